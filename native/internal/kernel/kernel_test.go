@@ -1,0 +1,167 @@
+package kernel
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"basalticred/native/internal/mem"
+)
+
+// everySet runs check under each instruction set of this CPU, at lengths around the vector boundaries.
+func everySet(t *testing.T, check func(t *testing.T, rng *rand.Rand, rows int)) {
+	defer func() { _ = Use("") }()
+	for _, name := range Available() {
+		t.Run(name, func(t *testing.T) {
+			if err := Use(name); err != nil {
+				t.Fatal(err)
+			}
+			rng := rand.New(rand.NewPCG(1, 2))
+			for _, rows := range []int{0, 1, 7, 8, 63, 64, 65, 127, 128, 129, 1000, 4096, 5001} {
+				for range 12 {
+					check(t, rng, rows)
+				}
+			}
+		})
+	}
+}
+
+func block[T any](t *testing.T, rows int, value func() T) []T {
+	values := mem.Get[T](rows)
+	t.Cleanup(func() { mem.Put(values) })
+	for i := range values {
+		values[i] = value()
+	}
+	return values
+}
+
+func randomMask(rng *rand.Rand, rows int) Mask {
+	density := []float64{0, 0.02, 0.5, 0.98, 1}[rng.IntN(5)]
+	return MaskOf(rows, func(int) bool { return rng.Float64() < density })
+}
+
+func expectMask(t *testing.T, got Mask, rows int, want func(row int) bool) {
+	t.Helper()
+	if expected := MaskOf(rows, want); got.rows != rows || !slices.Equal(got.words, expected.words) {
+		t.Fatalf("%d rows: got %x, want %x", rows, got.words, expected.words)
+	}
+}
+
+func expectSame[T comparable](t *testing.T, got, want []T) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Fatalf("got %v, want %v", got, want)
+	}
+}
+
+func checkWithin[T Unsigned](t *testing.T, rng *rand.Rand, rows int) {
+	edge := func() T { return []T{0, ^T(0) / 2, T(rng.Uint64())}[rng.IntN(3)] + T(rng.IntN(5)) - 2 }
+	values, low, span := block(t, rows, edge), edge(), edge()
+	expectMask(t, Within(values, low, span), rows, func(i int) bool { return values[i]-low <= span })
+}
+
+func checkBetween[T float32 | float64](t *testing.T, rng *rand.Rand, rows int) {
+	edges := []float64{math.NaN(), math.Inf(1), math.Inf(-1), 0, math.Copysign(0, -1), 2.5, -2.5, 1e-40}
+	edge := func() T { return T(edges[rng.IntN(len(edges))]) }
+	values, low, high := block(t, rows, edge), edge(), edge()
+	expectMask(t, Between(values, low, high), rows, func(i int) bool { return low <= values[i] && values[i] <= high })
+}
+
+func TestComparisons(t *testing.T) {
+	everySet(t, func(t *testing.T, rng *rand.Rand, rows int) {
+		checkWithin[uint8](t, rng, rows)
+		checkWithin[uint16](t, rng, rows)
+		checkWithin[uint32](t, rng, rows)
+		checkWithin[uint64](t, rng, rows)
+		checkBetween[float32](t, rng, rows)
+		checkBetween[float64](t, rng, rows)
+
+		table := randomMask(rng, []int{1, 33, 256, 257, 5000}[rng.IntN(5)])
+		codes := block(t, rows, func() uint32 { return rng.Uint32N(uint32(table.rows)) })
+		expectMask(t, Lookup(codes, table), rows, func(i int) bool { return table.Has(int(codes[i])) })
+		expectSame(t, []uint32{Largest(codes)}, []uint32{slices.Max(append([]uint32{0}, codes...))})
+
+		text := block(t, rows, func() byte { return "\x00,\n\xac-x"[rng.IntN(6)] })
+		expectMask(t, Match(Mask{}, text, ',', 0), rows, func(i int) bool { return text[i] == ',' || text[i] == 0 })
+	})
+}
+
+func checkMoves[T Unsigned](t *testing.T, rng *rand.Rand, rows int) {
+	random := func() T { return T(rng.Uint64()) }
+	keep, values := randomMask(rng, rows), block(t, rows, random)
+	var kept []T
+	var positions []uint32
+	spread := make([]T, rows)
+	for row, value := range values {
+		if spread[row] = 7; keep.Has(row) {
+			kept, positions, spread[row] = append(kept, value), append(positions, uint32(row)), value
+		}
+	}
+	packed, expanded, gathered := block(t, len(kept), random), block(t, rows, random), block(t, len(kept), random)
+	Compress(packed, values, keep)
+	expectSame(t, packed, kept)
+	Expand(expanded, packed, keep, 7)
+	expectSame(t, expanded, spread)
+	found := Positions(nil, keep)
+	defer mem.Put(found)
+	expectSame(t, found, positions)
+	Gather(gathered, values, found)
+	expectSame(t, gathered, kept)
+}
+
+func TestSelection(t *testing.T) {
+	everySet(t, func(t *testing.T, rng *rand.Rand, rows int) {
+		checkMoves[uint16](t, rng, rows)
+		checkMoves[uint32](t, rng, rows)
+		checkMoves[uint64](t, rng, rows)
+	})
+}
+
+func TestMasks(t *testing.T) {
+	everySet(t, func(t *testing.T, rng *rand.Rand, rows int) {
+		m, keep := randomMask(rng, rows), randomMask(rng, rows)
+		kept := slices.Collect(keep.Ones())
+		expectMask(t, m.Extract(keep), len(kept), func(i int) bool { return m.Has(kept[i]) })
+
+		rebuilt := NewMask(rows)
+		for from, to := range m.Runs() {
+			rebuilt.SetRange(from, to)
+		}
+		expectMask(t, rebuilt, rows, m.Has)
+
+		from := rng.IntN(rows + 1)
+		n := rng.IntN(rows - from + 1)
+		part := FromBitmap(m.Bytes(), from, n)
+		expectMask(t, part, n, func(i int) bool { return m.Has(from + i) })
+		expectSame(t, []int{m.CountRange(from, from+n)}, []int{part.Count()})
+
+		encoded := AppendMask(nil, m)
+		defer mem.Put(encoded)
+		expectMask(t, DecodeMask(encoded, rows), rows, m.Has)
+	})
+}
+
+func TestRunsRoundTrip(t *testing.T) {
+	everySet(t, func(t *testing.T, rng *rand.Rand, rows int) {
+		for width := rng.IntN(3); width <= 32; width += 3 {
+			code, change := uint32(0), []float64{0.002, 0.05, 1}[rng.IntN(3)]
+			codes := block(t, rows, func() uint32 {
+				if rng.Float64() < change {
+					code = uint32(rng.Uint64() & (1<<width - 1))
+				}
+				return code
+			})
+			encoded := AppendRuns(nil, codes, width)
+			skip := rng.IntN(rows/4 + 1)
+			cut := skip + rng.IntN(rows-skip+1)
+			got := block(t, rows, rng.Uint32)
+			runs := NewRuns(encoded, width)
+			runs.Skip(skip)
+			runs.Read(got[skip:cut])
+			runs.Read(got[cut:])
+			mem.Put(encoded)
+			expectSame(t, got[skip:], codes[skip:])
+		}
+	})
+}

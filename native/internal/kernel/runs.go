@@ -1,0 +1,178 @@
+package kernel
+
+import (
+	"encoding/binary"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/mem"
+)
+
+// Runs decodes Parquet's hybrid of run-length encoding and bit packing. Each run
+// starts with a varint: an even one is twice the count of a repeated value, and
+// an odd one counts groups of eight packed values.
+type Runs struct {
+	src   []byte // after the current run
+	width int
+
+	left   int    // values that remain of the current run
+	value  uint32 // of a repeated run
+	packed []byte // of a packed run, else nil
+	next   int    // index into packed
+}
+
+// NewRuns returns a decoder of values that are width bits wide.
+func NewRuns(src []byte, width int) Runs {
+	if width > 32 {
+		panic(fault.Damaged("a page has codes of %d bits", width))
+	}
+	return Runs{src: src, width: width}
+}
+
+func (r *Runs) start() {
+	header, n := binary.Uvarint(r.src)
+	if n <= 0 || header>>32 != 0 {
+		panic(fault.Damaged("a page holds fewer values than it declares"))
+	}
+	r.src, r.left, r.packed, r.next = r.src[n:], int(header>>1), nil, 0
+	size := (r.width + 7) / 8
+	if header&1 == 0 {
+		r.value = uint32(load64(r.src[:size:len(r.src)], 0))
+	} else {
+		size, r.left = r.left*r.width, r.left*8
+		if size > len(r.src) { // Some writers leave out the padding of the last group.
+			size, r.left = len(r.src), len(r.src)*8/r.width
+		}
+		r.packed = r.src[:size]
+	}
+	r.src = r.src[size:]
+}
+
+// Read fills dst with the next values. It may overwrite spare capacity of dst.
+func (r *Runs) Read(dst []uint32) {
+	for len(dst) > 0 {
+		if r.left == 0 {
+			if hasSlack(dst) && hasSlack(r.src) {
+				decoded, consumed := current().decodeRuns(dst, r.src, r.width)
+				if dst, r.src = dst[decoded:], r.src[consumed:]; len(dst) == 0 {
+					return
+				}
+			}
+			r.start()
+		}
+		n := min(r.left, len(dst))
+		if r.packed == nil {
+			Fill(dst[:n], r.value)
+		} else {
+			Unpack(dst[:n], r.packed, r.next, r.width)
+		}
+		dst, r.left, r.next = dst[n:], r.left-n, r.next+n
+	}
+}
+
+// Skip passes over n values.
+func (r *Runs) Skip(n int) {
+	for n > 0 {
+		if r.left == 0 {
+			r.start()
+		}
+		step := min(r.left, n)
+		n, r.left, r.next = n-step, r.left-step, r.next+step
+	}
+}
+
+// DecodeMask decodes runs of one-bit values.
+func DecodeMask(src []byte, rows int) Mask {
+	m, r := NewMask(rows), NewRuns(src, 1)
+	for at := 0; at < rows; at += r.left {
+		r.start()
+		if n := min(r.left, rows-at); r.packed != nil {
+			m.Paste(at, r.packed, 0, n)
+		} else if r.value != 0 {
+			m.SetRange(at, at+n)
+		}
+	}
+	return m
+}
+
+// Unpack fills dst with width-bit values of src, starting with value number first.
+func Unpack[T uint32 | uint64](dst []T, src []byte, first, width int) {
+	mask := uint64(1)<<width - 1
+	for i := range dst {
+		bit := (first + i) * width
+		value := load64(src, bit>>3) >> (bit & 7)
+		if width > 56 {
+			value |= load64(src, bit>>3+8) << (64 - bit&7)
+		}
+		dst[i] = T(value & mask)
+	}
+}
+
+// Runs are found a stride at a time. Shorter ones are packed, and left to the page's compression.
+const runStride = 64
+
+// AppendRuns appends the hybrid encoding of codes to the block dst.
+func AppendRuns(dst []byte, codes []uint32, width int) []byte {
+	dst = mem.Grow(dst, (len(codes)+8)*width/8+(len(codes)/runStride+2)*16)
+	for len(codes) > 0 {
+		n := 0
+		for n < len(codes) && !startsRun(codes[n:]) {
+			n = min(n+runStride, len(codes))
+		}
+		if n > 0 {
+			dst = appendPacked(dst, codes[:n], width)
+		} else {
+			for n < len(codes) && codes[n] == codes[0] && startsRun(codes[n:]) {
+				n += runStride
+			}
+			dst = appendRepeat(dst, n, codes[0], width)
+		}
+		codes = codes[n:]
+	}
+	return dst
+}
+
+func startsRun(codes []uint32) bool {
+	return len(codes) >= runStride &&
+		mem.String(mem.Cast[byte](codes[:runStride-1])) == mem.String(mem.Cast[byte](codes[1:runStride]))
+}
+
+func appendRepeat(dst []byte, n int, value uint32, width int) []byte {
+	dst = binary.AppendUvarint(dst, uint64(n)<<1)
+	return binary.LittleEndian.AppendUint32(dst, value)[:len(dst)+(width+7)/8]
+}
+
+func appendPacked(dst []byte, codes []uint32, width int) []byte {
+	groups, whole := (len(codes)+7)/8, len(codes)/8
+	dst = binary.AppendUvarint(dst, uint64(groups)<<1|1)
+	out := dst[len(dst) : len(dst)+groups*width]
+	current().pack(out, codes[:whole*8], width)
+	if whole < groups {
+		var last [8]uint32
+		copy(last[:], codes[whole*8:])
+		pack(out[whole*width:], last[:], width)
+	}
+	return dst[:len(dst)+len(out)]
+}
+
+// AppendMask appends the hybrid encoding of the bits of m to the block dst.
+func AppendMask(dst []byte, m Mask) []byte {
+	dst = mem.Grow(dst, (len(m.words)+1)*16)
+	uniform := func(i int) bool { return (i+1)*64 <= m.rows && m.words[i]+1 <= 1 }
+	for from, to := 0, 0; from < len(m.words); from = to {
+		for to++; to < len(m.words) && uniform(to) == uniform(from) && (!uniform(to) || m.words[to] == m.words[from]); {
+			to++
+		}
+		if uniform(from) {
+			dst = appendRepeat(dst, (to-from)*64, uint32(m.words[from]&1), 1)
+			continue
+		}
+		packed := m.Bytes()[from*8 : min(to*8, (m.rows+7)/8)]
+		dst = append(binary.AppendUvarint(dst, uint64(len(packed))<<1|1), packed...)
+	}
+	return dst
+}
+
+// AppendRepeat appends one run of n equal values to the block dst.
+func AppendRepeat(dst []byte, n int, value uint32, width int) []byte {
+	return appendRepeat(mem.Grow(dst, 16), n, value, width)
+}

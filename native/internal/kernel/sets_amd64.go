@@ -1,0 +1,92 @@
+package kernel
+
+import "github.com/klauspost/cpuid/v2"
+
+func vectorSets() []*set {
+	if !cpuid.CPU.Supports(cpuid.AVX2, cpuid.BMI1, cpuid.BMI2, cpuid.POPCNT) {
+		return nil
+	}
+	avx2 := set{
+		name:       "avx2",
+		within32:   within32AVX2,
+		within64:   within64AVX2,
+		between32:  between32AVX2,
+		between64:  between64AVX2,
+		lookup:     lookupAVX2,
+		match:      matchAVX2,
+		compress32: compress32AVX2,
+		compress64: compress64AVX2,
+		expand32:   expand32AVX2,
+		expand64:   expand64AVX2,
+		gather32:   gather32AVX2,
+		gather64:   gather64AVX2,
+		positions:  positionsBMI,
+		extract:    extractBMI,
+		largest:    largestAVX2,
+		pack:       packAVX2,
+		decodeRuns: decodeRunsAVX2,
+	}
+	if !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ) {
+		return []*set{&avx2}
+	}
+	// AVX-512 replaces the kernels that gain from its mask registers.
+	avx512 := avx2
+	avx512.name = "avx512"
+	avx512.within32, avx512.within64 = within32AVX512, within64AVX512
+	avx512.between32, avx512.between64 = between32AVX512, between64AVX512
+	avx512.compress32, avx512.compress64 = compress32AVX512, compress64AVX512
+	avx512.expand32, avx512.expand64 = expand32AVX512, expand64AVX512
+	avx512.match = matchAVX512
+	return []*set{&avx512, &avx2}
+}
+
+func lookupAVX2(dst []uint64, codes []uint32, table []uint64) {
+	var small [4]uint64
+	if len(table) > len(small) {
+		lookupInMemory(dst, codes, table)
+		return
+	}
+	copy(small[:], table)
+	lookupInRegister(dst, codes, small[:])
+}
+
+func packAVX2(dst []byte, codes []uint32, width int) {
+	lane := uint64(1)<<width - 1
+	switch {
+	case width <= 8:
+		packBytes(dst, codes, width, lane*0x0101010101010101)
+	case width <= 16:
+		packWords(dst, codes, width, lane*0x0001000100010001)
+	default:
+		pack(dst, codes, width)
+	}
+}
+
+// An unpacker moves eight packed values into the eight lanes of a vector. Each
+// half of the vector is loaded from the byte in which its first value starts.
+type unpacker struct {
+	shuffle [32]byte
+	shift   [8]uint32
+	mask    [8]uint32
+}
+
+// A value and its offset within a byte must fit in a 32-bit lane.
+var unpackers = func() (all [26]unpacker) {
+	for width := range all {
+		for lane := range 8 {
+			start := lane*width - lane/4*(width/2)*8
+			for i := range 4 {
+				all[width].shuffle[lane*4+i] = byte(start/8 + i)
+			}
+			all[width].shift[lane], all[width].mask[lane] = uint32(start%8), 1<<width-1
+		}
+	}
+	return all
+}()
+
+func decodeRunsAVX2(dst []uint32, src []byte, width int) (decoded, consumed int) {
+	if width >= len(unpackers) {
+		return 0, 0
+	}
+	return decodeWholeRuns(dst, src, width, &unpackers[width].shuffle)
+}

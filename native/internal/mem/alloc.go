@@ -1,0 +1,109 @@
+// Package mem hands out memory outside the Go heap. Python can hold it for as
+// long as it likes, and freed blocks are reused, since touching fresh pages
+// costs more than decoding into them.
+package mem
+
+// #include <stdlib.h>
+import "C"
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"basalticred/native/internal/fault"
+)
+
+const (
+	// Slack is the number of bytes past its length that every block may be read
+	// and written, so that vector kernels need no scalar tail.
+	Slack = 256
+	// A header before each block holds its size, and keeps it aligned for Arrow.
+	header = 64
+	// Blocks below this size come from malloc, and the rest from the pool.
+	minPooled = 16 << 10
+)
+
+var live atomic.Int64
+
+// Live returns the bytes that are handed out and not yet freed.
+func Live() int64 { return live.Load() }
+
+// Get returns n uninitialised values, with at least Slack bytes of spare
+// capacity. T must hold no pointers. It panics if the system has no memory.
+func Get[T any](n int) []T {
+	width := int(unsafe.Sizeof(*new(T)))
+	if n < 0 || n > 1<<40/width {
+		panic(fault.Damaged("it declares an impossible size (%d)", n))
+	}
+	size := (header + n*width + Slack + 63) &^ 63
+	var block unsafe.Pointer
+	if size < minPooled {
+		block = C.aligned_alloc(header, C.size_t(size))
+	} else {
+		block, size = blocks.get(size)
+	}
+	if block == nil {
+		panic(fault.New(fault.Memory, "the system refused %d MB of memory. Lower BASALTIC_RED_MAX_RAM_GB, "+
+			"or use filter_batches for a result too big to hold", size>>20+1))
+	}
+	*(*int)(block) = size
+	live.Add(int64(size))
+	return unsafe.Slice((*T)(unsafe.Add(block, header)), (size-header)/width)[:n]
+}
+
+// Zeroed is Get with every value cleared.
+func Zeroed[T any](n int) []T {
+	values := Get[T](n)
+	clear(values)
+	return values
+}
+
+// Clone returns a copy of values in a block of its own.
+func Clone[T any](values []T) []T {
+	block := Get[T](len(values))
+	copy(block, values)
+	return block
+}
+
+// Put frees a block. values must start where Get's result did, or be nil.
+func Put[T any](values []T) {
+	if values == nil {
+		return
+	}
+	block := unsafe.Add(unsafe.Pointer(unsafe.SliceData(values)), -header)
+	size := *(*int)(block)
+	live.Add(-int64(size))
+	if size < minPooled {
+		C.free(block)
+	} else {
+		blocks.put(block, size)
+	}
+}
+
+// Grow returns values, moved to a larger block if need be, with room for extra
+// more and the usual slack. Appending that many will not leave the block.
+func Grow[T any](values []T, extra int) []T {
+	if (cap(values)-len(values)-extra)*int(unsafe.Sizeof(*new(T))) >= Slack {
+		return values
+	}
+	grown := Get[T](max(len(values)+extra, 2*len(values)))[:len(values)]
+	copy(grown, values)
+	Put(values)
+	return grown
+}
+
+// Append is the built-in append for blocks.
+func Append[T any](values []T, more ...T) []T { return append(Grow(values, len(more)), more...) }
+
+// Resize returns a block of n values with arbitrary contents, reusing values if it is large enough.
+func Resize[T any](values []T, n int) []T { return Grow(values[:0], n)[:n] }
+
+// Cast reinterprets values, spare capacity included, as another pointer-free type.
+func Cast[To, From any](values []From) []To {
+	from, to := int(unsafe.Sizeof(*new(From))), int(unsafe.Sizeof(*new(To)))
+	start := (*To)(unsafe.Pointer(unsafe.SliceData(values)))
+	return unsafe.Slice(start, cap(values)*from/to)[:len(values)*from/to]
+}
+
+// String views text as a string, which is valid only for as long as text is.
+func String(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }

@@ -1,0 +1,58 @@
+package task
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Notes gathers a call's warnings. Those with the same text become one warning
+// that lists their subjects, so a lake of many files does not raise one each.
+type Notes struct {
+	mu       sync.Mutex
+	subjects map[string][]string
+}
+
+// Add records a warning about the given subjects, which are usually files.
+func (n *Notes) Add(text string, subjects ...string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.subjects == nil {
+		n.subjects = map[string][]string{}
+	}
+	n.subjects[text] = append(n.subjects[text], subjects...)
+}
+
+// Drain returns the subjects of each warning so far, and forgets them.
+func (n *Notes) Drain() map[string][]string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	drained := n.subjects
+	n.subjects = nil
+	return drained
+}
+
+// Warnings drains the notes into finished messages, in a fixed order.
+func (n *Notes) Warnings() []string {
+	notes := n.Drain()
+	var warnings []string
+	for _, text := range slices.Sorted(maps.Keys(notes)) {
+		if subjects := notes[text]; len(subjects) > 0 {
+			slices.Sort(subjects)
+			text += ": " + List(slices.Compact(subjects))
+		}
+		warnings = append(warnings, text)
+	}
+	return warnings
+}
+
+// List joins names for a message, and counts those that would make it too long.
+func List(names []string) string {
+	const most = 10
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}

@@ -1,0 +1,179 @@
+package task
+
+import (
+	"errors"
+	"sync"
+
+	"basalticred/native/internal/fault"
+)
+
+// A Result is what a piece of work hands on. It is released after it is taken, or if it never is.
+type Result interface {
+	Size() int64
+	Release()
+}
+
+// A Piece is one independent piece of a pipeline's work. It may emit any number of results.
+type Piece[R Result] func(emit func(R) error) error
+
+// Pipeline runs pieces in parallel and calls take with their results in order,
+// one at a time. next is also called one at a time. It returns a nil piece at the
+// end, and sets last when it can tell that the end follows, which saves starting a worker.
+// Every piece that next returns is run.
+//
+// Pipelines of one run share its workers, so one per file may be active at once.
+func Pipeline[R Result](run *Run, next func() (piece Piece[R], last bool, err error), take func(R) error) error {
+	p := &pipeline[R]{run: run, next: next, take: take, workers: 1, finished: map[int][]R{}}
+	p.turn.L = &p.mu
+	_ = p.work()
+	p.helpers.Wait()
+	for _, results := range p.finished {
+		p.drop(results)
+	}
+	return p.first.err
+}
+
+// errOvertaken ends a piece whose results are no longer wanted, as an earlier one has failed.
+var errOvertaken = errors.New("an earlier piece failed")
+
+// A pipeline has no consumer of its own: the worker with the oldest piece calls
+// take, and then takes what later pieces have left in finished.
+//
+// INVARIANT: a piece waits only for earlier ones, which already hold a worker slot.
+type pipeline[R Result] struct {
+	run     *Run
+	take    func(R) error
+	first   firstError
+	helpers sync.WaitGroup
+
+	source  sync.Mutex // guards the four fields below
+	next    func() (Piece[R], bool, error)
+	issued  int
+	workers int
+	drained bool
+
+	mu       sync.Mutex // guards the fields below
+	turn     sync.Cond
+	head     int // the piece whose results may be taken
+	finished map[int][]R
+}
+
+func (p *pipeline[R]) work() error {
+	for more := true; more; {
+		p.run.slots <- struct{}{}
+		piece, index := p.claim()
+		if more = piece != nil; more {
+			p.fail(index, fault.Guard(func() error { return p.runPiece(piece, index) }))
+		}
+		<-p.run.slots
+	}
+	return nil
+}
+
+func (p *pipeline[R]) claim() (piece Piece[R], index int) {
+	p.source.Lock()
+	defer p.source.Unlock()
+	index = p.issued
+	p.fail(index, p.run.Err())
+	if p.drained || p.first.happened() {
+		return nil, 0
+	}
+	p.issued++
+	p.fail(index, fault.Guard(func() (err error) {
+		piece, p.drained, err = p.next()
+		return err
+	}))
+	p.drained = p.drained || piece == nil
+	if !p.drained && p.workers < p.run.Workers {
+		p.workers++
+		p.helpers.Add(1)
+		Go(p.work, func(error) { p.helpers.Done() })
+	}
+	return piece, index
+}
+
+func (p *pipeline[R]) runPiece(piece Piece[R], index int) error {
+	var held []R
+	defer func() { p.drop(held) }()
+	err := piece(func(result R) error {
+		held = append(held, result)
+		crowded := p.run.parked.Add(result.Size()) > p.run.Budget/8
+		if isHead, err := p.await(index, crowded); !isHead {
+			return err
+		}
+		return p.deliver(&held)
+	})
+	for ; err == nil; index++ {
+		p.mu.Lock()
+		if p.head != index {
+			p.finished[index], held = held, nil
+			p.mu.Unlock()
+			return nil
+		}
+		p.mu.Unlock()
+		if err = p.deliver(&held); err != nil {
+			break
+		}
+		var waiting bool
+		if held, waiting = p.advance(); !waiting {
+			break
+		}
+	}
+	return err
+}
+
+// advance passes the turn on, and returns the next piece's results if it has finished already.
+func (p *pipeline[R]) advance() (results []R, waiting bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.head++
+	results, waiting = p.finished[p.head]
+	delete(p.finished, p.head)
+	p.turn.Broadcast()
+	return results, waiting
+}
+
+// await reports whether it is the turn of the piece, and waits until it is if block is set.
+func (p *pipeline[R]) await(index int, block bool) (bool, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for {
+		if err := p.run.Err(); err != nil {
+			return false, err
+		}
+		if p.first.precedes(index) {
+			return false, errOvertaken
+		}
+		if p.head == index || !block {
+			return p.head == index, nil
+		}
+		p.turn.Wait()
+	}
+}
+
+func (p *pipeline[R]) deliver(held *[]R) error {
+	for len(*held) > 0 {
+		if err := p.take((*held)[0]); err != nil {
+			return err
+		}
+		p.drop((*held)[:1])
+		*held = (*held)[1:]
+	}
+	return nil
+}
+
+func (p *pipeline[R]) drop(results []R) {
+	for _, result := range results {
+		p.run.parked.Add(-result.Size())
+		result.Release()
+	}
+}
+
+func (p *pipeline[R]) fail(index int, err error) {
+	if err != nil {
+		p.first.record(index, err)
+		p.mu.Lock()
+		p.turn.Broadcast()
+		p.mu.Unlock()
+	}
+}

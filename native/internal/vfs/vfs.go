@@ -1,0 +1,191 @@
+// Package vfs is the library's only way to the file system. It confines paths to
+// the data root, and lets tests make any operation fail.
+package vfs
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"basalticred/native/internal/fault"
+)
+
+// An FS gives access to files. The zero value reaches all of them.
+type FS struct {
+	// Root, unless empty, is the resolved directory that every path must lie under.
+	Root string
+	// Inject, unless nil, is asked before each operation and can make it fail.
+	Inject func(op, path string) error
+}
+
+// A Stat is what tells one version of a file from another.
+type Stat struct {
+	Size    int64 `json:"size"`
+	MtimeNs int64 `json:"mtime_ns"`
+}
+
+// MtimeMs returns the time of the last change in Unix milliseconds.
+func (s Stat) MtimeMs() int64 { return s.MtimeNs / 1e6 }
+
+func statOf(raw *unix.Stat_t) Stat { return Stat{Size: raw.Size, MtimeNs: raw.Mtim.Nano()} }
+
+// Resolve returns the absolute form of path with every link followed, as far as the path exists.
+func Resolve(path string) string { return resolve(path, 40) }
+
+func resolve(path string, hops int) string {
+	if !filepath.IsAbs(path) {
+		dir, _ := os.Getwd()
+		path = dir + "/" + path // Join would drop "link/.." before the link is followed.
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	dir, name := filepath.Split(strings.TrimRight(path, "/"))
+	dir = resolve(dir, hops)
+	path = filepath.Join(dir, name)
+	if to, err := os.Readlink(path); err == nil && hops > 0 {
+		if !filepath.IsAbs(to) {
+			to = dir + "/" + to
+		}
+		return resolve(to, hops-1)
+	}
+	return path
+}
+
+// Within reports whether path is dir or lies under it. Both must be resolved.
+func Within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// Confine fails if path leads out of the data root.
+func (f *FS) Confine(path string) error {
+	if f.Root == "" || Within(Resolve(path), f.Root) {
+		return nil
+	}
+	return fault.Errno(syscall.EACCES, path,
+		"Path traversal denied: %s lies outside BASALTIC_RED_DATA_ROOT (%s)", path, f.Root)
+}
+
+// do runs one system call, again if a signal interrupts it, and names the path in its error.
+func (f *FS) do(op, path string, call func() error) error {
+	var err error
+	if f.Inject != nil {
+		err = f.Inject(op, path)
+	}
+	if err == nil {
+		for err = call(); err == unix.EINTR; {
+			err = call()
+		}
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return &fs.PathError{Op: op, Path: path, Err: errno}
+	}
+	return err
+}
+
+// confined is do for a path that has not been checked against the root yet.
+func (f *FS) confined(op, path string, call func() error) error {
+	if err := f.Confine(path); err != nil {
+		return err
+	}
+	return f.do(op, path, call)
+}
+
+// Missing reports whether err says that a file, or a directory above it, does not exist.
+func Missing(err error) bool {
+	if err == nil {
+		return false
+	}
+	errno := syscall.Errno(fault.From(err).Errno)
+	return errno == syscall.ENOENT || errno == syscall.ENOTDIR
+}
+
+// Stat describes path, following links.
+func (f *FS) Stat(path string) (stat Stat, isDir bool, err error) {
+	var raw unix.Stat_t
+	err = f.confined("find it", path, func() error { return unix.Stat(path, &raw) })
+	return statOf(&raw), raw.Mode&unix.S_IFMT == unix.S_IFDIR, err
+}
+
+// A File is open for reading at any offset, by any number of goroutines. It is
+// never mapped, as a mapped file that shrinks ends the process.
+type File struct {
+	Path string
+	Stat // when it was opened
+	fs   *FS
+	fd   int
+}
+
+// Open opens a regular file.
+func (f *FS) Open(path string) (*File, error) {
+	file := &File{Path: path, fs: f}
+	err := f.confined("open", path, func() (err error) {
+		// Without O_NONBLOCK, opening a pipe would wait for a writer.
+		file.fd, err = unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var raw unix.Stat_t
+	err = f.do("stat", path, func() error { return unix.Fstat(file.fd, &raw) })
+	if err == nil && raw.Mode&unix.S_IFMT != unix.S_IFREG {
+		err = fault.Errno(syscall.EINVAL, path, "%s is not a regular file", path)
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	file.Stat = statOf(&raw)
+	return file, nil
+}
+
+// ReadAt implements io.ReaderAt.
+func (f *File) ReadAt(dst []byte, offset int64) (int, error) {
+	for done := 0; done < len(dst); {
+		var n int
+		err := f.fs.do("read", f.Path, func() (err error) {
+			n, err = unix.Pread(f.fd, dst[done:], offset+int64(done))
+			return err
+		})
+		if err != nil {
+			return done, err
+		}
+		if n == 0 {
+			return done, io.EOF
+		}
+		done += n
+	}
+	return len(dst), nil
+}
+
+// MustRead fills dst from offset, for decoders that run under fault.Guard.
+func (f *File) MustRead(dst []byte, offset int64) []byte {
+	if offset < 0 || offset > f.Size-int64(len(dst)) {
+		panic(fault.Damaged("%d bytes at offset %d lie outside the file", len(dst), offset))
+	}
+	if _, err := f.ReadAt(dst, offset); err != nil {
+		panic(err)
+	}
+	return dst
+}
+
+// From returns a reader of the bytes from offset to the end.
+func (f *File) From(offset int64) *io.SectionReader {
+	return io.NewSectionReader(f, offset, f.Size-offset)
+}
+
+// Changed reports whether the path no longer leads to the version that was opened.
+func (f *File) Changed() bool {
+	now, _, err := f.fs.Stat(f.Path)
+	return err != nil || now != f.Stat
+}
+
+// Close closes the file.
+func (f *File) Close() { _ = unix.Close(f.fd) }
