@@ -67,8 +67,8 @@ func function(name, signature string) {
 	Pragma("noescape")
 }
 
-func base(param string) reg.Register   { return Load(Param(param).Base(), GP64()) }
-func length(param string) reg.Register { return Load(Param(param).Len(), GP64()) }
+func base(param string) reg.Register    { return Load(Param(param).Base(), GP64()) }
+func length(param string) reg.Register  { return Load(Param(param).Len(), GP64()) }
 func at(r reg.Register, offset int) Mem { return Mem{Base: r, Disp: offset} }
 
 // broadcast copies a parameter to every lane.

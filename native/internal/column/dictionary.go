@@ -1,0 +1,148 @@
+package column
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/mem"
+)
+
+// A Dictionary holds the distinct values that codes refer to. One worker uses it at a time.
+type Dictionary struct {
+	Values arrow.ArrayData
+	// Origin is equal for dictionaries that are known to hold the same entries, or is nil.
+	Origin any
+
+	refs     int
+	padded   []byte // the fixed-width entries, and then a zero one for null rows
+	verdicts map[any]kernel.Mask
+}
+
+// NewDictionary returns a dictionary that takes over the reference to values.
+func NewDictionary(values arrow.ArrayData) *Dictionary { return &Dictionary{Values: values, refs: 1} }
+
+// Len returns the number of entries.
+func (d *Dictionary) Len() int { return d.Values.Len() }
+
+// Retain adds a reference.
+func (d *Dictionary) Retain() { d.refs++ }
+
+// Release drops a reference. It does nothing to a nil dictionary.
+func (d *Dictionary) Release() {
+	if d == nil {
+		return
+	}
+	if d.refs--; d.refs == 0 {
+		d.Values.Release()
+		mem.Put(d.padded)
+	}
+}
+
+// Verdict returns what judge returns, and calls it only once for each key.
+func (d *Dictionary) Verdict(key any, judge func() kernel.Mask) kernel.Mask {
+	verdict, known := d.verdicts[key]
+	if !known {
+		if d.verdicts == nil {
+			d.verdicts = map[any]kernel.Mask{}
+		}
+		verdict = judge()
+		d.verdicts[key] = verdict
+	}
+	return verdict
+}
+
+// PerCode returns a mask with a bit per code: those of entries, and then onNull.
+func PerCode(entries kernel.Mask, onNull bool) kernel.Mask {
+	table := kernel.NewMask(entries.Rows() + 1)
+	if copy(table.Words(), entries.Words()); onNull {
+		table.Set(entries.Rows())
+	}
+	return table
+}
+
+// wrap returns codes as an Arrow dictionary array.
+func (d *Dictionary) wrap(t *arrow.DictionaryType, codes []uint32, valid kernel.Mask) arrow.ArrayData {
+	width, bits := Width(t), 8*Width(t)
+	if arrow.IsSignedInteger(t.IndexType.ID()) {
+		bits--
+	}
+	if bits < 32 && d.Len() > 1<<bits {
+		panic(fault.New(fault.Value, "a column has %d categories, too many for its %s indices", d.Len(), t.IndexType))
+	}
+	indices := Narrow(codes, width)
+	for row := range valid.Clone().Not().Ones() { // Some consumers follow the index of a null row too.
+		clear(indices[row*width:][:width])
+	}
+	data := assemble(t, len(codes), valid, []*memory.Buffer{mem.Buffer(indices)})
+	data.SetDictionary(d.Values)
+	return data
+}
+
+// decode returns the entries that codes refer to.
+func (d *Dictionary) decode(codes []uint32, valid kernel.Mask) arrow.ArrayData {
+	t := d.Values.DataType()
+	switch layout := Storage(t); {
+	case layout.ID() == arrow.BOOL:
+		return NewBools(kernel.Lookup(codes, PerCode(Bools(d.Values), false)), valid)
+	case Width(t) > 0:
+		return NewFixed(t, len(codes), d.gather(codes, Width(t)), valid)
+	case IsBytes(layout) && hasLargeOffsets(layout):
+		return gatherBytes[int64](d.Values, codes, valid)
+	case IsBytes(layout) && !isView(layout):
+		return gatherBytes[int32](d.Values, codes, valid)
+	case IsBytes(layout):
+		text := Texts(d.Values)
+		return NewTexts(t, len(codes), valid, func(row int) []byte { return text(int(codes[row])) })
+	case layout.ID() == arrow.NULL:
+		return NewNulls(t, len(codes))
+	}
+	panic(fault.New(fault.Value, "a dictionary of %s values cannot be decoded. Cast the column to its value type first", t))
+}
+
+func (d *Dictionary) gather(codes []uint32, width int) []byte {
+	if d.padded == nil {
+		d.padded = mem.Get[byte]((d.Len() + 1) * width)
+		clear(d.padded[copy(d.padded, Raw(d.Values)):])
+	}
+	out := mem.Get[byte](len(codes) * width)
+	switch width {
+	case 4:
+		kernel.Gather(mem.Cast[uint32](out), mem.Cast[uint32](d.padded), codes)
+	case 8:
+		kernel.Gather(mem.Cast[uint64](out), mem.Cast[uint64](d.padded), codes)
+	default:
+		for row, code := range codes {
+			copy(out[row*width:], d.padded[int(code)*width:][:width])
+		}
+	}
+	return out
+}
+
+func gatherBytes[O offset](values arrow.ArrayData, codes []uint32, valid kernel.Mask) arrow.ArrayData {
+	entries, src := slots[O](values, 1, values.Len()+1), buffer(values, 2)
+	offsets, total := mem.Get[O](len(codes)+1), 0
+	offsets[0] = 0
+	for row, code := range codes {
+		if int(code) < len(entries)-1 {
+			total += int(entries[code+1] - entries[code])
+		}
+		offsets[row+1] = O(total)
+	}
+	if int(O(total)) != total {
+		mem.Put(offsets)
+		panic(fault.TooBig("one batch of text", int64(total)))
+	}
+	bytes := mem.Get[byte](total)
+	room := bytes[:cap(bytes)]
+	for row, code := range codes {
+		start, at, size := int(entries[code]), offsets[row], offsets[row+1]-offsets[row]
+		if size <= 16 && start+16 <= cap(src) { // The next row overwrites the excess.
+			*(*[16]byte)(room[at:]) = [16]byte(src[start : start+16])
+		} else {
+			copy(room[at:at+size], src[start:])
+		}
+	}
+	return assemble(values.DataType(), len(codes), valid, []*memory.Buffer{mem.Buffer(offsets), mem.Buffer(bytes)})
+}

@@ -1,0 +1,249 @@
+package column
+
+import (
+	"sort"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/mem"
+)
+
+// A Selection is a set of rows, to be taken from any number of columns.
+type Selection struct {
+	Mask  kernel.Mask
+	Count int
+	// rows lists the set bits when they are few, as fetching those beats passing over the rest.
+	rows []uint32
+}
+
+// A selection with less than one row in this many is sparse.
+const sparseBelow = 8
+
+// Select returns the selection of the rows of m.
+func Select(m kernel.Mask) *Selection {
+	s := &Selection{Mask: m, Count: m.Count()}
+	if s.Count*sparseBelow < m.Rows() {
+		rows := kernel.Positions(nil, m)
+		s.rows = append(make([]uint32, 0, len(rows)), rows...)
+		mem.Put(rows)
+	}
+	return s
+}
+
+// All reports whether every row is selected.
+func (s *Selection) All() bool { return s.Count == s.Mask.Rows() }
+
+// Bits returns the selected bits of m. The zero Mask gives the zero Mask.
+func (s *Selection) Bits(m kernel.Mask) kernel.Mask {
+	if m.IsNil() || s.All() {
+		return m
+	}
+	return m.Extract(s.Mask)
+}
+
+// PickInto copies the selected values to dst, which has s.Count of them. It may overwrite spare capacity.
+func PickInto[T any](dst, values []T, s *Selection) {
+	switch {
+	case s.All():
+		copy(dst, values)
+	case s.rows != nil:
+		kernel.Gather(dst, values[:s.Mask.Rows()], s.rows)
+	default:
+		kernel.Compress(dst, values, s.Mask)
+	}
+}
+
+// Pick returns the selected values in a new block.
+func Pick[T any](values []T, s *Selection) []T {
+	picked := mem.Get[T](s.Count)
+	PickInto(picked, values, s)
+	return picked
+}
+
+// PickBytes is PickInto for values of any width.
+func PickBytes(dst, raw []byte, width int, s *Selection) {
+	switch width {
+	case 4:
+		PickInto(mem.Cast[uint32](dst), mem.Cast[uint32](raw), s)
+	case 8:
+		PickInto(mem.Cast[uint64](dst), mem.Cast[uint64](raw), s)
+	default:
+		for from, to := range s.Mask.Runs() {
+			dst = dst[copy(dst, raw[from*width:to*width]):]
+		}
+	}
+}
+
+func pickBuffer(data arrow.ArrayData, i, width int, s *Selection) *memory.Buffer {
+	picked := mem.Get[byte](s.Count * width)
+	if s.Count > 0 {
+		PickBytes(picked, buffer(data, i)[data.Offset()*width:][:data.Len()*width], width, s)
+	}
+	return mem.Buffer(picked)
+}
+
+// Take copies the selected rows of an array of any type out of the Go heap. It shares
+// what rows only point into: dictionaries, the bytes of views and the like.
+func Take(data arrow.ArrayData, s *Selection) arrow.ArrayData {
+	t, valid := data.DataType(), s.Bits(Validity(data))
+	one := func(b *memory.Buffer) []*memory.Buffer { return []*memory.Buffer{b} }
+	switch layout := Storage(t).(type) {
+	case *arrow.NullType:
+		return NewNulls(t, s.Count)
+	case *arrow.BooleanType:
+		return NewFixed(t, s.Count, mem.Clone(s.Bits(Bools(data)).Words()), valid)
+	case *arrow.DictionaryType:
+		taken := assemble(t, s.Count, valid, one(pickBuffer(data, 1, Width(layout), s)))
+		values := Share(data.Dictionary())
+		defer values.Release()
+		taken.SetDictionary(values)
+		return taken
+	case arrow.FixedWidthDataType:
+		return assemble(t, s.Count, valid, one(pickBuffer(data, 1, Width(layout), s)))
+	case *arrow.StringViewType, *arrow.BinaryViewType:
+		buffers := append(one(pickBuffer(data, 1, len(view{}), s)), data.Buffers()[2:]...)
+		for _, shared := range buffers[1:] {
+			if shared != nil {
+				shared.Retain()
+			}
+		}
+		return assemble(t, s.Count, valid, buffers)
+	case *arrow.StringType, *arrow.BinaryType:
+		return takeBytes[int32](data, s, valid)
+	case *arrow.LargeStringType, *arrow.LargeBinaryType:
+		return takeBytes[int64](data, s, valid)
+	case *arrow.ListType, *arrow.MapType:
+		return NewList(t, takeOffsets[int32](data, s), valid, takeElements(data, s))
+	case *arrow.LargeListType:
+		return NewList(t, takeOffsets[int64](data, s), valid, takeElements(data, s))
+	case *arrow.FixedSizeListType:
+		return assemble(t, s.Count, valid, nil, takeElements(data, s))
+	case *arrow.ListViewType, *arrow.LargeListViewType:
+		width := 4
+		if hasLargeOffsets(layout) {
+			width = 8
+		}
+		return assemble(t, s.Count, valid, append(one(pickBuffer(data, 1, width, s)), pickBuffer(data, 2, width, s)), shareChildren(data)...)
+	case *arrow.StructType:
+		return NewStruct(t, s.Count, valid, takeFields(data, s))
+	case *arrow.SparseUnionType:
+		return assemble(t, s.Count, kernel.Mask{}, one(pickBuffer(data, 1, 1, s)), takeFields(data, s)...)
+	case *arrow.DenseUnionType:
+		return assemble(t, s.Count, kernel.Mask{}, append(one(pickBuffer(data, 1, 1, s)), pickBuffer(data, 2, 4, s)), shareChildren(data)...)
+	case *arrow.RunEndEncodedType:
+		return takeRuns(data, s)
+	}
+	panic("cannot select from type " + t.String())
+}
+
+// Share returns another reference to data, or a copy where cdata would export it
+// wrongly: it applies the offset of a sliced struct or union to the children twice.
+func Share(data arrow.ArrayData) arrow.ArrayData {
+	if !exportable(data) {
+		return Take(data, Select(kernel.Filled(data.Len(), true)))
+	}
+	data.Retain()
+	return data
+}
+
+func exportable(data arrow.ArrayData) bool {
+	id := Storage(data.DataType()).ID()
+	if id == arrow.DICTIONARY {
+		return exportable(data.Dictionary())
+	}
+	for _, child := range data.Children() {
+		if (id == arrow.STRUCT || id == arrow.SPARSE_UNION) && data.Offset() != 0 || !exportable(child) {
+			return false
+		}
+	}
+	return true
+}
+
+func shareChildren(data arrow.ArrayData) (children []arrow.ArrayData) {
+	for _, child := range data.Children() {
+		children = append(children, Share(child))
+	}
+	return children
+}
+
+func takeFields(data arrow.ArrayData, s *Selection) (fields []arrow.ArrayData) {
+	for i := range data.Children() {
+		field := Field(data, i)
+		fields = append(fields, Take(field, s))
+		field.Release()
+	}
+	return fields
+}
+
+func takeOffsets[O offset](data arrow.ArrayData, s *Selection) []O {
+	offsets, taken := slots[O](data, 1, data.Len()+1), mem.Get[O](s.Count+1)
+	taken[0] = 0
+	n := 0
+	for from, to := range s.Mask.Runs() {
+		shift, out := taken[n]-offsets[from], taken[n+1:][:to-from]
+		for i, end := range offsets[from+1:][:len(out)] {
+			out[i] = end + shift
+		}
+		n += len(out)
+	}
+	return taken
+}
+
+func takeBytes[O offset](data arrow.ArrayData, s *Selection, valid kernel.Mask) arrow.ArrayData {
+	offsets, taken := slots[O](data, 1, data.Len()+1), takeOffsets[O](data, s)
+	src, bytes := buffer(data, 2), mem.Get[byte](int(taken[s.Count]))
+	rest := bytes
+	for from, to := range s.Mask.Runs() {
+		rest = rest[copy(rest, src[offsets[from]:offsets[to]]):]
+	}
+	return assemble(data.DataType(), s.Count, valid, []*memory.Buffer{mem.Buffer(taken), mem.Buffer(bytes)})
+}
+
+// takeElements takes the values of the selected lists.
+func takeElements(data arrow.ArrayData, s *Selection) arrow.ArrayData {
+	span, first, last := Spans(data), 0, 0
+	if data.Len() > 0 {
+		first, _ = span(0)
+		_, last = span(data.Len() - 1)
+	}
+	elements := Slice(data.Children()[0], first, last)
+	defer elements.Release()
+	keep := kernel.NewMask(last - first)
+	for from, to := range s.Mask.Runs() {
+		start, _ := span(from)
+		_, end := span(to - 1)
+		keep.SetRange(start-first, end-first)
+	}
+	return Take(elements, Select(keep))
+}
+
+// eachRun calls visit with the rows of each run of a run-end encoded array.
+func eachRun(data arrow.ArrayData, visit func(run, from, to int)) {
+	ends, _ := Ints(data.Children()[0])
+	run := sort.Search(len(ends), func(i int) bool { return ends[i] > int64(data.Offset()) })
+	for from := 0; from < data.Len(); run++ {
+		to := min(int(ends[run])-data.Offset(), data.Len())
+		visit(run, from, to)
+		from = to
+	}
+}
+
+func takeRuns(data arrow.ArrayData, s *Selection) arrow.ArrayData {
+	endType, values := data.Children()[0].DataType(), data.Children()[1]
+	keep := kernel.NewMask(values.Len())
+	var ends []int64
+	total := 0
+	eachRun(data, func(run, from, to int) {
+		if kept := s.Mask.CountRange(from, to); kept > 0 {
+			total += kept
+			ends = append(ends, int64(total))
+			keep.Set(run)
+		}
+	})
+	children := []arrow.ArrayData{NewFixed(endType, len(ends), Narrow(ends, Width(endType)), kernel.Mask{}), Take(values, Select(keep))}
+	defer ReleaseAll(children)
+	return array.NewData(data.DataType(), s.Count, []*memory.Buffer{nil}, children, 0, 0)
+}

@@ -1,0 +1,199 @@
+package rule
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/kernel"
+)
+
+// A Layout describes the file that rules are bound to.
+type Layout struct {
+	// Name stands for the file in messages.
+	Name   string
+	Fields []arrow.Field
+	// Keys are the file's partition keys. They count as columns after Fields, but never shadow one.
+	Keys []arrow.Field
+	// Spelling says how a text column writes numbers, and why dates or numbers in it
+	// could not be read, if so. It may be nil.
+	Spelling func(column int) Spelling
+}
+
+// A Spelling describes a text column of a text file.
+type Spelling struct {
+	Locale cell.Locale
+	// DateDoubt and NumberDoubt, unless empty, say why a comparison with such a value would mislead.
+	DateDoubt, NumberDoubt string
+}
+
+// A Program is a set of rules bound to one file. Any number of workers may use it at once.
+type Program struct {
+	// Notes are warnings to which the file's name should be added.
+	Notes []string
+
+	set    *Set
+	inputs []*place // by slot; one without a path is absent from the file
+	rules  []boundRule
+}
+
+type boundRule struct {
+	holds, fails *predicate // both nil if the rule is left out
+	slots        []int
+	// required holds the slots that the rule demands not to be null.
+	required []int
+}
+
+// A predicate finds the rows for which a condition is true, and not false or
+// unknown. Its opposite is bound as a predicate of its own, which is all that
+// three-valued logic needs.
+type predicate struct {
+	// eval returns a mask that the caller may change.
+	eval func(*frame) kernel.Mask
+	// convex promises that if two values of its one column pass, so do all between.
+	convex bool
+}
+
+type binder struct {
+	*Program
+	layout      Layout
+	own, keys   []place
+	slotOf      map[string]int
+	operands    map[*node]*operand
+	conditions  map[polarized]*predicate
+	inOneColumn bool
+	currentRule *boundRule
+}
+
+type polarized struct {
+	*node
+	negated bool
+}
+
+// Bind resolves the rules against one file.
+func (s *Set) Bind(layout Layout) (*Program, error) {
+	b := &binder{
+		Program: &Program{set: s, rules: make([]boundRule, len(s.trees))},
+		layout:  layout, own: places(layout.Fields), keys: places(layout.Keys),
+		slotOf: map[string]int{}, operands: map[*node]*operand{}, conditions: map[polarized]*predicate{},
+	}
+	for _, key := range b.keys {
+		key.path[0] += len(layout.Fields)
+	}
+	for i, tree := range s.trees {
+		if tree == nil {
+			continue
+		}
+		if problem := b.bindRule(i, tree, s.fallbacks[i]); problem != nil {
+			return nil, s.explain(i, &mistake{-1, fmt.Sprintf("in %s, %s", layout.Name, problem.message)})
+		}
+	}
+	return b.Program, nil
+}
+
+func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
+	var absent *node
+	bound := &b.rules[i]
+	*bound, b.currentRule = boundRule{}, bound
+	problem := attempt(func() {
+		tree.columns(func(n *node) {
+			slot := b.slot(n)
+			if !slices.Contains(bound.slots, slot) {
+				bound.slots = append(bound.slots, slot)
+			}
+			if b.inputs[slot].path == nil && absent == nil {
+				absent = n
+			}
+		})
+		if absent == nil || b.set.onMissing == MissingIsNull {
+			bound.holds = b.condition(tree, false)
+			if len(bound.slots) > 1 {
+				bound.fails = b.condition(tree, true)
+			}
+		}
+	})
+	switch {
+	case fallback != nil && (absent != nil || problem != nil):
+		if problem != nil {
+			b.note("built-in rule %q cannot use the trip's times, as %s. It goes by the fare in", b.set.Rules[i].Name, problem.message)
+		}
+		return b.bindRule(i, fallback, nil)
+	case problem != nil || absent == nil:
+		return problem
+	}
+	advice := Suggest(absent.text, Names(b.layout.Fields))
+	switch b.set.onMissing {
+	case MissingIsError:
+		return &mistake{-1, fmt.Sprintf("there is no column %q. %s", absent.text, advice)}
+	case MissingSkips:
+		b.note("%s is left out, as there is no column %q, in", b.set.label(i), absent.text)
+	case MissingBuiltIn:
+		b.note("the built-in rules are for taxi trips, and those that lack their columns check nothing. Pass `rules` to check other data. Columns are missing in")
+	default:
+		b.note("the column %q is absent and counts as null in", absent.text)
+	}
+	return nil
+}
+
+func (b *binder) note(format string, args ...any) {
+	b.Notes = append(b.Notes, fmt.Sprintf(format, args...))
+}
+
+// slot returns the number under which a column is read.
+func (b *binder) slot(n *node) int {
+	slot, known := b.slotOf[n.text]
+	if !known {
+		input := find(b.own, n.text, n.pos)
+		if input == nil {
+			input = find(b.keys, n.text, n.pos)
+		}
+		if input == nil {
+			input = &place{name: n.text, kind: arrow.Null}
+		}
+		if slot = slices.Index(b.inputs, input); slot < 0 {
+			slot, b.inputs = len(b.inputs), append(b.inputs, input)
+		}
+		b.slotOf[n.text] = slot
+	}
+	return slot
+}
+
+// Columns returns the indices of the file's columns that the rules read, ascending.
+func (p *Program) Columns(fields int) []int {
+	var columns []int
+	for _, input := range p.inputs {
+		if input.path != nil && input.path[0] < fields {
+			columns = append(columns, input.path[0])
+		}
+	}
+	slices.Sort(columns)
+	return slices.Compact(columns)
+}
+
+// Mentions returns the columns of a layout that the rules name, without checking their types.
+func (s *Set) Mentions(fields []arrow.Field) (columns []int) {
+	own := places(fields)
+	for _, tree := range append(s.trees[:len(s.trees):len(s.trees)], s.fallbacks...) {
+		if tree != nil {
+			attempt(func() {
+				tree.columns(func(n *node) {
+					if found := find(own, n.text, n.pos); found != nil {
+						columns = append(columns, found.path[0])
+					}
+				})
+			})
+		}
+	}
+	slices.Sort(columns)
+	return slices.Compact(columns)
+}
+
+// Subjects returns the names of the columns that rule i reads in this file.
+func (p *Program) Subjects(i int) (names []string) {
+	for _, slot := range p.rules[i].slots {
+		names = append(names, p.inputs[slot].name)
+	}
+	return names
+}

@@ -1,0 +1,167 @@
+package rule
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/kernel"
+)
+
+// An order is the set of outcomes for which a comparison is true.
+type order uint8
+
+const (
+	less order = 1 << iota
+	equal
+	greater
+	unordered // one side is NaN
+)
+
+var orders = map[string]order{
+	"<": less, "<=": less | equal, "==": equal, ">=": greater | equal, ">": greater, "!=": less | greater | unordered,
+}
+
+// accepts takes the result of a three-way comparison.
+func (o order) accepts(sign int) bool { return o>>(sign+1)&1 != 0 }
+
+func (o order) mirrored() order { return o&(equal|unordered) | o&less<<2 | o&greater>>2 }
+
+// comparison binds `left op right`.
+func (b *binder) comparison(op string, left, right *node) test {
+	wanted := orders[op]
+	if isLiteral(left) && (!isLiteral(right) || left.op == opText && right.op != opText) {
+		left, right, wanted = right, left, wanted.mirrored()
+	}
+	subject := b.operand(left)
+	if right.op == opBare && subject.class != classText && len(right.args) > 0 {
+		right = right.args[0]
+	}
+	switch {
+	case subject.class == classNull || right.op == "NULL":
+		return unknown
+	case subject.class == classOther:
+		fail(left.pos, "%s cannot be compared. Test it with IS NULL or length(), or name one of its fields", subject)
+	case isLiteral(right):
+		return b.againstLiteral(wanted, subject, right)
+	}
+	return b.againstOperand(wanted, subject, b.operand(right), right)
+}
+
+func (b *binder) againstLiteral(wanted order, subject *operand, n *node) test {
+	switch special, isSpecial := nonFinite(n); {
+	case subject.class == classText && n.op == opNumber:
+		return b.againstOperand(wanted, subject, b.operand(n), n)
+	case subject.class == classText:
+		if n.op == "INTERVAL" {
+			mismatch(n, subject, "Give the column a duration type")
+		}
+		if subject.spelling.DateDoubt != "" && timeLength(n.text) >= len("2025-01-31") {
+			fail(n.pos, "%s %s", subject, subject.spelling.DateDoubt)
+		}
+		literal := []byte(n.text)
+		return textTest(subject, func(text []byte) bool { return wanted.accepts(bytes.Compare(text, literal)) })
+	case subject.class == classBool:
+		truth, ok := cell.Bool([]byte(n.text))
+		if !ok && n.text != "0" && n.text != "1" {
+			mismatch(n, subject, "Write true or false")
+		}
+		op := map[bool]string{true: "TRUE", false: "FALSE"}[truth || n.text == "1"]
+		return b.againstOperand(wanted, subject, b.operand(&node{op: op}), n)
+	case isSpecial && subject.dim == dimNumber:
+		return floatRange(wanted, subject, special)
+	case subject.class == classFloat:
+		return floatRange(wanted, subject, roundFor(subject, exactValue(n, subject)))
+	}
+	return exactRange(wanted, subject, exactValue(n, subject))
+}
+
+func (b *binder) againstOperand(wanted order, left, right *operand, n *node) test {
+	if right.class == classNull {
+		return unknown
+	}
+	numeric := func(o *operand) bool { return o.class == classExact || o.class == classFloat }
+	plainNumber := func(o *operand) bool { return numeric(o) && o.dim == dimNumber }
+	if plainNumber(left) && right.class == classText || left.class == classText && plainNumber(right) {
+		left, right = b.number(left, n, "a comparison"), b.number(right, n, "a comparison")
+	}
+	var holds func(f *frame) kernel.Mask
+	switch {
+	case numeric(left) && numeric(right) && left.dim == right.dim:
+		checkZones(left, right, n.pos)
+		holds = func(f *frame) kernel.Mask { return compareNumbers(f, wanted, left, right) }
+	case left.class == classText && right.class == classText:
+		holds = func(f *frame) kernel.Mask {
+			x, y := f.values(left), f.values(right)
+			return kernel.MaskOf(f.rows, func(row int) bool {
+				return x.valid.Allows(row) && y.valid.Allows(row) && wanted.accepts(bytes.Compare(x.text(row), y.text(row)))
+			})
+		}
+	case left.class == classBool && right.class == classBool:
+		holds = func(f *frame) kernel.Mask {
+			x, y := f.values(left).truth, f.values(right).truth
+			return outcomes(wanted, y.Clone().AndNot(x), x.Clone().AndNot(y))
+		}
+	default:
+		fail(n.pos, "%s cannot be compared with %s", left, right)
+	}
+	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
+		return holds(f), column.BothValid(f.values(left).valid, f.values(right).valid)
+	}}
+}
+
+// outcomes returns the rows that wanted accepts, given those where the left side is below and above the right.
+func outcomes(wanted order, below, above kernel.Mask) kernel.Mask {
+	m := kernel.NewMask(below.Rows())
+	if wanted&equal != 0 {
+		m.Or(below).Or(above).Not()
+	}
+	if wanted&less != 0 {
+		m.Or(below)
+	}
+	if wanted&greater != 0 {
+		m.Or(above)
+	}
+	return m
+}
+
+func compareNumbers(f *frame, wanted order, left, right *operand) kernel.Mask {
+	if left.class == classExact && right.class == classExact {
+		scale := max(left.scale, right.scale)
+		x, y := f.atScale(left, scale), f.atScale(right, scale)
+		if x.wide == nil && y.wide == nil {
+			return outcomes(wanted, lessThan(x.small, y.small), lessThan(y.small, x.small))
+		}
+		return kernel.MaskOf(f.rows, func(row int) bool { return wanted.accepts(x.big(row).Cmp(y.big(row))) })
+	}
+	// Rounding keeps the order of unequal floats. Only a tie between large numbers needs a closer look.
+	x, y := f.floats(left), f.floats(right)
+	return kernel.MaskOf(f.rows, func(row int) bool {
+		if math.IsNaN(x[row]) || math.IsNaN(y[row]) {
+			return wanted&unordered != 0
+		}
+		if x[row] == y[row] && math.Abs(x[row]) >= maxExactFloat && !math.IsInf(x[row], 0) {
+			return wanted.accepts(exactAt(left, f.values(left), row).Cmp(exactAt(right, f.values(right), row)))
+		}
+		return wanted.accepts(cmp.Compare(x[row], y[row]))
+	})
+}
+
+func lessThan(left, right []int64) kernel.Mask {
+	m := kernel.NewMask(len(left))
+	for i := range m.Words() {
+		var word uint64
+		x := left[i*64 : min(i*64+64, len(left))]
+		for j, y := range right[i*64:][:len(x)] {
+			var bit uint64
+			if x[j] < y {
+				bit = 1
+			}
+			word |= bit << (j & 63)
+		}
+		m.Words()[i] = word
+	}
+	return m
+}

@@ -1,0 +1,195 @@
+package rule
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"basalticred/native/internal/cell"
+)
+
+type tokenKind int
+
+const (
+	tokenEnd    tokenKind = iota
+	tokenWord             // a keyword, a function or a column
+	tokenName             // a column in backticks, or with a dot in it
+	tokenText             // quoted
+	tokenNumber           // unsigned
+	tokenTime             // an unquoted date, timestamp or time of day
+	tokenSymbol
+)
+
+type token struct {
+	kind tokenKind
+	text string // without quotes
+	pos  int    // byte offset in the rule
+}
+
+// A mistake is a fault in a rule's text or types. Parsing and binding panic with it.
+type mistake struct {
+	pos     int // byte offset in the rule, or -1
+	message string
+}
+
+func fail(pos int, format string, args ...any) {
+	panic(mistake{pos, fmt.Sprintf(format, args...)})
+}
+
+// attempt runs fn, and returns the mistake that it found, if any.
+func attempt(fn func()) (found *mistake) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case mistake:
+			found = &cause
+		default:
+			panic(cause)
+		}
+	}()
+	fn()
+	return nil
+}
+
+// comparisons lists longer operators first, so that they win over their prefixes.
+var comparisons = []string{">=", "<=", "==", "!=", "<>", ">", "<", "="}
+
+func comparisonAt(text string) string {
+	for _, op := range comparisons {
+		if strings.HasPrefix(text, op) {
+			return op
+		}
+	}
+	return ""
+}
+
+func lex(rule string) []token {
+	var tokens []token
+	for pos := 0; ; {
+		rest := strings.TrimLeftFunc(rule[pos:], unicode.IsSpace)
+		pos = len(rule) - len(rest)
+		if rest == "" {
+			return append(tokens, token{tokenEnd, "", pos})
+		}
+		next, size := lexOne(rest, pos)
+		tokens, pos = append(tokens, next), pos+size
+	}
+}
+
+func lexOne(rest string, pos int) (token, int) {
+	first, _ := utf8.DecodeRuneInString(rest)
+	if n := timeLength(rest); n > 0 {
+		return token{tokenTime, rest[:n], pos}, n
+	}
+	if n := numberLength(rest); n > 0 {
+		return token{tokenNumber, rest[:n], pos}, n
+	}
+	switch op := comparisonAt(rest); {
+	case op != "":
+		return token{tokenSymbol, op, pos}, len(op)
+	case strings.ContainsRune("+-*/(),", first):
+		return token{tokenSymbol, rest[:1], pos}, 1
+	case first == '\'' || first == '"':
+		text, size := unquote(rest, pos)
+		return token{tokenText, text, pos}, size
+	case first == '`' || inWord(first):
+		return lexName(rest, pos)
+	}
+	fail(pos, "%q has no meaning here. Put text in quotes, and an odd column name in backticks", first)
+	return token{}, 0
+}
+
+func inWord(c rune) bool {
+	return c == '_' || unicode.IsLetter(c) || unicode.IsDigit(c) || unicode.IsMark(c)
+}
+
+// lexName reads words and backticked names that are joined by dots.
+func lexName(rest string, pos int) (token, int) {
+	name, size := token{kind: tokenWord, pos: pos}, 0
+	var text strings.Builder
+	for {
+		if strings.HasPrefix(rest[size:], "`") {
+			part, n := unquote(rest[size:], pos+size)
+			text.WriteString(part)
+			name.kind, size = tokenName, size+n
+		} else {
+			n := len(rest[size:]) - len(strings.TrimLeftFunc(rest[size:], inWord))
+			text.WriteString(rest[size:][:n])
+			size += n
+		}
+		if !strings.HasPrefix(rest[size:], ".") {
+			name.text = text.String()
+			return name, size
+		}
+		text.WriteByte('.')
+		name.kind, size = tokenName, size+1
+	}
+}
+
+// unquote reads text up to the closing quote. A doubled quote stands for one.
+func unquote(rest string, pos int) (string, int) {
+	quote := rest[:1]
+	for end := 1; ; end++ {
+		n := strings.Index(rest[end:], quote)
+		if n < 0 {
+			fail(pos, "this %s is never closed", quote)
+		}
+		if end += n + 1; !strings.HasPrefix(rest[end:], quote) {
+			return strings.ReplaceAll(rest[1:end-1], quote+quote, quote), end
+		}
+	}
+}
+
+func numberLength(rest string) int {
+	digits := func(from int) int { return len(rest) - len(strings.TrimLeft(rest[from:], "0123456789")) }
+	n := digits(0)
+	if strings.HasPrefix(rest[n:], ".") {
+		n = digits(n + 1)
+	}
+	if n == 0 || rest[:n] == "." {
+		return 0
+	}
+	if len(rest) > n+1 && rest[n]|0x20 == 'e' {
+		start := n + 1
+		if rest[start] == '+' || rest[start] == '-' {
+			start++
+		}
+		if end := digits(start); end > start {
+			n = end
+		}
+	}
+	if next, _ := utf8.DecodeRuneInString(rest[n:]); inWord(next) { // 2nd_fare is a name.
+		return 0
+	}
+	return n
+}
+
+// timeLength returns the length of the date, timestamp or time of day that rest starts with.
+// It goes by shape, so that 2025-02-30 is a bad date and not a subtraction.
+func timeLength(rest string) int {
+	shaped := func(text, shape string) bool {
+		for i := range len(shape) {
+			if i >= len(text) || (shape[i] == '0') != (text[i]-'0' <= 9) || shape[i] != '0' && text[i] != shape[i] {
+				return false
+			}
+		}
+		return true
+	}
+	n := 0
+	if shaped(rest, "0000-00-00") {
+		if n = len("0000-00-00"); !shaped(rest[n:], "T00:00") && !shaped(rest[n:], " 00:00") {
+			return n
+		}
+		n++
+	} else if !shaped(rest, "00:00") {
+		return 0
+	}
+	clock := rest[n:]
+	for size := len(clock) - len(strings.TrimLeft(clock, "0123456789:.+-Z")); size > len("00:00"); size-- {
+		if _, ok := cell.Clock([]byte(clock[:min(size, 32)])); ok {
+			return n + min(size, 32)
+		}
+	}
+	return n + len("00:00")
+}

@@ -1,0 +1,103 @@
+package rule
+
+import (
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/kernel"
+)
+
+// isLiteral reports whether n is a single value, whose meaning may depend on what it meets.
+func isLiteral(n *node) bool {
+	return slices.Contains([]string{opNumber, opText, opTime, opBare, "INTERVAL", "TRUE", "FALSE"}, n.op)
+}
+
+func mismatch(n *node, other *operand, advice string) {
+	if n.op == opBare {
+		advice += ". No column has that name either"
+	}
+	fail(n.pos, "%s cannot be compared with %q. %s", other, n.text, advice)
+}
+
+// exactValue reads a literal as a value of the dimension and zone of other.
+func exactValue(n *node, other *operand) *big.Rat {
+	text := strings.TrimSpace(n.text)
+	switch other.dim {
+	case dimInstant:
+		t, ok := cell.ISO([]byte(text))
+		if !ok {
+			mismatch(n, other, "Write a date or timestamp in ISO 8601, such as 2025-01-31 or 2025-01-31T08:00:00")
+		}
+		if other.zone == "" && t.Zoned {
+			mismatch(n, other, "The column has no time zone, so leave out the offset")
+		}
+		if other.zone != "" {
+			zone, err := cell.Zone(other.zone)
+			if err != nil {
+				fail(n.pos, "%s has the unknown time zone %q", other, other.zone)
+			}
+			t = t.In(zone)
+		}
+		return t.Exact()
+	case dimClock:
+		t, ok := cell.Clock([]byte(text))
+		if !ok || t.Zoned {
+			mismatch(n, other, "Write a time of day such as 08:30:00")
+		}
+		return t.Exact()
+	case dimDuration:
+		seconds, ok := cell.Duration(text)
+		if !ok {
+			mismatch(n, other, "Write a duration such as INTERVAL '3 hours' or PT3H, in weeks or smaller units")
+		}
+		return seconds
+	}
+	value, ok := cell.Exact(text)
+	if !ok || n.op == "INTERVAL" {
+		mismatch(n, other, "Write a number")
+	}
+	return value
+}
+
+// nonFinite reads the words for infinity and NaN.
+func nonFinite(n *node) (float64, bool) {
+	value, ok := cell.Float([]byte(strings.TrimSpace(n.text)))
+	return value, ok && (math.IsInf(value, 0) || math.IsNaN(value))
+}
+
+// constant binds a literal as an operand. other, unless nil, is what it is added to or compared with.
+func (b *binder) constant(n *node, other *operand) *operand {
+	like := operand{class: classExact, dim: dimNumber, label: "the value"}
+	_, isClock := cell.Clock([]byte(n.text))
+	switch {
+	case n.op == "INTERVAL":
+		if like.dim = dimDuration; !isDuration(n.text) {
+			fail(n.pos, "INTERVAL '%s' is not a duration. Write one such as '3 hours', in weeks or smaller units", n.text)
+		}
+	case n.op == opNumber:
+		like.bounded = cell.IsInteger([]byte(n.text))
+	case other != nil && other.class == classExact && other.dim != dimNumber && isDuration(n.text) && !isClock:
+		like.dim = dimDuration
+	case isClock:
+		like.dim = dimClock
+	case n.op == opTime || timeLength(n.text) > 0:
+		if like.dim = dimInstant; other != nil {
+			like.zone = other.zone
+		}
+	}
+	value := exactValue(n, &like)
+	like.scale, _ = value.FloatPrec()
+	integer := cell.Shift(value, like.scale).Num()
+	like.bounded, like.unsigned = like.bounded && integer.BitLen() <= 64, !integer.IsInt64()
+	return computed(like, "the "+string(like.dim)+" "+n.text, func(f *frame) *values {
+		if integer.IsInt64() {
+			small := make([]int64, f.rows)
+			kernel.Fill(small, integer.Int64())
+			return &values{small: small}
+		}
+		return &values{wide: slices.Repeat([]*big.Int{integer}, f.rows)}
+	})
+}

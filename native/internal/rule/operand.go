@@ -1,0 +1,261 @@
+package rule
+
+import (
+	"bytes"
+	"fmt"
+	"math/big"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/kernel"
+)
+
+// A class says which field of values an operand fills.
+type class int
+
+const (
+	classNull class = iota
+	classBool
+	classExact // integers, decimals and everything temporal
+	classFloat
+	classText
+	classOther // can only be tested for null
+)
+
+// A dimension says what an exact number measures. All but plain numbers are in seconds.
+type dimension string
+
+const (
+	dimNumber   dimension = "number"
+	dimInstant  dimension = "date or timestamp"
+	dimClock    dimension = "time of day"
+	dimDuration dimension = "duration"
+)
+
+// An operand is a bound expression that has a value.
+type operand struct {
+	class class
+	dim   dimension
+	// scale is the number of decimal places in the integers of an exact operand.
+	scale int
+	// bounded makes an exact operand an integer, which overflows past 64 bits.
+	bounded, unsigned bool
+	zone              string // of an instant; empty for wall-clock time
+
+	// slot and stored describe a column. slot is -1 for anything else.
+	slot     int
+	stored   arrow.DataType
+	spelling Spelling
+
+	label string
+	eval  func(*frame) *values
+}
+
+func (o *operand) String() string { return o.label }
+
+// values holds an operand's value for each row of a frame. Nobody changes them.
+type values struct {
+	valid  kernel.Mask
+	truth  kernel.Mask
+	floats []float64
+	// An exact operand has small if all its integers fit, and otherwise wide.
+	small []int64
+	wide  []*big.Int
+	// text is also set for numbers that were read from text.
+	text func(row int) []byte
+}
+
+func (b *binder) operand(n *node) *operand {
+	if b.operands[n] == nil {
+		b.operands[n] = b.newOperand(n)
+	}
+	return b.operands[n]
+}
+
+func (b *binder) newOperand(n *node) *operand {
+	switch n.op {
+	case opColumn:
+		return b.columnOperand(b.slot(n))
+	case "NULL":
+		return nullOperand()
+	case "TRUE", "FALSE":
+		return computed(operand{class: classBool}, n.text, func(f *frame) *values {
+			return &values{truth: kernel.Filled(f.rows, n.op == "TRUE")}
+		})
+	case opText:
+		text := []byte(n.text)
+		return computed(operand{class: classText}, fmt.Sprintf("the text '%s'", n.text), func(*frame) *values {
+			return &values{text: func(int) []byte { return text }}
+		})
+	case opNumber, opTime, "INTERVAL":
+		return b.constant(n, nil)
+	case "+", "-", "*", "/":
+		return b.arithmetic(n)
+	case opNegate, "abs":
+		return b.signChange(n)
+	case "length":
+		return b.length(n)
+	case "lower", "upper", "trim":
+		return b.reworded(n)
+	}
+	holds, fails := b.condition(n, false), b.condition(n, true)
+	return computed(operand{class: classBool}, "a condition", func(f *frame) *values {
+		truth := holds.eval(f)
+		return &values{truth: truth, valid: fails.eval(f).Or(truth)}
+	})
+}
+
+// computed returns an operand that is not a column, of the same type as like.
+func computed(like operand, label string, eval func(*frame) *values) *operand {
+	like.slot, like.stored, like.label, like.eval = -1, nil, label, eval
+	return &like
+}
+
+func nullOperand() *operand {
+	return computed(operand{class: classNull}, "NULL", func(f *frame) *values { return &values{valid: kernel.NewMask(f.rows)} })
+}
+
+func (b *binder) columnOperand(slot int) *operand {
+	input := b.inputs[slot]
+	t := column.ValueType(input.kind)
+	o := &operand{class: classExact, dim: dimNumber, scale: column.Scale(t), slot: slot, stored: t,
+		label: fmt.Sprintf("the %s column %q", t, input.name)}
+	switch id := t.ID(); {
+	case id == arrow.NULL:
+		o.class = classNull
+	case id == arrow.BOOL:
+		o.class = classBool
+	case arrow.IsInteger(id):
+		o.bounded, o.unsigned = true, id == arrow.UINT64
+	case arrow.IsDecimal(id):
+	case arrow.IsFloating(id) || id == arrow.FLOAT16:
+		o.class = classFloat
+	case id == arrow.TIMESTAMP:
+		o.dim, o.zone = dimInstant, t.(*arrow.TimestampType).TimeZone
+	case id == arrow.DATE32 || id == arrow.DATE64:
+		o.dim = dimInstant
+	case id == arrow.TIME32 || id == arrow.TIME64:
+		o.dim = dimClock
+	case id == arrow.DURATION:
+		o.dim = dimDuration
+	case column.IsBytes(t) || id == arrow.FIXED_SIZE_BINARY:
+		o.class, o.label = classText, fmt.Sprintf("the text column %q", input.name)
+		if b.layout.Spelling != nil && len(input.path) == 1 && input.path[0] < len(b.layout.Fields) {
+			o.spelling = b.layout.Spelling(input.path[0])
+		}
+	default:
+		o.class = classOther
+	}
+	o.eval = func(f *frame) *values { return load(o, f.data(slot)) }
+	return o
+}
+
+func load(o *operand, data arrow.ArrayData) *values {
+	v := &values{valid: column.Validity(data)}
+	switch o.class {
+	case classBool:
+		v.truth = column.Bools(data)
+	case classFloat:
+		v.floats = column.Floats(data)
+	case classText:
+		v.text = column.Texts(data)
+	case classExact:
+		if small, fits := column.Ints(data); fits {
+			v.small = small
+		} else {
+			v.wide = make([]*big.Int, data.Len())
+			for row := range v.wide {
+				v.wide[row] = column.BigInt(data, row)
+			}
+		}
+		if o.stored.ID() == arrow.DATE32 {
+			return v.times(big.NewInt(cell.SecondsPerDay))
+		}
+	}
+	return v
+}
+
+// text binds the argument of something that takes text.
+func (b *binder) text(n *node, user string) *operand {
+	o := b.operand(n)
+	if o.class != classText && o.class != classNull {
+		fail(n.pos, "%s takes text, not %s. In a text file, ReadOptions(column_types=...) keeps a column as text", user, o)
+	}
+	return o
+}
+
+// number returns o as a number. Text is read cell by cell, and is unknown where it is no number.
+func (b *binder) number(o *operand, n *node, user string) *operand {
+	switch {
+	case o.class == classText:
+		if o.spelling.NumberDoubt != "" {
+			fail(n.pos, "%s %s", o, o.spelling.NumberDoubt)
+		}
+		return computed(operand{class: classFloat, dim: dimNumber}, o.label, func(f *frame) *values {
+			cells, floats := f.values(o), make([]float64, f.rows)
+			valid := kernel.MaskOf(f.rows, func(row int) (ok bool) {
+				if cells.valid.Allows(row) {
+					floats[row], ok = o.spelling.Locale.Float(cells.text(row))
+				}
+				return ok
+			})
+			return &values{valid: valid, floats: floats, text: func(row int) []byte {
+				return o.spelling.Locale.Plain(cell.Trim(cells.text(row)), new([64]byte))
+			}}
+		})
+	case o.class == classBool || o.class == classOther:
+		fail(n.pos, "%s takes a number, not %s", user, o)
+	}
+	return o
+}
+
+func (b *binder) length(n *node) *operand {
+	integer := operand{class: classExact, dim: dimNumber, bounded: true}
+	measure := func(valid kernel.Mask, rows int, size func(row int) int) *values {
+		lengths := make([]int64, rows)
+		for row := range lengths {
+			if valid.Allows(row) {
+				lengths[row] = int64(size(row))
+			}
+		}
+		return &values{valid: valid, small: lengths}
+	}
+	arg := b.operand(n.args[0])
+	if _, isList := arg.stored.(arrow.ListLikeType); isList {
+		return computed(integer, "a length", func(f *frame) *values {
+			span := column.Spans(f.data(arg.slot))
+			return measure(f.values(arg).valid, f.rows, func(row int) int {
+				from, to := span(row)
+				return to - from
+			})
+		})
+	}
+	count := utf8.RuneCount
+	if b.text(n.args[0], n.op); arg.stored != nil && !column.IsText(arg.stored) {
+		count = func(text []byte) int { return len(text) }
+	}
+	return computed(integer, "a length", func(f *frame) *values {
+		v := f.values(arg)
+		return measure(v.valid, f.rows, func(row int) int { return count(v.text(row)) })
+	})
+}
+
+var rewordings = map[string]func([]byte) []byte{
+	"lower": bytes.ToLower,
+	"upper": bytes.ToUpper,
+	"trim": func(text []byte) []byte {
+		return bytes.TrimFunc(text, func(c rune) bool { return unicode.Is(unicode.Zs, c) })
+	},
+}
+
+func (b *binder) reworded(n *node) *operand {
+	arg, reword := b.text(n.args[0], n.op), rewordings[n.op]
+	return computed(*arg, arg.label, func(f *frame) *values {
+		v := f.values(arg)
+		return &values{valid: v.valid, text: func(row int) []byte { return reword(v.text(row)) }}
+	})
+}

@@ -1,0 +1,271 @@
+package rule
+
+import (
+	"slices"
+	"strings"
+)
+
+// Limits on a rule, far above real use.
+const (
+	maxLength = 1 << 20
+	maxDepth  = 200
+)
+
+// A node of the syntax tree. Its op is a keyword in upper case, a function in
+// lower case, a symbol, or one of the constants below.
+type node struct {
+	op   string
+	text string // of a leaf
+	args []*node
+	pos  int
+
+	matcher func(text []byte) bool // of LIKE and MATCHES
+}
+
+const (
+	opColumn = "column"
+	opNumber = "number"
+	opText   = "text"
+	opTime   = "time"
+	// opBare is the unquoted right side of the base form: text if the column is
+	// text, and otherwise its one argument, if it has one.
+	opBare   = "bare"
+	opNegate = "negate"
+)
+
+var functions = []string{"abs", "length", "lower", "upper", "trim", "is_nan"}
+
+var keywords = []string{"AND", "OR", "NOT", "IS", "IN", "BETWEEN", "LIKE", "MATCHES"}
+
+// columns calls visit for each column that the tree names.
+func (n *node) columns(visit func(*node)) {
+	if n.op == opColumn {
+		visit(n)
+	}
+	for _, arg := range n.args {
+		arg.columns(visit)
+	}
+}
+
+type parser struct {
+	tokens []token
+	depth  int
+}
+
+// parse reads the full language. From loosest to tightest: OR, AND, NOT, IS,
+// comparisons with IN, BETWEEN, LIKE and MATCHES, sums, products, signs.
+func parse(rule string) *node {
+	p := &parser{tokens: lex(rule)}
+	tree := p.either()
+	if p.peek().kind != tokenEnd {
+		p.expected("AND, OR or the end of the rule")
+	}
+	return tree
+}
+
+func (p *parser) peek() token { return p.tokens[0] }
+
+func (p *parser) advance() token {
+	next := p.tokens[0]
+	if next.kind != tokenEnd {
+		p.tokens = p.tokens[1:]
+	}
+	return next
+}
+
+// accept consumes the next token if it is one of the symbols or keywords, and returns which.
+func (p *parser) accept(options ...string) string {
+	if next := p.peek(); next.kind == tokenWord || next.kind == tokenSymbol {
+		for _, option := range options {
+			if strings.EqualFold(next.text, option) {
+				p.advance()
+				return option
+			}
+		}
+	}
+	return ""
+}
+
+func (p *parser) require(option string) {
+	if p.accept(option) == "" {
+		p.expected(option)
+	}
+}
+
+func (p *parser) expected(what string) {
+	if p.peek().kind == tokenEnd {
+		fail(p.peek().pos, "expected %s, but the rule ends", what)
+	}
+	fail(p.peek().pos, "expected %s, but found %q", what, p.peek().text)
+}
+
+// deeper counts one level of nesting. Callers restore p.depth when they return.
+func (p *parser) deeper() {
+	if p.depth++; p.depth > maxDepth {
+		fail(p.peek().pos, "the rule is nested more than %d levels deep", maxDepth)
+	}
+}
+
+func (p *parser) restore(depth int) { p.depth = depth }
+
+func (p *parser) either() *node {
+	defer p.restore(p.depth)
+	p.deeper()
+	return p.joined("OR", func() *node { return p.joined("AND", p.negation) })
+}
+
+func (p *parser) joined(op string, part func() *node) *node {
+	parts := []*node{part()}
+	for p.accept(op) != "" {
+		parts = append(parts, part())
+	}
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	return &node{op: op, args: parts, pos: parts[0].pos}
+}
+
+func not(n *node) *node { return &node{op: "NOT", args: []*node{n}, pos: n.pos} }
+
+func (p *parser) negation() *node {
+	defer p.restore(p.depth)
+	if p.accept("NOT") != "" {
+		p.deeper()
+		return not(p.negation())
+	}
+	tree := p.comparison()
+	for pos := p.peek().pos; p.accept("IS") != ""; pos = p.peek().pos {
+		p.deeper()
+		negated := p.accept("NOT") != ""
+		what := p.accept("NULL", "TRUE", "FALSE")
+		if what == "" {
+			p.expected("NULL, TRUE or FALSE")
+		}
+		if tree = (&node{op: "IS " + what, args: []*node{tree}, pos: pos}); negated {
+			tree = not(tree)
+		}
+	}
+	return tree
+}
+
+func compare(op string, left, right *node, pos int) *node {
+	switch op {
+	case "=":
+		op = "=="
+	case "<>":
+		op = "!="
+	}
+	return &node{op: op, args: []*node{left, right}, pos: pos}
+}
+
+func (p *parser) comparison() *node {
+	left := p.sum()
+	pos := p.peek().pos
+	if op := p.accept(comparisons...); op != "" {
+		return compare(op, left, p.sum(), pos)
+	}
+	negated := p.accept("NOT") != ""
+	tree := &node{op: p.accept("IN", "BETWEEN", "LIKE", "MATCHES"), args: []*node{left}, pos: pos}
+	switch tree.op {
+	case "IN":
+		p.require("(")
+		for more := true; more; more = p.accept(",") != "" {
+			tree.args = append(tree.args, p.sum())
+		}
+		p.require(")")
+	case "BETWEEN":
+		low := p.sum()
+		p.require("AND")
+		tree.args = append(tree.args, low, p.sum())
+	case "LIKE", "MATCHES":
+		if p.peek().kind != tokenText {
+			p.expected("a pattern in quotes")
+		}
+		tree.matcher = compilePattern(tree.op, p.advance())
+	default:
+		if negated {
+			p.expected("IN, BETWEEN, LIKE or MATCHES")
+		}
+		return left
+	}
+	if negated {
+		return not(tree)
+	}
+	return tree
+}
+
+func (p *parser) sum() *node {
+	return p.chain(func() *node { return p.chain(p.signed, "*", "/") }, "+", "-")
+}
+
+func (p *parser) chain(part func() *node, ops ...string) *node {
+	defer p.restore(p.depth)
+	for tree := part(); ; p.deeper() {
+		pos := p.peek().pos
+		op := p.accept(ops...)
+		if op == "" {
+			return tree
+		}
+		tree = &node{op: op, args: []*node{tree, part()}, pos: pos}
+	}
+}
+
+func (p *parser) signed() *node {
+	defer p.restore(p.depth)
+	pos := p.peek().pos
+	sign := p.accept("-", "+")
+	if sign == "" {
+		return p.primary()
+	}
+	if p.peek().kind == tokenNumber {
+		return &node{op: opNumber, text: sign + p.advance().text, pos: pos}
+	}
+	if p.deeper(); sign == "+" {
+		return p.signed()
+	}
+	return &node{op: opNegate, args: []*node{p.signed()}, pos: pos}
+}
+
+func (p *parser) primary() *node {
+	next := p.peek()
+	if p.accept("(") != "" {
+		tree := p.either()
+		p.require(")")
+		return tree
+	}
+	if next.kind == tokenEnd || next.kind == tokenSymbol || next.kind == tokenWord && slices.Contains(keywords, strings.ToUpper(next.text)) {
+		p.expected("a column or a value")
+	}
+	leaf := &node{op: opColumn, text: p.advance().text, pos: next.pos}
+	switch next.kind {
+	case tokenNumber:
+		leaf.op = opNumber
+	case tokenText:
+		leaf.op = opText
+	case tokenTime:
+		leaf.op = opTime
+	case tokenWord:
+		return p.word(leaf)
+	}
+	return leaf
+}
+
+// word decides what an unquoted word is, by itself and what follows it.
+func (p *parser) word(leaf *node) *node {
+	upper, quoted := strings.ToUpper(leaf.text), p.peek().kind == tokenText
+	switch {
+	case upper == "TRUE" || upper == "FALSE" || upper == "NULL":
+		leaf.op = upper
+	case upper == "INTERVAL" && quoted:
+		leaf.op, leaf.text = upper, p.advance().text
+	case (upper == "DATE" || upper == "TIMESTAMP" || upper == "TIME") && quoted:
+		leaf.op, leaf.text = opTime, p.advance().text
+	case p.accept("(") != "":
+		if leaf.op = strings.ToLower(leaf.text); !slices.Contains(functions, leaf.op) {
+			fail(leaf.pos, "there is no function %q. The functions are %s", leaf.text, strings.Join(functions, ", "))
+		}
+		leaf.args = []*node{p.either()}
+		p.require(")")
+	}
+	return leaf
+}

@@ -1,0 +1,174 @@
+package rule
+
+import (
+	"math"
+	"math/big"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/mem"
+)
+
+// Every comparison of a number with a literal becomes the test "lies in a range",
+// or its opposite for !=, so that one kernel per storage type serves them all.
+
+func rangeTest(wanted order, inRange func(*frame) (kernel.Mask, kernel.Mask)) test {
+	if wanted&unordered == 0 {
+		return test{run: inRange, convex: true}
+	}
+	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
+		holds, known := inRange(f)
+		return holds.Not(), known
+	}}
+}
+
+// roundFor rounds a literal to the type of a float operand.
+func roundFor(o *operand, value *big.Rat) float64 {
+	rounded, _ := value.Float64()
+	switch {
+	case o.stored == nil:
+	case o.stored.ID() == arrow.FLOAT32:
+		single, _ := value.Float32()
+		return float64(single)
+	case o.stored.ID() == arrow.FLOAT16:
+		return column.RoundToHalf(rounded)
+	}
+	return rounded
+}
+
+// floatBounds returns the range of values for which a comparison with literal holds.
+func floatBounds[T float32 | float64](wanted order, literal T, next func(x, towards T) T) (low, high T) {
+	inf := T(math.Inf(1))
+	switch {
+	case wanted == less && literal > -inf:
+		return -inf, next(literal, -inf)
+	case wanted == greater && literal < inf:
+		return next(literal, inf), inf
+	case wanted == less || wanted == greater:
+		return inf, -inf
+	case wanted == less|equal:
+		return -inf, literal
+	case wanted == greater|equal:
+		return literal, inf
+	}
+	return literal, literal
+}
+
+func floatRange(wanted order, o *operand, literal float64) test {
+	if o.stored != nil && o.stored.ID() == arrow.FLOAT32 {
+		low, high := floatBounds(wanted, float32(literal), math.Nextafter32)
+		return rangeTest(wanted, func(f *frame) (kernel.Mask, kernel.Mask) {
+			data := f.data(o.slot)
+			return kernel.Between(column.Values[float32](data), low, high), column.Validity(data)
+		})
+	}
+	low, high := floatBounds(wanted, literal, math.Nextafter)
+	return rangeTest(wanted, func(f *frame) (kernel.Mask, kernel.Mask) {
+		return kernel.Between(f.floats(o), low, high), f.values(o).valid
+	})
+}
+
+// An interval of integers. A nil end is open.
+type interval struct{ low, high *big.Int }
+
+func integerBounds(wanted order, literal *big.Rat) interval {
+	one := big.NewInt(1)
+	floor := new(big.Int).Div(literal.Num(), literal.Denom())
+	ceiling := floor
+	if !literal.IsInt() {
+		ceiling = new(big.Int).Add(floor, one)
+	}
+	switch wanted {
+	case less:
+		return interval{nil, new(big.Int).Sub(ceiling, one)}
+	case less | equal:
+		return interval{nil, floor}
+	case greater:
+		return interval{new(big.Int).Add(floor, one), nil}
+	case greater | equal:
+		return interval{ceiling, nil}
+	}
+	return interval{ceiling, floor}
+}
+
+func (r interval) contains(n *big.Int) bool {
+	return (r.low == nil || n.Cmp(r.low) >= 0) && (r.high == nil || n.Cmp(r.high) <= 0)
+}
+
+// finder returns a function that finds the integers of the given width that lie in r.
+func (r interval) finder(width int, unsigned bool) func(raw []byte) kernel.Mask {
+	count := new(big.Int).Lsh(big.NewInt(1), uint(8*width))
+	low := new(big.Int)
+	if !unsigned {
+		low.Neg(low.Rsh(count, 1))
+	}
+	high := count.Add(count, low).Sub(count, big.NewInt(1))
+	if r.low != nil && r.low.Cmp(low) > 0 {
+		low = r.low
+	}
+	if r.high != nil && r.high.Cmp(high) < 0 {
+		high = r.high
+	}
+	empty, start, span := low.Cmp(high) > 0, low.Uint64(), new(big.Int).Sub(high, low).Uint64()
+	if low.Sign() < 0 {
+		start = uint64(low.Int64())
+	}
+	return func(raw []byte) kernel.Mask {
+		switch {
+		case empty:
+			return kernel.NewMask(len(raw) / width)
+		case width == 1:
+			return kernel.Within(raw, uint8(start), uint8(span))
+		case width == 2:
+			return kernel.Within(mem.Cast[uint16](raw), uint16(start), uint16(span))
+		case width == 4:
+			return kernel.Within(mem.Cast[uint32](raw), uint32(start), uint32(span))
+		}
+		return kernel.Within(mem.Cast[uint64](raw), start, span)
+	}
+}
+
+func exactRange(wanted order, o *operand, literal *big.Rat) test {
+	literal = cell.Shift(literal, o.scale)
+	if o.stored != nil && column.Width(o.stored) <= 8 {
+		if o.stored.ID() == arrow.DATE32 {
+			literal.Quo(literal, big.NewRat(cell.SecondsPerDay, 1))
+		}
+		find := integerBounds(wanted, literal).finder(column.Width(o.stored), arrow.IsUnsignedInteger(o.stored.ID()))
+		return rangeTest(wanted, func(f *frame) (kernel.Mask, kernel.Mask) {
+			data := f.data(o.slot)
+			return find(column.Raw(data)), column.Validity(data)
+		})
+	}
+	bounds := integerBounds(wanted, literal)
+	find := bounds.finder(8, false)
+	return rangeTest(wanted, func(f *frame) (kernel.Mask, kernel.Mask) {
+		v := f.values(o)
+		if v.wide != nil {
+			return kernel.MaskOf(f.rows, func(row int) bool { return bounds.contains(v.wide[row]) }), v.valid
+		}
+		return find(mem.Cast[byte](v.small)), v.valid
+	})
+}
+
+// exactSet tests an exact operand against a long list of numbers.
+func exactSet(o *operand, list []*node) test {
+	small, wide := map[int64]bool{}, map[string]bool{}
+	for _, item := range list {
+		if value := cell.Shift(exactValue(item, o), o.scale); value.IsInt() {
+			if wide[value.Num().String()] = true; value.Num().IsInt64() {
+				small[value.Num().Int64()] = true
+			}
+		}
+	}
+	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
+		v := f.values(o)
+		if v.wide != nil {
+			return kernel.MaskOf(f.rows, func(row int) bool { return wide[v.wide[row].String()] }), v.valid
+		}
+		return kernel.MaskOf(f.rows, func(row int) bool { return small[v.small[row]] }), v.valid
+	}}
+}

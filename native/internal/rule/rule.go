@@ -1,0 +1,143 @@
+// Package rule turns the text of rules into a syntax tree, binds that to each
+// file's own schema, and judges chunks of rows into bit masks.
+//
+// The steps are Compile (once per call, given the target's column names), Bind
+// (once per file) and Judge (once per chunk).
+package rule
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"basalticred/native/internal/fault"
+)
+
+// A Rule is a condition that a good row meets, as the user gave it.
+type Rule struct {
+	Name       string  `json:"name"`
+	Expression string  `json:"expression"`
+	Severity   string  `json:"severity"`
+	Tolerance  float64 `json:"tolerance"`
+	// Fallback stands in where Expression cannot be bound. Only built-in rules have one.
+	Fallback string `json:"fallback,omitempty"`
+}
+
+// Rejects reports whether breaking the rule sends a row to trash.
+func (r Rule) Rejects() bool { return r.Severity != "warn" }
+
+// What to do about a rule whose column a file lacks.
+const (
+	MissingIsNull  = "null"
+	MissingIsError = "error"
+	MissingSkips   = "skip"
+	// MissingBuiltIn skips, with advice for those who gave no rules.
+	MissingBuiltIn = "built-in"
+)
+
+// A Set is a list of parsed rules.
+type Set struct {
+	Rules     []Rule
+	onMissing string
+	trees     []*node
+	fallbacks []*node
+}
+
+// A Target answers which columns any of its files has.
+type Target interface {
+	// Has reports whether a column or field has this name, ignoring case and outer spaces.
+	Has(name string) bool
+	// Names lists them all.
+	Names() []string
+	String() string
+}
+
+// Compile parses rules, and checks that the target has their columns.
+func Compile(rules []Rule, onMissing string, target Target) (*Set, error) {
+	s := &Set{Rules: rules, onMissing: onMissing, trees: make([]*node, len(rules)), fallbacks: make([]*node, len(rules))}
+	for i, r := range rules {
+		problem := attempt(func() {
+			if onMissing == MissingBuiltIn {
+				if s.trees[i] = parse(r.Expression); r.Fallback != "" {
+					s.fallbacks[i] = parse(r.Fallback)
+				}
+				return
+			}
+			s.trees[i] = read(r.Expression, target.Has)
+			s.trees[i].columns(func(n *node) {
+				if onMissing != MissingSkips && !target.Has(n.text) {
+					fail(-1, "%s has no column %q. %s", target, n.text, Suggest(n.text, target.Names()))
+				}
+			})
+		})
+		if problem != nil {
+			return nil, s.explain(i, problem)
+		}
+	}
+	return s, nil
+}
+
+// label names a rule in a message by its bit in the audit code.
+func (s *Set) label(i int) string {
+	return fmt.Sprintf("rule %d \"%s\"", i, shorten(s.Rules[i].Expression, 200))
+}
+
+func shorten(text string, most int) string {
+	if len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "…"
+	}
+	return text
+}
+
+// explain makes the error for a mistake, with a caret under its place if it has one.
+func (s *Set) explain(i int, problem *mistake) error {
+	if problem.pos < 0 {
+		return fault.New(fault.Rule, "%s: %s", s.label(i), problem.message)
+	}
+	const context = 60
+	text := s.Rules[i].Expression
+	before := strings.ToValidUTF8(text[max(0, problem.pos-context):problem.pos], "")
+	line := strings.NewReplacer("\n", " ", "\r", " ", "\t", " ").Replace(before + shorten(text[problem.pos:], context))
+	return fault.New(fault.Rule, "%s: %s (at character %d)\n  %s\n  %s^", s.label(i), problem.message,
+		utf8.RuneCountInString(text[:problem.pos])+1, line, strings.Repeat(" ", utf8.RuneCountInString(before)))
+}
+
+// Only returns the error rules whose columns all pass the test.
+func (s *Set) Only(test func(name string) bool) *Set {
+	subset := *s
+	subset.trees = make([]*node, len(s.trees))
+	for i, tree := range s.trees {
+		names, passed := 0, 0
+		tree.columns(func(n *node) {
+			if names++; test(n.text) {
+				passed++
+			}
+		})
+		if names > 0 && passed == names && s.Rules[i].Rejects() {
+			subset.trees[i] = tree
+		}
+	}
+	return &subset
+}
+
+// Thresholds are the settings of the built-in rules, as text that keeps their exact values.
+type Thresholds struct {
+	MinPassenger string `json:"min_passenger"`
+	MaxPassenger string `json:"max_passenger"`
+	MinFare      string `json:"min_fare"`
+	MaxSpeed     string `json:"max_speed_mph"`
+}
+
+// BuiltIn returns the three taxi rules that apply where the user gives none.
+func BuiltIn(t Thresholds) []Rule {
+	fare := "fare_amount >= " + t.MinFare
+	return []Rule{
+		{Name: "passenger_count", Severity: "error",
+			Expression: fmt.Sprintf("passenger_count BETWEEN %s AND %s", t.MinPassenger, t.MaxPassenger)},
+		{Name: "fare_amount", Severity: "error", Expression: fare},
+		{Name: "trip_speed", Severity: "error",
+			Expression: "(trip_distance > 0 AND (tpep_dropoff_datetime <= tpep_pickup_datetime OR trip_distance / " +
+				"((tpep_dropoff_datetime - tpep_pickup_datetime) / INTERVAL '1 hour') > " + t.MaxSpeed + ")) IS NOT TRUE",
+			Fallback: "(trip_distance > 0 AND (" + fare + ") IS NOT TRUE) IS NOT TRUE"},
+	}
+}
