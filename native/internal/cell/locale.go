@@ -177,3 +177,11 @@ func spokenClock(text []byte) (Time, bool) {
 	}
 	return t, ok
 }
+
+// A Spelling describes a text column of a text file.
+type Spelling struct {
+	Locale Locale `json:"locale"`
+	// DateDoubt and NumberDoubt, unless empty, say why a comparison with such a value would mislead.
+	DateDoubt   string `json:"date_doubt,omitempty"`
+	NumberDoubt string `json:"number_doubt,omitempty"`
+}

@@ -36,7 +36,7 @@ func Render(data arrow.ArrayData) Renderer {
 	case id == arrow.BOOL:
 		bools := Bools(data)
 		return func(dst []byte, row int) []byte { return strconv.AppendBool(dst, bools.Has(row)) }
-	case arrow.IsFloating(id) || id == arrow.FLOAT16:
+	case IsFloat(t):
 		floats, bits := Floats(data), max(32, 8*Width(t))
 		return func(dst []byte, row int) []byte { return AppendFloat(dst, floats[row], bits) }
 	case arrow.IsInteger(id) || arrow.IsDecimal(id):

@@ -143,6 +143,7 @@ func Encoded(data arrow.ArrayData) *Vector {
 		return nil
 	}
 	dict := NewDictionary((&Vector{Data: values}).Decode())
+	dict.Origin = values
 	defer dict.Release()
 	present, known := Validity(data), Validity(dict.Values)
 	v := NewCoded(data.DataType(), dict, mem.Get[uint32](data.Len()), kernel.Filled(data.Len(), true))

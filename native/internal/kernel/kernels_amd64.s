@@ -2575,21 +2575,20 @@ header_read:
 	ADDQ         R10, DX
 	SUBQ         R10, BX
 	SUBQ         R9, CX
-	MOVQ         AX, R12
+	MOVQ         AX, R10
 	LEAQ         (AX)(R9*4), AX
 	MOVL         (R11), R9
-	IMUL3Q       $0x08, R8, R10
-	BZHIL        R10, R9, R9
+	BZHIL        SI, R9, R9
 	VMOVD        R9, X3
 	VPBROADCASTD X3, Y3
 
 fill:
-	VMOVDQU Y3, (R12)
-	VMOVDQU Y3, 32(R12)
-	VMOVDQU Y3, 64(R12)
-	VMOVDQU Y3, 96(R12)
-	ADDQ    $0x00000080, R12
-	CMPQ    R12, AX
+	VMOVDQU Y3, (R10)
+	VMOVDQU Y3, 32(R10)
+	VMOVDQU Y3, 64(R10)
+	VMOVDQU Y3, 96(R10)
+	ADDQ    $0x00000080, R10
+	CMPQ    R10, AX
 	JB      fill
 	JMP     run
 
@@ -2606,7 +2605,7 @@ packed:
 	ADDQ  R10, DX
 	SUBQ  R10, BX
 	SUBQ  R9, CX
-	MOVQ  AX, R12
+	MOVQ  AX, R10
 	LEAQ  (AX)(R9*4), AX
 
 unpack:
@@ -2615,31 +2614,31 @@ unpack:
 	VPSHUFB     Y0, Y3, Y3
 	VPSRLVD     Y1, Y3, Y3
 	VPAND       Y2, Y3, Y3
-	VMOVDQU     Y3, (R12)
+	VMOVDQU     Y3, (R10)
 	ADDQ        SI, R11
 	VMOVDQU     (R11), X3
 	VINSERTI128 $0x01, (R11)(DI*1), Y3, Y3
 	VPSHUFB     Y0, Y3, Y3
 	VPSRLVD     Y1, Y3, Y3
 	VPAND       Y2, Y3, Y3
-	VMOVDQU     Y3, 32(R12)
+	VMOVDQU     Y3, 32(R10)
 	ADDQ        SI, R11
 	VMOVDQU     (R11), X3
 	VINSERTI128 $0x01, (R11)(DI*1), Y3, Y3
 	VPSHUFB     Y0, Y3, Y3
 	VPSRLVD     Y1, Y3, Y3
 	VPAND       Y2, Y3, Y3
-	VMOVDQU     Y3, 64(R12)
+	VMOVDQU     Y3, 64(R10)
 	ADDQ        SI, R11
 	VMOVDQU     (R11), X3
 	VINSERTI128 $0x01, (R11)(DI*1), Y3, Y3
 	VPSHUFB     Y0, Y3, Y3
 	VPSRLVD     Y1, Y3, Y3
 	VPAND       Y2, Y3, Y3
-	VMOVDQU     Y3, 96(R12)
+	VMOVDQU     Y3, 96(R10)
 	ADDQ        SI, R11
-	ADDQ        $0x00000080, R12
-	CMPQ        R12, AX
+	ADDQ        $0x00000080, R10
+	CMPQ        R10, AX
 	JB          unpack
 	JMP         run
 

@@ -36,7 +36,7 @@ func (r *Runs) start() {
 	r.src, r.left, r.packed, r.next = r.src[n:], int(header>>1), nil, 0
 	size := (r.width + 7) / 8
 	if header&1 == 0 {
-		r.value = uint32(load64(r.src[:size:len(r.src)], 0))
+		r.value = uint32(load64(r.src[:size:len(r.src)], 0) & (1<<r.width - 1))
 	} else {
 		size, r.left = r.left*r.width, r.left*8
 		if size > len(r.src) { // Some writers leave out the padding of the last group.
@@ -176,3 +176,6 @@ func AppendMask(dst []byte, m Mask) []byte {
 func AppendRepeat(dst []byte, n int, value uint32, width int) []byte {
 	return appendRepeat(mem.Grow(dst, 16), n, value, width)
 }
+
+// Width returns the bits per value. No value that is decoded has more.
+func (r *Runs) Width() int { return r.width }

@@ -19,14 +19,7 @@ type Layout struct {
 	Keys []arrow.Field
 	// Spelling says how a text column writes numbers, and why dates or numbers in it
 	// could not be read, if so. It may be nil.
-	Spelling func(column int) Spelling
-}
-
-// A Spelling describes a text column of a text file.
-type Spelling struct {
-	Locale cell.Locale
-	// DateDoubt and NumberDoubt, unless empty, say why a comparison with such a value would mislead.
-	DateDoubt, NumberDoubt string
+	Spelling func(column int) cell.Spelling
 }
 
 // A Program is a set of rules bound to one file. Any number of workers may use it at once.

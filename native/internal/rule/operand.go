@@ -49,7 +49,7 @@ type operand struct {
 	// slot and stored describe a column. slot is -1 for anything else.
 	slot     int
 	stored   arrow.DataType
-	spelling Spelling
+	spelling cell.Spelling
 
 	label string
 	eval  func(*frame) *values
@@ -132,7 +132,7 @@ func (b *binder) columnOperand(slot int) *operand {
 	case arrow.IsInteger(id):
 		o.bounded, o.unsigned = true, id == arrow.UINT64
 	case arrow.IsDecimal(id):
-	case arrow.IsFloating(id) || id == arrow.FLOAT16:
+	case column.IsFloat(t):
 		o.class = classFloat
 	case id == arrow.TIMESTAMP:
 		o.dim, o.zone = dimInstant, t.(*arrow.TimestampType).TimeZone

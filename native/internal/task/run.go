@@ -24,8 +24,8 @@ type Run struct {
 	Budget  int64
 	Workers int
 	Notes   Notes
-	// Done and Total are the progress so far, in bytes of input.
-	Done, Total atomic.Int64
+	// BytesDone and BytesTotal are the progress so far, in bytes of input.
+	BytesDone, BytesTotal atomic.Int64
 
 	slots  chan struct{} // one token per busy worker
 	parked atomic.Int64  // bytes of results that wait for their turn

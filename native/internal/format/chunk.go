@@ -1,0 +1,99 @@
+package format
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/column"
+)
+
+// A Chunk is a run of rows whose columns are decoded on demand. Decoding panics
+// with the cause if the bytes are bad, for fault.Guard to catch.
+type Chunk struct {
+	Len int
+	// Load decodes a column. It is called at most once for each.
+	Load func(i int) *column.Vector
+	// Sketch, unless nil, tells what is known of a column without decoding it.
+	Sketch func(i int) column.Outline
+	// Flaws holds, by row, what could not be read and was left null.
+	Flaws map[int]Flaw
+	// Offsets, if requested and known, holds the byte of the file at which each row starts.
+	Offsets []int64
+
+	borrowed map[int]*column.Vector
+}
+
+// A Flaw is a line or cell that could not be read.
+type Flaw struct{ Reason, Raw string }
+
+// AddFlaw records a flaw, after any that the row has already.
+func (c *Chunk) AddFlaw(row int, flaw Flaw) {
+	if c.Flaws == nil {
+		c.Flaws = map[int]Flaw{}
+	}
+	if earlier, ok := c.Flaws[row]; ok {
+		flaw = Flaw{earlier.Reason + "; " + flaw.Reason, earlier.Raw + "\n" + flaw.Raw}
+	}
+	c.Flaws[row] = flaw
+}
+
+// Rows returns the number of rows.
+func (c *Chunk) Rows() int { return c.Len }
+
+// Borrow returns a column that the chunk goes on owning.
+func (c *Chunk) Borrow(i int) *column.Vector {
+	if c.borrowed[i] == nil {
+		if c.borrowed == nil {
+			c.borrowed = map[int]*column.Vector{}
+		}
+		c.borrowed[i] = c.Load(i)
+	}
+	return c.borrowed[i]
+}
+
+// Column hands a column over to the caller, who releases it. Nobody may ask for it again.
+func (c *Chunk) Column(i int) *column.Vector {
+	if v := c.borrowed[i]; v != nil {
+		delete(c.borrowed, i)
+		return v
+	}
+	return c.Load(i)
+}
+
+// Outline tells what is known of a column without decoding it.
+func (c *Chunk) Outline(i int) column.Outline {
+	if c.Sketch == nil {
+		return column.Outline{}
+	}
+	return c.Sketch(i)
+}
+
+// Yield passes the chunk to yield, and then frees the columns that were borrowed.
+func (c *Chunk) Yield(yield func(*Chunk) error) error {
+	defer func() {
+		for _, v := range c.borrowed {
+			v.Release()
+		}
+	}()
+	return yield(c)
+}
+
+// BatchRowSize returns the mean bytes per row of a batch.
+func BatchRowSize(batch arrow.RecordBatch) int64 {
+	var size int64
+	for _, values := range batch.Columns() {
+		size += column.Footprint(values.Data())
+	}
+	return size / max(1, batch.NumRows())
+}
+
+// YieldBatch yields rows [from, to) of a batch in chunks of step rows. own is column.Own or column.OwnHeap.
+func YieldBatch(batch arrow.RecordBatch, from, to, step int, own func(arrow.ArrayData) *column.Vector, yield func(*Chunk) error) error {
+	for ; from < to; from += step {
+		end := min(from+step, to)
+		chunk := &Chunk{Len: end - from, Load: func(i int) *column.Vector { return own(column.Slice(batch.Column(i).Data(), from, end)) }}
+		if err := chunk.Yield(yield); err != nil {
+			return err
+		}
+	}
+	return nil
+}

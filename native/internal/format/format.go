@@ -1,0 +1,204 @@
+// Package format defines what a reader is. A Source is an open file, which
+// divides into Parts that can be read in parallel, which yield Chunks of rows
+// whose columns are decoded only when asked for. Each format has a package below
+// this one, and package registry picks among them.
+package format
+
+import (
+	"encoding/json"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/task"
+	"basalticred/native/internal/vfs"
+)
+
+// Limits on input, far above real use. Past them a file is refused at once.
+const (
+	MaxColumns     = 100_000
+	MaxDepth       = 100
+	MaxRecordBytes = 256 << 20
+	// A compressed file may expand this many times, once it is past FreeExpansion bytes.
+	MaxExpansion  = 5000
+	FreeExpansion = 256 << 20
+)
+
+// An Env is what the readers of one call share.
+type Env struct {
+	*task.Run
+	FS      *vfs.FS
+	Options Options
+	Host    Host
+	// Registered holds the formats that the user added, by extension.
+	Registered map[string]Registration
+	// Plain turns off the fast paths, so that tests can compare them with the general ones.
+	Plain bool
+	// Memo lets the files of one call share what is costly to work out, such as a schema.
+	Memo sync.Map
+}
+
+// Options override what text readers would guess. They mirror Python's ReadOptions.
+type Options struct {
+	Delimiter  string   `json:"delimiter,omitempty"`
+	HasHeader  *bool    `json:"has_header,omitempty"`
+	SkipRows   *int     `json:"skip_rows,omitempty"`
+	Encoding   string   `json:"encoding,omitempty"`
+	Decimal    string   `json:"decimal,omitempty"`
+	Thousands  *string  `json:"thousands,omitempty"`
+	DateOrder  string   `json:"date_order,omitempty"`
+	NullValues []string `json:"null_values,omitzero"`
+	SheetName  string   `json:"sheet_name,omitempty"`
+	SheetIndex int      `json:"sheet_index,omitempty"`
+	// TrashBadLines makes a malformed line a flawed row, and not an error.
+	TrashBadLines bool `json:"trash_bad_lines,omitempty"`
+	// ColumnTypes is an Arrow schema in IPC form. With OneType, its only field's type is for every column.
+	ColumnTypes []byte `json:"column_types,omitempty"`
+	OneType     bool   `json:"one_type,omitempty"`
+}
+
+// A Registration is a format that the user added: delimited text, or else a reader in Python.
+type Registration struct {
+	Delimiter string `json:"delimiter"`
+	HasHeader bool   `json:"has_header"`
+}
+
+// A Host is Python, which opens what only it can read.
+type Host interface {
+	// OpenStream opens path with the named reader. If block is not negative, the
+	// stream has one batch per stored block, and starts at that block.
+	OpenStream(reader, path string, block int) (Stream, error)
+}
+
+// A Stream delivers the batches of a Host's reader.
+type Stream interface {
+	Schema() *arrow.Schema
+	// Next returns the next batch, which the caller releases, or nil at the end.
+	Next() (batch arrow.RecordBatch, last bool, err error)
+	Close()
+}
+
+// A File is a file to be opened as a Source, which takes it over.
+type File struct {
+	*vfs.File
+	Env *Env
+	// Compression is "gz", "zst" or empty.
+	Compression string
+	// Typed reports whether the user has given a column's type. Text formats leave such a column as text, to be cast.
+	Typed func(name string) bool
+	// Recall, unless empty, is what a Guesser's Remember returned for these same bytes and options.
+	Recall json.RawMessage
+}
+
+// A Source is an open file. It can be scanned any number of times, one at a time.
+type Source interface {
+	Schema() *arrow.Schema
+	// Scan starts a pass. The function that it returns gives the parts in order, and then nil.
+	Scan(Request) (next func() (*Part, error), firstRow int64, err error)
+	Close()
+}
+
+// A Request says what a scan is for.
+type Request struct {
+	// Columns lists those that chunks may be asked for.
+	Columns []int
+	// BatchRows is the most rows that a chunk should have. Zero leaves it to the reader.
+	BatchRows int
+	// From and To are the rows that are wanted, if To is not zero. A reader passes
+	// over as many others as it cheaply can, and reports the row at which it starts.
+	From, To int64
+	// Near, unless nil, is the map's last locator at or before From.
+	Near *Locator
+	// Locate asks for Part.Block and Chunk.Offsets.
+	Locate bool
+}
+
+// DefaultBatchRows keeps a column's codes in the L2 cache, and batches few enough to hand to Python cheaply.
+const DefaultBatchRows = 128 << 10
+
+// ChunkRows returns the number of rows per chunk, for rows of the given size in bytes.
+func (e *Env) ChunkRows(r Request, rowSize int64) int {
+	rows := DefaultBatchRows
+	if r.BatchRows > 0 {
+		rows = r.BatchRows
+	}
+	return int(max(1, min(int64(rows), e.ChunkBytes()/max(1, rowSize))))
+}
+
+// ChunkBytes is the most that the columns of one chunk should take up once decoded.
+func (e *Env) ChunkBytes() int64 { return min(e.Share()/6, 64<<20) }
+
+// A Part is a stretch of a file that one worker reads.
+type Part struct {
+	// Rows is the number of rows, or -1 if that is known only after reading.
+	Rows int64
+	// Bytes is the part's share of the file, for progress.
+	Bytes int64
+	// Size estimates the bytes of its decoded rows. It is zero for a part that should not be joined with others.
+	Size int64
+	// Last is set if the reader can tell that no part follows.
+	Last bool
+	// Block is set if the part starts a block that the map should record.
+	Block *Locator
+	// Read must be called exactly once, as it frees what the part holds. A chunk is valid only during yield.
+	Read func(yield func(*Chunk) error) error
+}
+
+// A Locator is the map's record of where a block of rows lies in its file.
+type Locator struct {
+	Ordinal        int             `json:"ordinal"`
+	FirstRow       int64           `json:"first_row"`
+	RowCount       int64           `json:"row_count"`
+	FirstByte      *int64          `json:"first_byte"`
+	TotalByteSize  int64           `json:"total_byte_size"`
+	CompressedSize int64           `json:"compressed_size"`
+	Columns        []ColumnLocator `json:"columns"`
+	// PageIndexed is set if a Parquet row group has a page index.
+	PageIndexed bool `json:"page_indexed,omitempty"`
+}
+
+// A ColumnLocator places one column chunk of a Parquet row group.
+type ColumnLocator struct {
+	Path   string            `json:"path"`
+	Offset int64             `json:"offset"`
+	Length int64             `json:"length"`
+	Pages  []json.RawMessage `json:"pages"`
+}
+
+// A Summarizer is a Source whose metadata describes its rows.
+type Summarizer interface {
+	Locators() []Locator
+	// Extremes returns an array that holds a column's least and greatest values among
+	// others of them, and its count of nulls. It returns nil unless they are known exactly.
+	Extremes(column int) (values arrow.ArrayData, nulls int64)
+}
+
+// A Guesser is a Source whose schema is a guess from its first rows. A scan that
+// meets a value against the guess fails with ErrGuessedWrong, and never misreads it.
+type Guesser interface {
+	// Settle reads on until the types of the columns hold for the first rows rows.
+	// nil stands for all columns, and 0 for all rows. The schema may change.
+	Settle(columns []int, rows int64) error
+	// Doubtful reports whether the guess for any of the columns is too weak to start on.
+	Doubtful(columns []int) bool
+	// NamesSettled reports whether settling can no longer add a column.
+	NamesSettled() bool
+	Spelling(column int) cell.Spelling
+	// Remember returns what File.Recall needs to open the file with its settled types.
+	Remember() json.RawMessage
+}
+
+// ErrGuessedWrong ends a scan that must be started again after Settle. If it
+// comes back after that, the file has changed, and that is what the user is told.
+var ErrGuessedWrong = fault.New(fault.IO, "it changed while it was being read. Try again once it is complete")
+
+// All returns the indices of n columns.
+func All(n int) []int {
+	columns := make([]int, n)
+	for i := range columns {
+		columns[i] = i
+	}
+	return columns
+}

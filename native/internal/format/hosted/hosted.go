@@ -1,0 +1,102 @@
+// Package hosted reads what Python opens for us: tables and streams in memory,
+// ORC, Feather 1, registered formats, and the rare Parquet files that arrow-go misreads.
+package hosted
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/format"
+)
+
+// The readers that Python has built in. Any other name is a registered extension.
+const (
+	Input   = ".input"
+	ORC     = ".orc"
+	Feather = ".feather"
+	Parquet = ".parquet"
+)
+
+type source struct {
+	env          *format.Env
+	reader, path string
+	stream       format.Stream
+	used         bool
+	batch        arrow.RecordBatch // being divided into parts
+}
+
+// Open has Python open path with the named reader.
+func Open(env *format.Env, reader, path string) (format.Source, error) {
+	stream, err := env.Host.OpenStream(reader, path, -1)
+	if err != nil {
+		return nil, err
+	}
+	return &source{env: env, reader: reader, path: path, stream: stream}, nil
+}
+
+// OpenFile is Open for a file that Go has no more use for.
+func OpenFile(file format.File, reader string) (format.Source, error) {
+	s, err := Open(file.Env, reader, file.Path)
+	if err == nil {
+		file.Close()
+	}
+	return s, err
+}
+
+func (s *source) Schema() *arrow.Schema { return s.stream.Schema() }
+
+func (s *source) Close() {
+	s.hold(nil)
+	s.stream.Close()
+}
+
+func (s *source) hold(batch arrow.RecordBatch) {
+	if s.batch != nil {
+		s.batch.Release()
+	}
+	s.batch = batch
+}
+
+func (s *source) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
+	block, firstRow := -1, int64(0)
+	if s.reader == ORC && request.Near != nil {
+		block, firstRow = request.Near.Ordinal, request.Near.FirstRow
+	} else if s.reader == ORC && request.Locate {
+		block = 0
+	}
+	if s.used || block >= 0 {
+		stream, err := s.env.Host.OpenStream(s.reader, s.path, block)
+		if err != nil {
+			return nil, 0, err
+		}
+		s.Close()
+		s.stream = stream
+	}
+	s.used = true
+	var done, step int
+	var rowSize int64
+	var last bool
+	return func() (*format.Part, error) {
+		part := &format.Part{}
+		for s.batch == nil || done == int(s.batch.NumRows()) {
+			batch, isLast, err := s.stream.Next()
+			if s.hold(batch); batch == nil {
+				return nil, err
+			}
+			done, last, rowSize = 0, isLast, format.BatchRowSize(batch)
+			if step = s.env.ChunkRows(request, rowSize); block >= 0 {
+				part.Block = &format.Locator{Ordinal: block}
+				block++
+			}
+		}
+		batch, from, to := s.batch, done, min(done+step, int(s.batch.NumRows()))
+		batch.Retain()
+		done = to
+		part.Rows, part.Size, part.Last = int64(to-from), int64(to-from)*rowSize+1, last && to == int(batch.NumRows())
+		part.Read = func(yield func(*format.Chunk) error) error {
+			defer batch.Release()
+			return format.YieldBatch(batch, from, to, to-from, column.Own, yield)
+		}
+		return part, nil
+	}, firstRow, nil
+}

@@ -1,0 +1,123 @@
+package ipc
+
+import (
+	"encoding/binary"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
+)
+
+// A table is a FlatBuffers table. Reading out of bounds panics. arrow-go has
+// generated accessors, but keeps them internal and trusts every length it reads.
+type table struct {
+	buf []byte
+	pos int // 0 for an absent table, whose fields are all absent
+}
+
+func root(buf []byte) table { return table{buf[:len(buf):len(buf)], 0}.follow(0) }
+
+func (t table) u16(at int) int   { return int(binary.LittleEndian.Uint16(t.buf[at:])) }
+func (t table) u32(at int) int   { return int(binary.LittleEndian.Uint32(t.buf[at:])) }
+func (t table) i64(at int) int64 { return int64(binary.LittleEndian.Uint64(t.buf[at:])) }
+
+func (t table) follow(at int) table { return table{t.buf, at + t.u32(at)} }
+
+// field returns the position of field i, or 0.
+func (t table) field(i int) int {
+	if t.pos == 0 {
+		return 0
+	}
+	slots := t.pos - int(int32(t.u32(t.pos)))
+	if 4+2*i >= t.u16(slots) || t.u16(slots+4+2*i) == 0 {
+		return 0
+	}
+	return t.pos + t.u16(slots+4+2*i)
+}
+
+func (t table) byteField(i int) byte {
+	if at := t.field(i); at != 0 {
+		return t.buf[at]
+	}
+	return 0
+}
+
+func (t table) longField(i int) int64 {
+	if at := t.field(i); at != 0 {
+		return t.i64(at)
+	}
+	return 0
+}
+
+func (t table) child(i int) table {
+	if at := t.field(i); at != 0 {
+		return t.follow(at)
+	}
+	return table{}
+}
+
+// vector returns the position and number of the elements of field i, which are size bytes each.
+func (t table) vector(i, size int) (start, n int) {
+	v := t.child(i)
+	if v.pos == 0 {
+		return 0, 0
+	}
+	if n = v.u32(v.pos); v.pos+4+n*size > len(v.buf) {
+		panic(fault.Damaged("its metadata lists %d items, more than it has room for", n))
+	}
+	return v.pos + 4, n
+}
+
+// Field numbers, from Schema.fbs, Message.fbs and File.fbs of the Arrow format.
+const (
+	schemaEndianness, schemaFields, schemaMetadata                  = 0, 1, 2
+	fieldTypeKind, fieldType, fieldChildren, fieldMetadata          = 2, 3, 5, 6
+	unionTypeIDs, unionKind                                         = 1, 14
+	messageKind, messageHeader, messageBodyLength, messageMetadata  = 1, 2, 3, 4
+	batchRows, batchNodes, batchBuffers, batchCodec, batchVariadics = 0, 1, 2, 3, 4
+	dictionaryData                                                  = 1
+	footerSchema, footerDictionaries, footerBatches                 = 1, 2, 3
+
+	kindSchema, kindDictionary, kindBatch = 1, 2, 3
+)
+
+// checkSchema panics unless arrow-go can read a schema without recursing or allocating beyond reason.
+func checkSchema(schema table) {
+	schema.vector(schemaMetadata, 4)
+	allowance := len(schema.buf) / 4
+	var checkFields func(parent table, list, depth int)
+	checkFields = func(parent table, list, depth int) {
+		start, n := parent.vector(list, 4)
+		if allowance -= n; allowance < 0 || depth > format.MaxDepth {
+			panic(fault.Damaged("its schema is nested more than %d levels deep, or refers to itself", format.MaxDepth))
+		}
+		for i := range n {
+			field := parent.follow(start + 4*i)
+			if field.vector(fieldMetadata, 4); field.byteField(fieldTypeKind) == unionKind {
+				field.child(fieldType).vector(unionTypeIDs, 4)
+			}
+			checkFields(field, fieldChildren, depth+1)
+		}
+	}
+	checkFields(schema, schemaFields, 0)
+}
+
+// checkMessage is checkSchema for any message.
+func checkMessage(message table) {
+	message.vector(messageMetadata, 4)
+	header := message.child(messageHeader)
+	switch message.byteField(messageKind) {
+	case kindSchema:
+		checkSchema(header)
+		return
+	case kindDictionary:
+		header = header.child(dictionaryData)
+	}
+	header.vector(batchNodes, 16)
+	_, buffers := header.vector(batchBuffers, 16)
+	start, n := header.vector(batchVariadics, 8)
+	for i := range n {
+		if uint64(header.i64(start+8*i)) > uint64(buffers) {
+			panic(fault.Damaged("a batch counts more buffers than it has"))
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package ipc
+
+import (
+	"slices"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/mem"
+)
+
+// A flatLayout reads stretches of flat columns straight from uncompressed batches.
+type flatLayout struct {
+	*source
+	firstBuffer []int // by column, and then the number of buffers
+	texts       []int // the wanted columns of varying length
+}
+
+// flatLayout returns nil unless every column is flat.
+func (s *source) flatLayout(wanted []int) *flatLayout {
+	l, buffers := &flatLayout{source: s}, 0
+	for i, field := range s.schema.Fields() {
+		l.firstBuffer = append(l.firstBuffer, buffers)
+		switch id := field.Type.ID(); {
+		case id == arrow.NULL:
+		case id == arrow.BOOL || column.Width(field.Type) > 0 && id != arrow.DICTIONARY && id != arrow.EXTENSION:
+			buffers += 2
+		case arrow.IsBaseBinary(id):
+			if buffers += 3; slices.Contains(wanted, i) {
+				l.texts = append(l.texts, i)
+			}
+		default:
+			return nil
+		}
+	}
+	if l.firstBuffer = append(l.firstBuffer, buffers); s.bigEndian || s.Env.Plain {
+		return nil
+	}
+	return l
+}
+
+// A stretch is some rows of one batch.
+type stretch struct {
+	*flatLayout
+	header   table
+	body     int64
+	bodySize int64
+	from     int64
+	rows     int
+}
+
+func (l *flatLayout) read(b batch, from, to int64, yield func(*format.Chunk) error) error {
+	message, body := l.message(b.offset)
+	s := stretch{flatLayout: l, header: message.child(messageHeader), body: body, bodySize: b.size, from: from}
+	nodes, columns := s.header.vector(batchNodes, 16)
+	if _, buffers := s.header.vector(batchBuffers, 16); columns != l.schema.NumFields() || buffers != l.firstBuffer[columns] {
+		return fault.Damaged("the batch at offset %d does not match the schema", b.offset)
+	}
+	for i := range columns {
+		if s.header.i64(nodes+16*i) != b.rows {
+			return fault.Damaged("the columns of the batch at offset %d differ in length", b.offset)
+		}
+	}
+	for ; s.from < to; s.from += int64(s.rows) {
+		for s.rows = int(to - s.from); s.rows > 1 && s.textBytes() > l.Env.ChunkBytes(); {
+			s.rows /= 2
+		}
+		if err := (&format.Chunk{Len: s.rows, Load: s.load}).Yield(yield); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// bytes reads part of one buffer of a column into a new block.
+func (s stretch) bytes(col, buffer int, from, size int64) []byte {
+	list, _ := s.header.vector(batchBuffers, 16)
+	entry := list + 16*(s.firstBuffer[col]+buffer)
+	offset, length := s.header.i64(entry), s.header.i64(entry+8)
+	if from < 0 || size < 0 || size > length-from || offset < 0 || length < 0 || length > s.bodySize-offset {
+		panic(fault.Damaged("column %q has a buffer that is too short", s.schema.Field(col).Name))
+	}
+	s.Env.MustFit("one row", size)
+	return s.MustRead(mem.Get[byte](int(size)), s.body+offset+from)
+}
+
+func (s stretch) bits(col, buffer int) kernel.Mask {
+	raw := s.bytes(col, buffer, s.from/8, (s.from%8+int64(s.rows)+7)/8)
+	defer mem.Put(raw)
+	return kernel.FromBitmap(raw, int(s.from%8), s.rows)
+}
+
+// offsets reads n offsets of a text column, starting at a row of the batch.
+func (s stretch) offsets(col int, row int64, n int) []int64 {
+	width := int64(s.schema.Field(col).Type.Layout().Buffers[1].ByteWidth)
+	raw := s.bytes(col, 1, row*width, int64(n)*width)
+	defer mem.Put(raw)
+	if width == 4 {
+		return column.Convert[int64](mem.Cast[int32](raw))
+	}
+	return slices.Clone(mem.Cast[int64](raw))
+}
+
+func (s stretch) textBytes() (size int64) {
+	for _, col := range s.texts {
+		size += s.offsets(col, s.from+int64(s.rows), 1)[0] - s.offsets(col, s.from, 1)[0]
+	}
+	return size
+}
+
+func (s stretch) load(col int) *column.Vector {
+	t := s.schema.Field(col).Type
+	if t.ID() == arrow.NULL {
+		return column.Own(column.NewNulls(t, s.rows))
+	}
+	var valid kernel.Mask
+	if nodes, _ := s.header.vector(batchNodes, 16); s.header.i64(nodes+16*col+8) != 0 {
+		valid = s.bits(col, 0)
+	}
+	if t.ID() == arrow.BOOL {
+		return column.Own(column.NewBools(s.bits(col, 1), valid))
+	}
+	if width := int64(column.Width(t)); width > 0 {
+		return column.Own(column.NewFixed(t, s.rows, s.bytes(col, 1, s.from*width, int64(s.rows)*width), valid))
+	}
+	offsets := s.offsets(col, s.from, s.rows+1)
+	raw := s.bytes(col, 2, offsets[0], offsets[s.rows]-offsets[0])
+	defer mem.Put(raw)
+	isText := column.IsText(t)
+	return column.Own(column.NewTexts(t, s.rows, valid, func(row int) []byte {
+		text := raw[offsets[row]-offsets[0] : offsets[row+1]-offsets[0]]
+		if offsets[row+1] > offsets[s.rows] || isText && !utf8.Valid(text) {
+			panic(fault.Damaged("column %q holds text that is out of bounds or not UTF-8", s.schema.Field(col).Name))
+		}
+		return text
+	}))
+}

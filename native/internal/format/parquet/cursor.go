@@ -1,0 +1,284 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/mem"
+)
+
+// A cursor reads any rows of one flat column chunk. Reading them in order decodes each page once.
+type cursor struct {
+	leaf
+	file *file
+	kind arrow.DataType // of the column, which may be a dictionary of leaf.values
+	meta *chunkMeta
+	*directory
+
+	dict    *column.Dictionary
+	longest int // of the dictionary's entries
+
+	page   *page // the one that is loaded, or nil
+	buffer pageBuffer
+	valid  kernel.Mask // the page's rows that are not null, or the zero Mask
+	plain  values
+	codes  kernel.Runs
+	row    int // of the page, up to which it has been read
+	value  int // the same place, not counting nulls
+}
+
+// release frees the cursor's memory. It stays usable, and loads again what it needs.
+func (c *cursor) release() {
+	c.dict.Release()
+	c.buffer.release()
+	c.plain.release()
+	c.dict, c.page = nil, nil
+}
+
+// held returns the bytes that release would free.
+func (c *cursor) held() int64 {
+	size := int64(cap(c.buffer.packed) + cap(c.buffer.raw) + cap(c.plain.owned) + 4*cap(c.plain.bounds))
+	if c.dict != nil {
+		size += 2 * column.Size(c.dict.Values)
+	}
+	return size
+}
+
+func (c *cursor) loadDictionary() *column.Dictionary {
+	if c.dict != nil {
+		return c.dict
+	}
+	if c.dictionary == nil {
+		panic(fault.Damaged("column %q has lost its dictionary", c.name))
+	}
+	var buffer pageBuffer
+	var entries values
+	defer buffer.release()
+	defer entries.release()
+	_, data := c.file.body(&buffer, c.dictionary, c.meta)
+	c.decode(c.file.Env.Run, &entries, data, encodingPlain, c.dictionary.values)
+	for i := range len(entries.bounds) - 1 {
+		c.longest = max(c.longest, len(entries.text(i)))
+	}
+	c.dict = column.NewDictionary(c.array(&entries, c.dictionary.values))
+	c.dict.Origin = c.directory
+	return c.dict
+}
+
+func (c *cursor) load(p *page) {
+	c.page = nil
+	levels, data := c.file.body(&c.buffer, p, c.meta)
+	c.valid, c.row, c.value = kernel.Mask{}, 0, 0
+	present := p.values
+	if c.repetition == optional {
+		c.file.Env.MustFit("one page", int64(p.values/8))
+		switch {
+		case p.kind == pageDataV2:
+			c.valid = kernel.DecodeMask(levels, p.values)
+		case p.levelEncoding == encodingBitPacked:
+			levels, data = slices.Clone(data[:(p.values+7)/8]), data[(p.values+7)/8:]
+			for i, b := range levels {
+				levels[i] = bits.Reverse8(b)
+			}
+			c.valid = kernel.FromBitmap(levels, 0, p.values)
+		default:
+			end := 4 + int(binary.LittleEndian.Uint32(data))
+			c.valid, data = kernel.DecodeMask(data[4:end:len(data)], p.values), data[end:]
+		}
+		if present = c.valid.Count(); present == p.values {
+			c.valid = kernel.Mask{}
+		}
+	}
+	if !p.coded() {
+		c.decode(c.file.Env.Run, &c.plain, data, p.encoding, present)
+	} else if present > 0 {
+		c.codes = kernel.NewRuns(data[1:], int(data[0]))
+	}
+	c.page = p
+}
+
+// present returns how many of the loaded page's next n rows are not null.
+func (c *cursor) present(n int) int {
+	if c.valid.IsNil() {
+		return n
+	}
+	return c.valid.CountRange(c.row, c.row+n)
+}
+
+// walk visits rows [from, to) a page at a time, with the cursor at the first of
+// n rows, of which count are not null. It returns the rows that are not null.
+func (c *cursor) walk(from, to int64, visit func(n, count int)) kernel.Mask {
+	var valid kernel.Mask
+	pages, at := c.span(from, to), 0
+	for i := range pages {
+		p := &pages[i]
+		start := int(max(0, from-p.first))
+		if c.page != p || c.row > start {
+			c.load(p)
+		}
+		skipped := c.present(start - c.row)
+		if c.row, c.value = start, c.value+skipped; p.coded() {
+			c.codes.Skip(skipped)
+		}
+		n := int(min(int64(p.values), to-p.first)) - start
+		count := c.present(n)
+		if count < n && valid.IsNil() {
+			valid = kernel.NewMask(int(to - from))
+			valid.SetRange(0, at)
+		}
+		if count < n {
+			valid.Paste(at, c.valid.Bytes(), start, n)
+		} else if !valid.IsNil() {
+			valid.SetRange(at, at+n)
+		}
+		visit(n, count)
+		c.row, c.value, at = c.row+n, c.value+count, at+n
+	}
+	return valid
+}
+
+// readCodes fills dst with the loaded page's next codes.
+func (c *cursor) readCodes(dst []uint32) {
+	if len(dst) == 0 {
+		return
+	}
+	c.codes.Read(dst)
+	if size := c.loadDictionary().Len(); size>>c.codes.Width() == 0 && int(kernel.Largest(dst)) >= size {
+		panic(fault.Damaged("column %q has a code outside its dictionary", c.name))
+	}
+}
+
+func (c *cursor) allCoded(from, to int64) bool {
+	return c.dictionary != nil && !slices.ContainsFunc(c.span(from, to), func(p page) bool { return !p.coded() })
+}
+
+// read returns rows [from, to), as codes if their pages are.
+func (c *cursor) read(from, to int64) *column.Vector {
+	switch {
+	case c.allCoded(from, to):
+		return c.readCoded(from, to)
+	case c.size() > 0:
+		return column.Own(c.readFixed(from, to))
+	}
+	texts := c.readTexts(from, to)
+	if categories, ok := c.kind.(*arrow.DictionaryType); ok {
+		defer texts.Release()
+		return column.Categorize(categories, texts)
+	}
+	return column.Own(texts)
+}
+
+func (c *cursor) readCoded(from, to int64) *column.Vector {
+	dict := c.loadDictionary()
+	dense := mem.Get[uint32](int(to - from))[:0]
+	defer func() { mem.Put(dense) }()
+	valid := c.walk(from, to, func(_, count int) {
+		dense = dense[:len(dense)+count]
+		c.readCodes(dense[len(dense)-count:])
+	})
+	codes := dense
+	if valid.IsNil() {
+		dense = nil
+	} else {
+		codes = mem.Get[uint32](valid.Rows())
+		kernel.Expand(codes, dense, valid, uint32(dict.Len()))
+	}
+	return column.NewCoded(c.kind, dict, codes, valid)
+}
+
+// decodeNext returns the next count values of a page of codes.
+func (c *cursor) decodeNext(count int) arrow.ArrayData {
+	v := column.NewCoded(c.values, c.loadDictionary(), mem.Get[uint32](count), kernel.Mask{})
+	defer v.Release()
+	c.readCodes(v.Codes)
+	return v.Decode()
+}
+
+func (c *cursor) readFixed(from, to int64) arrow.ArrayData {
+	size := c.size()
+	dense := mem.Get[byte](int(to-from) * size)[:0]
+	defer func() { mem.Put(dense) }()
+	valid := c.walk(from, to, func(_, count int) {
+		if !c.page.coded() {
+			dense = append(dense, c.plain.data[c.value*size:][:count*size]...)
+			return
+		}
+		decoded := c.decodeNext(count)
+		defer decoded.Release()
+		dense = append(dense, column.Raw(decoded)...)
+	})
+	block := dense
+	dense = nil
+	return c.fixedArray(block, int(to-from), valid)
+}
+
+func (c *cursor) readTexts(from, to int64) arrow.ArrayData {
+	var out column.TextBuilder
+	defer out.Release()
+	out.Reserve(int(to-from), int(c.plainBytes(from, to)))
+	valid := c.walk(from, to, func(n, count int) {
+		text, next := c.plain.text, c.value
+		if c.page.coded() {
+			decoded := c.decodeNext(count)
+			defer decoded.Release()
+			text, next = column.Texts(decoded), 0
+		}
+		for row := c.row; row < c.row+n; row++ {
+			if c.valid.Allows(row) {
+				out.Append(text(next))
+				next++
+			} else {
+				out.Append(nil)
+			}
+		}
+	})
+	return out.Finish(c.values, valid)
+}
+
+// plainBytes estimates the text that rows [from, to) have in pages without codes.
+func (c *cursor) plainBytes(from, to int64) (size int64) {
+	for _, p := range c.span(from, to) {
+		if !p.coded() {
+			size += int64(min(p.rawSize, int(c.file.Env.Limit()))) * (min(to, p.first+int64(p.values)) - max(from, p.first)) / int64(p.values)
+		}
+	}
+	return size
+}
+
+// fit returns an end, at most to, before which the rows' text takes no more than about room bytes.
+// A file's size says little here: one long dictionary entry may stand for every row.
+func (c *cursor) fit(from, to, room int64) int64 {
+	for to > from+1 && c.plainBytes(from, to) > room {
+		to = from + (to-from)/2
+	}
+	if !c.span(from, to)[0].coded() || c.kind.ID() == arrow.DICTIONARY {
+		return to
+	}
+	if c.loadDictionary(); int64(c.longest)*(to-from) <= room {
+		return to
+	}
+	for !c.allCoded(from, to) { // Stop where the codes do.
+		pages := c.span(from, to)
+		to = pages[len(pages)-1].first
+	}
+	// Sizes are summed a stretch at a time, so that little is decoded past the end that is found.
+	text := column.Texts(c.dict.Values)
+	for start, step := from, max(1, room/int64(c.longest)); start < to; start, step = start+step, 2*step {
+		v := c.readCoded(start, min(to, start+step))
+		defer v.Release()
+		for row, code := range v.Codes {
+			if v.Valid.Allows(row) {
+				if room -= int64(len(text(int(code)))); room < 0 {
+					return max(from+1, start+int64(row))
+				}
+			}
+		}
+	}
+	return to
+}

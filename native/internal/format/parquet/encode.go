@@ -1,0 +1,223 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"math/bits"
+
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/mem"
+)
+
+// A Group is a row group being encoded in memory. Groups are independent of
+// each other and of their place in the file, so workers encode them in parallel.
+type Group struct {
+	plan   *Plan
+	chunks []chunkEncoder
+	// Rows counts what has been added to the first column.
+	Rows int64
+
+	page, packed []byte // scratch
+}
+
+// A chunkEncoder holds the finished pages of one leaf column.
+type chunkEncoder struct {
+	*outLeaf
+	dict dictionaryPage
+	// Readers expect no page of codes after a plain one.
+	wentPlain, hasCodes bool
+
+	head, pages   []byte // the dictionary page, and the data pages
+	rawSize       int64
+	values, nulls int64
+	extremes
+}
+
+// NewGroup starts a row group.
+func (p *Plan) NewGroup() *Group {
+	g := &Group{plan: p, chunks: make([]chunkEncoder, len(p.leaves))}
+	for i := range g.chunks {
+		g.chunks[i].outLeaf = &p.leaves[i]
+	}
+	return g
+}
+
+// Size returns the bytes that the group holds.
+func (g *Group) Size() (size int64) {
+	for i := range g.chunks {
+		size += int64(cap(g.chunks[i].head) + cap(g.chunks[i].pages) + g.chunks[i].dict.size())
+	}
+	return size
+}
+
+// Release frees the group.
+func (g *Group) Release() {
+	for i := range g.chunks {
+		g.chunks[i].dict.release()
+		mem.Put(g.chunks[i].head)
+		mem.Put(g.chunks[i].pages)
+	}
+	g.chunks = nil
+	g.freeScratch()
+}
+
+func (g *Group) freeScratch() {
+	mem.Put(g.page)
+	mem.Put(g.packed)
+	g.page, g.packed = nil, nil
+}
+
+// Add appends the selected rows of one column as a page. Every column must be given the same rows.
+func (g *Group) Add(col int, v *column.Vector, rows *column.Selection) {
+	if col == 0 {
+		g.Rows += int64(rows.Count)
+	}
+	chunks, field := g.chunks[g.plan.firstLeaf[col]:g.plan.firstLeaf[col+1]], g.plan.schema.Field(col)
+	switch {
+	case rows.Count == 0:
+	case len(chunks[0].path) > 1:
+		taken := column.Take(v.Data, rows)
+		defer taken.Release()
+		g.shred(&chunks, field, taken, newLevels(taken.Len()), 0, 0)
+	default:
+		g.addFlat(&chunks[0], v, rows)
+	}
+}
+
+func (g *Group) addFlat(c *chunkEncoder, v *column.Vector, rows *column.Selection) {
+	if coded := asCoded(v); coded != nil {
+		defer coded.Release()
+		v = coded
+	}
+	present, valid := rows, v.Validity()
+	if !valid.IsNil() {
+		present = column.Select(valid.Clone().And(rows.Mask))
+	}
+	g.page = g.page[:0]
+	switch {
+	case c.maxDef == 0 && present.Count < rows.Count:
+		panic(nullInRequired(c.name))
+	case c.maxDef == 0:
+	case present.Count == rows.Count:
+		g.appendLevels(func(dst []byte) []byte { return kernel.AppendRepeat(dst, rows.Count, 1, 1) })
+	default:
+		g.appendLevels(func(dst []byte) []byte { return kernel.AppendMask(dst, rows.Bits(valid)) })
+	}
+	g.addPage(c, v, present, rows.Count)
+}
+
+func nullInRequired(name string) error {
+	return fault.New(fault.Value, "column %q holds a null, though its schema says that it cannot", name)
+}
+
+func asCoded(v *column.Vector) *column.Vector {
+	if v.Data == nil {
+		return nil
+	}
+	return column.Encoded(v.Data)
+}
+
+// appendLevels adds to the page what encode appends, after its length.
+func (g *Group) appendLevels(encode func(dst []byte) []byte) {
+	start := len(g.page)
+	g.page = mem.Append(g.page, 0, 0, 0, 0)
+	g.page = encode(g.page)
+	binary.LittleEndian.PutUint32(g.page[start:], uint32(len(g.page)-start-4))
+}
+
+// addPage completes a page of n levels, which g.page holds, with the present values of v.
+func (g *Group) addPage(c *chunkEncoder, v *column.Vector, present *column.Selection, n int) {
+	c.values, c.nulls = c.values+int64(n), c.nulls+int64(n-present.Count)
+	codes, encoding := g.codesOrPlain(c, v, present), encodingPlain
+	if codes != nil {
+		defer mem.Put(codes)
+		width := max(1, bits.Len(uint(max(1, c.dict.count)-1)))
+		g.page = mem.Append(g.page, byte(width))
+		g.page = kernel.AppendRuns(g.page, codes, width)
+		encoding, c.hasCodes = encodingDictionary, true
+	}
+	g.appendPage(c, &c.pages, g.page, pageData, func(header *encoder) {
+		header.object(5, func() {
+			header.i32(1, n)
+			header.i32(2, encoding)
+			header.i32(3, encodingRLE)
+			header.i32(4, encodingRLE)
+		})
+	})
+}
+
+// codesOrPlain returns the values as codes if it can, and otherwise appends them to the page.
+func (g *Group) codesOrPlain(c *chunkEncoder, v *column.Vector, present *column.Selection) []uint32 {
+	canCode := !c.wentPlain && c.physical != typeBoolean && c.logical.kind != logicalNull
+	if v.Data == nil && canCode && c.dict.accepts(v.Dict) {
+		picked := column.Pick(v.Codes, present)
+		defer mem.Put(picked)
+		if c.categorical {
+			c.addCategories(v.Dict, picked)
+		}
+		return c.dict.translate(c.outLeaf, v.Dict, picked)
+	}
+	data, start := v.Decode(), len(g.page)
+	defer data.Release()
+	g.page = c.appendPlain(g.page, data, present)
+	if plain := g.page[start:]; canCode && (g.plan.hash || present.Count == 0) && c.dict.origin == nil {
+		if codes := c.dict.intern(c.leaf, plain, present.Count); codes != nil {
+			g.page = g.page[:start]
+			return codes
+		}
+	}
+	c.wentPlain = true
+	c.add(c.leaf, g.page[start:], present.Count)
+	return nil
+}
+
+// addCategories takes into the statistics those categories that occur.
+func (c *chunkEncoder) addCategories(dict *column.Dictionary, codes []uint32) {
+	used := kernel.NewMask(dict.Len())
+	for _, code := range codes {
+		used.Set(int(code))
+	}
+	entries := column.Select(used)
+	plain := c.appendPlain(nil, dict.Values, entries)
+	defer mem.Put(plain)
+	c.add(c.leaf, plain, entries.Count)
+}
+
+func (g *Group) appendPage(c *chunkEncoder, dst *[]byte, body []byte, kind int, describe func(*encoder)) {
+	if len(body) >= 1<<31 {
+		panic(fault.TooBig("one page", int64(len(body))))
+	}
+	packed := g.plan.codec.compress(&g.packed, body)
+	var header encoder
+	header.objectElement(func() {
+		header.i32(1, kind)
+		header.i32(2, len(body))
+		header.i32(3, len(packed))
+		header.i32(4, int(int32(crc32.ChecksumIEEE(packed))))
+		describe(&header)
+	})
+	*dst = append(append(mem.Grow(*dst, len(header.buf)+len(packed)), header.buf...), packed...)
+	c.rawSize += int64(len(header.buf) + len(body))
+}
+
+// Seal finishes the group, ready for Writer.Append.
+func (g *Group) Seal() {
+	for i := range g.chunks {
+		c := &g.chunks[i]
+		if !c.categorical || c.dict.origin == nil {
+			c.add(c.leaf, c.dict.plain, c.dict.count)
+		}
+		if c.hasCodes {
+			g.appendPage(c, &c.head, c.dict.plain, pageDictionary, func(header *encoder) {
+				header.object(7, func() {
+					header.i32(1, c.dict.count)
+					header.i32(2, encodingPlain)
+				})
+			})
+		}
+		c.dict.release()
+	}
+	g.freeScratch()
+}

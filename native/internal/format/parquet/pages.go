@@ -1,0 +1,158 @@
+package parquet
+
+import (
+	"errors"
+	"hash/crc32"
+	"sort"
+	"sync"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/mem"
+)
+
+// A page is what its header says of it.
+type page struct {
+	kind, encoding, levelEncoding int
+	offset                        int64 // of its body
+	size, rawSize                 int
+	first                         int64 // its first row in the row group
+	values                        int
+	levelBytes                    int   // version 2 keeps its levels ahead of what is compressed
+	stored                        bool  // not compressed, whatever the codec
+	crc                           int64 // negative if there is none
+}
+
+func (p *page) coded() bool {
+	return p.encoding == encodingDictionary || p.encoding == encodingPlainDictionary
+}
+
+// A directory lists the pages of one flat column chunk. With it a cursor can
+// start at any row, so several workers can share a large row group.
+type directory struct {
+	once       sync.Once
+	err        error
+	dictionary *page
+	pages      []page
+}
+
+func (f *file) listPages(d *directory, meta *chunkMeta, rows int64) {
+	d.once.Do(func() {
+		var scratch []byte
+		defer func() { mem.Put(scratch) }()
+		d.err = fault.Guard(func() error {
+			var row int64
+			for offset := meta.start; row < rows; {
+				p := f.readHeader(&scratch, offset)
+				// Some old writers left the dictionary's header out of the chunk's size.
+				if offset = p.offset + int64(p.size); offset > min(f.Size, meta.start+meta.size+100) {
+					return fault.Damaged("a column ends after %d of its %d rows", row, rows)
+				}
+				switch p.kind {
+				case pageDictionary:
+					d.dictionary = &p
+				case pageData, pageDataV2:
+					if p.first, row = row, row+int64(p.values); p.values > 0 {
+						d.pages = append(d.pages, p)
+					}
+				}
+			}
+			if row != rows || meta.values != rows {
+				return fault.Damaged("a column has %d values in a row group of %d rows", row, rows)
+			}
+			return nil
+		})
+	})
+	if d.err != nil {
+		panic(d.err)
+	}
+}
+
+// span returns the pages that hold rows [from, to).
+func (d *directory) span(from, to int64) []page {
+	after := func(row int64) int {
+		return sort.Search(len(d.pages), func(i int) bool { return d.pages[i].first > row })
+	}
+	return d.pages[after(from)-1 : after(to-1)]
+}
+
+func (f *file) readHeader(scratch *[]byte, offset int64) (p page) {
+	// A header's length is not stored, and its statistics can make it long.
+	for size := int64(256); ; size *= 16 {
+		d := decoder{buf: f.read(scratch, offset, int(max(0, min(size, f.Size-offset)))), wire: wireStruct}
+		err := fault.Guard(func() error {
+			p = decodePage(&d)
+			return nil
+		})
+		if errors.Is(err, errShort) && size < min(f.Size-offset, 16<<20) {
+			continue
+		}
+		if err != nil || min(p.size, p.rawSize, p.values, p.levelBytes) < 0 || p.levelBytes > min(p.size, p.rawSize) {
+			panic(fault.Damaged("the page header at offset %d cannot be read", offset))
+		}
+		p.offset = offset + int64(d.pos)
+		return p
+	}
+}
+
+func decodePage(d *decoder) page {
+	p := page{crc: -1, levelEncoding: encodingRLE}
+	small := func() int { return int(int32(d.int())) }
+	for id := range d.fields() {
+		switch id {
+		case 1:
+			p.kind = small()
+		case 2:
+			p.rawSize = small()
+		case 3:
+			p.size = small()
+		case 4:
+			p.crc = int64(uint32(d.int()))
+		case 5, 7, 8:
+			for inner := range d.fields() {
+				switch v2 := id == 8; {
+				case inner == 1:
+					p.values = small()
+				case inner == 2 && !v2 || inner == 4 && v2:
+					p.encoding = small()
+				case inner == 3 && id == 5:
+					p.levelEncoding = small()
+				case (inner == 5 || inner == 6) && v2:
+					p.levelBytes += small()
+				case inner == 7 && v2:
+					p.stored = !d.bool()
+				}
+			}
+		}
+	}
+	return p
+}
+
+// A pageBuffer holds one page's body, and is reused for the next.
+type pageBuffer struct{ packed, raw []byte }
+
+func (b *pageBuffer) release() {
+	mem.Put(b.packed)
+	mem.Put(b.raw)
+	*b = pageBuffer{}
+}
+
+// body reads a page. levels is empty unless the page is of version 2.
+func (f *file) body(b *pageBuffer, p *page, meta *chunkMeta) (levels, data []byte) {
+	if int64(p.rawSize) > meta.rawSize+1<<20 {
+		panic(fault.Damaged("the page at offset %d is larger than its column", p.offset))
+	}
+	compressed := meta.codec != codecNone && !p.stored
+	if f.Env.MustFit("one page", int64(p.size)); compressed {
+		f.Env.MustFit("one page", int64(p.size+p.rawSize))
+	}
+	data = f.read(&b.packed, p.offset, p.size)
+	if p.crc >= 0 && int64(crc32.ChecksumIEEE(data)) != p.crc {
+		panic(fault.Damaged("the page at offset %d fails its checksum", p.offset))
+	}
+	if levels, data = data[:p.levelBytes], data[p.levelBytes:]; !compressed {
+		return levels, data
+	}
+	b.raw = mem.Resize(b.raw, p.rawSize-p.levelBytes)
+	decompress(meta.codec, b.raw, data)
+	return levels, b.raw
+}

@@ -1,0 +1,293 @@
+package parquet
+
+import (
+	"encoding/binary"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/mem"
+	"basalticred/native/internal/task"
+)
+
+// values are those of one page, without its nulls and as Arrow has them, except
+// that a boolean takes a byte.
+type values struct {
+	data []byte
+	// Text i is data[bounds[i]+gap : bounds[i+1]], where the gap is its stored length.
+	bounds []int32
+	gap    int32
+	owned  []byte // the block behind data, unless that is the page
+}
+
+func (v *values) text(i int) []byte { return v.data[v.bounds[i]+v.gap : v.bounds[i+1]] }
+
+func (v *values) release() {
+	mem.Put(v.bounds)
+	mem.Put(v.owned)
+	*v = values{}
+}
+
+// replace makes block the data.
+func (v *values) replace(block []byte) {
+	mem.Put(v.owned)
+	v.data, v.owned = block, block
+}
+
+// A leaf is a flat column: how it is stored, and the type of its values.
+type leaf struct {
+	*element
+	values arrow.DataType
+}
+
+// size returns the bytes per decoded value, or 0 for text.
+func (l leaf) size() int {
+	if l.physical == typeBoolean {
+		return 1
+	}
+	return column.Width(l.values)
+}
+
+func tooFew() *fault.Error { return fault.Damaged("a page holds fewer values than it declares") }
+
+// decode sets v to the n values that are encoded in data.
+func (l leaf) decode(run *task.Run, v *values, data []byte, encoding, n int) {
+	v.release()
+	v.data = data
+	width := l.width()
+	if encoding == encodingPlain && int64(n)*int64(max(1, 8*width)) > 8*int64(len(data)) {
+		panic(tooFew())
+	}
+	run.MustFit("one page", int64(n)*int64(max(width, l.size())))
+	switch integer := l.physical == typeInt32 || l.physical == typeInt64; {
+	case n == 0:
+	case l.physical == typeBoolean && encoding == encodingPlain:
+		v.replace(spreadBits(kernel.FromBitmap(data, 0, n)))
+	case l.physical == typeBoolean && encoding == encodingRLE:
+		v.replace(spreadBits(kernel.DecodeMask(data[4:], n)))
+	case l.physical == typeByteArray && encoding == encodingPlain:
+		v.findLengths(n)
+	case encoding == encodingPlain:
+	case encoding == encodingStreamSplit && width > 0:
+		v.replace(interleave(data, n, width))
+	case encoding == encodingDelta && integer:
+		ints, _ := decodeDelta(data, n)
+		v.replace(column.Narrow(ints, width))
+		mem.Put(ints)
+	case encoding == encodingDeltaLength && l.physical == typeByteArray:
+		v.splitByLengths(data, n)
+	case encoding == encodingDeltaBytes && l.physical >= typeByteArray:
+		v.joinPrefixes(run, n)
+	default:
+		panic(fault.New(fault.IO, "column %q uses encoding %d, which is not supported for its type", l.name, encoding))
+	}
+	if len(v.data) < n*width {
+		panic(tooFew())
+	}
+	l.convert(v, n)
+}
+
+// convert rewrites values whose stored form is not Arrow's.
+func (l leaf) convert(v *values, n int) {
+	width, size := l.width(), l.size()
+	switch {
+	case l.physical == typeInt96:
+		const julianEpoch = 2440588
+		out := mem.Get[int64](n)
+		for i := range out {
+			nanos, day := binary.LittleEndian.Uint64(v.data[12*i:]), int32(binary.LittleEndian.Uint32(v.data[12*i+8:]))
+			out[i] = (int64(day)-julianEpoch)*cell.SecondsPerDay*1e6 + int64(nanos)/1000
+		}
+		v.replace(mem.Cast[byte](out))
+	case l.physical == typeBoolean || size == 0:
+	case l.physical >= typeByteArray && arrow.IsDecimal(l.values.ID()):
+		out := mem.Get[byte](n * size)
+		for i := range n {
+			if width > 0 {
+				fromBigEndian(out[i*size:][:size], v.data[i*width:][:width])
+			} else {
+				fromBigEndian(out[i*size:][:size], v.text(i))
+			}
+		}
+		v.replace(out)
+	case width != size:
+		v.replace(resize(v.data, n, width, size, true))
+	}
+}
+
+// resize changes the width of little-endian integers.
+func resize(src []byte, n, from, to int, signed bool) []byte {
+	out := mem.Get[byte](n * to)
+	for i := range n {
+		value, wider := src[i*from:][:from], out[i*to:][:to]
+		var sign byte
+		if signed {
+			sign = byte(int8(value[from-1]) >> 7)
+		}
+		for j := copy(wider, value); j < to; j++ {
+			wider[j] = sign
+		}
+	}
+	return out
+}
+
+// fromBigEndian reverses a signed integer into dst, which may be of another width.
+func fromBigEndian(dst, src []byte) {
+	for i := range dst {
+		switch {
+		case i < len(src):
+			dst[i] = src[len(src)-1-i]
+		case len(src) > 0:
+			dst[i] = byte(int8(src[0]) >> 7)
+		default:
+			dst[i] = 0
+		}
+	}
+}
+
+func spreadBits(m kernel.Mask) []byte {
+	out := mem.Zeroed[byte](m.Rows())
+	for row := range m.Ones() {
+		out[row] = 1
+	}
+	return out
+}
+
+func interleave(streams []byte, n, width int) []byte {
+	if len(streams) != n*width {
+		panic(tooFew())
+	}
+	out := mem.Get[byte](n * width)
+	for j := range width {
+		for i, b := range streams[j*n:][:n] {
+			out[i*width+j] = b
+		}
+	}
+	return out
+}
+
+// findLengths walks plain byte arrays, each of which follows its length.
+func (v *values) findLengths(n int) {
+	v.bounds, v.gap = mem.Get[int32](n+1), 4
+	data, at := v.data, 0
+	for i := range v.bounds[:n] {
+		if v.bounds[i] = int32(at); at+4 > len(data) {
+			panic(tooFew())
+		}
+		at += 4 + int(binary.LittleEndian.Uint32(data[at:]))
+	}
+	if v.bounds[n] = int32(at); at > len(data) {
+		panic(tooFew())
+	}
+}
+
+func (v *values) splitByLengths(data []byte, n int) {
+	lengths, rest := decodeDelta(data, n)
+	defer mem.Put(lengths)
+	v.data, v.bounds = rest, mem.Zeroed[int32](n+1)
+	for i, length := range lengths {
+		if uint64(length) > uint64(len(rest)-int(v.bounds[i])) {
+			panic(tooFew())
+		}
+		v.bounds[i+1] = v.bounds[i] + int32(length)
+	}
+}
+
+// joinPrefixes decodes values that each start with part of the one before.
+func (v *values) joinPrefixes(run *task.Run, n int) {
+	prefixes, rest := decodeDelta(v.data, n)
+	defer mem.Put(prefixes)
+	var suffixes values
+	defer suffixes.release()
+	suffixes.splitByLengths(rest, n)
+	v.bounds = mem.Zeroed[int32](n + 1)
+	previous := 0
+	for i, prefix := range prefixes {
+		if uint64(prefix) > uint64(previous) {
+			panic(tooFew())
+		}
+		previous = int(prefix) + len(suffixes.text(i))
+		total := int64(v.bounds[i]) + int64(previous)
+		if v.bounds[i+1] = int32(total); total > min(run.Limit(), 1<<31-1) {
+			panic(fault.TooBig("one page", total))
+		}
+	}
+	v.replace(mem.Get[byte](int(v.bounds[n])))
+	for i, prefix := range prefixes {
+		if i > 0 {
+			copy(v.text(i), v.text(i - 1)[:prefix])
+		}
+		copy(v.text(i)[prefix:], suffixes.text(i))
+	}
+}
+
+// decodeDelta reads n delta-packed integers into a new block, and returns what follows them.
+func decodeDelta(data []byte, n int) (ints []int64, rest []byte) {
+	d := decoder{buf: data, wire: wireI64}
+	blockSize, miniblocks, total, value := d.varint(), d.varint(), d.varint(), d.int()
+	if miniblocks == 0 || blockSize > 1<<24 || blockSize < miniblocks || total != uint64(n) {
+		panic(fault.Damaged("a page has a bad delta header"))
+	}
+	each := int(blockSize / miniblocks)
+	block := append(mem.Get[int64](n)[:0], value)
+	defer func() {
+		if ints == nil {
+			mem.Put(block)
+		}
+	}()
+	for len(block) < n {
+		least := d.int()
+		for _, width := range d.take(miniblocks) {
+			deltas := block[len(block):min(len(block)+each, n)]
+			if len(deltas) == 0 {
+				break
+			}
+			if width > 64 || len(deltas)*int(width) > 8*(len(data)-d.pos) {
+				panic(tooFew())
+			}
+			kernel.Unpack(mem.Cast[uint64](deltas), d.take(uint64(min(each*int(width)/8, len(data)-d.pos))), 0, int(width))
+			for i, delta := range deltas {
+				value += least + delta
+				deltas[i] = value
+			}
+			block = block[:len(block)+len(deltas)]
+		}
+	}
+	return block, data[d.pos:]
+}
+
+// array returns n decoded values as an array.
+func (l leaf) array(v *values, n int) arrow.ArrayData {
+	if l.size() == 0 {
+		return column.NewTexts(l.values, n, kernel.Mask{}, v.text)
+	}
+	return l.fixedArray(mem.Clone(v.data[:n*l.size()]), n, kernel.Mask{})
+}
+
+// fixedArray takes over a block of the values that are not null, and spreads them over their rows.
+func (l leaf) fixedArray(dense []byte, rows int, valid kernel.Mask) arrow.ArrayData {
+	block, size := dense, l.size()
+	if !valid.IsNil() {
+		defer mem.Put(dense)
+		switch block = mem.Get[byte](rows * size); size {
+		case 4:
+			kernel.Expand(mem.Cast[uint32](block), mem.Cast[uint32](dense), valid, 0)
+		case 8:
+			kernel.Expand(mem.Cast[uint64](block), mem.Cast[uint64](dense), valid, 0)
+		default:
+			clear(block)
+			rest := dense
+			for from, to := range valid.Runs() {
+				rest = rest[copy(block[from*size:to*size], rest):]
+			}
+		}
+	}
+	if l.physical == typeBoolean {
+		defer mem.Put(block)
+		return column.NewBools(kernel.Within(block, 1, 0), valid)
+	}
+	return column.NewFixed(l.values, rows, block, valid)
+}

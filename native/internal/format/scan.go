@@ -1,0 +1,170 @@
+package format
+
+import (
+	"errors"
+	"sync"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/task"
+)
+
+// A Position is where a chunk lies in its file.
+type Position struct {
+	// Block is the part's Block, for its first chunk only.
+	Block  *Locator
+	part   *ticket
+	offset int64
+}
+
+// Row returns the number of the chunk's first row. In a text file it waits for
+// the parts before to be read, so ask as late as possible.
+func (p Position) Row() int64 { return p.part.firstRow() + p.offset }
+
+// A ticket passes a part's row count on to the parts after it.
+type ticket struct {
+	rows    int64
+	counted chan struct{}
+
+	mu    sync.Mutex
+	prev  *ticket // nil once first is known
+	first int64
+}
+
+func (t *ticket) firstRow() int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.prev != nil {
+		<-t.prev.counted
+		t.first, t.prev = t.prev.firstRow()+t.prev.rows, nil
+	}
+	return t.first
+}
+
+// Chunks calls visit for each chunk of one part.
+type Chunks func(visit func(*Chunk, Position) error) error
+
+// A Scan is one parallel pass over a source.
+type Scan[R task.Result] struct {
+	Request
+	// JoinBelow, unless zero, joins parts until they hold about that many bytes.
+	JoinBelow int64
+	// Work handles one part, on any worker. It must call chunks exactly once.
+	Work func(chunks Chunks, emit func(R) error) error
+	// Take receives what Work emits, in the file's order. It may return ErrEnough.
+	Take func(R) error
+}
+
+// ErrEnough ends a scan early, without an error.
+var ErrEnough = errors.New("enough rows were read")
+
+// Run makes the pass.
+func (s Scan[R]) Run(env *Env, source Source) error {
+	next, firstRow, err := source.Scan(s.Request)
+	if err != nil {
+		return err
+	}
+	if s.JoinBelow > 0 {
+		next = joined(next, s.JoinBelow)
+	}
+	var latest *ticket
+	err = task.Pipeline(env.Run, func() (task.Piece[R], bool, error) {
+		part, err := next()
+		if part == nil {
+			return nil, true, err
+		}
+		t := &ticket{counted: make(chan struct{}), prev: latest, first: firstRow}
+		if latest = t; part.Rows >= 0 {
+			t.rows = part.Rows
+			close(t.counted)
+		}
+		return func(emit func(R) error) error { return s.Work(chunksOf(env, part, t), emit) }, part.Last, nil
+	}, s.Take)
+	if errors.Is(err, ErrEnough) {
+		return nil
+	}
+	return err
+}
+
+func chunksOf(env *Env, part *Part, t *ticket) Chunks {
+	return func(visit func(*Chunk, Position) error) error {
+		at := Position{Block: part.Block, part: t}
+		defer func() {
+			if env.BytesDone.Add(part.Bytes); part.Rows < 0 {
+				t.rows = at.offset
+				close(t.counted)
+			}
+		}()
+		return part.Read(func(chunk *Chunk) error {
+			if err := env.Err(); err != nil || chunk.Len == 0 {
+				return err
+			}
+			err := visit(chunk, at)
+			at.Block, at.offset = nil, at.offset+int64(chunk.Len)
+			return err
+		})
+	}
+}
+
+// joined makes one part of each run of small ones, so that they fill a row group together.
+func joined(next func() (*Part, error), size int64) func() (*Part, error) {
+	var failed error // delivered after the parts that precede it
+	return func() (*Part, error) {
+		var members []*Part
+		whole := &Part{}
+		for failed == nil && !whole.Last && whole.Size < size {
+			var part *Part
+			if part, failed = guardedNext(next); part == nil {
+				whole.Last = failed == nil
+				break
+			}
+			members = append(members, part)
+			if whole.Rows += part.Rows; part.Rows < 0 {
+				whole.Rows = -1 << 62
+			}
+			if whole.Bytes, whole.Size, whole.Last = whole.Bytes+part.Bytes, whole.Size+part.Size, part.Last; part.Size == 0 {
+				break
+			}
+		}
+		if len(members) == 0 {
+			return nil, failed
+		}
+		whole.Read = func(yield func(*Chunk) error) error {
+			defer func() {
+				for _, unread := range members {
+					discard(unread)
+				}
+			}()
+			for len(members) > 0 {
+				part := members[0]
+				members = members[1:]
+				if err := part.Read(yield); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+		return whole, nil
+	}
+}
+
+func guardedNext(next func() (*Part, error)) (part *Part, err error) {
+	err = fault.Guard(func() (err error) {
+		part, err = next()
+		return err
+	})
+	return part, err
+}
+
+// discard frees a part that is not wanted.
+func discard(part *Part) {
+	_ = fault.Guard(func() error { return part.Read(func(*Chunk) error { return ErrEnough }) })
+}
+
+// Plain is a Result that holds nothing to release.
+type Plain[T any] struct{ Value T }
+
+// Size is small enough not to matter, but not zero, so that results cannot pile up without end.
+func (Plain[T]) Size() int64 { return 16 << 10 }
+
+// Release does nothing.
+func (Plain[T]) Release() {}
