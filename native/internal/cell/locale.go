@@ -17,6 +17,8 @@ type Locale struct {
 	Groups string `json:"groups,omitempty"`
 	// Order is "dmy", "mdy" or "ymd", or empty if it is not known.
 	Order string `json:"order,omitempty"`
+	// ShortYears allows years of two digits, which are never guessed at: 1.2.10 may as well be a version.
+	ShortYears bool `json:"short_years,omitempty"`
 	// Nulls replaces the usual words for a missing value, unless it is nil.
 	Nulls []string `json:"nulls"`
 }
@@ -115,9 +117,17 @@ func (l *Locale) Time(text []byte) (Time, bool) {
 	return t, ok
 }
 
+// HasShortYear reports whether text could be a date with a year of two digits.
+func HasShortYear(text []byte) bool {
+	return slices.ContainsFunc([]string{"dmy", "mdy", "ymd"}, func(order string) bool {
+		_, ok := (&Locale{Order: order, ShortYears: true}).Time(text)
+		return ok
+	})
+}
+
 func isLetter(c byte) bool { return c|0x20-'a' < 26 }
 
-// date puts three fields in order. A year of two digits needs Order, as 1.2.10 may as well be a version.
+// date puts three fields in order.
 func (l *Locale) date(fields [3][]byte) (int64, bool) {
 	order := l.Order
 	switch {
@@ -138,7 +148,7 @@ func (l *Locale) date(fields [3][]byte) (int64, bool) {
 		return -1
 	}
 	year := number('y')
-	if digits := len(field('y')); digits == 2 && year >= 0 && l.Order != "" {
+	if digits := len(field('y')); digits == 2 && year >= 0 && l.ShortYears {
 		year = 1969 + (year+31)%100 // As strptime does: 69 to 99 are in the last century.
 	} else if digits != 4 {
 		return 0, false

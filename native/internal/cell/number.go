@@ -145,3 +145,6 @@ func Bool(text []byte) (value, ok bool) {
 	value = strings.EqualFold(mem.String(text), "true")
 	return value, value || strings.EqualFold(mem.String(text), "false")
 }
+
+// FloatHolds reports whether value, the nearest float to n, is exactly n.
+func FloatHolds(value float64, n int64) bool { return value < 1<<63 && int64(value) == n }

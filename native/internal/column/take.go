@@ -26,9 +26,8 @@ const sparseBelow = 8
 func Select(m kernel.Mask) *Selection {
 	s := &Selection{Mask: m, Count: m.Count()}
 	if s.Count*sparseBelow < m.Rows() {
-		rows := kernel.Positions(nil, m)
-		s.rows = append(make([]uint32, 0, len(rows)), rows...)
-		mem.Put(rows)
+		s.rows = make([]uint32, s.Count, s.Count+mem.Slack/4)
+		kernel.Positions(s.rows, m)
 	}
 	return s
 }

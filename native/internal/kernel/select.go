@@ -52,11 +52,13 @@ func Gather[T any](dst, table []T, codes []uint32) {
 	gather(dst[whole:], table, codes[whole:])
 }
 
-// Positions returns the rows of m in a block that reuses scratch if it can.
-func Positions(scratch []uint32, m Mask) []uint32 {
-	dst := mem.Resize(scratch, m.Count())
-	current().positions(dst, m.words)
-	return dst
+// Positions fills dst, which has exactly m.Count elements, with the rows of m. It may overwrite spare capacity of dst.
+func Positions(dst []uint32, m Mask) {
+	if hasSlack(dst) {
+		current().positions(dst, m.words)
+	} else {
+		positions(dst, m.words)
+	}
 }
 
 // Largest returns the greatest of codes, or 0 if there are none.

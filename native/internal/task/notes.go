@@ -22,7 +22,10 @@ func (n *Notes) Add(text string, subjects ...string) {
 	if n.subjects == nil {
 		n.subjects = map[string][]string{}
 	}
-	n.subjects[text] = append(n.subjects[text], subjects...)
+	// A reader may say the same of every line of a file.
+	if known := n.subjects[text]; len(subjects) != 1 || !slices.Contains(known[max(0, len(known)-8):], subjects[0]) {
+		n.subjects[text] = append(known, subjects...)
+	}
 }
 
 // Drain returns the subjects of each warning so far, and forgets them.

@@ -1,0 +1,195 @@
+// Package avro reads Avro container files, a block per worker, straight into Arrow builders.
+package avro
+
+import (
+	"bytes"
+	"compress/bzip2"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
+
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
+)
+
+// Magic starts every Avro file.
+const Magic = "Obj\x01"
+
+const syncSize = 16
+
+type source struct {
+	format.File
+	schema  *arrow.Schema
+	columns []datum
+	codec   string
+	sync    []byte
+	start   int64 // of the first block
+}
+
+// Open opens an Avro file.
+func Open(file format.File) (format.Source, error) {
+	s := &source{File: file}
+	if string(file.MustRead(make([]byte, len(Magic)), 0)) != Magic {
+		return nil, fault.Damaged("it does not start as an Avro file does")
+	}
+	s.start = int64(len(Magic))
+	metadata := map[string]string{}
+	for n := s.long(&s.start); n != 0; n = s.long(&s.start) {
+		if n < 0 {
+			n = -n
+			s.long(&s.start)
+		}
+		for range n {
+			key := s.bytes(&s.start, s.long(&s.start))
+			metadata[string(key)] = string(s.bytes(&s.start, s.long(&s.start)))
+		}
+	}
+	s.codec, s.sync = metadata["avro.codec"], s.bytes(&s.start, syncSize)
+	var err error
+	s.schema, s.columns, err = parseSchema(metadata["avro.schema"])
+	return s, err
+}
+
+// long reads a number at *offset, and advances it.
+func (s *source) long(offset *int64) int64 {
+	value, n := binary.Varint(s.MustRead(make([]byte, min(binary.MaxVarintLen64, s.Size-*offset)), *offset))
+	if n <= 0 {
+		panic(fault.Damaged("it is cut off at offset %d", *offset))
+	}
+	*offset += int64(n)
+	return value
+}
+
+func (s *source) bytes(offset *int64, size int64) []byte {
+	if size < 0 || size > s.Size-*offset {
+		panic(fault.Damaged("the block at offset %d is cut off", *offset))
+	}
+	s.Env.MustFit("one block", size)
+	*offset += size
+	return s.MustRead(make([]byte, size), *offset-size)
+}
+
+func (s *source) Schema() *arrow.Schema { return s.schema }
+
+func (s *source) Close() { s.File.Close() }
+
+type block struct {
+	offset, rows int64
+	data         []byte
+}
+
+// Writers make blocks of some 64 kB, so several go into a part, up to this many bytes.
+const partBytes = 512 << 10
+
+func (s *source) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
+	offset, firstRow := s.start, int64(0)
+	if near := request.Near; near != nil && near.FirstByte != nil {
+		offset, firstRow = *near.FirstByte, near.FirstRow
+	}
+	return func() (*format.Part, error) {
+		if offset == s.Size {
+			return nil, nil
+		}
+		var blocks []block
+		part, start := &format.Part{}, offset
+		for offset < s.Size && (blocks == nil || offset-start < partBytes && !request.Locate) {
+			b := block{offset: offset}
+			b.rows = s.long(&offset)
+			if b.data = s.bytes(&offset, s.long(&offset)); b.rows < 0 || b.rows > 1<<31 || !bytes.Equal(s.bytes(&offset, syncSize), s.sync) {
+				return nil, fault.Damaged("the block at offset %d does not end in the file's marker", b.offset)
+			}
+			blocks, part.Rows = append(blocks, b), part.Rows+b.rows
+		}
+		part.Bytes, part.Size, part.Last = offset-start, 8*(offset-start), offset == s.Size
+		part.Block = &format.Locator{FirstByte: &start, TotalByteSize: part.Bytes, CompressedSize: part.Bytes}
+		part.Read = func(yield func(*format.Chunk) error) error { return s.read(blocks, request, yield) }
+		return part, nil
+	}, firstRow, nil
+}
+
+func (s *source) read(blocks []block, request format.Request, yield func(*format.Chunk) error) error {
+	builder := array.NewRecordBuilder(s.Env.Heap(), s.schema)
+	fields, step := builder.Fields(), s.Env.ChunkRows(request, 16*int64(len(s.columns)))
+	rows, size := 0, 0
+	flush := func() error {
+		batch := builder.NewRecordBatch()
+		defer batch.Release()
+		n := rows
+		rows, size = 0, 0
+		return format.YieldBatch(batch, 0, n, step, column.OwnHeap, yield)
+	}
+	for _, b := range blocks {
+		data, err := s.decompress(b.data)
+		if err != nil {
+			return blockError(b, err)
+		}
+		// Values such as null take no bytes, so their number needs a bound of its own.
+		d := &decoder{data: data, allowance: 8*int64(len(data)) + 1<<20}
+		for range b.rows {
+			before := len(d.data)
+			if err := fault.Guard(func() error { return d.row(s.columns, fields) }); err != nil {
+				return blockError(b, err)
+			}
+			if rows, size = rows+1, size+before-len(d.data); rows == step || int64(size) > s.Env.ChunkBytes()/4 {
+				if err := flush(); err != nil {
+					return err
+				}
+			}
+		}
+		if len(d.data) > 0 {
+			return fault.Damaged("the block at offset %d holds more than its %d records", b.offset, b.rows)
+		}
+	}
+	return flush()
+}
+
+func blockError(b block, err error) error {
+	if !fault.Is(err, fault.Internal) {
+		return err
+	}
+	return fault.Damaged("the block at offset %d cannot be read (%v)", b.offset, err)
+}
+
+func (s *source) decompress(data []byte) (out []byte, err error) {
+	var stream io.Reader = bytes.NewReader(data)
+	switch s.codec {
+	case "", "null":
+		return data, nil
+	case "snappy":
+		body := data[:max(0, len(data)-4)]
+		size, _ := s2.DecodedLen(body)
+		s.Env.MustFit("one block", int64(size))
+		if out, err = s2.Decode(nil, body); err == nil && crc32.ChecksumIEEE(out) != binary.BigEndian.Uint32(data[len(body):]) {
+			err = errors.New("it fails its checksum")
+		}
+		return out, err
+	case "deflate":
+		stream = flate.NewReader(stream)
+	case "bzip2":
+		stream = bzip2.NewReader(stream)
+	case "xz":
+		stream, err = xz.NewReader(stream)
+	case "zstandard":
+		var decoder *zstd.Decoder
+		if decoder, err = zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(max(8<<20, s.Env.Limit()/2)))); err == nil {
+			defer decoder.Close()
+		}
+		stream = decoder
+	default:
+		return nil, fault.New(fault.IO, "it uses the codec %q, which is not supported. Write it again with deflate, snappy or zstandard", s.codec)
+	}
+	if err == nil {
+		out, err = io.ReadAll(io.LimitReader(stream, s.Env.Limit()/4+1))
+		s.Env.MustFit("one block", 4*int64(len(out)))
+	}
+	return out, err
+}

@@ -1,0 +1,217 @@
+package avro
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/arrow-go/v18/arrow/decimal256"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/mem"
+)
+
+// An object is a JSON object of the schema. Asking for a member of the wrong type gives its zero value.
+type object map[string]any
+
+func member[T any](o object, key string) T {
+	value, _ := o[key].(T)
+	return value
+}
+
+// A parser resolves named types by reading their definition again, within bounds.
+type parser struct {
+	named        map[string]object
+	depth, nodes int
+}
+
+func parseSchema(source string) (*arrow.Schema, []datum, error) {
+	var root any
+	if err := json.Unmarshal([]byte(source), &root); err != nil {
+		return nil, nil, fault.Damaged("its schema is not JSON (%v)", err)
+	}
+	p := &parser{named: map[string]object{}}
+	if record, _ := root.(map[string]any); record["type"] == "record" {
+		fields, columns := p.fields(record, p.define(record, ""))
+		return arrow.NewSchema(fields, nil), columns, nil
+	}
+	only := p.parse(root, "")
+	return arrow.NewSchema([]arrow.Field{only.field("value")}, nil), []datum{only}, nil
+}
+
+// define records a named type, and returns the namespace of what it contains.
+func (p *parser) define(o object, namespace string) string {
+	name := member[string](o, "name")
+	if own, ok := o["namespace"].(string); ok {
+		namespace = own
+	}
+	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
+		namespace, name = name[:dot], name[dot+1:]
+	}
+	o["namespace"], p.named[namespace+"."+name] = namespace, o
+	return namespace
+}
+
+func (p *parser) fields(record object, namespace string) (fields []arrow.Field, members []datum) {
+	for _, field := range member[[]any](record, "fields") {
+		o, _ := field.(map[string]any)
+		t := p.parse(o["type"], namespace)
+		fields, members = append(fields, t.field(member[string](o, "name"))), append(members, t)
+	}
+	return fields, members
+}
+
+func (p *parser) parse(node any, namespace string) datum {
+	p.depth, p.nodes = p.depth+1, p.nodes+1
+	defer func() { p.depth-- }()
+	if p.depth > 3*format.MaxDepth || p.nodes > 4*format.MaxColumns {
+		panic(fault.New(fault.IO, "its schema is recursive, or past the limits of %d levels and %d columns", format.MaxDepth, format.MaxColumns))
+	}
+	switch node := node.(type) {
+	case []any:
+		return p.union(node, namespace)
+	case string:
+		for _, name := range []string{namespace + "." + node, node, "." + node} {
+			if definition, ok := p.named[name]; ok {
+				return p.complex(definition, namespace)
+			}
+		}
+		return primitive(object{"type": node})
+	case map[string]any:
+		return p.complex(node, namespace)
+	}
+	panic(fault.Damaged("its schema has a type that is %v", node))
+}
+
+func (p *parser) complex(o object, namespace string) datum {
+	switch o["type"] {
+	case "record", "error":
+		fields, members := p.fields(o, p.define(o, namespace))
+		return datum{kind: arrow.StructOf(fields...), read: func(d *decoder, b array.Builder) {
+			record := b.(*array.StructBuilder)
+			record.Append(true)
+			d.spend(len(members))
+			for i, m := range members {
+				m.read(d, record.FieldBuilder(i))
+			}
+		}}
+	case "array":
+		item := p.parse(o["items"], namespace)
+		return datum{kind: arrow.ListOf(item.kind), read: func(d *decoder, b array.Builder) {
+			list := b.(*array.ListBuilder)
+			list.Append(true)
+			d.items(func() { item.read(d, list.ValueBuilder()) })
+		}}
+	case "map":
+		key, item := primitive(object{"type": "string"}), p.parse(o["values"], namespace)
+		return datum{kind: arrow.MapOf(key.kind, item.kind), read: func(d *decoder, b array.Builder) {
+			pairs := b.(*array.MapBuilder)
+			pairs.Append(true)
+			d.items(func() {
+				key.read(d, pairs.KeyBuilder())
+				item.read(d, pairs.ItemBuilder())
+			})
+		}}
+	case "enum":
+		p.define(o, namespace)
+		symbols := member[[]any](o, "symbols")
+		return scalar(arrow.BinaryTypes.String, func(d *decoder) string { return symbols[d.choice(len(symbols))].(string) })
+	case "fixed":
+		p.define(o, namespace)
+		size := int64(member[float64](o, "size"))
+		check(size > 0 && size < format.MaxRecordBytes, "a fixed type has no valid size")
+		return binaryOrDecimal(o, &arrow.FixedSizeBinaryType{ByteWidth: int(size)}, func(d *decoder) []byte { return d.take(size) })
+	}
+	if o["logicalType"] == nil {
+		return p.parse(o["type"], namespace)
+	}
+	return primitive(o)
+}
+
+// union gives null and one other type as that type, and any more as an Arrow union.
+func (p *parser) union(nodes []any, namespace string) datum {
+	var branches, others []datum
+	for _, node := range nodes {
+		branches = append(branches, p.parse(node, namespace))
+	}
+	isNull := func(t datum) bool { return t.kind.ID() == arrow.NULL }
+	others = slices.DeleteFunc(slices.Clone(branches), isNull)
+	check(len(branches) > 0 && len(branches) <= int(arrow.MaxUnionTypeCode), "a union has no members, or too many")
+	if len(others) <= 1 {
+		return datum{kind: append(others, branches[0])[0].kind, nullable: len(others) < len(branches), read: func(d *decoder, b array.Builder) {
+			branches[d.choice(len(branches))].read(d, b)
+		}}
+	}
+	var fields []arrow.Field
+	var codes []arrow.UnionTypeCode
+	for i, branch := range branches {
+		branch.nullable = true
+		fields, codes = append(fields, branch.field(fmt.Sprint("member", i))), append(codes, arrow.UnionTypeCode(i))
+	}
+	return datum{kind: arrow.DenseUnionOf(fields, codes), nullable: true, read: func(d *decoder, b array.Builder) {
+		i, union := d.choice(len(branches)), b.(*array.DenseUnionBuilder)
+		union.Append(codes[i])
+		branches[i].read(d, union.Child(i))
+	}}
+}
+
+func binaryOrDecimal(o object, plain arrow.DataType, read func(*decoder) []byte) datum {
+	precision, scale := int32(member[float64](o, "precision")), int32(member[float64](o, "scale"))
+	switch {
+	case o["logicalType"] != "decimal" || precision < 1 || precision > 76 || scale < 0 || scale > precision:
+		return scalar(plain, read)
+	case precision > 38:
+		return scalar(&arrow.Decimal256Type{Precision: precision, Scale: scale}, func(d *decoder) decimal256.Num {
+			return decimal256.FromBigInt(signedBigEndian(read(d), precision))
+		})
+	}
+	return scalar(&arrow.Decimal128Type{Precision: precision, Scale: scale}, func(d *decoder) decimal128.Num {
+		return decimal128.FromBigInt(signedBigEndian(read(d), precision))
+	})
+}
+
+var timeUnits = map[string]arrow.TimeUnit{"millis": arrow.Millisecond, "micros": arrow.Microsecond, "nanos": arrow.Nanosecond}
+
+// primitive ignores a logical type that it does not know, as the specification asks.
+func primitive(o object) datum {
+	name, logical := member[string](o, "type"), member[string](o, "logicalType")
+	prefix, unitName, _ := strings.Cut(logical, "timestamp-")
+	switch unit, isTimestamp := timeUnits[unitName]; {
+	case name == "null":
+		return datum{kind: arrow.Null, nullable: true, read: func(_ *decoder, b array.Builder) { b.AppendNull() }}
+	case name == "boolean":
+		return scalar(arrow.FixedWidthTypes.Boolean, func(d *decoder) bool { return d.take(1)[0] != 0 })
+	case name == "int" && logical == "date":
+		return scalar(arrow.FixedWidthTypes.Date32, func(d *decoder) arrow.Date32 { return arrow.Date32(d.int()) })
+	case name == "int" && logical == "time-millis":
+		return scalar(arrow.FixedWidthTypes.Time32ms, func(d *decoder) arrow.Time32 { return arrow.Time32(d.int()) })
+	case name == "int":
+		return scalar(arrow.PrimitiveTypes.Int32, (*decoder).int)
+	case name == "long" && logical == "time-micros":
+		return scalar(arrow.FixedWidthTypes.Time64us, func(d *decoder) arrow.Time64 { return arrow.Time64(d.long()) })
+	case name == "long" && isTimestamp:
+		kind := &arrow.TimestampType{Unit: unit}
+		if prefix != "local-" {
+			kind.TimeZone = "UTC"
+		}
+		return scalar(kind, func(d *decoder) arrow.Timestamp { return arrow.Timestamp(d.long()) })
+	case name == "long":
+		return scalar(arrow.PrimitiveTypes.Int64, (*decoder).long)
+	case name == "float":
+		return scalar(arrow.PrimitiveTypes.Float32, func(d *decoder) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(d.take(4))) })
+	case name == "double":
+		return scalar(arrow.PrimitiveTypes.Float64, func(d *decoder) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(d.take(8))) })
+	case name == "bytes":
+		return binaryOrDecimal(o, arrow.BinaryTypes.Binary, (*decoder).bytes)
+	case name == "string":
+		return scalar(arrow.BinaryTypes.String, func(d *decoder) string { return mem.String(d.text()) })
+	}
+	panic(fault.Damaged("its schema has the unknown type %q", name))
+}

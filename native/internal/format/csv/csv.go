@@ -1,0 +1,262 @@
+// Package csv reads delimited text.
+//
+// One worker at a time cuts the file into blocks of whole records, following the
+// quotes. Any worker then indexes a block's cells, and converts only the columns
+// that are asked for. Types are guessed from the first rows and checked at every cell.
+package csv
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/text"
+	"basalticred/native/internal/task"
+)
+
+// A memory is what a map keeps of a file.
+type memory struct {
+	Encoding string      `json:"encoding"`
+	Shape    shape       `json:"shape"`
+	Types    []text.Type `json:"types"`
+}
+
+type source struct {
+	*text.Stream
+	shape
+	style   *text.Style
+	types   []text.Type
+	settled []bool
+	schema  *arrow.Schema
+	blocks  *text.Blocks
+	// spareUsed is set once a value has been found under an unnamed header.
+	spareUsed bool
+	// guess decides the shape and types from the first rows.
+	guess func() error
+}
+
+// Open opens a delimited file. usual holds its extension's dialect. Unless fixed is set, the file may show another.
+func Open(file format.File, usual format.Registration, fixed bool) (format.Source, error) {
+	var known memory
+	recalled := json.Unmarshal(file.Recall, &known) == nil && len(known.Types) == len(known.Shape.Names) && known.Shape.Stride >= len(known.Types)
+	if !recalled {
+		known = memory{}
+	}
+	stream, err := text.OpenText(file, known.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{Stream: stream, shape: known.Shape, types: known.Types}
+	if recalled {
+		s.settled = slices.Repeat([]bool{true}, len(s.types))
+		s.makeSchema()
+		return s, nil
+	}
+	s.guess = func() error {
+		if err := s.sniff(usual, fixed); err != nil {
+			return err
+		}
+		return s.guessTypes()
+	}
+	return s, s.recovering(s.guess)
+}
+
+// recovering runs pass, and again after correcting each wrong guess about the file's shape.
+func (s *source) recovering(pass func() error) error {
+	err := pass()
+	switch {
+	case s.guess == nil:
+		return err
+	case errors.Is(err, text.ErrEncodingDoubt):
+		if err = s.Reconsider(); err == nil {
+			err = s.recovering(s.guess)
+		}
+	case errors.Is(err, errSpareColumn):
+		s.Names, s.Spare = text.UniqueNames(append(s.Names, make([]string, s.Spare)...)), 0
+		s.Stride, s.spareUsed = max(s.Stride, len(s.Names)), true
+		err = s.recovering(s.guessTypes)
+	default:
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	return s.recovering(pass)
+}
+
+func (s *source) Close() {
+	s.blocks.Close()
+	s.File.Close()
+}
+
+func (s *source) Schema() *arrow.Schema { return s.schema }
+
+func (s *source) makeSchema() {
+	fields := make([]arrow.Field, len(s.Names))
+	for i, name := range s.Names {
+		fields[i] = arrow.Field{Name: name, Type: s.types[i].Arrow(), Nullable: true}
+	}
+	s.schema = arrow.NewSchema(fields, nil)
+}
+
+func (s *source) startBlocks(offset int64, size int) (err error) {
+	cut := (&vectorScanner{dialect: &s.dialect}).cut
+	if s.Env.Plain {
+		cut = s.cutPlain
+	}
+	s.blocks.Close()
+	s.blocks, err = s.Blocks(text.Cursor{Offset: offset, Lines: s.Lines, Newline: s.Newline, Size: size, Cut: cut})
+	return err
+}
+
+// findings are the evidence of some rows.
+type findings struct {
+	columns []text.Evidence
+	rows    int64
+}
+
+func (s *source) examine(block *text.Block, columns []int) (findings, error) {
+	found := findings{columns: make([]text.Evidence, len(columns))}
+	err := s.eachGrid(block, func(g *grid) error {
+		found.rows += int64(g.rows)
+		for i, col := range columns {
+			cells, e := s.cells(g, col), &found.columns[i]
+			for row := 0; row < g.rows && !e.PlainlyText(); row++ {
+				e.See(s.style, cells.At(row))
+			}
+		}
+		return nil
+	})
+	return found, err
+}
+
+func (s *source) guessTypes() error {
+	s.style = text.NewStyle(s.Env.Options)
+	s.style.CommaDelimited = s.Delimiter == ','
+	if err := s.startBlocks(s.Start, text.SampleSize); err != nil {
+		return err
+	}
+	block, err := s.blocks.Next()
+	if err != nil {
+		return err
+	}
+	all := format.All(len(s.Names))
+	found, err := s.examine(block, all)
+	if err != nil {
+		return err
+	}
+	for i := range found.columns {
+		s.style.Leaning += found.columns[i].Leaning()
+	}
+	s.types, s.settled = make([]text.Type, len(all)), make([]bool, len(all))
+	s.decide(all, found, block.Last)
+	return nil
+}
+
+func (s *source) decide(columns []int, found findings, settled bool) {
+	for i, col := range columns {
+		t := found.columns[i].Decide(s.style)
+		if s.Typed(s.Names[col]) {
+			t.AsText()
+		}
+		if s.types[col], s.settled[col] = t, settled; settled {
+			t.WarnOfStrays(s.File, s.Names[col])
+		}
+	}
+	s.makeSchema()
+}
+
+// Settle implements format.Guesser.
+func (s *source) Settle(columns []int, rows int64) error {
+	return s.recovering(func() error {
+		open := slices.DeleteFunc(format.All(len(s.Names)), func(col int) bool {
+			return s.settled[col] || columns != nil && !slices.Contains(columns, col)
+		})
+		if !slices.Contains(s.settled, false) {
+			return nil
+		}
+		if err := s.startBlocks(s.Start, text.BlockSize); err != nil {
+			return err
+		}
+		total := findings{columns: make([]text.Evidence, len(open))}
+		type result = format.Plain[findings]
+		err := task.Pipeline(s.Env.Run, func() (task.Piece[result], bool, error) {
+			block, err := s.blocks.Next()
+			if block == nil {
+				return nil, true, err
+			}
+			return func(emit func(result) error) error {
+				found, err := s.examine(block, open)
+				if err != nil {
+					return err
+				}
+				return emit(result{Value: found})
+			}, block.Last, nil
+		}, func(found result) error {
+			for i := range total.columns {
+				total.columns[i].Merge(&found.Value.columns[i])
+			}
+			if total.rows += found.Value.rows; rows > 0 && total.rows >= rows {
+				return format.ErrEnough
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, format.ErrEnough) {
+			return err
+		}
+		s.decide(open, total, true)
+		return nil
+	})
+}
+
+func (s *source) Doubtful(columns []int) bool {
+	return slices.ContainsFunc(columns, func(col int) bool {
+		return !s.settled[col] && (s.types[col].Doubtful() || s.Typed(s.Names[col]) && s.types[col].Locale.Order != s.Env.Options.DateOrder)
+	})
+}
+
+func (s *source) NamesSettled() bool { return true }
+
+func (s *source) Spelling(col int) cell.Spelling { return s.types[col].Spelling }
+
+func (s *source) Remember() json.RawMessage {
+	raw, _ := json.Marshal(memory{s.Encoding, s.shape, s.types})
+	return raw
+}
+
+func (s *source) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
+	offset, firstRow := s.Start, int64(0)
+	if near := request.Near; near != nil && near.FirstByte != nil && s.Seekable() {
+		offset, firstRow = *near.FirstByte, near.FirstRow
+	}
+	err := s.startBlocks(offset, text.BlockSize)
+	return func() (*format.Part, error) {
+		block, err := s.blocks.Next()
+		if block == nil {
+			return nil, err
+		}
+		return &format.Part{Rows: -1, Bytes: block.Bytes, Size: 2*int64(len(block.Data)) + 1, Last: block.Last,
+			Read: func(yield func(*format.Chunk) error) error {
+				err := s.eachGrid(block, func(g *grid) error { return s.chunk(g, block, request).Yield(yield) })
+				if errors.Is(err, text.ErrEncodingDoubt) || errors.Is(err, errSpareColumn) {
+					return format.ErrGuessedWrong
+				}
+				return err
+			}}, nil
+	}, firstRow, err
+}
+
+func (s *source) chunk(g *grid, block *text.Block, request format.Request) *format.Chunk {
+	chunk := &format.Chunk{Len: g.rows, Flaws: g.flaws, Load: func(col int) *column.Vector {
+		return column.Own(s.types[col].Convert(s.cells(g, col)))
+	}}
+	for row := 0; request.Locate && s.Seekable() && row < g.rows; row++ {
+		chunk.Offsets = append(chunk.Offsets, block.Offset+int64(g.start(row)))
+	}
+	return chunk
+}

@@ -1,0 +1,157 @@
+package csv
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/text"
+	"basalticred/native/internal/mem"
+)
+
+// beforeStart is the bound before a cell at position 0.
+const beforeStart = math.MaxUint32
+
+// A grid indexes rows of a block. Cell c of row r lies between bounds[r*stride+c] and the next bound.
+type grid struct {
+	data         []byte
+	bounds       []uint32
+	stride, rows int
+	// needsCleaning is set if cells may still have quotes, padding or a CR.
+	needsCleaning bool
+
+	// The plain scanner copies cleaned cells to a block of its own, and so has to note where rows were.
+	copied []byte
+	starts []int
+	flaws  map[int]format.Flaw
+}
+
+func (g *grid) release() {
+	mem.Put(g.bounds)
+	mem.Put(g.copied)
+}
+
+// start returns the position in the block at which a row starts.
+func (g *grid) start(row int) int {
+	if g.starts != nil {
+		return g.starts[row]
+	}
+	return int(g.bounds[row*g.stride] + 1)
+}
+
+func (s *source) cells(g *grid, col int) text.Cells {
+	cells := text.Cells{Data: g.data, Bounds: g.bounds[col:], Stride: g.stride, Rows: g.rows, Plain: s.Env.Plain}
+	if g.needsCleaning {
+		var scratch []byte
+		cells.Clean = func(raw []byte) []byte { return s.clean(raw, &scratch) }
+	}
+	return cells
+}
+
+// errSpareColumn ends a pass that found a value under an unnamed header that was taken for a trailing separator.
+var errSpareColumn = fault.New(fault.IO, "it changed while its columns were being counted")
+
+var scanners = sync.Pool{New: func() any { return new(vectorScanner) }}
+
+// eachGrid indexes a block, and frees it.
+func (s *source) eachGrid(block *text.Block, visit func(*grid) error) error {
+	defer mem.Put(block.Data)
+	garbled, err := s.CheckEncoding(block.Data)
+	if err != nil || len(s.Names) == 0 {
+		return err
+	}
+	g := &grid{stride: s.Stride}
+	defer func() { g.release() }()
+	if !garbled && !s.Env.Plain {
+		v := scanners.Get().(*vectorScanner)
+		v.dialect = &s.dialect
+		regular := v.index(g, block.Data, len(s.Names), block.Newlines)
+		if scanners.Put(v); regular {
+			return visit(g)
+		}
+	}
+	p := plainIndexer{source: s, grid: g, block: block, garbled: garbled, counter: text.LineCounter{Block: block, Newline: s.Newline}}
+	for pos := 0; pos < len(block.Data); {
+		if pos, err = p.index(pos); err == nil {
+			err = visit(g)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A plainIndexer makes grids of any text, a record at a time.
+type plainIndexer struct {
+	*source
+	*grid
+	block   *text.Block
+	garbled bool
+	counter text.LineCounter
+	record  record
+	scratch []byte
+}
+
+// A grid has at most this many cells, which matters where short lines are filled out to many columns.
+const maxGridCells = 1 << 20
+
+// index fills the grid from pos on, and returns where it stopped.
+func (p *plainIndexer) index(pos int) (int, error) {
+	data, r := p.block.Data, &p.record
+	p.stride, p.rows, p.starts, p.flaws = len(p.Names), 0, p.starts[:0], nil
+	p.bounds, p.copied = mem.Append(p.bounds[:0], beforeStart), mem.Grow(p.copied[:0], len(data)-pos)
+	for ; pos < len(data) && len(p.bounds) < maxGridCells; pos = r.end {
+		if p.scan(r, data, pos); r.blank() {
+			if len(r.cells) > 1 {
+				p.Env.Notes.Add("rows with nothing but separators are left out in", p.Path)
+			}
+			continue
+		}
+		problem, err := p.problem(data[pos:r.end])
+		if problem != "" {
+			var flaw format.Flaw
+			if flaw, err = p.BadRecord(fmt.Sprint("line ", p.counter.At(pos)), problem, data[pos:r.end]); p.flaws == nil {
+				p.flaws = map[int]format.Flaw{}
+			}
+			p.flaws[p.rows], r.cells = flaw, r.cells[:0]
+		}
+		if err != nil {
+			return 0, err
+		}
+		for col := range p.stride {
+			if col < len(r.cells) {
+				p.copied = mem.Append(p.copied, p.clean(r.cells[col], &p.scratch)...)
+			}
+			p.bounds, p.copied = mem.Append(p.bounds, uint32(len(p.copied))), mem.Append(p.copied, 0)
+		}
+		p.rows, p.starts = p.rows+1, append(p.starts, pos)
+	}
+	p.data = p.copied
+	return pos, nil
+}
+
+// problem says what is wrong with the record just scanned, if anything.
+func (p *plainIndexer) problem(raw []byte) (string, error) {
+	r, columns := &p.record, len(p.Names)
+	filled := func(cells [][]byte) bool {
+		return slices.ContainsFunc(cells, func(raw []byte) bool { return len(cell.Trim(p.clean(raw, &p.scratch))) > 0 })
+	}
+	switch {
+	case r.problem != "":
+		return r.problem, nil
+	case p.garbled && p.Garbled(raw) >= 0:
+		return p.GarbledReason(), nil
+	case len(r.cells) > columns+p.Spare && filled(r.cells[columns+p.Spare:]):
+		return fmt.Sprintf("has %d cells, but there are %d columns", len(r.cells), columns), nil
+	case len(r.cells) > columns && filled(r.cells[columns:]):
+		return "", errSpareColumn
+	case len(r.cells) < columns && !r.terminated && !p.Ragged:
+		return fmt.Sprintf("has only %d of %d cells and no line end, so the file seems to be cut off", len(r.cells), columns), nil
+	}
+	return "", nil
+}

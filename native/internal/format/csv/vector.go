@@ -1,0 +1,121 @@
+package csv
+
+import (
+	"bytes"
+	"math/bits"
+
+	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/mem"
+)
+
+// A vectorScanner finds cells 64 bytes at a time. It handles regular text only,
+// and says so when it meets anything else, for the plain scanner to take over.
+type vectorScanner struct {
+	*dialect
+	separators, quotes, newlines kernel.Mask
+}
+
+// findSeparators sets v.separators to the delimiters and newlines outside quotes. Every other
+// quote opens a cell, which holds only if each such quote is at a cell's start and each other at its end.
+func (v *vectorScanner) findSeparators(data []byte, hasQuotes bool) (regular, endsInQuotes bool) {
+	v.separators = kernel.Match(v.separators, data, v.Delimiter, v.Newline)
+	if !hasQuotes {
+		return true, false
+	}
+	v.quotes = kernel.Match(v.quotes, data, '"', '"')
+	separators := v.separators.Words()
+	// Each carries the state of the previous word's last byte.
+	inside, afterBoundary, afterClosing := uint64(0), uint64(1), uint64(0)
+	for i, quotes := range v.quotes.Words() {
+		within := quotes
+		for shift := 1; shift < 64; shift *= 2 {
+			within ^= within << shift
+		}
+		within ^= inside
+		boundaries, closing := separators[i]|quotes, quotes&^within
+		if quotes&within&^(boundaries<<1|afterBoundary) != 0 {
+			return false, false
+		}
+		for odd := (closing<<1 | afterClosing) &^ boundaries; odd != 0; odd &= odd - 1 {
+			if rest := data[i*64+bits.TrailingZeros64(odd):]; len(rest) > 0 && !bytes.HasPrefix(rest, []byte("\r\n")) {
+				return false, false
+			}
+		}
+		separators[i] &^= within
+		inside, afterBoundary, afterClosing = -(within >> 63), boundaries>>63, closing>>63
+	}
+	return true, inside != 0
+}
+
+// hasOtherLineEnds reports whether a line may end otherwise than in Newline or CRLF.
+func (v *vectorScanner) hasOtherLineEnds(data []byte) (other, crlf bool) {
+	if v.Newline == '\r' {
+		return bytes.IndexByte(data, '\n') >= 0, false
+	}
+	if bytes.IndexByte(data, '\r') < 0 {
+		return false, false
+	}
+	v.newlines = kernel.Match(v.newlines, data, '\r', '\r')
+	for at := range v.newlines.Ones() {
+		if at+1 == len(data) || data[at+1] != '\n' {
+			return true, true
+		}
+	}
+	return false, true
+}
+
+// cut is cutPlain, though it may keep back fewer bytes.
+func (v *vectorScanner) cut(data []byte) int {
+	end := bytes.LastIndexByte(data[:len(data)-1], v.Newline) + 1
+	if end == 0 || v.Newline == '\r' && data[end] == '\n' {
+		return v.cutPlain(data)
+	}
+	if data = data[:end]; bytes.IndexByte(data, '"') < 0 {
+		return end
+	}
+	if regular, _ := v.findSeparators(data, true); !regular {
+		return v.cutPlain(data[:end+1])
+	}
+	for end > 0 && !v.separators.Has(end-1) {
+		end = bytes.LastIndexByte(data[:end-1], v.Newline) + 1
+	}
+	return end
+}
+
+// index fills g if every line of data has exactly g.stride cells, of which only the first columns are used, and none is blank.
+func (v *vectorScanner) index(g *grid, data []byte, columns, lines int) bool {
+	other, crlf := v.hasOtherLineEnds(data)
+	if other || len(data) == 0 || data[len(data)-1] != v.Newline {
+		return false
+	}
+	hasQuotes := bytes.IndexByte(data, '"') >= 0
+	if regular, endsInQuotes := v.findSeparators(data, hasQuotes); !regular || endsInQuotes {
+		return false
+	}
+	if hasQuotes {
+		v.newlines = kernel.Match(v.newlines, data, v.Newline, v.Newline)
+		lines = v.newlines.And(v.separators).Count()
+	}
+	count := v.separators.Count()
+	if count != lines*g.stride {
+		return false
+	}
+	g.bounds = mem.Resize(g.bounds, 1+count)
+	g.bounds[0] = beforeStart
+	kernel.Positions(g.bounds[1:], v.separators)
+	for row := g.bounds; len(row) > 1; row = row[g.stride:] {
+		start, end := row[0]+1, row[g.stride]
+		if data[end] != v.Newline {
+			return false
+		}
+		if crlf && end > start && data[end-1] == '\r' {
+			end--
+		}
+		spare := g.stride - columns
+		if int(end-start) < g.stride || g.stride == 1 && data[start] <= ' ' || spare > 0 && int(end-row[columns]) != spare {
+			return false
+		}
+	}
+	g.data, g.rows, g.needsCleaning = data, lines, hasQuotes || crlf || v.Padded
+	return true
+}

@@ -1,0 +1,206 @@
+package json
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/records"
+	"basalticred/native/internal/mem"
+)
+
+// A lexer puts JSON on a tape. Tokens point into the block, and only strings with
+// escapes are copied. Its methods return what is wrong with the text, or "".
+type lexer struct {
+	tape      *records.Tape
+	data      []byte
+	pos       int
+	unescaped []byte // to follow data in the tape's Text
+}
+
+func (l *lexer) finish() { l.tape.Text = mem.Append(l.tape.Text, l.unescaped...) }
+
+// peek skips white space, and returns the next byte, or 0 at the end.
+func (l *lexer) peek() byte {
+	for ; l.pos < len(l.data); l.pos++ {
+		if c := l.data[l.pos]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (l *lexer) unexpected(wanted string) string {
+	if l.pos >= len(l.data) {
+		return "is cut off where " + wanted + " should follow"
+	}
+	found, _ := utf8.DecodeRune(l.data[l.pos:])
+	return fmt.Sprintf("has %q where %s should be", found, wanted)
+}
+
+func (l *lexer) record() string {
+	if l.peek() != '{' {
+		return l.unexpected("an object")
+	}
+	return l.value(0)
+}
+
+func (l *lexer) value(depth int) string {
+	switch c := l.peek(); c {
+	case '"':
+		return l.string()
+	case '{':
+		return l.container(records.Object, '}', depth+1)
+	case '[':
+		return l.container(records.Array, ']', depth+1)
+	}
+	if l.number() {
+		return ""
+	}
+	// NaN and the infinities are not JSON, but Python writes them.
+	for _, word := range []string{"null", "true", "false", "NaN", "Infinity", "-Infinity"} {
+		if end := l.pos + len(word); end <= len(l.data) && string(l.data[l.pos:end]) == word {
+			kind := records.Bare
+			if word == "null" {
+				kind = records.Null
+			}
+			l.tape.Span(kind, l.pos, end)
+			l.pos = end
+			return ""
+		}
+	}
+	return l.unexpected("a value")
+}
+
+func (l *lexer) container(kind records.Kind, closing byte, depth int) string {
+	if depth > format.MaxDepth {
+		return fmt.Sprintf("is nested deeper than the limit of %d levels", format.MaxDepth)
+	}
+	opened := l.tape.Open(kind)
+	l.pos++
+	for more := l.peek() != closing; more; {
+		if kind == records.Object {
+			if l.peek() != '"' {
+				return l.unexpected("a key in double quotes")
+			}
+			if problem := l.string(); problem != "" {
+				return problem
+			}
+			if l.peek() != ':' {
+				return l.unexpected("a colon")
+			}
+			l.pos++
+		}
+		if problem := l.value(depth); problem != "" {
+			return problem
+		}
+		if more = l.peek() == ','; more {
+			l.pos++
+		} else if l.peek() != closing {
+			return l.unexpected("a comma or " + string(closing))
+		}
+	}
+	l.pos++
+	l.tape.Close(opened)
+	return ""
+}
+
+func (l *lexer) number() bool {
+	data, i := l.data, l.pos
+	accept := func(a, b byte) bool {
+		found := i < len(data) && (data[i] == a || data[i] == b)
+		if found {
+			i++
+		}
+		return found
+	}
+	digits := func() bool {
+		start := i
+		for i < len(data) && data[i]-'0' <= 9 {
+			i++
+		}
+		return i > start
+	}
+	accept('-', '-')
+	if !accept('0', '0') && !digits() || accept('.', '.') && !digits() {
+		return false
+	}
+	if accept('e', 'E') {
+		if accept('+', '-'); !digits() {
+			return false
+		}
+	}
+	l.tape.Span(records.Bare, l.pos, i)
+	l.pos = i
+	return true
+}
+
+// special returns the position of the next quote, backslash or control character, or the end.
+func (l *lexer) special(pos int) int {
+	const each = 0x0101010101010101
+	for ; pos < len(l.data); pos += 8 {
+		word := binary.LittleEndian.Uint64(l.data[pos : pos+8 : cap(l.data)])
+		quotes, slashes := word^'"'*each, word^'\\'*each
+		if found := ((quotes-each)&^quotes | (slashes-each)&^slashes | (word-' '*each)&^word) & (0x80 * each); found != 0 {
+			return min(pos+bits.TrailingZeros64(found)/8, len(l.data))
+		}
+	}
+	return len(l.data)
+}
+
+func (l *lexer) string() string {
+	start := l.pos + 1
+	if l.pos = l.special(start); l.pos < len(l.data) && l.data[l.pos] == '"' {
+		l.tape.Span(records.String, start, l.pos)
+		l.pos++
+		return ""
+	}
+	from := len(l.unescaped)
+	for {
+		l.unescaped = append(l.unescaped, l.data[start:l.pos]...)
+		if l.pos == len(l.data) || l.data[l.pos] < ' ' {
+			return l.unexpected("the quote that ends a string")
+		}
+		if l.data[l.pos] == '"' {
+			l.tape.Span(records.String, len(l.data)+from, len(l.data)+len(l.unescaped))
+			l.pos++
+			return ""
+		}
+		c, size := escape(l.data[l.pos:])
+		if size == 0 {
+			return "has a bad escape in a string, or half of a surrogate pair"
+		}
+		l.unescaped, start = utf8.AppendRune(l.unescaped, c), l.pos+size
+		l.pos = l.special(start)
+	}
+}
+
+// escape reads the escape that text starts with. Its size is 0 if it is not one.
+func escape(text []byte) (c rune, size int) {
+	if i := bytes.IndexByte([]byte(`"\/bfnrt`), text[min(1, len(text)-1)]); i >= 0 && len(text) > 1 {
+		return rune("\"\\/\b\f\n\r\t"[i]), 2
+	}
+	unit := func(at int) rune {
+		if len(text) >= at+6 && string(text[at:at+2]) == `\u` {
+			if value, err := strconv.ParseUint(mem.String(text[at+2:at+6]), 16, 16); err == nil {
+				return rune(value)
+			}
+		}
+		return -1
+	}
+	switch c = unit(0); {
+	case c < 0:
+		return 0, 0
+	case !utf16.IsSurrogate(c):
+		return c, 6
+	}
+	if c = utf16.DecodeRune(c, unit(6)); c == utf8.RuneError {
+		return 0, 0
+	}
+	return c, 12
+}

@@ -1,0 +1,230 @@
+// Package records reads the formats whose rows are objects with named values:
+// JSON, MessagePack and XLSX. Each of those only turns its bytes into a Tape.
+// Types are guessed from the first records, and checked at every value.
+package records
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/text"
+	"basalticred/native/internal/task"
+)
+
+// A Decoder is one of the formats.
+type Decoder interface {
+	// Start begins a pass at the first record, or at the given offset if it is not
+	// negative. The function gives pieces of about size bytes, and then nil.
+	Start(offset int64, size int) (func() (*Piece, error), error)
+	// Stream returns the underlying text, or nil if there is none.
+	Stream() *text.Stream
+	Close()
+}
+
+// A Piece is a run of whole records.
+type Piece struct {
+	Bytes, Size int64
+	Last        bool
+	// Parse must be called exactly once. The caller releases the tape, whatever the error.
+	Parse func(*Tape) error
+}
+
+// A Format describes a file to Open.
+type Format struct {
+	Decoder
+	// Names lists columns that exist even if no record has them.
+	Names []string
+	// SpelledDates lets strings be dates in other spellings than ISO 8601.
+	SpelledDates bool
+}
+
+type memory struct {
+	Encoding string `json:"encoding"`
+	Root     *Type  `json:"root"`
+}
+
+// RecalledEncoding returns the encoding that a map has for the file, if any.
+func RecalledEncoding(file format.File) string {
+	var known struct {
+		Encoding string `json:"encoding"`
+	}
+	_ = json.Unmarshal(file.Recall, &known) // Without a memory the encoding is worked out.
+	return known.Encoding
+}
+
+type source struct {
+	Format
+	file    format.File
+	style   *text.Style
+	root    *Type
+	schema  *arrow.Schema
+	settled bool
+}
+
+// Open reads the first records of a file. It takes over the decoder if it succeeds.
+func Open(file format.File, f Format) (format.Source, error) {
+	options := file.Env.Options
+	options.Decimal, options.Thousands = ".", new("") // These formats spell numbers one way.
+	s := &source{Format: f, file: file, style: text.NewStyle(options)}
+	s.style.Strict = !f.SpelledDates
+	var known memory
+	if json.Unmarshal(file.Recall, &known) == nil && known.Root != nil {
+		known.Root.reindex()
+		s.root, s.schema, s.settled = known.Root, arrow.NewSchema(known.Root.fields(), nil), true
+		return s, nil
+	}
+	return s, s.survey(text.SampleSize, 1)
+}
+
+func (s *source) Schema() *arrow.Schema { return s.schema }
+
+type findings struct {
+	root *shape
+	rows int64
+	last bool
+}
+
+// survey decides the types from pieces of the given size, until it has seen so many rows, or all if that is 0.
+func (s *source) survey(size int, rows int64) error {
+	total := findings{root: &shape{}}
+	for _, name := range s.Names {
+		total.root.field([]byte(name), 0)
+	}
+	next, err := s.Start(-1, size)
+	if err != nil {
+		return err
+	}
+	type result = format.Plain[findings]
+	err = task.Pipeline(s.file.Env.Run, func() (task.Piece[result], bool, error) {
+		piece, err := next()
+		if piece == nil {
+			return nil, true, err
+		}
+		return func(emit func(result) error) error {
+			found, err := s.examine(piece)
+			if err != nil {
+				return err
+			}
+			return emit(result{Value: found})
+		}, piece.Last || rows == 1, nil
+	}, func(found result) error {
+		total.root.merge(found.Value.root)
+		if total.rows, total.last = total.rows+found.Value.rows, found.Value.last; rows > 0 && total.rows >= rows {
+			return format.ErrEnough
+		}
+		return nil
+	})
+	if errors.Is(err, text.ErrEncodingDoubt) {
+		if err = s.Stream().Reconsider(); err == nil {
+			return s.survey(size, rows)
+		}
+	}
+	if err != nil && !errors.Is(err, format.ErrEnough) {
+		return err
+	}
+	s.decide(total.root, total.last || size != text.SampleSize)
+	return nil
+}
+
+func (s *source) examine(piece *Piece) (findings, error) {
+	var tape Tape
+	defer tape.Release()
+	err := piece.Parse(&tape)
+	found := findings{&shape{}, int64(len(tape.Rows)), piece.Last}
+	for _, object := range tape.Rows {
+		if object >= 0 && err == nil {
+			found.root.see(s.style, &tape, object)
+		}
+	}
+	return found, err
+}
+
+func (s *source) decide(root *shape, settled bool) {
+	s.root, s.settled = root.decideFields(s.style), settled
+	for i, t := range s.root.Children {
+		if s.file.Typed(s.root.Names[i]) && t.Token <= String {
+			t.Scalar.AsText()
+		}
+		if settled {
+			t.Scalar.WarnOfStrays(s.file, s.root.Names[i])
+		}
+	}
+	s.schema = arrow.NewSchema(s.root.fields(), nil)
+}
+
+// Settle implements format.Guesser. It settles every column, as parsing is most of the cost.
+func (s *source) Settle(_ []int, rows int64) error {
+	if s.settled {
+		return nil
+	}
+	return s.survey(text.BlockSize, rows)
+}
+
+func (s *source) Doubtful(columns []int) bool {
+	return !s.settled && slices.ContainsFunc(columns, func(col int) bool { return s.root.Children[col].Scalar.Doubtful() })
+}
+
+func (s *source) NamesSettled() bool { return s.settled }
+
+func (s *source) Spelling(col int) cell.Spelling { return s.root.Children[col].Scalar.Spelling }
+
+func (s *source) Remember() json.RawMessage {
+	known := memory{Root: s.root}
+	if stream := s.Stream(); stream != nil {
+		known.Encoding = stream.Encoding
+	}
+	raw, _ := json.Marshal(known)
+	return raw
+}
+
+func (s *source) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
+	offset, firstRow := int64(-1), int64(0)
+	if near := request.Near; near != nil && near.FirstByte != nil && s.Stream() != nil && s.Stream().Seekable() {
+		offset, firstRow = *near.FirstByte, near.FirstRow
+	}
+	next, err := s.Start(offset, text.BlockSize)
+	return func() (*format.Part, error) {
+		piece, err := next()
+		if piece == nil {
+			return nil, err
+		}
+		return &format.Part{Rows: -1, Bytes: piece.Bytes, Size: piece.Size + 1, Last: piece.Last,
+			Read: func(yield func(*format.Chunk) error) error { return s.read(piece, request, yield) }}, nil
+	}, firstRow, err
+}
+
+func (s *source) read(piece *Piece, request format.Request, yield func(*format.Chunk) error) error {
+	b := builder{&Tape{}, s.file.Env}
+	defer b.Release()
+	if err := piece.Parse(b.Tape); errors.Is(err, text.ErrEncodingDoubt) {
+		return format.ErrGuessedWrong
+	} else if err != nil {
+		return err
+	}
+	step := s.file.Env.ChunkRows(request, 16*int64(len(s.root.Names)))
+	for from := 0; from < len(b.Rows); from += step {
+		rows := b.Rows[from:min(from+step, len(b.Rows))]
+		members := b.members(s.root, rows, b.present(rows, Object))
+		chunk := &format.Chunk{Len: len(rows), Load: func(col int) *column.Vector {
+			return column.Own(b.build(s.root.Children[col], members[col]))
+		}}
+		for row, object := range rows {
+			if object < 0 {
+				chunk.AddFlaw(row, b.Flaws[from+row])
+			}
+		}
+		if request.Locate && b.Offsets != nil {
+			chunk.Offsets = b.Offsets[from:][:len(rows)]
+		}
+		if err := chunk.Yield(yield); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+package records
+
+import (
+	"math/bits"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/text"
+)
+
+// A keyList gives keys their position, in order of first appearance.
+type keyList struct {
+	Names []string `json:"names,omitempty"`
+	index map[string]int
+}
+
+// find returns a key's position, or -1. Records mostly repeat one order, so expected is tried first.
+func (k *keyList) find(key []byte, expected int) int {
+	if expected < len(k.Names) && k.Names[expected] == string(key) {
+		return expected
+	}
+	if i, ok := k.index[string(key)]; ok {
+		return i
+	}
+	return -1
+}
+
+func (k *keyList) add(name string) {
+	if len(k.Names) == format.MaxColumns {
+		panic(fault.New(fault.IO, "it has more different keys than the limit of %d", format.MaxColumns))
+	}
+	if k.index == nil {
+		k.index = map[string]int{}
+	}
+	k.index[name], k.Names = len(k.Names), append(k.Names, name)
+}
+
+// A shape is the evidence for the type of the values at one place in the records.
+type shape struct {
+	kinds uint8 // a bit for each Kind that occurs
+	// nullWords is set if strings such as "NA" occur, and otherWords if any others do.
+	nullWords, otherWords bool
+	scalars               text.Evidence
+	keyList
+	fields   []*shape
+	elements *shape
+}
+
+func (s *shape) field(name []byte, expected int) int {
+	i := s.find(name, expected)
+	if i < 0 {
+		i, s.fields = len(s.fields), append(s.fields, &shape{})
+		s.add(string(name))
+	}
+	return i
+}
+
+func (s *shape) see(style *text.Style, t *Tape, i int32) {
+	kind := t.Tokens[i].Kind
+	switch s.kinds |= 1 << kind; kind {
+	case Bare:
+		s.scalars.See(style, t.text(i))
+	case String:
+		if style.IsNull(t.text(i)) {
+			s.nullWords = true
+		} else if s.otherWords = true; !s.scalars.PlainlyText() {
+			s.scalars.SeeString(style, t.text(i))
+		}
+	case Object:
+		for key, at := i+1, -1; key < t.after(i); key = t.after(key + 1) {
+			at = s.field(t.text(key), at+1)
+			s.fields[at].see(style, t, key+1)
+		}
+	case Array:
+		if s.elements == nil {
+			s.elements = &shape{}
+		}
+		for child := i + 1; child < t.after(i); child = t.after(child) {
+			s.elements.see(style, t, child)
+		}
+	}
+}
+
+func (s *shape) merge(later *shape) {
+	s.kinds, s.nullWords, s.otherWords = s.kinds|later.kinds, s.nullWords || later.nullWords, s.otherWords || later.otherWords
+	s.scalars.Merge(&later.scalars)
+	for i, name := range later.Names {
+		at := s.field([]byte(name), i)
+		s.fields[at].merge(later.fields[i])
+	}
+	if s.elements == nil {
+		s.elements = later.elements
+	} else if later.elements != nil {
+		s.elements.merge(later.elements)
+	}
+}
+
+// A Type says how the values at one place are read. Maps store it.
+type Type struct {
+	// Token is Object, Array or Binary for those types, and otherwise the kind of token that Scalar is read from.
+	Token  Kind      `json:"token"`
+	Scalar text.Type `json:"scalar"`
+	keyList
+	Children []*Type `json:"children,omitempty"`
+}
+
+// decide returns the type for a shape. Values of different kinds become text, with nested ones as JSON.
+func (s *shape) decide(style *text.Style) *Type {
+	t := &Type{Token: String, Scalar: s.scalars.Decide(style)}
+	kinds := s.kinds &^ (1 << Null)
+	if !s.otherWords && kinds&(1<<Bare) != 0 {
+		kinds &^= 1 << String
+	}
+	switch only := Kind(bits.TrailingZeros8(kinds)); {
+	case kinds == 0:
+	case bits.OnesCount8(kinds) > 1 || only == String && !s.otherWords || only == Object && len(s.fields) == 0:
+		t.Scalar.Kind = text.KindText
+	case only == Array:
+		t.Token, t.Children = Array, []*Type{s.elements.decide(style)}
+	case only == Object:
+		return s.decideFields(style)
+	default:
+		t.Token = only
+	}
+	return t
+}
+
+func (s *shape) decideFields(style *text.Style) *Type {
+	t := &Type{Token: Object, keyList: s.keyList}
+	for _, field := range s.fields {
+		t.Children = append(t.Children, field.decide(style))
+	}
+	return t
+}
+
+func (t *Type) fields() []arrow.Field {
+	fields := make([]arrow.Field, len(t.Names))
+	for i, name := range t.Names {
+		fields[i] = arrow.Field{Name: name, Type: t.Children[i].arrow(), Nullable: true}
+	}
+	return fields
+}
+
+func (t *Type) arrow() arrow.DataType {
+	switch t.Token {
+	case Object:
+		return arrow.StructOf(t.fields()...)
+	case Array:
+		return arrow.ListOf(t.Children[0].arrow())
+	case Binary:
+		return arrow.BinaryTypes.Binary
+	}
+	return t.Scalar.Arrow()
+}
+
+// reindex rebuilds what JSON does not store.
+func (t *Type) reindex() {
+	names := t.Names
+	t.keyList = keyList{}
+	for _, name := range names {
+		t.add(name)
+	}
+	for _, child := range t.Children {
+		child.reindex()
+	}
+}

@@ -1,0 +1,151 @@
+package text
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/mem"
+)
+
+// A Block is a run of whole records, which one worker parses on its own.
+type Block struct {
+	// Data is a block of package mem, which the receiver frees.
+	Data     []byte
+	Offset   int64 // in the stream
+	Lines    int64 // before it
+	Newlines int   // in it
+	Bytes    int64 // of the file, for progress
+	Last     bool
+}
+
+// Block sizes. A block and its index should stay in the cache while its columns are converted one by one.
+const (
+	BlockSize = 1 << 20
+	// SampleSize is how much of a file its dialect and types are first guessed from.
+	SampleSize = 64 << 10
+)
+
+// A Cursor says where reading starts, and how to tell records and lines apart.
+type Cursor struct {
+	Offset, Lines int64
+	Newline       byte
+	Size          int
+	// Cut returns the length of the whole records at the start of data, which may be 0.
+	Cut func(data []byte) int
+}
+
+// Blocks divides a stream. Only this is sequential: it looks for where records end, and no further.
+type Blocks struct {
+	Cursor
+	stream   *Stream
+	reader   *reader
+	carry    []byte // the start of the next block
+	consumed int64
+	done     bool
+}
+
+// Blocks starts reading at the cursor.
+func (s *Stream) Blocks(at Cursor) (*Blocks, error) {
+	r, err := s.open(at.Offset)
+	if err != nil {
+		return nil, err
+	}
+	return &Blocks{Cursor: at, stream: s, reader: r}, nil
+}
+
+// Close frees the reader. It does nothing to a nil one.
+func (b *Blocks) Close() {
+	if b != nil {
+		b.reader.close()
+	}
+}
+
+// Next returns the next block, or nil at the end. The last block may be empty.
+func (b *Blocks) Next() (*Block, error) {
+	if b.done {
+		return nil, nil
+	}
+	data, cut := mem.Append(mem.Get[byte](len(b.carry) + b.Size)[:0], b.carry...), 0
+	for step := b.Size; cut == 0 && !b.done; step = len(data) {
+		data = mem.Grow(data, step)
+		n, atEnd, err := fill(b.reader, data[len(data):][:step])
+		if data, b.done = data[:len(data)+n], atEnd; atEnd {
+			cut = len(data)
+		} else if err == nil {
+			cut = b.Cut(data)
+		}
+		if err == nil && cut == 0 {
+			err = b.checkLength(len(data))
+		}
+		if err != nil {
+			mem.Put(data)
+			return nil, err
+		}
+	}
+	block := &Block{Data: data[:cut], Offset: b.Offset, Lines: b.Lines, Bytes: b.reader.consumed() - b.consumed, Last: b.done}
+	b.carry, b.consumed = append(b.carry[:0], data[cut:]...), b.reader.consumed()
+	block.Newlines = bytes.Count(block.Data, []byte{b.Newline})
+	b.Offset, b.Lines = b.Offset+int64(cut), b.Lines+int64(block.Newlines)
+	return block, nil
+}
+
+func (b *Blocks) checkLength(size int) error {
+	where := b.stream.Where(b.Lines+1, b.Offset)
+	if size >= format.MaxRecordBytes {
+		return fault.New(fault.IO, "the record at %s is longer than the limit of %d MB. It may open a quote or bracket that never closes", where, format.MaxRecordBytes>>20)
+	}
+	if int64(size) > b.stream.Env.Limit()/4 {
+		return fault.TooBig("the record at "+where+", which may open a quote that never closes,", 4*int64(size))
+	}
+	return b.stream.Env.Err()
+}
+
+// Where describes a place by its line in a text file, and by its offset in a binary one.
+func (s *Stream) Where(line, offset int64) string {
+	if s.Encoding == "" {
+		return fmt.Sprint("offset ", offset)
+	}
+	return fmt.Sprint("line ", line)
+}
+
+// A LineCounter gives the line numbers of ascending positions in a block, in linear time overall.
+type LineCounter struct {
+	Block   *Block
+	Newline byte
+	pos     int
+	lines   int64
+}
+
+// At returns the number of the line that holds pos, from 1.
+func (c *LineCounter) At(pos int) int64 {
+	c.lines += int64(bytes.Count(c.Block.Data[c.pos:pos], []byte{c.Newline}))
+	c.pos = pos
+	return c.Block.Lines + c.lines + 1
+}
+
+// BadRecord returns the flaw for a malformed record if the options send those to trash, and otherwise an error.
+func (s *Stream) BadRecord(where, reason string, raw []byte) (format.Flaw, error) {
+	if !s.Env.Options.TrashBadLines {
+		return format.Flaw{}, fault.New(fault.IO, `%s %s. ReadOptions(on_bad_line="trash") sends such lines to trash`, where, reason)
+	}
+	return format.Flaw{Reason: where + " " + reason, Raw: Escaped(bytes.TrimRight(raw, "\r\n"))}, nil
+}
+
+// Escaped returns raw as a string, with each byte that is not UTF-8 written as \xNN.
+func Escaped(raw []byte) string {
+	var out strings.Builder
+	for len(raw) > 0 {
+		c, size := utf8.DecodeRune(raw)
+		if c == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&out, `\x%02x`, raw[0])
+		} else {
+			out.Write(raw[:size])
+		}
+		raw = raw[size:]
+	}
+	return out.String()
+}

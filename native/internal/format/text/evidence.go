@@ -1,0 +1,259 @@
+package text
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strings"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/format"
+)
+
+// Style is what a whole file says about how its cells are spelled.
+type Style struct {
+	// numbers and dates list the locales that a column might be in.
+	numbers, dates []cell.Locale
+	base           cell.Locale
+	// Leaning is positive if the file's first rows show decimal commas, and negative for points.
+	Leaning int
+	// CommaDelimited rules out guessing decimal commas.
+	CommaDelimited bool
+	// Strict is for formats that mark numbers themselves: their strings are text, or ISO dates.
+	Strict bool
+}
+
+// Number locales, where the options leave the choice open.
+const (
+	plainNumbers = iota
+	groupedNumbers
+	commaNumbers
+)
+
+const otherGroupMarks = "'\u2019\u00a0\u202f "
+
+// NewStyle returns the style that the options allow.
+func NewStyle(o format.Options) *Style {
+	s := &Style{base: cell.Locale{Nulls: o.NullValues, Order: o.DateOrder, ShortYears: o.DateOrder != ""}}
+	with := func(comma bool, groups string) cell.Locale {
+		l := s.base
+		l.Comma, l.Groups = comma, groups
+		return l
+	}
+	switch {
+	case o.Thousands != nil:
+		s.numbers = []cell.Locale{with(o.Decimal == "," || o.Decimal == "" && *o.Thousands == ".", *o.Thousands)}
+	case o.Decimal == ",":
+		s.numbers = []cell.Locale{with(true, "."+otherGroupMarks)}
+	case o.Decimal == ".":
+		s.numbers = []cell.Locale{s.base, with(false, ","+otherGroupMarks)}
+	default:
+		s.numbers = []cell.Locale{s.base, with(false, ","+otherGroupMarks), with(true, "."+otherGroupMarks)}
+	}
+	if s.dates = []cell.Locale{s.base}; o.DateOrder == "" {
+		s.dates = append(s.dates, cell.Locale{Nulls: o.NullValues, Order: "dmy"}, cell.Locale{Nulls: o.NullValues, Order: "mdy"})
+	}
+	return s
+}
+
+// Evidence sums up the cells of a column, so that its type can be decided.
+// The evidence of several blocks merges into that of their union.
+type Evidence struct {
+	bools, numbers, dates, words int64
+	// firstWord is the first cell that is none of the others. samples hold one cell of each doubtful kind.
+	firstWord, sampleNumber, sampleDate string
+
+	// These have a bit for each locale of the style.
+	notNumber, fractional, inexact, notDate uint8
+	// commas and points count the cells that only that decimal mark can explain.
+	commas, points int64
+
+	code, spaced, clock, zoned, naive, nanos bool
+}
+
+// Empty reports whether every cell so far was null.
+func (e *Evidence) Empty() bool { return e.bools+e.numbers+e.dates+e.words == 0 }
+
+// Leaning returns what the column adds to Style.Leaning.
+func (e *Evidence) Leaning() int {
+	if e.numbers <= e.words {
+		return 0
+	}
+	return cmp.Compare(e.commas, e.points)
+}
+
+// PlainlyText reports whether more cells would tell nothing new.
+func (e *Evidence) PlainlyText() bool { return e.words > 32 && e.words > e.bools+e.numbers+e.dates }
+
+// See takes one cell into account.
+func (e *Evidence) See(s *Style, text []byte) {
+	if text = cell.Trim(text); s.base.IsNull(text) || e.seeNumber(s, text) {
+		return
+	}
+	if _, ok := cell.Bool(text); ok {
+		e.bools++
+	} else {
+		e.SeeString(s, text)
+	}
+}
+
+// SeeString is See for a cell that its format marks as a string, and so is no number.
+func (e *Evidence) SeeString(s *Style, text []byte) {
+	if !s.IsNull(text) && !e.seeDate(s, cell.Trim(text)) {
+		e.SeeWord(text)
+	}
+}
+
+// SeeWord takes into account a cell that can only be text.
+func (e *Evidence) SeeWord(text []byte) {
+	if e.words++; e.firstWord == "" {
+		e.firstWord = Escaped(text[:min(len(text), 60)])
+	}
+}
+
+func (e *Evidence) seeNumber(s *Style, text []byte) bool {
+	if len(text) < 16 && cell.IsInteger(text) {
+		e.numbers, e.code = e.numbers+1, e.code || cell.IsCode(text)
+		return true
+	}
+	var fits uint8
+	var scratch [64]byte
+	for i := range s.numbers {
+		plain := s.numbers[i].Plain(text, &scratch)
+		value, ok := cell.Float(plain)
+		if !ok {
+			continue
+		}
+		fits |= 1 << i
+		if n, small := cell.Int(plain); cell.IsCode(plain) || !small && cell.IsInteger(plain) {
+			e.code = true
+		} else if !small {
+			e.fractional |= 1 << i
+		} else if !cell.FloatHolds(value, n) {
+			e.inexact |= 1 << i
+		}
+	}
+	if fits == 0 {
+		return false
+	}
+	e.numbers, e.notNumber = e.numbers+1, e.notNumber|^fits
+	if fits&1 == 0 && e.sampleNumber == "" {
+		e.sampleNumber = string(text)
+	}
+	e.spaced = e.spaced || len(s.numbers) > 1 && bytes.IndexByte(text, ' ') >= 0
+	if fits == 1<<commaNumbers && bytes.IndexByte(text, ',') >= 0 {
+		e.commas++
+	} else if fits&(1<<commaNumbers) == 0 {
+		e.points++
+	}
+	return true
+}
+
+func (e *Evidence) seeDate(s *Style, text []byte) bool {
+	t, ok := cell.ISO(text)
+	if !ok && (!s.Strict || s.base.Order != "") {
+		var fits uint8
+		for i := range s.dates {
+			if spelled, valid := s.dates[i].Time(text); valid {
+				t, fits = spelled, fits|1<<i
+			}
+		}
+		if ok = fits != 0 || s.base.Order == "" && cell.HasShortYear(text); ok {
+			if e.notDate |= ^fits; fits&1 == 0 && e.sampleDate == "" {
+				e.sampleDate = string(text)
+			}
+		}
+	}
+	if ok {
+		e.dates++
+		e.clock, e.zoned, e.naive, e.nanos = e.clock || t.HasClock, e.zoned || t.Zoned, e.naive || !t.Zoned, e.nanos || t.Nanos%1000 != 0
+	}
+	return ok
+}
+
+// Merge adds the evidence of later cells.
+func (e *Evidence) Merge(later *Evidence) {
+	e.bools, e.numbers, e.dates, e.words = e.bools+later.bools, e.numbers+later.numbers, e.dates+later.dates, e.words+later.words
+	e.commas, e.points = e.commas+later.commas, e.points+later.points
+	e.firstWord, e.sampleNumber, e.sampleDate = cmp.Or(e.firstWord, later.firstWord), cmp.Or(e.sampleNumber, later.sampleNumber), cmp.Or(e.sampleDate, later.sampleDate)
+	e.notNumber, e.fractional, e.inexact, e.notDate = e.notNumber|later.notNumber, e.fractional|later.fractional, e.inexact|later.inexact, e.notDate|later.notDate
+	e.code, e.spaced, e.clock = e.code || later.code, e.spaced || later.spaced, e.clock || later.clock
+	e.zoned, e.naive, e.nanos = e.zoned || later.zoned, e.naive || later.naive, e.nanos || later.nanos
+}
+
+// Decide returns the narrowest type that holds every cell unchanged.
+func (e *Evidence) Decide(s *Style) Type {
+	t := Type{Kind: KindText, Spelling: cell.Spelling{Locale: s.base}}
+	total := e.bools + e.numbers + e.dates + e.words
+	typed := max(e.bools, e.numbers, e.dates)
+	switch {
+	case total == 0:
+		t.Kind = KindNull
+	case e.bools == total:
+		t.Kind = KindBool
+	case e.numbers == typed && e.numbers > 0:
+		e.decideNumber(s, &t, e.numbers == total)
+	case e.dates == typed && 2*e.dates > total:
+		e.decideDate(s, &t, e.dates == total)
+	}
+	if strays := total - typed; strays > 0 && strays < typed && !e.code && (strays <= 5 || 20*strays <= typed) {
+		t.Stray = cmp.Or(e.firstWord, "values of another kind")
+	}
+	return t
+}
+
+func (e *Evidence) decideNumber(s *Style, t *Type, pure bool) {
+	fits := func(i int) bool { return i < len(s.numbers) && e.notNumber>>i&1 == 0 }
+	commaLikely := !s.CommaDelimited && (e.commas > 0 || s.Leaning > 0)
+	chosen := plainNumbers
+	switch {
+	case fits(commaNumbers) && commaLikely:
+		chosen = commaNumbers
+	case fits(plainNumbers):
+	case fits(groupedNumbers) && (!fits(commaNumbers) || s.CommaDelimited || s.Leaning < 0 || e.fractional&(1<<commaNumbers) == 0):
+		chosen = groupedNumbers
+	default:
+		if 2*e.numbers > e.words {
+			t.NumberDoubt = fmt.Sprintf(`holds numbers such as %s whose decimal mark is unclear. Set ReadOptions(decimal=",") or decimal="."`, e.sampleNumber)
+		}
+		return
+	}
+	t.Locale = s.numbers[chosen]
+	fractional := e.fractional>>chosen&1 != 0
+	switch {
+	case !pure || e.code || fractional && e.inexact>>chosen&1 != 0:
+	case fractional:
+		t.Kind = KindFloat
+	case !e.spaced: // 555 123 456 is more likely a telephone number.
+		if t.Kind = KindInt; len(s.numbers) > 1 {
+			t.Locale.Groups = strings.TrimSuffix(t.Locale.Groups, " ")
+		}
+	}
+}
+
+func (e *Evidence) decideDate(s *Style, t *Type, pure bool) {
+	const anyOrder, dayFirst, monthFirst = 1, 2, 4
+	switch fits := ^e.notDate & (1<<len(s.dates) - 1); {
+	case fits&anyOrder != 0:
+	case fits == dayFirst:
+		t.Locale = s.dates[1]
+	case fits == monthFirst:
+		t.Locale = s.dates[2]
+	default:
+		t.DateDoubt = fmt.Sprintf(`holds dates such as %s whose order is unclear. Set ReadOptions(date_order="dmy"), "mdy" or "ymd"`, e.sampleDate)
+		return
+	}
+	switch {
+	case !pure || e.zoned && e.naive:
+		if e.notDate != 0 {
+			t.DateDoubt = "holds dates among other text, which cannot be compared as text. Give its type with ReadOptions(column_types=...)"
+		}
+	case e.clock:
+		t.Kind, t.Zoned, t.Nanos = KindTimestamp, e.zoned, e.nanos
+	default:
+		t.Kind = KindDate
+	}
+}
+
+// IsNull reports whether a cell is null in a column that is not text.
+func (s *Style) IsNull(text []byte) bool { return s.base.IsNull(cell.Trim(text)) }

@@ -1,0 +1,99 @@
+package text
+
+import (
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/format"
+)
+
+// ReaderVersion changes whenever the same bytes might give other records or types,
+// which makes readers ignore what older versions left in a map.
+const ReaderVersion = 1
+
+// A Kind is one of the types that text is read as.
+type Kind string
+
+// The kinds.
+const (
+	KindNull      Kind = "null"
+	KindBool      Kind = "bool"
+	KindInt       Kind = "int"
+	KindFloat     Kind = "float"
+	KindDate      Kind = "date"
+	KindTimestamp Kind = "timestamp"
+	KindText      Kind = "text"
+)
+
+// A Type says how the cells of one column are read. Maps store it.
+type Type struct {
+	Kind  Kind `json:"kind"`
+	Zoned bool `json:"zoned,omitempty"`
+	Nanos bool `json:"nanos,omitempty"`
+	cell.Spelling
+	// Stray is the first of the few cells that made the column text, if that is how it came to be.
+	Stray string `json:"-"`
+}
+
+// Arrow returns the column's Arrow type.
+func (t *Type) Arrow() arrow.DataType {
+	switch t.Kind {
+	case KindNull:
+		return arrow.Null
+	case KindBool:
+		return arrow.FixedWidthTypes.Boolean
+	case KindInt:
+		return arrow.PrimitiveTypes.Int64
+	case KindFloat:
+		return arrow.PrimitiveTypes.Float64
+	case KindDate:
+		return arrow.FixedWidthTypes.Date32
+	case KindTimestamp:
+		stamp := &arrow.TimestampType{Unit: arrow.Microsecond}
+		if t.Nanos {
+			stamp.Unit = arrow.Nanosecond
+		}
+		if t.Zoned {
+			stamp.TimeZone = "UTC"
+		}
+		return stamp
+	}
+	return arrow.BinaryTypes.String
+}
+
+// Doubtful reports whether a column that is text by its first rows could turn out otherwise, or needs a warning.
+func (t *Type) Doubtful() bool { return t.Stray != "" || t.DateDoubt != "" || t.NumberDoubt != "" }
+
+// AsText keeps a column whose type the user gave as text. Its spelling still serves the cast.
+func (t *Type) AsText() { t.Kind, t.Stray = KindText, "" }
+
+// WarnOfStrays tells the user if a few cells made the column text.
+func (t *Type) WarnOfStrays(file format.File, name string) {
+	if t.Stray != "" {
+		file.Env.Notes.Add(fmt.Sprintf("column %q is read as text because of a few cells, the first being %q. "+
+			"ReadOptions(column_types=...) keeps its type and sends their rows to trash. This is in", name, t.Stray), file.Path)
+	}
+}
+
+// UniqueNames names empty headers by their position, and numbers repeated ones.
+func UniqueNames(header []string) []string {
+	names, taken, given := make([]string, len(header)), map[string]int{}, map[string]bool{}
+	for _, name := range header {
+		given[name] = true
+	}
+	for i, name := range header {
+		original := name != ""
+		if !original {
+			name = fmt.Sprint("column_", i+1)
+		}
+		// A name that is made up must not take one that comes later in the header.
+		for names[i] = name; taken[names[i]] > 0 || given[names[i]] && !original; original = false {
+			taken[name] = max(taken[name], 1) + 1
+			names[i] = fmt.Sprint(name, "_", taken[name])
+		}
+		taken[names[i]] = max(taken[names[i]], 1)
+	}
+	return names
+}

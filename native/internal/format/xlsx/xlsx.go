@@ -1,0 +1,142 @@
+// Package xlsx reads one sheet of an Excel workbook, a row at a time. It reads
+// the XML itself, as it needs each cell's type and style while it streams.
+package xlsx
+
+import (
+	"fmt"
+	"strings"
+
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/records"
+	"basalticred/native/internal/format/text"
+)
+
+// A table is a sheet with its header found.
+type table struct {
+	*workbook
+	// above is the number of the last row that is not data.
+	above int
+	names []string // by the sheet's column
+	left  int      // the table's first column
+}
+
+// Open opens a workbook.
+func Open(file format.File) (format.Source, error) {
+	w, err := openWorkbook(file)
+	if err != nil {
+		return nil, err
+	}
+	t := &table{workbook: w}
+	if err := t.findHeader(); err != nil {
+		return nil, err
+	}
+	return records.Open(file, records.Format{Decoder: t, Names: t.names, SpelledDates: true})
+}
+
+func (w *workbook) rows() (*sheet, error) {
+	r, err := w.open(w.sheet)
+	return &sheet{workbook: w, partReader: r}, err
+}
+
+// firstRows returns the first rows after those to skip, with one blank row for each gap.
+func (t *table) firstRows() (rows []text.Row, numbers []int, err error) {
+	s, err := t.rows()
+	for t.left = maxColumns; err == nil && len(rows) < 100; {
+		var r *row
+		if r, err = s.next(); r == nil {
+			break
+		}
+		if r.number <= t.above {
+			continue
+		}
+		if len(rows) > 0 && r.number > numbers[len(rows)-1]+1 {
+			rows, numbers = append(rows, nil), append(numbers, r.number-1)
+		}
+		cells := make(text.Row, r.values[len(r.values)-1].column+1)
+		for _, v := range r.values {
+			cells[v.column] = strings.TrimSpace(v.text)
+		}
+		rows, numbers, t.left = append(rows, cells), append(numbers, r.number), min(t.left, r.values[0].column)
+	}
+	for i := range rows {
+		rows[i] = rows[i][min(t.left, len(rows[i])):]
+	}
+	return rows, numbers, err
+}
+
+func (t *table) findHeader() error {
+	options := t.Env.Options
+	if options.SkipRows != nil {
+		t.above = *options.SkipRows
+	}
+	rows, numbers, err := t.firstRows()
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	header, at := text.Row(nil), 0
+	if options.HasHeader == nil || *options.HasHeader {
+		if options.SkipRows == nil {
+			at = text.FindHeader(rows) % len(rows)
+		}
+		header, t.above = rows[at], numbers[at]
+		text.WarnOfHeader(t.File, rows[:at], header)
+	}
+	for _, r := range rows[at:] {
+		header = append(header, make(text.Row, max(0, len(r)-len(header)))...)
+	}
+	t.names = text.UniqueNames(header)
+	return nil
+}
+
+// name returns the name of a column of the sheet. One outside the header is named by its place.
+func (t *table) name(column int) string {
+	if i := column - t.left; i >= 0 && i < len(t.names) {
+		return t.names[i]
+	}
+	return fmt.Sprint("column_", column-t.left+1)
+}
+
+// Stream implements records.Decoder.
+func (t *table) Stream() *text.Stream { return nil }
+
+// Start implements records.Decoder.
+func (t *table) Start(_ int64, size int) (func() (*records.Piece, error), error) {
+	s, err := t.rows()
+	done := false
+	return func() (*records.Piece, error) {
+		if done {
+			return nil, nil
+		}
+		var rows []*row
+		piece := &records.Piece{}
+		for !done && piece.Size < int64(size) {
+			r, err := s.next()
+			if err != nil {
+				return nil, err
+			}
+			if done = r == nil; !done && r.number > t.above {
+				rows = append(rows, r)
+				for _, v := range r.values {
+					piece.Size += int64(16 + len(v.text))
+				}
+			}
+		}
+		piece.Last, piece.Parse = done, func(tape *records.Tape) error {
+			t.fill(tape, rows)
+			return nil
+		}
+		return piece, nil
+	}, err
+}
+
+func (t *table) fill(tape *records.Tape, rows []*row) {
+	for _, r := range rows {
+		opened := tape.Open(records.Object)
+		for _, v := range r.values {
+			tape.Add(records.String, []byte(t.name(v.column)))
+			tape.Add(v.kind, []byte(v.text))
+		}
+		tape.Close(opened)
+		tape.Rows, tape.Offsets = append(tape.Rows, int32(opened)), append(tape.Offsets, -1)
+	}
+}
