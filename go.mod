@@ -10,6 +10,7 @@ require (
 	github.com/pierrec/lz4/v4 v4.2.0
 	github.com/tinylib/msgp v1.6.5
 	github.com/ulikunitz/xz v0.5.18
+	github.com/zeebo/blake3 v0.3.0
 	golang.org/x/sys v0.51.0
 	golang.org/x/text v0.45.0
 )

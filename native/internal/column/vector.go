@@ -68,30 +68,12 @@ func (v *Vector) Rows() int {
 	return len(v.Codes)
 }
 
-// Size returns the bytes that the vector holds, apart from a dictionary that it shares.
-func (v *Vector) Size() int64 {
-	if v.Data != nil {
-		return Size(v.Data)
-	}
-	return 4 * int64(len(v.Codes))
-}
-
 // Validity returns the rows that are not null, or the zero Mask. The caller must not change it.
 func (v *Vector) Validity() kernel.Mask {
 	if v.Data != nil {
 		return Validity(v.Data)
 	}
 	return v.Valid
-}
-
-// Clone returns a vector of the same rows, to be released on its own.
-func (v *Vector) Clone() *Vector {
-	if v.Data == nil {
-		return NewCoded(v.Type, v.Dict, mem.Clone(v.Codes), v.Valid)
-	}
-	v.Data.Retain()
-	clone := *v
-	return &clone
 }
 
 // Take returns the selected rows as an array of the vector's type, fit to hand to Python.
@@ -124,6 +106,14 @@ func (v *Vector) Decode() arrow.ArrayData {
 	}
 	v.Data.Retain()
 	return v.Data
+}
+
+// Row returns one row of a vector that is coded or plain, as an array.
+func (v *Vector) Row(row int) arrow.ArrayData {
+	if v.Data != nil {
+		return Slice(v.Data, row, row+1)
+	}
+	return v.Dict.decode(v.Codes[row:row+1], kernel.Filled(1, v.Valid.Allows(row)))
 }
 
 // Encoded returns a dictionary or run-end encoded array as a coded vector, and nil for any other.

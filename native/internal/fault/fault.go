@@ -18,7 +18,7 @@ const (
 	Rule      Kind = "rule"      // a rule cannot be parsed or bound
 	Value     Kind = "value"     // a bad argument or an unsupported format
 	IO        Kind = "io"        // a missing, unreadable or damaged file; Errno refines it
-	Column    Kind = "column"    // a slice asks for a column that is not there
+	Mismatch  Kind = "mismatch"  // a sound file is not what the call needs: both IO and Value
 	Memory    Kind = "memory"    // one row or page cannot fit in the budget
 	Host      Kind = "host"      // Python code raised, and Python still holds the exception
 	Cancelled Kind = "cancelled" // the caller gave up

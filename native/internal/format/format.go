@@ -40,6 +40,11 @@ type Env struct {
 	Memo sync.Map
 }
 
+// WithOptions returns an Env for the same call that reads with other options.
+func (e *Env) WithOptions(options Options) *Env {
+	return &Env{Run: e.Run, FS: e.FS, Options: options, Host: e.Host, Registered: e.Registered, Plain: e.Plain}
+}
+
 // Options override what text readers would guess. They mirror Python's ReadOptions.
 type Options struct {
 	Delimiter  string   `json:"delimiter,omitempty"`
@@ -102,7 +107,7 @@ type Source interface {
 
 // A Request says what a scan is for.
 type Request struct {
-	// Columns lists those that chunks may be asked for.
+	// Columns lists, in ascending order, those that chunks may be asked for.
 	Columns []int
 	// BatchRows is the most rows that a chunk should have. Zero leaves it to the reader.
 	BatchRows int

@@ -34,10 +34,15 @@ func (t *ticket) firstRow() int64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.prev != nil {
-		<-t.prev.counted
-		t.first, t.prev = t.prev.firstRow()+t.prev.rows, nil
+		t.first, t.prev = t.prev.end(), nil
 	}
 	return t.first
+}
+
+// end returns the row after the part's last.
+func (t *ticket) end() int64 {
+	<-t.counted
+	return t.firstRow() + t.rows
 }
 
 // Chunks calls visit for each chunk of one part.
@@ -54,6 +59,13 @@ type Scan[R task.Result] struct {
 	Take func(R) error
 }
 
+// PerChunk makes a Work function out of one that handles a chunk.
+func PerChunk[R any](work func(*Chunk, Position, func(R) error) error) func(Chunks, func(R) error) error {
+	return func(chunks Chunks, emit func(R) error) error {
+		return chunks(func(chunk *Chunk, at Position) error { return work(chunk, at, emit) })
+	}
+}
+
 // ErrEnough ends a scan early, without an error.
 var ErrEnough = errors.New("enough rows were read")
 
@@ -68,6 +80,10 @@ func (s Scan[R]) Run(env *Env, source Source) error {
 	}
 	var latest *ticket
 	err = task.Pipeline(env.Run, func() (task.Piece[R], bool, error) {
+		// A scan for some rows only does not read ahead: what follows them must not matter.
+		if s.To > 0 && latest != nil && latest.end() >= s.To {
+			return nil, true, nil
+		}
 		part, err := next()
 		if part == nil {
 			return nil, true, err

@@ -107,3 +107,6 @@ func Cast[To, From any](values []From) []To {
 
 // String views text as a string, which is valid only for as long as text is.
 func String(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
+// Bytes views a string as bytes, which must not be changed.
+func Bytes(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }

@@ -181,8 +181,7 @@ func (v *Verdicts) ForNull(i int) kernel.Mask {
 func (v *Verdicts) Cells(i, row int) (cells []*string) {
 	for _, slot := range v.program.rules[i].slots {
 		var text *string
-		if data := v.frame.data(slot); column.Validity(data).Allows(row) {
-			one := own(v.frame, column.Slice(data, row, row+1))
+		if one := own(v.frame, v.frame.vector(slot).Row(row)); column.Validity(one).Allows(0) {
 			text = new(shorten(string(column.Render(one)(nil, 0)), 200))
 		}
 		cells = append(cells, text)

@@ -120,6 +120,16 @@ func (s *Set) Only(test func(name string) bool) *Set {
 	return &subset
 }
 
+// BareWords returns the unquoted words that are read as text, for want of a column with that name.
+func (s *Set) BareWords() (words []string) {
+	for _, tree := range s.trees {
+		if tree != nil && len(tree.args) == 2 && tree.args[1].op == opBare {
+			words = append(words, tree.args[1].text)
+		}
+	}
+	return words
+}
+
 // Thresholds are the settings of the built-in rules, as text that keeps their exact values.
 type Thresholds struct {
 	MinPassenger string `json:"min_passenger"`

@@ -3,6 +3,7 @@ package vfs
 import (
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -69,3 +70,36 @@ func (d *Dir) Unlock() {
 
 // Close closes the directory.
 func (d *Dir) Close() { _ = d.file.Close() }
+
+// RemoveDrafts removes the drafts that killed writers left in the directory. The caller must hold the lock that covers it.
+func (d *Dir) RemoveDrafts() error { return d.fs.removeDrafts(d.file.Name(), false) }
+
+// RemoveAllDrafts is RemoveDrafts for the whole tree.
+func (d *Dir) RemoveAllDrafts() error { return d.fs.removeDrafts(d.file.Name(), true) }
+
+func (f *FS) removeDrafts(path string, below bool) error {
+	entries, err := f.List(path)
+	for _, entry := range entries {
+		if child := path + "/" + entry.Name(); err == nil && entry.IsDir() && below {
+			err = f.removeDrafts(child, below)
+		} else if err == nil && strings.HasPrefix(entry.Name(), draftPrefix) {
+			err = f.Remove(child)
+		}
+	}
+	return err
+}
+
+// List returns the entries of a directory, in no particular order.
+func (f *FS) List(path string) ([]fs.DirEntry, error) {
+	dir, err := f.OpenDir(path)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.Entries()
+}
+
+// RemoveIfEmpty removes a directory that holds nothing, and reports whether it did.
+func (f *FS) RemoveIfEmpty(path string) bool {
+	return f.confined("remove", path, func() error { return unix.Rmdir(path) }) == nil
+}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -189,3 +190,14 @@ func (f *File) Changed() bool {
 
 // Close closes the file.
 func (f *File) Close() { _ = unix.Close(f.fd) }
+
+// A file system's clock may tick this rarely.
+const clockTick = 10 * time.Millisecond
+
+// AwaitTick waits until a further write could no longer get the file's present
+// modification time. Reading after it, and then finding no change, proves that there was none.
+func (s Stat) AwaitTick() {
+	if age := time.Since(time.Unix(0, s.MtimeNs)); age.Abs() < clockTick {
+		time.Sleep(clockTick - age)
+	}
+}

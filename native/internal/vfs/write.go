@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -13,9 +12,6 @@ import (
 )
 
 const draftPrefix = ".br-draft-"
-
-// IsDraft reports whether name is that of a Draft, which a killed writer may have left behind.
-func IsDraft(name string) bool { return strings.HasPrefix(name, draftPrefix) }
 
 // A Draft is a file being written under a hidden name. It appears at Path whole, or not at all.
 // Its errors name Path.

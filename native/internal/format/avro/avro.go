@@ -95,6 +95,7 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 	if near := request.Near; near != nil && near.FirstByte != nil {
 		offset, firstRow = *near.FirstByte, near.FirstRow
 	}
+	ordinal := 0
 	return func() (*format.Part, error) {
 		if offset == s.Size {
 			return nil, nil
@@ -110,7 +111,8 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 			blocks, part.Rows = append(blocks, b), part.Rows+b.rows
 		}
 		part.Bytes, part.Size, part.Last = offset-start, 8*(offset-start), offset == s.Size
-		part.Block = &format.Locator{FirstByte: &start, TotalByteSize: part.Bytes, CompressedSize: part.Bytes}
+		part.Block = &format.Locator{Ordinal: ordinal, FirstByte: &start, TotalByteSize: part.Bytes, CompressedSize: part.Bytes}
+		ordinal++
 		part.Read = func(yield func(*format.Chunk) error) error { return s.read(blocks, request, yield) }
 		return part, nil
 	}, firstRow, nil

@@ -215,9 +215,7 @@ func (s *source) Settle(columns []int, rows int64) error {
 }
 
 func (s *source) Doubtful(columns []int) bool {
-	return slices.ContainsFunc(columns, func(col int) bool {
-		return !s.settled[col] && (s.types[col].Doubtful() || s.Typed(s.Names[col]) && s.types[col].Locale.Order != s.Env.Options.DateOrder)
-	})
+	return slices.ContainsFunc(columns, func(col int) bool { return !s.settled[col] && s.types[col].Doubtful() })
 }
 
 func (s *source) NamesSettled() bool { return true }
@@ -234,7 +232,7 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 	if near := request.Near; near != nil && near.FirstByte != nil && s.Seekable() {
 		offset, firstRow = *near.FirstByte, near.FirstRow
 	}
-	err := s.startBlocks(offset, text.BlockSize)
+	err := s.startBlocks(offset, text.BlockSizeFor(request))
 	return func() (*format.Part, error) {
 		block, err := s.blocks.Next()
 		if block == nil {

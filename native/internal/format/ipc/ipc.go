@@ -131,7 +131,8 @@ func (s *source) walkStream() {
 	}
 }
 
-func (s *source) readFooter() {
+// footer returns the footer of the file form, with its schema checked.
+func (s *source) footer() table {
 	const tail = 4 + int64(len(magic))
 	if string(s.MustRead(make([]byte, len(magic)), s.Size-tail+4)) != magic {
 		panic(fault.Damaged("it does not end as an Arrow file does"))
@@ -139,6 +140,11 @@ func (s *source) readFooter() {
 	size := s.u32(s.Size - tail)
 	footer := s.metadata(s.Size-tail-size, size)
 	checkSchema(footer.child(footerSchema))
+	return footer
+}
+
+func (s *source) readFooter() {
+	footer := s.footer()
 	s.bigEndian = footer.child(footerSchema).byteField(schemaEndianness) != 0
 	const blockSize = 24
 	for _, list := range []int{footerDictionaries, footerBatches} {

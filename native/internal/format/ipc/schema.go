@@ -10,6 +10,7 @@ import (
 	_ "github.com/apache/arrow-go/v18/arrow/extensions" // for init below to come after its own
 
 	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
 )
 
 // Extension types travel as their storage type and field metadata, which pyarrow
@@ -46,4 +47,33 @@ func EncodeSchema(schema *arrow.Schema) ([]byte, error) {
 	err := ipc.NewWriter(&message, ipc.WithSchema(schema)).Close()
 	const endOfStream = 8
 	return message.Bytes()[:max(0, message.Len()-endOfStream)], err
+}
+
+// The file form has two copies of its schema, so one may survive damage to the other.
+
+// LeadingSchema reads the copy at the start of a file.
+func LeadingSchema(file format.File) (schema *arrow.Schema, err error) {
+	err = fault.Guard(func() error {
+		const start = 8
+		_, end := (&source{File: file}).message(start)
+		schema, err = DecodeSchema(file.MustRead(make([]byte, end-start), start))
+		return err
+	})
+	return schema, err
+}
+
+// FooterSchema reads the copy at the end of a file, as long as the file has no dictionaries.
+func FooterSchema(file format.File) (schema *arrow.Schema, err error) {
+	err = fault.Guard(func() error {
+		s := &source{File: file}
+		if _, n := s.footer().vector(footerDictionaries, 1); n > 0 {
+			return fault.Damaged("it has dictionaries")
+		}
+		reader, err := ipc.NewFileReader(file.From(0), s.options()...)
+		if err == nil {
+			schema = reader.Schema()
+		}
+		return err
+	})
+	return schema, err
 }

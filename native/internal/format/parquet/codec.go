@@ -38,6 +38,9 @@ var codecNames = map[string]int{
 // A Codec is a way to compress pages.
 type Codec int
 
+// Zstd is the usual codec.
+const Zstd Codec = codecZstd
+
 // CodecNamed looks up a codec that can be written.
 func CodecNamed(name string) (Codec, error) {
 	codec, ok := codecNames[strings.ToLower(name)]

@@ -188,7 +188,7 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 	if near := request.Near; near != nil && near.FirstByte != nil && s.Stream() != nil && s.Stream().Seekable() {
 		offset, firstRow = *near.FirstByte, near.FirstRow
 	}
-	next, err := s.Start(offset, text.BlockSize)
+	next, err := s.Start(offset, text.BlockSizeFor(request))
 	return func() (*format.Part, error) {
 		piece, err := next()
 		if piece == nil {

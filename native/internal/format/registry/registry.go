@@ -68,9 +68,9 @@ func Extensions() []string { return slices.Sorted(maps.Keys(builtIn)) }
 // A Match is the format that a file's name stands for.
 type Match struct {
 	Handler
-	// Stem is the name without its extensions.
-	Stem        string
-	compression string
+	// Stem is the name without its extensions, and Extension is the format's, in lower case.
+	Stem, Extension string
+	compression     string
 }
 
 // ByName looks a file up by its extension, in any letter case.
@@ -85,6 +85,7 @@ func ByName(env *format.Env, name string) (m Match, ok bool) {
 	if _, own := env.Registered[extension]; !own && (extension == "gz" || extension == "zst") {
 		m.compression, extension = extension, cut()
 	}
+	m.Extension = extension
 	if added, own := env.Registered[extension]; !own {
 		m.Handler, ok = builtIn[extension]
 	} else if ok = true; added.Delimiter != "" {

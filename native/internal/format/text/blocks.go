@@ -29,6 +29,14 @@ const (
 	SampleSize = 64 << 10
 )
 
+// BlockSizeFor returns the block size for a scan. A slice takes small blocks, to convert little that it does not want.
+func BlockSizeFor(request format.Request) int {
+	if request.To > 0 && request.To-request.From < 10_000 {
+		return 2 * SampleSize
+	}
+	return BlockSize
+}
+
 // A Cursor says where reading starts, and how to tell records and lines apart.
 type Cursor struct {
 	Offset, Lines int64

@@ -231,6 +231,8 @@ func (e *Evidence) decideNumber(s *Style, t *Type, pure bool) {
 	}
 }
 
+const strayDates = "holds dates among other text, which cannot be compared as text. Give its type with ReadOptions(column_types=...)"
+
 func (e *Evidence) decideDate(s *Style, t *Type, pure bool) {
 	const anyOrder, dayFirst, monthFirst = 1, 2, 4
 	switch fits := ^e.notDate & (1<<len(s.dates) - 1); {
@@ -246,7 +248,7 @@ func (e *Evidence) decideDate(s *Style, t *Type, pure bool) {
 	switch {
 	case !pure || e.zoned && e.naive:
 		if e.notDate != 0 {
-			t.DateDoubt = "holds dates among other text, which cannot be compared as text. Give its type with ReadOptions(column_types=...)"
+			t.DateDoubt = strayDates
 		}
 	case e.clock:
 		t.Kind, t.Zoned, t.Nanos = KindTimestamp, e.zoned, e.nanos

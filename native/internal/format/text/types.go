@@ -67,7 +67,11 @@ func (t *Type) Arrow() arrow.DataType {
 func (t *Type) Doubtful() bool { return t.Stray != "" || t.DateDoubt != "" || t.NumberDoubt != "" }
 
 // AsText keeps a column whose type the user gave as text. Its spelling still serves the cast.
-func (t *Type) AsText() { t.Kind, t.Stray = KindText, "" }
+func (t *Type) AsText() {
+	if t.Kind, t.Stray = KindText, ""; t.DateDoubt == strayDates {
+		t.DateDoubt = ""
+	}
+}
 
 // WarnOfStrays tells the user if a few cells made the column text.
 func (t *Type) WarnOfStrays(file format.File, name string) {

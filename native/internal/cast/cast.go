@@ -1,0 +1,159 @@
+// Package cast converts columns to other types without loss. A value that does
+// not fit becomes null and is reported, so that its row can go to trash.
+package cast
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/mem"
+)
+
+// A Func converts an array that is not dictionary encoded. failed holds the rows that did not fit, or is the zero Mask.
+type Func func(data arrow.ArrayData) (converted arrow.ArrayData, failed kernel.Mask)
+
+// New returns the conversion between two types, or nil if there is none. Text is read in the given locale.
+func New(from, to arrow.DataType, locale cell.Locale) Func {
+	from = column.ValueType(from)
+	switch {
+	case arrow.TypeEqual(from, to):
+		return func(data arrow.ArrayData) (arrow.ArrayData, kernel.Mask) {
+			return column.Retype(data, to, column.Validity(data)), kernel.Mask{}
+		}
+	case from.ID() == arrow.NULL:
+		return func(data arrow.ArrayData) (arrow.ArrayData, kernel.Mask) {
+			return column.NewNulls(to, data.Len()), kernel.Mask{}
+		}
+	case column.IsBytes(to):
+		return toText(from, to)
+	}
+	switch to := to.(type) {
+	case *arrow.DictionaryType:
+		return toCategories(from, to)
+	case *arrow.StructType:
+		return toStruct(from, to, locale)
+	case *arrow.ListType:
+		return toList[int32](from, to, locale)
+	case *arrow.LargeListType:
+		return toList[int64](from, to, locale)
+	}
+	return toScalar(from, to, locale)
+}
+
+func toText(from, to arrow.DataType) Func {
+	isBytes := column.IsBytes(from) || from.ID() == arrow.FIXED_SIZE_BINARY
+	return func(data arrow.ArrayData) (arrow.ArrayData, kernel.Mask) {
+		valid := column.Validity(data)
+		if !isBytes {
+			var scratch []byte
+			render := column.Render(data)
+			return column.NewTexts(to, data.Len(), valid, func(row int) []byte {
+				scratch = render(scratch[:0], row)
+				return scratch
+			}), kernel.Mask{}
+		}
+		text := column.Texts(data)
+		var failed kernel.Mask
+		if column.IsText(to) && !column.IsText(from) {
+			failed = kernel.MaskOf(data.Len(), func(row int) bool { return valid.Allows(row) && !utf8.Valid(text(row)) })
+			valid = failed.Clone().Not().And(valid)
+		}
+		return column.NewTexts(to, data.Len(), valid, text), failed
+	}
+}
+
+func toCategories(from arrow.DataType, to *arrow.DictionaryType) Func {
+	if !column.IsBytes(to.ValueType) {
+		return nil
+	}
+	values := New(from, to.ValueType, cell.Locale{})
+	return func(data arrow.ArrayData) (arrow.ArrayData, kernel.Mask) {
+		texts, failed := values(data)
+		defer texts.Release()
+		coded := column.Categorize(to, texts)
+		defer coded.Release()
+		return coded.Take(column.Select(kernel.Filled(data.Len(), true))), failed
+	}
+}
+
+// Apply runs a conversion on a vector, decoding it first.
+func (f Func) Apply(v *column.Vector) (arrow.ArrayData, kernel.Mask) {
+	data := v.Decode()
+	defer data.Release()
+	return f(data)
+}
+
+// Match returns the index of the field with that name, or else of the only one that differs in case or outer spaces, or -1.
+func Match(fields []arrow.Field, name string) int {
+	if i := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name }); i >= 0 {
+		return i
+	}
+	alike := func(f arrow.Field) bool { return strings.EqualFold(strings.TrimSpace(f.Name), strings.TrimSpace(name)) }
+	i := slices.IndexFunc(fields, alike)
+	if i >= 0 && slices.ContainsFunc(fields[i+1:], alike) {
+		return -1
+	}
+	return i
+}
+
+func toStruct(from arrow.DataType, to *arrow.StructType, locale cell.Locale) Func {
+	source, ok := from.(*arrow.StructType)
+	if !ok {
+		return nil
+	}
+	sources, casts := slices.Repeat([]int{-1}, to.NumFields()), make([]Func, to.NumFields())
+	for i, field := range source.Fields() {
+		j := Match(to.Fields(), field.Name)
+		if j < 0 || sources[j] >= 0 {
+			return nil
+		}
+		if sources[j], casts[j] = i, New(field.Type, to.Field(j).Type, locale); casts[j] == nil {
+			return nil
+		}
+	}
+	return func(data arrow.ArrayData) (arrow.ArrayData, kernel.Mask) {
+		fields, failed := make([]arrow.ArrayData, len(sources)), kernel.NewMask(data.Len())
+		for j, i := range sources {
+			if i < 0 {
+				fields[j] = column.NewNulls(to.Field(j).Type, data.Len())
+				continue
+			}
+			var unfit kernel.Mask
+			field := column.Own(column.Field(data, i))
+			fields[j], unfit = casts[j].Apply(field)
+			field.Release()
+			failed.Or(unfit)
+		}
+		valid := column.Validity(data)
+		return column.NewStruct(to, data.Len(), valid, fields), failed.And(valid)
+	}
+}
+
+func toList[O int32 | int64](from arrow.DataType, to arrow.ListLikeType, locale cell.Locale) Func {
+	if id := from.ID(); id != arrow.LIST && id != arrow.LARGE_LIST && id != arrow.FIXED_SIZE_LIST {
+		return nil
+	}
+	elements := New(from.(arrow.ListLikeType).Elem(), to.Elem(), locale)
+	if elements == nil {
+		return nil
+	}
+	return func(data arrow.ArrayData) (arrow.ArrayData, kernel.Mask) {
+		// Taking every row leaves out the elements that a slice does not cover.
+		data = column.Take(data, column.Select(kernel.Filled(data.Len(), true)))
+		defer data.Release()
+		values, unfit := elements.Apply(&column.Vector{Data: data.Children()[0]})
+		span, offsets, valid := column.Spans(data), mem.Zeroed[O](data.Len()+1), column.Validity(data)
+		failed := kernel.MaskOf(data.Len(), func(row int) bool {
+			start, end := span(row)
+			offsets[row+1] = O(end)
+			return !unfit.IsNil() && unfit.CountRange(start, end) > 0
+		})
+		return column.NewList(to, offsets, valid, values), failed.And(valid)
+	}
+}

@@ -1,0 +1,92 @@
+package filter
+
+import (
+	"slices"
+	"sync"
+
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/input"
+	"basalticred/native/internal/rule"
+	"basalticred/native/internal/target"
+)
+
+// ListPruned lists a target without the partitions whose keys break an error rule that names only keys.
+func ListPruned(opener *input.Opener, settings Settings, given string, options target.Options) (*target.Target, error) {
+	if settings.OnMissing == rule.MissingBuiltIn {
+		return target.List(opener.Env, given, options)
+	}
+	p := &pruner{rules: settings.Rules, columns: map[string]bool{}, assumed: map[string]bool{}}
+	pruning := options
+	pruning.Reject = p.rejects
+	for {
+		t, err := target.List(opener.Env, given, pruning)
+		if err != nil || !p.reconsider(opener, t, options) {
+			return t, err
+		}
+		opener.Notes.Drain() // They are about a listing that no longer holds.
+	}
+}
+
+// A pruner judges directories by their keys. In `region == west` it has to assume
+// that west is text and not a column, as no file is open yet.
+type pruner struct {
+	rules   []rule.Rule
+	columns map[string]bool // words that turned out to be columns
+
+	mu      sync.Mutex
+	assumed map[string]bool // words that were taken for text in pruning something
+}
+
+type keysAndColumns struct {
+	Known
+	isKey func(string) bool
+}
+
+func (k keysAndColumns) Has(name string) bool { return k.isKey(name) || k.Known[name] }
+
+func (p *pruner) rejects(keys []target.Key) (rejected bool) {
+	isKey := func(name string) bool {
+		return slices.ContainsFunc(keys, func(key target.Key) bool { return rule.Fold(key.Name) == rule.Fold(name) })
+	}
+	for _, r := range p.rules {
+		// A rule that cannot be judged on keys alone prunes nothing. Its mistakes are reported later.
+		set, err := rule.Compile([]rule.Rule{r}, rule.MissingSkips, keysAndColumns{p.columns, isKey})
+		if err != nil {
+			continue
+		}
+		set = set.Only(isKey)
+		program, err := set.Bind(rule.Layout{Keys: keyFields(keys)})
+		if err != nil {
+			continue
+		}
+		judge(program, withKeys(&format.Chunk{Len: 1}, 0, keys), func(v *rule.Verdicts) { rejected = v.Rejected.Has(0) })
+		if rejected {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			for _, word := range set.BareWords() {
+				p.assumed[word] = true
+			}
+			return true
+		}
+	}
+	return false
+}
+
+// reconsider reports whether a word that was taken for text is a column of the files that are left, or of any if none is.
+func (p *pruner) reconsider(opener *input.Opener, t *target.Target, options target.Options) (changed bool) {
+	if len(p.assumed) == 0 {
+		return false
+	}
+	if options.Quiet = true; len(t.Files) == 0 {
+		if whole, err := target.List(opener.Env, t.Given, options); err == nil {
+			t = whole
+		}
+	}
+	s := newSurvey(opener, t.Given, t.Files)
+	for word := range p.assumed {
+		if s.Has(word) && !p.columns[word] {
+			p.columns[word], changed = true, true
+		}
+	}
+	return changed
+}

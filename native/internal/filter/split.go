@@ -1,0 +1,113 @@
+package filter
+
+import (
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/input"
+	"basalticred/native/internal/target"
+)
+
+type halves struct{ clean, trash *input.Batch }
+
+func (h halves) Size() int64 { return h.clean.Size() + h.trash.Size() }
+
+func (h halves) Release() {
+	h.clean.Release()
+	h.trash.Release()
+}
+
+// Collect splits files in parallel, for a caller that keeps everything. Each file sends at least one pair, for its schema.
+func (f *Filter) Collect(files []target.File, out input.Output) error {
+	f.BytesTotal.Add(target.Size(files))
+	return f.Each(len(files), func(i int) error {
+		return f.With(files[i].Path, func(t *input.Table) error {
+			var sent int64
+			return f.Attempt(t, files[i], AllColumns, func(p *Pass) (err error) {
+				if sent > 0 {
+					if err := out.Retract(i); err != nil {
+						return err
+					}
+				}
+				if sent, err = p.send(i, out); err == nil && sent == 0 {
+					err = p.sendSchemas(i, out)
+				}
+				return err
+			})
+		})
+	})
+}
+
+// Stream splits files in order, for a caller that takes one pair at a time.
+func (f *Filter) Stream(files []target.File, out input.Output) error {
+	f.BytesTotal.Add(target.Size(files))
+	for i, file := range files {
+		err := f.settled(file, 0, func(p *Pass) error {
+			_, err := p.send(i, out)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Preview splits the first rows of the files.
+func (f *Filter) Preview(files []target.File, rows int64, out input.Output) error {
+	for i, file := range files {
+		err := f.settled(file, max(1, rows), func(p *Pass) (err error) {
+			var sent int64
+			if p.Request.To = rows; rows > 0 {
+				sent, err = p.send(i, out)
+			}
+			if rows -= sent; err == nil && sent == 0 {
+				err = p.sendSchemas(i, out)
+			}
+			return err
+		})
+		if err != nil || rows == 0 {
+			return err
+		}
+	}
+	return nil
+}
+
+// settled runs fn once, after settling a file's types for so many rows, or all if that is 0.
+func (f *Filter) settled(file target.File, rows int64, fn func(*Pass) error) error {
+	return f.With(file.Path, func(t *input.Table) error {
+		if err := t.Settle(nil, rows); err != nil {
+			return err
+		}
+		p, err := f.bind(t, file, AllColumns)
+		if err != nil {
+			return err
+		}
+		p.warn()
+		return fn(p)
+	})
+}
+
+func (p *Pass) sendSchemas(file int, out input.Output) error {
+	return out.Send(file, input.EmptyBatch(p.Clean).Record(), input.EmptyBatch(p.Trash).Record())
+}
+
+// send splits the file, and returns the number of rows that it sent.
+func (p *Pass) send(file int, out input.Output) (sent int64, err error) {
+	err = format.Scan[halves]{
+		Request: p.Request,
+		Work: format.PerChunk(func(chunk *format.Chunk, at format.Position, emit func(halves) error) error {
+			verdicts, wanted := p.Judge(chunk, nil), input.Window(p.Request, chunk, at)
+			trashRows := column.Select(verdicts.Rejected.And(wanted))
+			cleanRows := column.Select(wanted.AndNot(verdicts.Rejected))
+			clean, trash := input.NewBatch(p.Clean, cleanRows.Count), input.NewBatch(p.Trash, trashRows.Count)
+			defer halves{clean, trash}.Release()
+			p.Split(chunk, at, verdicts, cleanRows, trashRows, clean, trash)
+			return emit(halves{clean.Move(), trash.Move()})
+		}),
+		Take: func(h halves) error {
+			sent += int64(h.clean.Rows + h.trash.Rows)
+			return out.Send(file, h.clean.Record(), h.trash.Record())
+		},
+	}.Run(p.Env, p.Table)
+	return sent, err
+}

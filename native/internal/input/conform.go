@@ -1,0 +1,201 @@
+package input
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/cast"
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/text"
+	"basalticred/native/internal/kernel"
+)
+
+// AuditPrefix starts the names of the columns that trash adds.
+const AuditPrefix = "audit_"
+
+// RulesKey is the schema metadata under which trash keeps its rules, and by which it is known as trash.
+const RulesKey = "basaltic_red.rules"
+
+// A conversion makes one column of the table from the source.
+type conversion struct {
+	source int // -1 for a column that the file lacks
+	steps  []cast.Func
+	// required columns send a row with a null to trash.
+	required bool
+	// doubt is why the text cannot be converted. It counts only once the types are settled, when a scan starts.
+	doubt error
+}
+
+// plan works out the schema from the source's.
+func (t *Table) plan() error {
+	o, read := t.opener, t.Source.Schema()
+	if read.NumFields() > format.MaxColumns {
+		return fault.New(fault.IO, "it has %d columns, more than the limit of %d", read.NumFields(), format.MaxColumns)
+	}
+	if t.schema, t.casts = read, nil; o.types == nil && o.schema == nil {
+		return nil
+	}
+	fields, casts := read.Fields(), make([]conversion, read.NumFields())
+	for i := range fields {
+		casts[i].source = i
+		if kind := o.typeOf(fields[i].Name); kind != nil {
+			if err := t.convert(&casts[i], &fields[i], kind); err != nil {
+				return err
+			}
+		}
+	}
+	for _, named := range o.types {
+		if !o.Options.OneType && cast.Match(fields, named.Name) < 0 && (t.guesser == nil || t.guesser.NamesSettled()) {
+			o.Notes.Add(fmt.Sprintf("column_types names the column %q, which is not in", named.Name), t.Path)
+		}
+	}
+	t.schema, t.casts = arrow.NewSchema(fields, new(read.Metadata())), casts
+	if o.schema != nil {
+		return t.planSchema(fields)
+	}
+	return nil
+}
+
+func (t *Table) convert(c *conversion, field *arrow.Field, to arrow.DataType) error {
+	if arrow.TypeEqual(field.Type, to, arrow.CheckMetadata()) && field.Type.String() == to.String() {
+		return nil
+	}
+	var spelling cell.Spelling
+	if t.guesser != nil {
+		spelling = t.guesser.Spelling(c.source)
+	}
+	doubt := spelling.NumberDoubt
+	if to.ID() == arrow.TIMESTAMP || to.ID() == arrow.DATE32 || to.ID() == arrow.DATE64 {
+		doubt = spelling.DateDoubt
+	}
+	if doubt != "" && !column.IsBytes(column.ValueType(to)) {
+		c.doubt = fault.New(fault.Value, "column %q %s", field.Name, doubt)
+	}
+	step := cast.New(field.Type, to, spelling.Locale)
+	if step == nil {
+		return fault.New(fault.Value, "column %q is %s, which cannot be converted to %s without guessing or loss", field.Name, field.Type, to)
+	}
+	c.steps, field.Type, field.Nullable = append(c.steps, step), to, true
+	return nil
+}
+
+// planSchema rearranges the columns into the opener's schema.
+func (t *Table) planSchema(fields []arrow.Field) error {
+	wanted, metadata := t.opener.schema.Fields(), t.opener.schema.Metadata()
+	casts := make([]conversion, len(wanted))
+	for j := range casts {
+		casts[j].source = -1
+	}
+	rules, isTrash := t.schema.Metadata().GetValue(RulesKey)
+	for i, field := range fields {
+		j := cast.Match(wanted, field.Name)
+		if j < 0 && isTrash && strings.HasPrefix(field.Name, AuditPrefix) {
+			j, wanted, casts = len(wanted), append(wanted, field), append(casts, conversion{source: -1})
+		}
+		if j < 0 || casts[j].source >= 0 {
+			return fault.New(fault.Value, "its column %q has no place in the schema, so its values would be lost. Add it to the schema", field.Name)
+		}
+		casts[j] = t.casts[i]
+		if err := t.convert(&casts[j], &field, wanted[j].Type); err != nil {
+			return err
+		}
+	}
+	for j := range casts {
+		casts[j].required = !wanted[j].Nullable
+	}
+	if isTrash {
+		metadata = arrow.NewMetadata(append(slices.Clone(metadata.Keys()), RulesKey), append(slices.Clone(metadata.Values()), rules))
+	}
+	t.schema, t.casts = arrow.NewSchema(wanted, &metadata), casts
+	return nil
+}
+
+// Scan implements format.Source.
+func (t *Table) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
+	if t.casts == nil {
+		return t.Source.Scan(request)
+	}
+	// A column that can fail is converted whether it is wanted or not, as it decides its rows' fate.
+	var eager []int
+	wanted := request.Columns
+	request.Columns = nil
+	for col, c := range t.casts {
+		if c.doubt != nil {
+			return nil, 0, c.doubt
+		}
+		_, isWanted := slices.BinarySearch(wanted, col)
+		canFail := c.steps != nil || c.required
+		if canFail {
+			eager = append(eager, col)
+		}
+		if c.source >= 0 && (canFail || isWanted) {
+			request.Columns = append(request.Columns, c.source)
+		}
+	}
+	slices.Sort(request.Columns)
+	next, firstRow, err := t.Source.Scan(request)
+	return func() (*format.Part, error) {
+		part, err := next()
+		if part != nil {
+			read := part.Read
+			part.Read = func(yield func(*format.Chunk) error) error {
+				return read(func(raw *format.Chunk) error { return t.conform(raw, eager, yield) })
+			}
+		}
+		return part, err
+	}, firstRow, err
+}
+
+func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk) error) error {
+	chunk := &format.Chunk{Len: raw.Len, Flaws: maps.Clone(raw.Flaws), Offsets: raw.Offsets}
+	chunk.Load = func(col int) *column.Vector {
+		c, field := t.casts[col], t.schema.Field(col)
+		var v *column.Vector
+		if c.source < 0 {
+			v = column.OwnHeap(column.NewNulls(field.Type, raw.Len))
+		} else {
+			v = raw.Column(c.source)
+		}
+		unfit := kernel.NewMask(raw.Len)
+		for _, step := range c.steps {
+			converted, failed := step.Apply(v)
+			reportCells(chunk, v, failed, fmt.Sprintf("column %q: the value does not fit %s", field.Name, converted.DataType()))
+			unfit.Or(failed)
+			v.Release()
+			v = column.OwnHeap(converted)
+		}
+		if valid := v.Validity(); c.required && !valid.IsNil() {
+			for row := range valid.Clone().Or(unfit).Not().Ones() {
+				if _, malformed := raw.Flaws[row]; !malformed {
+					chunk.AddFlaw(row, format.Flaw{Reason: fmt.Sprintf("column %q: the schema allows no null", field.Name)})
+				}
+			}
+		}
+		return v
+	}
+	return chunk.Yield(func(chunk *format.Chunk) error {
+		for _, col := range eager {
+			chunk.Borrow(col)
+		}
+		return yield(chunk)
+	})
+}
+
+func reportCells(chunk *format.Chunk, v *column.Vector, failed kernel.Mask, reason string) {
+	if failed.Count() == 0 {
+		return
+	}
+	data := v.Decode()
+	defer data.Release()
+	render := column.Render(data)
+	for row := range failed.Ones() {
+		chunk.AddFlaw(row, format.Flaw{Reason: reason, Raw: text.Escaped(render(nil, row))})
+	}
+}

@@ -1,0 +1,123 @@
+package job
+
+import (
+	"encoding/json"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/hosted"
+	"basalticred/native/internal/target"
+)
+
+// A question is something that only Python can do.
+type question struct {
+	// Ask is "open", "next", "close" or "spread".
+	Ask    string `json:"ask"`
+	Stream int64  `json:"stream"`
+	Reader string `json:"reader,omitempty"`
+	Path   string `json:"path,omitempty"`
+	Block  int    `json:"block"`
+	// Assignments are for the workers of a cluster.
+	Assignments []assignment `json:"assignments,omitempty"`
+}
+
+// An answer is the message of a Reply.
+type answer struct {
+	Error   *fault.Error `json:"error"`
+	Reports []struct {
+		Result json.RawMessage     `json:"result"`
+		Notes  map[string][]string `json:"notes"`
+	} `json:"reports"`
+}
+
+func (c *call) ask(q question) (Reply, answer, error) {
+	var a answer
+	reply, err := c.job.ask(q)
+	if err == nil && len(reply.Message) > 0 {
+		err = json.Unmarshal(reply.Message, &a)
+	}
+	if a.Error != nil {
+		err = a.Error
+	}
+	return reply, a, err
+}
+
+// A stream is a reader in Python.
+type stream struct {
+	*call
+	id     int64
+	schema *arrow.Schema
+	// shared is set for the call's own data, which can be read only once, however often it is opened.
+	shared bool
+}
+
+// OpenStream implements format.Host.
+func (c *call) OpenStream(reader, path string, block int) (format.Stream, error) {
+	s := &stream{call: c, id: c.streams.Add(1), schema: c.whole.Schema, shared: reader == hosted.Input}
+	if s.shared && c.input != nil {
+		return c.input, nil
+	}
+	if !c.job.inline {
+		reply, _, err := c.ask(question{Ask: "open", Stream: s.id, Reader: reader, Path: path, Block: block})
+		if s.schema = reply.Schema; err != nil {
+			return nil, err
+		}
+	}
+	if s.shared {
+		c.input = s
+	}
+	return s, nil
+}
+
+func (s *stream) Schema() *arrow.Schema { return s.schema }
+
+func (s *stream) Next() (arrow.RecordBatch, bool, error) {
+	if s.job.inline {
+		batch := s.whole.Batch
+		s.whole.Batch = nil
+		return batch, true, nil
+	}
+	reply, _, err := s.ask(question{Ask: "next", Stream: s.id})
+	return reply.Batch, false, err
+}
+
+func (s *stream) Close() {
+	if !s.shared {
+		_, _, _ = s.ask(question{Ask: "close", Stream: s.id}) // Python closes what is left when the job ends.
+	}
+}
+
+func (c *call) closeInput() {
+	if c.whole.Batch != nil {
+		c.whole.Batch.Release()
+	}
+}
+
+// An assignment is one group of files, and what a worker needs beyond the request to handle them.
+type assignment struct {
+	Step  string          `json:"step"`
+	Plan  json.RawMessage `json:"plan"`
+	Files []target.File   `json:"files"`
+}
+
+// Run implements target.Cluster.
+func (c *call) Run(step string, plan any, groups [][]target.File) (results []json.RawMessage, err error) {
+	q := question{Ask: "spread"}
+	encoded, err := json.Marshal(plan)
+	if err != nil || len(groups) == 0 {
+		return nil, err
+	}
+	for _, files := range groups {
+		q.Assignments = append(q.Assignments, assignment{step, encoded, files})
+	}
+	_, a, err := c.ask(q)
+	for _, report := range a.Reports {
+		results = append(results, report.Result)
+		for text, subjects := range report.Notes {
+			c.job.run.Notes.Add(text, subjects...)
+		}
+	}
+	return results, err
+}

@@ -1,0 +1,179 @@
+// Package job runs one call from Python. A job is started with a request in JSON,
+// and then reports events until it is done: batches, and questions that only Python can answer.
+package job
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/task"
+)
+
+// An EventKind says what an Event is. The values are those of the C header.
+type EventKind int
+
+// The kinds of event.
+const (
+	Pending EventKind = iota // nothing has happened yet
+	Batches                  // Batches holds rows of File
+	Retract                  // the rows sent for File are void
+	Ask                      // Message is a question, which needs a Reply
+	Done                     // Message is the result or the error
+)
+
+// An Event is something that Python has to act on.
+type Event struct {
+	Kind    EventKind
+	File    int
+	Message []byte
+	// Batches belong to whoever receives the event.
+	Batches []arrow.RecordBatch
+
+	replies chan Reply
+}
+
+// A Reply answers a question. The job takes over its batch.
+type Reply struct {
+	Message []byte
+	Schema  *arrow.Schema
+	Batch   arrow.RecordBatch
+	Err     error
+}
+
+// A Job is a call under way. One thread at a time may use it.
+type Job struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	run    *task.Run
+
+	// An inline job has finished by the time Start returns, and has put its events in queue.
+	inline   bool
+	queue    []Event
+	events   chan Event
+	finished chan struct{}
+	asking   chan Reply // of the latest question
+}
+
+// Start begins a job. If input has a batch, that is all of the call's data and is small: the
+// job then runs on the calling thread, as handing over to another would take longer than the work.
+func Start(message []byte, input Reply) *Job {
+	j := &Job{inline: input.Batch != nil, finished: make(chan struct{})}
+	j.ctx, j.cancel = context.WithCancel(context.Background())
+	c := &call{job: j, whole: input}
+	err := cmp.Or(input.Err, json.Unmarshal(message, &c.request))
+	if j.inline {
+		c.Threads = 1
+	}
+	j.run = task.NewRun(j.ctx, c.Budget, c.Threads)
+	var result any
+	work := func() error {
+		if err == nil {
+			result, err = c.run()
+		}
+		return err
+	}
+	finish := func(err error) {
+		defer close(j.finished)
+		c.closeInput()
+		_ = j.send(Event{Kind: Done, Message: c.conclusion(result, err)}) // Nobody is listening after a cancellation.
+	}
+	if j.inline {
+		finish(fault.Guard(work))
+		return j
+	}
+	// A stream may be one batch ahead of its reader. Other calls keep all that they are sent anyway.
+	if j.events = make(chan Event, 256); c.Streaming {
+		j.events = make(chan Event, 1)
+	}
+	task.Go(work, finish)
+	return j
+}
+
+func (j *Job) send(e Event) error {
+	if j.inline {
+		j.queue = append(j.queue, e)
+		return nil
+	}
+	select {
+	case j.events <- e:
+		return nil
+	case <-j.ctx.Done():
+		e.release()
+		return j.ctx.Err()
+	}
+}
+
+func (e Event) release() {
+	for _, batch := range e.Batches {
+		batch.Release()
+	}
+}
+
+// Send implements input.Output.
+func (j *Job) Send(file int, batches ...arrow.RecordBatch) error {
+	return j.send(Event{Kind: Batches, File: file, Batches: batches})
+}
+
+// Retract implements input.Output.
+func (j *Job) Retract(file int) error { return j.send(Event{Kind: Retract, File: file}) }
+
+// ask puts a question to Python, and waits for the reply.
+func (j *Job) ask(question any) (Reply, error) {
+	message, err := json.Marshal(question)
+	if err != nil {
+		return Reply{}, err
+	}
+	replies := make(chan Reply)
+	if err := j.send(Event{Kind: Ask, Message: message, replies: replies}); err != nil {
+		return Reply{}, err
+	}
+	select {
+	case reply := <-replies:
+		return reply, reply.Err
+	case <-j.ctx.Done():
+		return Reply{}, j.ctx.Err()
+	}
+}
+
+// Wait returns the next event, or a Pending one after the timeout.
+func (j *Job) Wait(timeout time.Duration) (e Event) {
+	if len(j.queue) > 0 {
+		e, j.queue = j.queue[0], j.queue[1:]
+		return e
+	}
+	select {
+	case e = <-j.events:
+		j.asking = e.replies
+	case <-time.After(timeout):
+	}
+	return e
+}
+
+// Reply answers the question that Wait has just returned.
+func (j *Job) Reply(reply Reply) { j.asking <- reply }
+
+// Progress returns the bytes of input that are done, and their total as far as it is known.
+func (j *Job) Progress() (done, total int64) { return j.run.BytesDone.Load(), j.run.BytesTotal.Load() }
+
+// Close cancels the job if it is still running, waits until it has cleaned up, and frees what was not collected.
+func (j *Job) Close() {
+	j.cancel()
+	<-j.finished
+	for len(j.events) > 0 {
+		(<-j.events).release()
+	}
+	for _, e := range j.queue {
+		e.release()
+	}
+}
+
+// Failure returns the last event of a job that cannot go on because of err.
+func Failure(err error) Event {
+	message, _ := json.Marshal(map[string]any{"error": fault.From(err)})
+	return Event{Kind: Done, Message: message}
+}

@@ -1,0 +1,185 @@
+package job
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"runtime"
+
+	"basalticred/native/internal/catalog"
+	"basalticred/native/internal/filter"
+	"basalticred/native/internal/format/registry"
+	"basalticred/native/internal/input"
+	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/mem"
+	"basalticred/native/internal/publish"
+	"basalticred/native/internal/target"
+	"basalticred/native/internal/vfs"
+)
+
+// operations holds what Python can ask for, by name.
+var operations = map[string]func(*call) (any, error){
+	"split":      (*call).split,
+	"count":      (*call).count,
+	"count_file": (*call).countFile,
+	"validate":   (*call).count,
+	"read":       (*call).read,
+	"list":       (*call).list,
+	"create_map": func(c *call) (any, error) {
+		c.Map.Read = c.Read
+		return nil, catalog.Create(c.opener.Env, c.cluster(), *c.Target, c.Map)
+	},
+	"doctor":     func(c *call) (any, error) { return catalog.Doctor(c.opener.Env, *c.Target, c.Heal) },
+	"locate_row": func(c *call) (any, error) { return catalog.Locate(c.opener.Env, *c.Target, c.Row) },
+	"write_lake": func(c *call) (any, error) {
+		return publish.WriteLake(c.opener, c.cluster(), c.Settings, *c.Target, c.PartitionFilter, c.Lake)
+	},
+	"ingest": func(c *call) (any, error) {
+		files, rows, err := publish.Ingest(c.opener, *c.Target, c.Output, c.Normalize)
+		return []int64{int64(files), rows}, err
+	},
+	"split_file": func(c *call) (any, error) { return publish.SplitFile(c.opener, *c.Target, c.Parts) },
+	"write_text": func(c *call) (any, error) {
+		return nil, c.opener.FS.WriteFile(c.Output, func(draft *vfs.Draft) error {
+			_, err := draft.Write([]byte(c.Text))
+			return err
+		})
+	},
+	"info": func(c *call) (any, error) {
+		return map[string]any{
+			"kernel": kernel.InUse(), "kernels": kernel.Available(), "threads": c.job.run.Workers,
+			"go": runtime.Version(), "formats": registry.Extensions(), "live_bytes": mem.Live(),
+		}, nil
+	},
+}
+
+// files lists the target. Data that Python passes in counts as one file.
+func (c *call) files() (*target.Target, error) {
+	options := target.Options{PartitionFilter: c.PartitionFilter}
+	switch {
+	case c.Target == nil:
+		if c.PartitionFilter != "" {
+			c.opener.Notes.Add("partition_filter has no effect on data in memory, only on a directory")
+		}
+		return &target.Target{Given: input.InMemory, Files: []target.File{{Path: input.InMemory}}}, nil
+	case c.Op == "count":
+		return filter.ListPruned(c.opener, c.Settings, *c.Target, options)
+	}
+	return target.List(c.opener.Env, *c.Target, options)
+}
+
+func (c *call) filter() (*filter.Filter, *target.Target, error) {
+	t, err := c.files()
+	if err != nil {
+		return nil, nil, err
+	}
+	f, err := filter.New(c.opener, c.Settings, t.Given, t.Files)
+	return f, t, err
+}
+
+func paths(t *target.Target) (paths []string) {
+	for _, file := range t.Files {
+		paths = append(paths, file.Path)
+	}
+	return paths
+}
+
+// split returns the files' paths, by which Python names those whose columns cannot be united.
+func (c *call) split() (any, error) {
+	f, t, err := c.filter()
+	switch {
+	case err != nil:
+		return nil, err
+	case c.Streaming:
+		return nil, f.Stream(t.Files, c.job)
+	case c.Slice != nil:
+		return paths(t), f.Preview(t.Files, c.Slice.Limit, c.job)
+	}
+	return paths(t), f.Collect(t.Files, c.job)
+}
+
+const countStep = "count"
+
+func (c *call) count() (any, error) {
+	f, t, err := c.filter()
+	if err != nil {
+		return nil, err
+	}
+	outcome := &filter.Outcome{Tally: &filter.Tally{}, Pruned: t.Pruned, Rules: c.Rules}
+	err = target.Step[*filter.Tally]{
+		Name: countStep, Plan: f.Known, Merge: outcome.Tally.Merge,
+		Do: func(files []target.File) (*filter.Tally, error) { return f.Count(files, c.Op == "validate") },
+	}.Run(c.cluster(), t.Files)
+	outcome.Tally.Finish()
+	if outcome.Add(outcome.Tally.Files); c.Op != "validate" {
+		outcome.Tally = nil
+	}
+	return outcome, err
+}
+
+// countFile is count for one file, which has to have a known extension.
+func (c *call) countFile() (any, error) {
+	if _, known := registry.ByName(c.opener.Env, filepath.Base(*c.Target)); !known {
+		return nil, registry.Unsupported(*c.Target)
+	}
+	return c.count()
+}
+
+func (c *call) read() (any, error) {
+	t, err := c.files()
+	if err != nil {
+		return nil, err
+	}
+	return paths(t), catalog.Read(c.opener, t, *c.Slice, c.job)
+}
+
+// list describes the target's files, for SQL and the data dictionary.
+func (c *call) list() (any, error) {
+	t, err := c.files()
+	if err != nil {
+		return nil, err
+	}
+	type listed struct {
+		target.File
+		Stem    string       `json:"stem"`
+		Keys    []target.Key `json:"keys"`
+		Parquet bool         `json:"parquet"`
+	}
+	var files []listed
+	for _, file := range t.Files {
+		match, _ := registry.ByName(c.opener.Env, filepath.Base(file.Path))
+		files = append(files, listed{file, match.Stem, append([]target.Key{}, file.Keys()...), match.Parquet})
+	}
+	return files, nil
+}
+
+// runAssignment does a worker's share of an operation.
+func (c *call) runAssignment() (any, error) {
+	a := c.Assignment
+	switch a.Step {
+	case catalog.InspectStep:
+		var options catalog.Options
+		if err := json.Unmarshal(a.Plan, &options); err != nil {
+			return nil, err
+		}
+		return catalog.Inspect(c.opener.Env, options, a.Files)
+	case publish.WriteStep:
+		var plan publish.Plan
+		if err := json.Unmarshal(a.Plan, &plan); err != nil {
+			return nil, err
+		}
+		f, err := filter.Resume(c.opener, c.Settings, plan.Known)
+		if err != nil {
+			return nil, err
+		}
+		return plan.Write(f, a.Files)
+	}
+	var known filter.Known
+	if err := json.Unmarshal(a.Plan, &known); err != nil {
+		return nil, err
+	}
+	f, err := filter.Resume(c.opener, c.Settings, known)
+	if err != nil {
+		return nil, err
+	}
+	return f.Count(a.Files, c.Op == "validate")
+}

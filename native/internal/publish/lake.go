@@ -1,0 +1,212 @@
+package publish
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"basalticred/native/internal/catalog"
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/filter"
+	"basalticred/native/internal/format/parquet"
+	"basalticred/native/internal/input"
+	"basalticred/native/internal/target"
+	"basalticred/native/internal/vfs"
+)
+
+// A Lake is a request to write clean and trash, or a gold table.
+type Lake struct {
+	// Dirs holds the clean and the trash directory, or the gold one alone.
+	Dirs []string `json:"dirs"`
+	// GoldVersion goes into a gold table's manifest, beside Engine.
+	GoldVersion string `json:"gold_version"`
+	Engine      string `json:"engine"`
+	Compression string `json:"compression"`
+	Incremental bool   `json:"incremental"`
+	Overwrite   bool   `json:"overwrite"`
+	// Schema is the IPC form of the schema that the opener imposes, if any.
+	Schema []byte `json:"schema"`
+}
+
+type lakeWriter struct {
+	*input.Opener
+	Lake
+	Plan     Plan
+	settings filter.Settings
+	input    *target.Target
+	// upToDate holds, by input file, the stamp of outputs that need not be written again.
+	upToDate []*stamp
+}
+
+// WriteLake plans the run, refuses it if anything could be lost, and then writes.
+func WriteLake(opener *input.Opener, cluster target.Cluster, settings filter.Settings, given, partitionFilter string, lake Lake) (_ *filter.Outcome, err error) {
+	w := &lakeWriter{Opener: opener, Lake: lake, settings: settings}
+	if w.Plan.Sides = []string{sideClean, sideTrash}; len(lake.Dirs) == 1 {
+		w.Plan.Sides = []string{sideGold}
+	}
+	if w.Plan.Codec, err = parquet.CodecNamed(lake.Compression); err != nil {
+		return nil, err
+	}
+	if w.Plan.Dirs, err = resolveOutputs(w.FS, given, lake.Dirs...); err != nil {
+		return nil, err
+	}
+	if w.input, err = target.List(w.Env, given, target.Options{PartitionFilter: partitionFilter, Exclude: w.Plan.Dirs}); err != nil {
+		return nil, err
+	}
+	w.Plan.Hashes = catalog.Hashes(w.Env, w.input)
+	w.Plan.Settings = catalog.Digest(settings.Rules, settings.OnMissing, settings.WithSource, lake.Schema, w.Plan.Codec)
+	held, err := hold(w.FS, w.Plan.Dirs)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = held.release(err) }()
+	outcome, err := w.write(cluster)
+	if cluster != nil {
+		err = cmp.Or(err, held.sweep())
+	}
+	if err == nil && w.Plan.Sides[0] == sideGold {
+		err = w.finishGold(outcome)
+	}
+	return outcome, err
+}
+
+func (w *lakeWriter) write(cluster target.Cluster) (*filter.Outcome, error) {
+	if err := w.checkOutputs(); err != nil {
+		return nil, err
+	}
+	outcome := &filter.Outcome{Tally: &filter.Tally{}, Pruned: w.input.Pruned, Rules: w.settings.Rules}
+	var stale, current []target.File
+	for i, file := range w.input.Files {
+		if w.upToDate[i] == nil {
+			stale = append(stale, file)
+		} else {
+			current = append(current, file)
+		}
+	}
+	if len(stale) > 0 || len(current) == 0 {
+		f, err := filter.New(w.Opener, w.settings, w.input.Given, slices.Concat(stale, current))
+		if err != nil {
+			return nil, err
+		}
+		if err := w.checkInputs(f, stale); err != nil {
+			return nil, err
+		}
+		w.Plan.Known = f.Known
+		do := func(files []target.File) (*filter.Tally, error) { return w.Plan.Write(f, files) }
+		if err := (target.Step[*filter.Tally]{Name: WriteStep, Plan: w.Plan, Do: do, Merge: outcome.Tally.Merge}).Run(cluster, stale); err != nil {
+			return nil, err
+		}
+	}
+	w.total(outcome)
+	return outcome, nil
+}
+
+// total adds up the files that were read and those that were not, and warns if their clean files disagree.
+func (w *lakeWriter) total(outcome *filter.Outcome) {
+	outcome.Tally.Finish()
+	counts := slices.Clone(outcome.Tally.Files)
+	for i, s := range w.upToDate {
+		if s != nil {
+			counts = append(counts, filter.FileCount{Rel: w.input.Files[i].Rel, Total: s.CleanRows + s.TrashRows, Trash: s.TrashRows, Schema: s.Schema})
+		}
+	}
+	slices.SortFunc(counts, func(a, b filter.FileCount) int { return cmp.Compare(a.Rel, b.Rel) })
+	outcome.Add(counts)
+	firstWith := map[string]string{}
+	for _, c := range counts {
+		if _, seen := firstWith[c.Schema]; !seen && c.Total > c.Trash {
+			firstWith[c.Schema] = c.Rel
+		}
+	}
+	if len(firstWith) > 1 && !w.HasSchema() {
+		w.Notes.Add("the written files disagree in their schemas, so other tools may refuse to read them together. "+
+			"Pass schema= to give them one. Each of these has another", slices.Collect(maps.Values(firstWith))...)
+	}
+}
+
+// checkInputs finds, before anything is written, the rules and types that do not suit some file.
+func (w *lakeWriter) checkInputs(f *filter.Filter, files []target.File) error {
+	return w.Each(len(files), func(i int) error {
+		err := f.Check(files[i], func(pass *filter.Pass) error {
+			_, err := w.Plan.planFiles(pass)
+			return err
+		})
+		if f.Skips(files[i], err) {
+			return nil
+		}
+		return err
+	})
+}
+
+// checkOutputs refuses to replace what is not ours, and finds the inputs whose outputs are up to date.
+func (w *lakeWriter) checkOutputs() error {
+	files, sources := w.input.Files, map[string]string{}
+	for _, file := range files {
+		path := w.Plan.outputPath(w.Env, 0, file)
+		if other, taken := sources[path]; taken {
+			return sameOutput(other, file.Path, path)
+		}
+		sources[path] = file.Path
+	}
+	w.upToDate = make([]*stamp, len(files))
+	return w.Each(len(files), func(i int) error {
+		stamps := make([]*stamp, len(w.Plan.Dirs))
+		for side, name := range w.Plan.Sides {
+			path := w.Plan.outputPath(w.Env, side, files[i])
+			err := checkInside(path, w.Plan.Dirs[side])
+			if err == nil {
+				stamps[side], err = readStamp(w.Env, path)
+			}
+			if err == nil && stamps[side] != nil && !stamps[side].isFrom(files[i].Path, name) && !w.Overwrite {
+				err = notOurs(path, files[i].Path, stamps[side])
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if w.Incremental {
+			w.upToDate[i] = w.agreement(files[i], stamps)
+		}
+		return nil
+	})
+}
+
+func sameOutput(a, b, output string) error {
+	return fault.Errno(syscall.EEXIST, output, "%s and %s would both be written to %s. Rename one of them", a, b, output)
+}
+
+// checkInside refuses an output that a link in its directory would put elsewhere, such as over an input.
+func checkInside(path, dir string) error {
+	if parent := filepath.Dir(path); parent != dir && vfs.Resolve(parent) != parent {
+		return fault.New(fault.Value, "%s leads through a symbolic link to %s. An output directory must hold no links", parent, vfs.Resolve(parent))
+	}
+	return nil
+}
+
+func notOurs(path, source string, found *stamp) error {
+	origin := "is damaged or was not written by basaltic-red"
+	if found.Source != "" {
+		origin = "holds the " + found.Side + " rows of " + found.Source
+	}
+	return fault.Errno(syscall.EEXIST, path, "%s %s, so it is not replaced with rows of %s. Use another directory, or pass overwrite=True", path, origin, source)
+}
+
+// agreement returns the outputs' stamp if they are all there, and from the file and settings as they are now.
+func (w *lakeWriter) agreement(file target.File, stamps []*stamp) *stamp {
+	found := cmp.Or(stamps...)
+	if found == nil {
+		return nil
+	}
+	want := w.Plan.stampFor(w.Env, file)
+	want.Hash = cmp.Or(want.Hash, found.Hash)
+	want.CleanRows, want.TrashRows, want.Schema = found.CleanRows, found.TrashRows, found.Schema
+	for side, s := range stamps {
+		want.Side = w.Plan.Sides[side]
+		if hasRows := []int64{want.CleanRows, want.TrashRows}[side] > 0; hasRows != (s != nil) || hasRows && s.String() != want.String() {
+			return nil
+		}
+	}
+	return found
+}

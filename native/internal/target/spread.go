@@ -1,0 +1,66 @@
+package target
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// A Cluster runs steps in other processes, which see the same files.
+type Cluster interface {
+	// Run does a step on each group of files, and returns the results in the groups' order.
+	Run(step string, plan any, groups [][]File) ([]json.RawMessage, error)
+}
+
+// A Step is work that is independent from file to file, and harmless to repeat.
+type Step[R any] struct {
+	// Name and Plan tell a worker what Do is.
+	Name string
+	Plan any
+	Do   func([]File) (R, error)
+	// Merge takes the results, which cover each file once, in any order.
+	Merge func(R)
+}
+
+// Run does the step on the cluster, or here if that is nil.
+func (s Step[R]) Run(cluster Cluster, files []File) error {
+	if cluster == nil {
+		result, err := s.Do(files)
+		if err == nil {
+			s.Merge(result)
+		}
+		return err
+	}
+	results, err := cluster.Run(s.Name, s.Plan, balance(files))
+	for _, raw := range results {
+		var result R
+		if err := json.Unmarshal(raw, &result); err != nil {
+			return err
+		}
+		s.Merge(result)
+	}
+	return err
+}
+
+// An executor does not tell its size, so there are enough groups for a modest cluster, and more for a large lake.
+const (
+	minGroups  = 32
+	groupBytes = 1 << 30
+	// Opening a file costs about as much as reading this many bytes.
+	fileOverhead = 64 << 10
+)
+
+// balance divides files into groups of about equal size, giving each next largest to the lightest.
+func balance(files []File) [][]File {
+	n := min(len(files), max(minGroups, min(int(Size(files)/groupBytes), 4096)))
+	groups, sizes := make([][]File, n), make([]int64, n)
+	for _, file := range slices.SortedStableFunc(slices.Values(files), func(a, b File) int { return cmp.Compare(b.Size, a.Size) }) {
+		lightest := slices.Index(sizes, slices.Min(sizes))
+		groups[lightest], sizes[lightest] = append(groups[lightest], file), sizes[lightest]+file.Size+fileOverhead
+	}
+	for _, group := range groups {
+		slices.SortFunc(group, func(a, b File) int { return strings.Compare(a.Rel, b.Rel) })
+	}
+	return groups
+}

@@ -1,0 +1,164 @@
+// Package target turns a file, a directory or a glob into a list of data files with their Hive partition keys.
+package target
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/registry"
+	"basalticred/native/internal/vfs"
+)
+
+// A File is one data file of a target.
+type File struct {
+	// Path is absolute, and Rel is from the target's root, with slashes.
+	Path string `json:"path"`
+	Rel  string `json:"rel"`
+	vfs.Stat
+}
+
+// A Target is a list of files, in byte order of their relative paths.
+type Target struct {
+	// Given is the target as the user wrote it.
+	Given string
+	// Root is the resolved directory that relative paths start from.
+	Root  string
+	IsDir bool
+	Files []File
+	// Pruned counts the topmost directories that were skipped.
+	Pruned int
+}
+
+// Options narrow a listing.
+type Options struct {
+	// PartitionFilter is a path of key=value pairs, or empty.
+	PartitionFilter string
+	// Reject, unless nil, prunes the directories for whose keys it returns true. It is called concurrently.
+	Reject func(keys []Key) bool
+	// Exclude lists resolved directories to leave out.
+	Exclude []string
+	// Inventory is for maps: the target must be a directory, and may be empty or a Delta or Iceberg table.
+	Inventory bool
+	// Quiet drops the warnings.
+	Quiet bool
+}
+
+// List finds the files of a target.
+func List(env *format.Env, given string, options Options) (*Target, error) {
+	filter, err := parseFilter(options.PartitionFilter)
+	if err != nil {
+		return nil, err
+	}
+	if given == "" {
+		return nil, fault.Errno(syscall.ENOENT, "", `the path is empty. Write "." for the current directory`)
+	}
+	t := &Target{Given: given}
+	w := &walker{env: env, Options: options, Target: t, filter: filter}
+	stat, isDir, err := env.FS.Stat(given)
+	switch {
+	case isDir:
+		t.Root, t.IsDir = vfs.Resolve(given), true
+		err = w.walk(nil)
+	case options.Inventory && err == nil:
+		err = fault.Errno(syscall.ENOTDIR, given, "%s is a file, but a lake is a directory", given)
+	case err == nil:
+		dir, name := filepath.Split(given)
+		t.Root = vfs.Resolve(dir)
+		t.Files = []File{{Path: filepath.Join(t.Root, name), Rel: name, Stat: stat}}
+	case vfs.Missing(err) && strings.ContainsAny(given, wildcards) && !options.Inventory:
+		err = w.glob(given)
+	}
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(t.Files, func(a, b File) int { return strings.Compare(a.Rel, b.Rel) })
+	return t, w.conclude()
+}
+
+func (w *walker) conclude() error {
+	empty := len(w.Files) == 0
+	if empty && w.Pruned == 0 && !w.filteredOut && !w.Inventory {
+		message := w.Given + " has no data files. The known extensions are " + strings.Join(registry.Extensions(), ", ")
+		if len(w.leftOut) > 0 {
+			message += ". Links and names that start with . or _ are passed over, such as " + slices.Min(w.leftOut)
+		}
+		return fault.Errno(syscall.ENOENT, w.Given, "%s", message)
+	}
+	notes := &w.env.Notes
+	if w.Quiet {
+		return nil
+	}
+	if len(w.leftOut) > 0 {
+		notes.Add("links, names that start with . or _, and formats that are not supported are passed over. That leaves out", w.leftOut...)
+	}
+	if len(w.filter) > 0 && !w.IsDir {
+		notes.Add("partition_filter has no effect on a file or a glob, only on a directory")
+	}
+	if empty && !w.Inventory {
+		notes.Add("every partition is pruned, so no file is read. Check partition_filter and the rules on keys for", w.Given)
+	}
+	return nil
+}
+
+// Size returns the bytes of the files.
+func Size(files []File) (size int64) {
+	for _, file := range files {
+		size += file.Size
+	}
+	return size
+}
+
+const wildcards = "*?["
+
+func (w *walker) glob(pattern string) error {
+	// The root is the longest leading part that exists or has no wildcard.
+	segments, literal := strings.Split(pattern, "/"), 0
+	for i, segment := range segments[:len(segments)-1] {
+		if strings.ContainsAny(segment, wildcards) {
+			if _, isDir, _ := w.env.FS.Stat(strings.Join(segments[:i+1], "/")); !isDir {
+				break
+			}
+		}
+		literal = i + 1
+	}
+	w.Root = vfs.Resolve(strings.Join(segments[:literal], "/") + strings.Repeat("/", min(literal, 1)))
+	for _, segment := range segments[literal:] {
+		segment = strings.ReplaceAll(strings.ReplaceAll(segment, `\`, `\\`), "[!", "[^")
+		if _, err := filepath.Match(segment, ""); err != nil {
+			return fault.Errno(syscall.ENOENT, pattern, "%s does not exist, and is not a valid glob either", pattern)
+		}
+		if segment != "" && segment != "." {
+			w.pattern = append(w.pattern, segment)
+		}
+	}
+	return w.walk(w.reach(nil, 0))
+}
+
+// reach adds a position in the pattern, and those that ** lets a path reach from it without a step.
+func (w *walker) reach(positions []int, at int) []int {
+	for ; !slices.Contains(positions, at); at++ {
+		if positions = append(positions, at); at == len(w.pattern) || w.pattern[at] != "**" {
+			break
+		}
+	}
+	return positions
+}
+
+// step returns the positions in the pattern after a name, and whether that spells out the name's first character.
+func (w *walker) step(positions []int, name string) (next []int, explicit bool) {
+	for _, at := range positions {
+		if at == len(w.pattern) {
+			continue
+		}
+		if w.pattern[at] == "**" {
+			next = w.reach(next, at)
+		} else if matches, _ := filepath.Match(w.pattern[at], name); matches {
+			next, explicit = w.reach(next, at+1), explicit || w.pattern[at][0] == name[0]
+		}
+	}
+	return next, explicit
+}
