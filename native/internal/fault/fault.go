@@ -20,7 +20,6 @@ const (
 	IO        Kind = "io"        // a missing, unreadable or damaged file; Errno refines it
 	Mismatch  Kind = "mismatch"  // a sound file is not what the call needs: both IO and Value
 	Memory    Kind = "memory"    // one row or page cannot fit in the budget
-	Host      Kind = "host"      // Python code raised, and Python still holds the exception
 	Cancelled Kind = "cancelled" // the caller gave up
 	Internal  Kind = "internal"  // a bug of ours
 )

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"encoding/json"
 	"path/filepath"
 	"runtime"
@@ -24,6 +25,8 @@ var operations = map[string]func(*call) (any, error){
 	"validate":   (*call).count,
 	"read":       (*call).read,
 	"list":       (*call).list,
+	"schema": (*call).schema,
+	"confine": func(c *call) (any, error) { return nil, c.opener.FS.Confine(*c.Target) },
 	"create_map": func(c *call) (any, error) {
 		c.Map.Read = c.Read
 		return nil, catalog.Create(c.opener.Env, c.cluster(), *c.Target, c.Map)
@@ -129,7 +132,17 @@ func (c *call) read() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return paths(t), catalog.Read(c.opener, t, *c.Slice, c.job)
+	return paths(t), catalog.Read(c.opener, t, *cmp.Or(c.Slice, &catalog.Slice{Limit: catalog.Everything}), c.job)
+}
+
+// schema sends an empty batch with the types that hold for a whole file.
+func (c *call) schema() (any, error) {
+	return nil, c.opener.With(*c.Target, func(t *input.Table) error {
+		if err := t.Settle(nil, 0); err != nil {
+			return err
+		}
+		return c.job.Send(0, input.EmptyBatch(t.Schema()).Record())
+	})
 }
 
 // list describes the target's files, for SQL and the data dictionary.

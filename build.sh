@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Builds basaltic-red into a virtual environment (.venv), and runs something with it.
+set -euo pipefail
+
+usage() {
+  cat <<'TEXT'
+usage: ./build.sh demo [TARGET RULE...]   run the life cycle on a made-up lake, or check your own data
+       ./build.sh test [PYTEST ARGS]      run the Go and Python tests
+       ./build.sh bench [JOB...]          race Polars, DuckDB and pyarrow
+       ./build.sh wheel                   put an sdist and a wheel into dist/
+       ./build.sh install [EXTRAS]        only build, with extras such as test,lint
+TEXT
+  exit 2
+}
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+python=$root/.venv/bin/python
+
+missing() {
+  echo "build.sh: $1" >&2
+  exit 2
+}
+
+check_tools() {
+  "${PYTHON:-python3}" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null ||
+    missing "Python 3.11 or later is needed. Install it (apt install python3 python3-venv), or name it in PYTHON"
+  command -v go >/dev/null || missing "Go 1.26 or later is needed. Install it from https://go.dev/dl"
+  command -v "$(go env CC | cut -d' ' -f1)" >/dev/null ||
+    missing "a C compiler is needed. Install one (apt install build-essential, or xcode-select --install)"
+}
+
+install() {
+  check_tools
+  if ! "$python" -m pip --version >/dev/null 2>&1; then
+    "${PYTHON:-python3}" -m venv --clear "$root/.venv" ||
+      missing "Python's venv module is needed. Install it (apt install python3-venv)"
+  fi
+  echo "Building basaltic-red. The first time takes a few minutes." >&2
+  # pip hides the output of an editable build, so Go's errors are brought out first.
+  (cd "$root" && CGO_ENABLED=1 go build -buildvcs=false -trimpath ./native/internal/...)
+  "$python" -m pip install --quiet --disable-pip-version-check --editable "$root${1:+[$1]}"
+}
+
+command=${1:-}
+shift || true
+case $command in
+demo)
+  install demo
+  "$python" "$root/tests/benchmarks/demo.py" "$@"
+  ;;
+test)
+  install test
+  cd "$root"
+  go test ./native/...
+  "$python" -m pytest --quiet --numprocesses=auto --maxprocesses=4 "$@"
+  ;;
+bench)
+  install bench
+  "$python" "$root/tests/benchmarks/run.py" "$@"
+  ;;
+wheel)
+  install
+  "$python" -m pip install --quiet --disable-pip-version-check build
+  "$python" -m build --outdir "$root/dist" "$root"
+  ;;
+install) install "$@" ;;
+*) usage ;;
+esac

@@ -1,0 +1,35 @@
+"""A data-quality engine for file lakes: files and rules in, clean rows and trash out.
+
+>>> import basaltic_red as br
+>>> clean, trash = br.filter.filter_matrix("trips.parquet", ["fare_amount >= 2.5"])
+"""
+
+from . import dictionary, filter, formats, graph, lake, read, sql  # noqa: A004
+from ._engine import MatrixEngine
+from ._errors import BasalticError, BasalticWarning, RuleError
+from ._info import __version__, build_info
+from ._options import ReadOptions
+from ._report import Report
+from ._rules import Rule, load_rules
+from .sql import PyBatchIterator
+
+__all__ = [
+    "BasalticError",
+    "BasalticWarning",
+    "MatrixEngine",
+    "PyBatchIterator",
+    "ReadOptions",
+    "Report",
+    "Rule",
+    "RuleError",
+    "__version__",
+    "build_info",
+    "dictionary",
+    "filter",
+    "formats",
+    "graph",
+    "lake",
+    "load_rules",
+    "read",
+    "sql",
+]

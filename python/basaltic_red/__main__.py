@@ -1,0 +1,7 @@
+"""``python -m basaltic_red``."""
+
+import sys
+
+from ._cli import main
+
+sys.exit(main())

@@ -1,0 +1,141 @@
+"""A report in words, for a terminal. The page shares its sentences and sections."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+ReportData: TypeAlias = dict[str, Any]
+
+
+class Section(NamedTuple):
+    """A titled table. Its ``numeric`` columns are aligned to the right."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numeric: Sequence[int] = ()
+
+
+def plural(count: int, noun: str) -> str:
+    """Count something in words."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def share(part: int, whole: int) -> str:
+    """Give a percentage that never rounds to none or to all."""
+    if 0 < part * 10_000 < whole:
+        return "<0.01%"
+    if 0 < (whole - part) * 10_000 < whole:
+        return ">99.99%"
+    return f"{part / max(1, whole):.2%}"
+
+
+def status(rule: dict[str, Any]) -> str:
+    """Sum up one rule."""
+    return "ok" if rule["ok"] else "warn" if rule["severity"] == "warn" else "FAIL"
+
+
+def verdict(report: ReportData) -> tuple[str, str]:
+    """Return the verdict, and the reason for it."""
+    failing = sum(status(rule) == "FAIL" for rule in report["rules"])
+    reasons = [
+        *([f"{failing} of {plural(len(report['rules']), 'rule')} broken"] if failing else []),
+        *([f"{plural(len(report['errors']), 'file')} unreadable"] if report["errors"] else []),
+        *([] if report["total_rows"] else ["no rows were read"]),
+    ]
+    if reasons:
+        return "FAILED", ", ".join(reasons)
+    return "PASSED", "every error rule is within its tolerance"
+
+
+def counts(report: ReportData) -> str:
+    """Give the totals in one sentence."""
+    rows, trash = report["total_rows"], report["trash_rows"]
+    where = f" in {plural(report['total_files'], 'file')}" if report["target"] else ""
+    sentence = f"{plural(rows, 'row')}{where}: {report['clean_rows']:,} clean, {trash:,} trash"
+    sentence += f" ({share(trash, rows)})"
+    if report["unreadable_rows"]:
+        sentence += f", of which {report['unreadable_rows']:,} could not be read"
+    if report["pruned_dirs"]:
+        sentence += f"; {plural(report['pruned_dirs'], 'partition')} left out"
+    return sentence
+
+
+def _cell(name: str, value: str | None) -> str:
+    if value is not None and (not value or value != value.strip() or value == "null"):
+        value = f'"{value}"'
+    return f"{name} = {'null' if value is None else value}"
+
+
+def _capped(title: str, rows: list[list[str]], most: int) -> tuple[str, list[list[str]]]:
+    return (f"{title} ({most} of {len(rows):,})" if len(rows) > most else title), rows[:most]
+
+
+def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Section]:
+    """Return the tables that follow the rules, without the empty ones."""
+    dirty = [file for file in report["files"] if file["trash_rows"]]
+    dirty.sort(key=lambda file: -file["trash_rows"] / file["total_rows"])
+    worst = [
+        [f["file"], f"{f['total_rows']:,}", f"{f['trash_rows']:,}"]
+        + [share(f["trash_rows"], f["total_rows"])]
+        for f in (dirty if report["total_files"] > 1 else [])
+    ]
+    together = [["  +  ".join(c["rules"]), f"{c['rows']:,}"] for c in report["combinations"]]
+    changes = [
+        [c["file"], c["column"], c["change"]]
+        + [" to ".join(kind for kind in (c["old_type"], c["new_type"]) if kind)]
+        for c in report["schema_changes"]
+    ]
+    by_rule: dict[str, list[list[str]]] = {}
+    for s in report["samples"]:
+        values = ", ".join(_cell(*item) for item in s["values"].items())
+        by_rule.setdefault(s["rule"], []).append([s["rule"], s["file"] or "", str(s["row"]), values])
+    samples = [row for rows in by_rule.values() for row in rows[:samples_per_rule]]
+    errors = [[error["file"], error["error"]] for error in report["errors"]]
+    tables = [
+        (*_capped("Unreadable files", errors, 2 * most), ["file", "error"], []),
+        (*_capped("Broken together", together, most), ["rules", "rows"], [1]),
+        (*_capped("Worst files", worst, most), ["file", "rows", "trash", "share"], [1, 2, 3]),
+        (*_capped("Schema changes", changes, 2 * most), ["file", "column", "change", "type"], []),
+        (*_capped("Sample rows", samples, 20 * most), ["rule", "file", "row", "values"], [2]),
+    ]
+    return [Section(title, header, rows, numeric) for title, rows, header, numeric in tables if rows]
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a value cannot steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _width(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
+
+
+def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: Sequence[int]) -> str:
+    """Lay out a table in columns."""
+    table = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
+
+    def pad(i: int, cell: str) -> str:
+        space = " " * (widths[i] - _width(cell))
+        return space + cell if i in numeric else cell + space
+
+    return "\n".join("  ".join(map(pad, range(len(row)), row)).rstrip() for row in table)
+
+
+def summary(report: ReportData) -> str:
+    """Return the whole report as aligned text."""
+    rules = [
+        [status(r), r["name"], f"{r['failed']:,}", share(r["failed"], report["total_rows"])]
+        + [f"{r['failed_null']:,}", f"{r['failed_alone']:,}"]
+        for r in report["rules"]
+    ]
+    blocks = [f"{': '.join(verdict(report))}\n{counts(report)}"]
+    if rules:
+        blocks.append(aligned(["", "rule", "failed", "share", "null", "alone"], rules, [2, 3, 4, 5]))
+    for section in sections(report, most=5, samples_per_rule=1):
+        blocks.append(f"{section.title}\n{aligned(section.header, section.rows, section.numeric)}")
+    return "\n\n".join(blocks)

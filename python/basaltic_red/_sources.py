@@ -1,0 +1,33 @@
+"""A target's files and their schemas, for SQL, the data dictionary and the graph."""
+
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from ._job import Call
+
+
+class DataFile(NamedTuple):
+    """One file of a target. ``keys`` holds its Hive partition keys."""
+
+    path: str
+    rel: str
+    stem: str
+    keys: dict[str, str | None]
+    is_parquet: bool
+
+
+def list_files(target: str) -> list[DataFile]:
+    """Return the files that every other call would read."""
+    return [
+        DataFile(
+            f["path"], f["rel"], f["stem"], {k["name"]: k["value"] for k in f["keys"]}, f["parquet"]
+        )
+        for f in Call("list", target=target).result()
+    ]
+
+
+def schema_of(file: DataFile, read_options: object, num_threads: object = None) -> pa.Schema:
+    """Return a file's schema. For a text file that takes a pass over all of it."""
+    call = Call("schema", target=file.path, read_options=read_options, num_threads=num_threads)
+    return call.collect()[0][0][0].schema

@@ -1,0 +1,39 @@
+"""Describe a target's columns in Markdown."""
+
+import re
+
+from . import _args, _job, _sources, _tables
+from ._args import StrPath
+from ._options import ReadOptions
+
+__all__ = ["export_data_dictionary_md"]
+
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": "&#10;", "\r": "&#13;"}
+# An underscore between two letters means nothing in Markdown, so fare_amount stays as it is.
+_SPECIAL = re.compile(r"[&<>\r\n\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def _escape(text: str) -> str:
+    return _SPECIAL.sub(lambda found: _ENTITIES.get(found[0], "\\" + found[0]), text)
+
+
+def export_data_dictionary_md(
+    target_path: StrPath, output_path: StrPath, *, read_options: ReadOptions | None = None
+) -> str:
+    """Write a Markdown table with a row for each column of a target, and return it.
+
+    The columns of several files are united by name. A description is taken from the
+    field's ``description`` or ``comment`` metadata, and is otherwise left to be filled in.
+    """
+    target, output = _args.path("target_path", target_path), _args.path("output_path", output_path)
+    schemas = {f.path: _sources.schema_of(f, read_options) for f in _sources.list_files(target)}
+    lines = ["| STT | Column Name | Data Type | Nullable | Description |", "| --- " * 5 + "|"]
+    for number, field in enumerate(_tables.unite_schemas(schemas), 1):
+        metadata = field.metadata or {}
+        description = metadata.get(b"description") or metadata.get(b"comment", b"")
+        nullable = "Yes" if field.nullable else "No"
+        cells = [number, field.name, field.type, nullable, description.decode(errors="replace")]
+        lines.append(f"| {' | '.join(_escape(str(cell)) for cell in cells)} |")
+    markdown = "\n".join(lines) + "\n"
+    _job.write_text(output, markdown)
+    return markdown

@@ -1,0 +1,90 @@
+"""Draw how a target's files relate, as a Mermaid diagram."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from . import _args, _job, _sources
+from ._args import StrPath
+from ._options import ReadOptions
+
+__all__ = ["generate_er_graph"]
+
+_RESERVED = {"pk", "fk", "uk", "erdiagram", "style", "class", "classdef", "to", "one", "many", "u"}
+
+
+class _Entity(NamedTuple):
+    label: str
+    table: str
+    schema: pa.Schema
+
+    @property
+    def names(self) -> set[str]:
+        """The words that a column may use to refer to this table."""
+        plurals = ("ies", "y"), ("es", ""), ("s", "")
+        table = self.table.lower()
+        return {table} | {table[: -len(a)] + b for a, b in plurals if table.endswith(a)}
+
+    @property
+    def key(self) -> str | None:
+        wanted = ["id", *(f"{name}_id" for name in sorted(self.names))]
+        return next((c for name in wanted for c in self.schema.names if c.lower() == name), None)
+
+
+def _identifier(text: str) -> str:
+    """Reduce text to a word that means nothing to Mermaid."""
+    word = re.sub(r"\W+", "_", text, flags=re.ASCII).rstrip("_")
+    return word if re.match(r"[A-Za-z_]", word) and word.lower() not in _RESERVED else f"_{word}"
+
+
+def _identifiers(texts: Iterable[str]) -> list[str]:
+    words: dict[str, None] = {}
+    for text in texts:
+        word = base = _identifier(text)
+        while word in words:
+            word = f"{base}_{len(words) + 1}" if word == base else f"{word}_"
+        words[word] = None
+    return list(words)
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r"[^\w .,()/-]", lambda found: f"#{ord(found[0])};", text) + '"'
+
+
+def _diagram(entities: list[_Entity]) -> list[str]:
+    referred: dict[str, list[_Entity]] = {}
+    for entity in entities:
+        for name in entity.names:
+            referred.setdefault(f"{name}_id", []).append(entity)
+    lines, links = ["erDiagram"], []
+    for entity in entities:
+        lines.append(f"    {entity.label} {{")
+        for field, word in zip(entity.schema, _identifiers(entity.schema.names), strict=True):
+            parents = [e for e in referred.get(field.name.lower(), []) if e.table != entity.table]
+            role = " PK" if field.name == entity.key else " FK" if parents else ""
+            original = "" if word == field.name else f" {_quoted(field.name)}"
+            kind = _identifier(re.split(r"[<(\[]", str(field.type))[0])
+            lines.append(f"        {kind} {word}{role}{original}")
+            links += [f"    {p.label} ||--o{{ {entity.label} : {_quoted(word)}" for p in parents]
+        lines.append("    }")
+    return lines + links
+
+
+def generate_er_graph(
+    path: StrPath, output_path: StrPath | None = None, *, read_options: ReadOptions | None = None
+) -> str:
+    """Return a fenced Mermaid ``erDiagram`` with an entity per file, and write it if asked.
+
+    ``id`` or ``<table>_id`` is a table's key, and ``user_id`` links to ``user`` or ``users``.
+    """
+    files = _sources.list_files(_args.path("path", path))
+    entities = [
+        _Entity(label, file.stem, _sources.schema_of(file, read_options))
+        for file, label in zip(files, _identifiers(file.stem for file in files), strict=True)
+    ]
+    markdown = "\n".join(["```mermaid", *_diagram(entities), "```", ""])
+    if output_path is not None:
+        _job.write_text(_args.path("output_path", output_path), markdown)
+    return markdown

@@ -1,0 +1,78 @@
+"""Read a few rows of a file or a lake, without reading the rest."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from . import _args, _split, _tables
+from ._args import StrPath
+from ._job import Call
+from ._options import ReadOptions
+from ._rules import BuiltInRules, Rules
+from ._split import Split
+
+__all__ = ["preview_sample", "slice_cols", "slice_rows"]
+
+
+def slice_rows(
+    file_path: StrPath, offset: int, limit: int, *, read_options: ReadOptions | None = None
+) -> pa.Table:
+    """Return ``limit`` rows from ``offset`` on: fewer or none, with the schema, past the end.
+
+    A directory is sliced as one table, in the order of its map. With an up-to-date map
+    above the file only the blocks that hold the rows are read; the rows are the same without.
+    """
+    return slice_cols(file_path, [], offset, limit, read_options=read_options)
+
+
+def slice_cols(
+    file_path: StrPath,
+    selected_cols: Sequence[str],
+    offset: int,
+    limit: int,
+    *,
+    read_options: ReadOptions | None = None,
+) -> pa.Table:
+    """As ``slice_rows``, with only the given columns in the given order. ``[]`` is all.
+
+    Raises:
+        OSError: Also a ValueError, if there is no column of one of the names.
+    """
+    names = _args.texts("selected_cols", selected_cols)
+    wanted = {
+        "offset": _args.count("offset", offset),
+        "limit": _args.count("limit", limit),
+        "columns": list(dict.fromkeys(names)),
+    }
+    target = _args.path("file_path", file_path)
+    call = Call("read", target=target, slice=wanted, read_options=read_options)
+    table = _tables.unite(_tables.by_file(call.collect(), call.outcome["result"]))
+    return table.select(names) if names else table
+
+
+class _Methods(BuiltInRules):
+    """The functions of this module that apply the built-in rules."""
+
+    def preview_sample(
+        self,
+        file_path: StrPath,
+        limit_rows: int,
+        *,
+        rules: Rules | None = None,
+        on_missing: str = "null",
+        with_source: bool = False,
+        read_options: ReadOptions | None = None,
+    ) -> Split:
+        """Split the first rows of a target by ``rules``, or else by the built-in ones."""
+        call = Call(
+            "split",
+            target=_args.path("file_path", file_path),
+            slice={"limit": _args.count("limit_rows", limit_rows)},
+            with_source=_args.flag("with_source", with_source),
+            read_options=read_options,
+            **self._encode_rules(rules, on_missing),
+        )
+        return _split.collect(call)
+
+
+preview_sample = _Methods().preview_sample

@@ -1,0 +1,70 @@
+"""Query files of any format with DuckDB's SQL.
+
+``FROM 'path'`` and ``JOIN 'path'`` take a file, a directory or a glob. Files are united by
+column name, and Hive partition keys are columns.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from . import _args
+from ._options import ReadOptions
+
+if TYPE_CHECKING:
+    from ._sql_session import Session
+
+__all__ = ["PyBatchIterator", "execute_sql", "execute_sql_stream"]
+
+
+class PyBatchIterator:
+    """A query's result, as record batches that are made when they are asked for."""
+
+    def __init__(self, session: "Session") -> None:
+        self._session: Session | None = session
+        self._schema = session.schema
+        self._batches = self._rows = 0
+
+    def __iter__(self) -> "PyBatchIterator":
+        return self
+
+    def __next__(self) -> pa.RecordBatch:
+        session, self._session = self._session, None
+        if session is None or (batch := session.next_batch()) is None:
+            raise StopIteration
+        self._session = session
+        self._batches, self._rows = self._batches + 1, self._rows + batch.num_rows
+        return batch
+
+    def to_pyarrow(self) -> pa.Table:
+        """Return the rest of the rows as a table."""
+        return pa.Table.from_batches(list(self), self._schema)
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object:
+        reader = pa.RecordBatchReader.from_batches(self._schema, self)
+        return reader.__arrow_c_stream__(requested_schema)
+
+    def __repr__(self) -> str:
+        return f"PyBatchIterator(batches={self._batches}, rows={self._rows})"
+
+
+def execute_sql_stream(
+    query: str, *, read_options: ReadOptions | None = None, num_threads: int | None = None
+) -> PyBatchIterator:
+    """Start a query, and return its rows lazily, within the RAM budget.
+
+    Raises:
+        RuntimeError: The query is not valid, or fails.
+        OSError: A path is missing, damaged, or outside ``BASALTIC_RED_DATA_ROOT``.
+    """
+    from ._sql_session import Session
+
+    return PyBatchIterator(Session(_args.text("query", query), read_options, num_threads))
+
+
+def execute_sql(
+    query: str, *, read_options: ReadOptions | None = None, num_threads: int | None = None
+) -> pa.Table:
+    """Run a query as ``execute_sql_stream`` does, and return a table, empty if no row matches."""
+    rows = execute_sql_stream(query, read_options=read_options, num_threads=num_threads)
+    return rows.to_pyarrow()
