@@ -3,7 +3,8 @@
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any
 
@@ -61,17 +62,28 @@ class Session:
             {"read_options": read_options, "num_threads": threads, "budget": budget},
         )
         with self._translated_errors():
-            result = self._connection.execute(self._with_views(query))
-            self._reader = result.to_arrow_reader(_BATCH_ROWS)
+            relation = self._connection.sql(self._with_views(query))
+            self._reader = self._interruptibly(lambda: relation.to_arrow_reader(_BATCH_ROWS))
         self.schema: pa.Schema = self._reader.schema
 
     def next_batch(self) -> pa.RecordBatch | None:
         """Return the next rows, or None after the last."""
         with self._translated_errors():
-            batch = next(self._reader, None)
+            batch = self._interruptibly(lambda: next(self._reader, None))
         if batch is None:
             self._connection.close()
         return batch
+
+    def _interruptibly(self, step: Callable[[], Any]) -> Any:
+        """Run a step on a thread, since DuckDB does not look for Ctrl-C while it streams."""
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(step)
+            try:
+                return future.result()
+            finally:
+                while not future.done():
+                    self._connection.interrupt()
+                    wait([future], timeout=0.05)
 
     def _scalar(self, query: str, parameter: str) -> str:
         return str(self._connection.execute(query, [parameter]).fetchall()[0][0])
@@ -104,8 +116,6 @@ class Session:
             yield
         except BaseException as error:
             self._connection.close()
-            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
-                raise KeyboardInterrupt from None
             if self._views.failure is not None:
                 raise self._views.failure from None
             # An error that arises while rows are streamed comes through pyarrow, as text.

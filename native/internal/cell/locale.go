@@ -45,8 +45,8 @@ func (l *Locale) Plain(text []byte, scratch *[64]byte) []byte {
 	if l.Comma {
 		point = ','
 	}
-	digits := unsigned(text)
-	plain := append(scratch[:0], text[:len(text)-len(digits)]...)
+	sign, digits := splitSign(text, point)
+	plain := append(scratch[:0], sign...)
 	run, grouped := 0, false
 	for len(digits) > 0 {
 		if isDigit(digits[0]) {
@@ -75,6 +75,24 @@ func (l *Locale) Plain(text []byte, scratch *[64]byte) []byte {
 	return append(plain, digits...)
 }
 
+// splitSign also knows the typographer's minus sign, and the bookkeeper's (1.50) and 1.50-.
+// Those two need a decimal mark, as (1) and 1- are more often labels.
+func splitSign(text []byte, point byte) (sign string, digits []byte) {
+	if digits, ok := bytes.CutPrefix(text, []byte("\u2212")); ok {
+		return "-", digits
+	}
+	if n := len(text); n > 2 && bytes.IndexByte(text, point) >= 0 {
+		if text[0] == '(' && text[n-1] == ')' {
+			return "-", text[1 : n-1]
+		}
+		if text[n-1] == '-' {
+			return "-", text[:n-1]
+		}
+	}
+	digits = unsigned(text)
+	return mem.String(text[:len(text)-len(digits)]), digits
+}
+
 // groupMark returns the length of the group mark that text starts with, or 0.
 func (l *Locale) groupMark(text []byte) int {
 	for _, mark := range l.Groups {
@@ -94,7 +112,7 @@ func (l *Locale) Float(text []byte) (float64, bool) {
 // Time reads a date or timestamp in ISO 8601 or another usual spelling, such as
 // 2025/4/3, 3 Apr 2025, April 3, 2025 1:05 PM or, given the order, 03.04.2025.
 func (l *Locale) Time(text []byte) (Time, bool) {
-	if t, ok := ISO(text); ok || len(text) < 6 || len(text) > 48 {
+	if t, ok := ISO(text); ok || !MayBeDate(text) {
 		return t, ok
 	}
 	var fields [3][]byte
@@ -115,6 +133,11 @@ func (l *Locale) Time(text []byte) (Time, bool) {
 	t, ok := spokenClock(bytes.TrimLeft(text, " ,T"))
 	t.Seconds += days * SecondsPerDay
 	return t, ok
+}
+
+// MayBeDate is a quick test that most text fails and every date passes.
+func MayBeDate(text []byte) bool {
+	return len(text) >= 6 && len(text) <= 48 && (isDigit(text[0]) || monthNamed(text[:3]) > 0)
 }
 
 // HasShortYear reports whether text could be a date with a year of two digits.

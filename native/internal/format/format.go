@@ -133,7 +133,7 @@ func (e *Env) ChunkRows(r Request, rowSize int64) int {
 }
 
 // ChunkBytes is the most that the columns of one chunk should take up once decoded.
-func (e *Env) ChunkBytes() int64 { return min(e.Share()/6, 64<<20) }
+func (e *Env) ChunkBytes() int64 { return min(e.Share()/4, 64<<20) }
 
 // A Part is a stretch of a file that one worker reads.
 type Part struct {

@@ -25,8 +25,8 @@ var operations = map[string]func(*call) (any, error){
 	"validate":   (*call).count,
 	"read":       (*call).read,
 	"list":       (*call).list,
-	"schema": (*call).schema,
-	"confine": func(c *call) (any, error) { return nil, c.opener.FS.Confine(*c.Target) },
+	"schema":     (*call).schema,
+	"confine":    func(c *call) (any, error) { return nil, c.opener.FS.Confine(*c.Target) },
 	"create_map": func(c *call) (any, error) {
 		c.Map.Read = c.Read
 		return nil, catalog.Create(c.opener.Env, c.cluster(), *c.Target, c.Map)

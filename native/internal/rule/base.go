@@ -15,7 +15,7 @@ func read(rule string, has func(name string) bool) *node {
 	if len(rule) > maxLength {
 		fail(-1, "it is longer than the limit of %d bytes", maxLength)
 	}
-	if tree := baseForm(rule, strings.IndexAny(rule, "<>=!"), has, true); tree != nil {
+	if tree := baseForm(rule, firstOperator(rule), has, true); tree != nil {
 		return tree
 	}
 	var tree *node
@@ -40,10 +40,24 @@ func read(rule string, has func(name string) bool) *node {
 		}
 	}
 	// `trip distanse > 0` is better told as a missing column than as a syntax error.
-	if tree := baseForm(rule, strings.IndexAny(rule, "<>=!"), has, false); tree != nil {
+	if tree := baseForm(rule, firstOperator(rule), has, false); tree != nil {
 		return tree
 	}
 	panic(*problem)
+}
+
+// firstOperator returns the offset of the first comparison outside a leading name in backticks, or -1.
+func firstOperator(rule string) int {
+	skip := 0
+	if rest := strings.TrimLeftFunc(rule, unicode.IsSpace); strings.HasPrefix(rest, "`") {
+		skip = len(rule) - len(rest)
+		_, size := unquote(rest, skip)
+		skip += size
+	}
+	if at := strings.IndexAny(rule[skip:], "<>=!"); at >= 0 {
+		return skip + at
+	}
+	return -1
 }
 
 func isDuration(text string) bool {

@@ -44,9 +44,13 @@ func originOf(source *column.Dictionary) any {
 	return source
 }
 
-// accepts reports whether codes into source can be translated.
-func (d *dictionaryPage) accepts(source *column.Dictionary) bool {
-	return d.slots == nil && (d.origin == nil || d.origin == originOf(source))
+// accepts reports whether a vector's codes are to be translated. The table for that grows
+// with the source's dictionary, so the short chunks of a wide table cannot afford a large one.
+func (d *dictionaryPage) accepts(v *column.Vector, categorical bool) bool {
+	if d.origin != nil {
+		return d.origin == originOf(v.Dict)
+	}
+	return d.slots == nil && (categorical || v.Dict.Len() <= max(1024, 3*v.Rows()))
 }
 
 // translate returns our codes for the source's, in a new block. Only entries that

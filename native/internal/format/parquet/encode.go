@@ -151,7 +151,7 @@ func (g *Group) addPage(c *chunkEncoder, v *column.Vector, present *column.Selec
 // codesOrPlain returns the values as codes if it can, and otherwise appends them to the page.
 func (g *Group) codesOrPlain(c *chunkEncoder, v *column.Vector, present *column.Selection) []uint32 {
 	canCode := !c.wentPlain && c.physical != typeBoolean && c.logical.kind != logicalNull
-	if v.Data == nil && canCode && c.dict.accepts(v.Dict) {
+	if v.Data == nil && canCode && c.dict.accepts(v, c.categorical) {
 		picked := column.Pick(v.Codes, present)
 		defer mem.Put(picked)
 		if c.categorical {

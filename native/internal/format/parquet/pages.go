@@ -18,6 +18,7 @@ type page struct {
 	first                         int64 // its first row in the row group
 	values                        int
 	levelBytes                    int   // version 2 keeps its levels ahead of what is compressed
+	repetitionBytes               int   // come first among those, and say nothing in a flat column
 	stored                        bool  // not compressed, whatever the codec
 	crc                           int64 // negative if there is none
 }
@@ -116,8 +117,11 @@ func decodePage(d *decoder) page {
 					p.encoding = small()
 				case inner == 3 && id == 5:
 					p.levelEncoding = small()
-				case (inner == 5 || inner == 6) && v2:
+				case inner == 5 && v2:
 					p.levelBytes += small()
+				case inner == 6 && v2:
+					p.repetitionBytes = small()
+					p.levelBytes += p.repetitionBytes
 				case inner == 7 && v2:
 					p.stored = !d.bool()
 				}
@@ -149,7 +153,7 @@ func (f *file) body(b *pageBuffer, p *page, meta *chunkMeta) (levels, data []byt
 	if p.crc >= 0 && int64(crc32.ChecksumIEEE(data)) != p.crc {
 		panic(fault.Damaged("the page at offset %d fails its checksum", p.offset))
 	}
-	if levels, data = data[:p.levelBytes], data[p.levelBytes:]; !compressed {
+	if levels, data = data[p.repetitionBytes:p.levelBytes], data[p.levelBytes:]; !compressed {
 		return levels, data
 	}
 	b.raw = mem.Resize(b.raw, p.rawSize-p.levelBytes)

@@ -40,8 +40,6 @@ type Format struct {
 	Decoder
 	// Names lists columns that exist even if no record has them.
 	Names []string
-	// SpelledDates lets strings be dates in other spellings than ISO 8601.
-	SpelledDates bool
 }
 
 type memory struct {
@@ -61,7 +59,7 @@ func RecalledEncoding(file format.File) string {
 type source struct {
 	Format
 	file    format.File
-	style   *text.Style
+	style   styles
 	root    *Type
 	schema  *arrow.Schema
 	settled bool
@@ -69,10 +67,8 @@ type source struct {
 
 // Open reads the first records of a file. It takes over the decoder if it succeeds.
 func Open(file format.File, f Format) (format.Source, error) {
-	options := file.Env.Options
-	options.Decimal, options.Thousands = ".", new("") // These formats spell numbers one way.
-	s := &source{Format: f, file: file, style: text.NewStyle(options)}
-	s.style.Strict = !f.SpelledDates
+	plain := format.Options{Decimal: ".", Thousands: new(""), NullValues: file.Env.Options.NullValues}
+	s := &source{Format: f, file: file, style: styles{text.NewStyle(plain), text.NewStyle(file.Env.Options)}}
 	var known memory
 	if json.Unmarshal(file.Recall, &known) == nil && known.Root != nil {
 		known.Root.reindex()
@@ -167,7 +163,7 @@ func (s *source) Settle(_ []int, rows int64) error {
 }
 
 func (s *source) Doubtful(columns []int) bool {
-	return !s.settled && slices.ContainsFunc(columns, func(col int) bool { return s.root.Children[col].Scalar.Doubtful() })
+	return !s.settled && slices.ContainsFunc(columns, func(col int) bool { return s.root.Children[col].doubtful() })
 }
 
 func (s *source) NamesSettled() bool { return s.settled }

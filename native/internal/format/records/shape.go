@@ -2,6 +2,7 @@ package records
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -37,12 +38,13 @@ func (k *keyList) add(name string) {
 	k.index[name], k.Names = len(k.Names), append(k.Names, name)
 }
 
+// styles are how scalars are spelled: bare ones always alike, and strings as the options say.
+type styles struct{ bare, strings *text.Style }
+
 // A shape is the evidence for the type of the values at one place in the records.
 type shape struct {
-	kinds uint8 // a bit for each Kind that occurs
-	// nullWords is set if strings such as "NA" occur, and otherWords if any others do.
-	nullWords, otherWords bool
-	scalars               text.Evidence
+	kinds         uint8 // a bit for each Kind that occurs
+	bare, strings text.Evidence
 	keyList
 	fields   []*shape
 	elements *shape
@@ -57,16 +59,14 @@ func (s *shape) field(name []byte, expected int) int {
 	return i
 }
 
-func (s *shape) see(style *text.Style, t *Tape, i int32) {
+func (s *shape) see(style styles, t *Tape, i int32) {
 	kind := t.Tokens[i].Kind
 	switch s.kinds |= 1 << kind; kind {
 	case Bare:
-		s.scalars.See(style, t.text(i))
+		s.bare.See(style.bare, t.text(i))
 	case String:
-		if style.IsNull(t.text(i)) {
-			s.nullWords = true
-		} else if s.otherWords = true; !s.scalars.PlainlyText() {
-			s.scalars.SeeString(style, t.text(i))
+		if !s.strings.PlainlyText() {
+			s.strings.See(style.strings, t.text(i))
 		}
 	case Object:
 		for key, at := i+1, -1; key < t.after(i); key = t.after(key + 1) {
@@ -84,8 +84,9 @@ func (s *shape) see(style *text.Style, t *Tape, i int32) {
 }
 
 func (s *shape) merge(later *shape) {
-	s.kinds, s.nullWords, s.otherWords = s.kinds|later.kinds, s.nullWords || later.nullWords, s.otherWords || later.otherWords
-	s.scalars.Merge(&later.scalars)
+	s.kinds |= later.kinds
+	s.bare.Merge(&later.bare)
+	s.strings.Merge(&later.strings)
 	for i, name := range later.Names {
 		at := s.field([]byte(name), i)
 		s.fields[at].merge(later.fields[i])
@@ -104,30 +105,51 @@ type Type struct {
 	Scalar text.Type `json:"scalar"`
 	keyList
 	Children []*Type `json:"children,omitempty"`
+	// byDefault is set for text that is text only for want of evidence, such as "" or {} throughout.
+	byDefault bool
+}
+
+func (t *Type) doubtful() bool {
+	return t.byDefault || t.Scalar.Doubtful() || slices.ContainsFunc(t.Children, (*Type).doubtful)
 }
 
 // decide returns the type for a shape. Values of different kinds become text, with nested ones as JSON.
-func (s *shape) decide(style *text.Style) *Type {
-	t := &Type{Token: String, Scalar: s.scalars.Decide(style)}
+func (s *shape) decide(style styles) *Type {
 	kinds := s.kinds &^ (1 << Null)
-	if !s.otherWords && kinds&(1<<Bare) != 0 {
+	if s.strings.Empty() && kinds&(1<<Bare) != 0 { // The strings are all words for null.
 		kinds &^= 1 << String
 	}
+	t := &Type{Token: String, Scalar: s.strings.Decide(style.strings)}
 	switch only := Kind(bits.TrailingZeros8(kinds)); {
 	case kinds == 0:
-	case bits.OnesCount8(kinds) > 1 || only == String && !s.otherWords || only == Object && len(s.fields) == 0:
-		t.Scalar.Kind = text.KindText
+	case bits.OnesCount8(kinds) > 1:
+		all := s.bare
+		all.Merge(&s.strings)
+		// The numbers that are not strings have a point, whatever those that are strings have.
+		t.Scalar.Kind, t.Scalar.Stray = text.KindText, all.Decide(style.strings).Stray
+		if t.Scalar.Locale.Comma && kinds&(1<<Bare) != 0 {
+			t.Scalar.Locale = all.Decide(style.bare).Locale
+		}
+	case only == Bare:
+		t.Token, t.Scalar = Bare, s.bare.Decide(style.bare)
 	case only == Array:
 		t.Token, t.Children = Array, []*Type{s.elements.decide(style)}
-	case only == Object:
+	case only == Object && len(s.fields) > 0:
 		return s.decideFields(style)
-	default:
-		t.Token = only
+	case only == Binary:
+		t.Token = Binary
+	case t.Scalar.Kind == text.KindNull:
+		t.Scalar.Kind, t.byDefault = text.KindText, true
+	case t.Scalar.Kind != text.KindDate && t.Scalar.Kind != text.KindTimestamp:
+		// A number in a string stays text. Rules and casts read it in the locale that was found.
+		if t.Scalar.Kind = text.KindText; !s.strings.HasDates() {
+			t.Scalar.Stray = ""
+		}
 	}
 	return t
 }
 
-func (s *shape) decideFields(style *text.Style) *Type {
+func (s *shape) decideFields(style styles) *Type {
 	t := &Type{Token: Object, keyList: s.keyList}
 	for _, field := range s.fields {
 		t.Children = append(t.Children, field.decide(style))

@@ -19,8 +19,6 @@ type Style struct {
 	Leaning int
 	// CommaDelimited rules out guessing decimal commas.
 	CommaDelimited bool
-	// Strict is for formats that mark numbers themselves: their strings are text, or ISO dates.
-	Strict bool
 }
 
 // Number locales, where the options leave the choice open.
@@ -69,10 +67,15 @@ type Evidence struct {
 	commas, points int64
 
 	code, spaced, clock, zoned, naive, nanos bool
+	// distant is set for a time that nanoseconds cannot reach.
+	distant bool
 }
 
 // Empty reports whether every cell so far was null.
 func (e *Evidence) Empty() bool { return e.bools+e.numbers+e.dates+e.words == 0 }
+
+// HasDates reports whether any cell is a date.
+func (e *Evidence) HasDates() bool { return e.dates > 0 }
 
 // Leaning returns what the column adds to Style.Leaning.
 func (e *Evidence) Leaning() int {
@@ -92,22 +95,10 @@ func (e *Evidence) See(s *Style, text []byte) {
 	}
 	if _, ok := cell.Bool(text); ok {
 		e.bools++
-	} else {
-		e.SeeString(s, text)
-	}
-}
-
-// SeeString is See for a cell that its format marks as a string, and so is no number.
-func (e *Evidence) SeeString(s *Style, text []byte) {
-	if !s.IsNull(text) && !e.seeDate(s, cell.Trim(text)) {
-		e.SeeWord(text)
-	}
-}
-
-// SeeWord takes into account a cell that can only be text.
-func (e *Evidence) SeeWord(text []byte) {
-	if e.words++; e.firstWord == "" {
-		e.firstWord = Escaped(text[:min(len(text), 60)])
+	} else if !e.seeDate(s, text) {
+		if e.words++; e.firstWord == "" {
+			e.firstWord = Escaped(text[:min(len(text), 60)])
+		}
 	}
 }
 
@@ -151,7 +142,7 @@ func (e *Evidence) seeNumber(s *Style, text []byte) bool {
 
 func (e *Evidence) seeDate(s *Style, text []byte) bool {
 	t, ok := cell.ISO(text)
-	if !ok && (!s.Strict || s.base.Order != "") {
+	if !ok && cell.MayBeDate(text) {
 		var fits uint8
 		for i := range s.dates {
 			if spelled, valid := s.dates[i].Time(text); valid {
@@ -165,7 +156,8 @@ func (e *Evidence) seeDate(s *Style, text []byte) bool {
 		}
 	}
 	if ok {
-		e.dates++
+		_, reached := t.Ticks(1e9)
+		e.dates, e.distant = e.dates+1, e.distant || !reached
 		e.clock, e.zoned, e.naive, e.nanos = e.clock || t.HasClock, e.zoned || t.Zoned, e.naive || !t.Zoned, e.nanos || t.Nanos%1000 != 0
 	}
 	return ok
@@ -177,7 +169,7 @@ func (e *Evidence) Merge(later *Evidence) {
 	e.commas, e.points = e.commas+later.commas, e.points+later.points
 	e.firstWord, e.sampleNumber, e.sampleDate = cmp.Or(e.firstWord, later.firstWord), cmp.Or(e.sampleNumber, later.sampleNumber), cmp.Or(e.sampleDate, later.sampleDate)
 	e.notNumber, e.fractional, e.inexact, e.notDate = e.notNumber|later.notNumber, e.fractional|later.fractional, e.inexact|later.inexact, e.notDate|later.notDate
-	e.code, e.spaced, e.clock = e.code || later.code, e.spaced || later.spaced, e.clock || later.clock
+	e.code, e.spaced, e.clock, e.distant = e.code || later.code, e.spaced || later.spaced, e.clock || later.clock, e.distant || later.distant
 	e.zoned, e.naive, e.nanos = e.zoned || later.zoned, e.naive || later.naive, e.nanos || later.nanos
 }
 
@@ -246,7 +238,7 @@ func (e *Evidence) decideDate(s *Style, t *Type, pure bool) {
 		return
 	}
 	switch {
-	case !pure || e.zoned && e.naive:
+	case !pure || e.zoned && e.naive || e.nanos && e.distant:
 		if e.notDate != 0 {
 			t.DateDoubt = strayDates
 		}
@@ -256,6 +248,3 @@ func (e *Evidence) decideDate(s *Style, t *Type, pure bool) {
 		t.Kind = KindDate
 	}
 }
-
-// IsNull reports whether a cell is null in a column that is not text.
-func (s *Style) IsNull(text []byte) bool { return s.base.IsNull(cell.Trim(text)) }

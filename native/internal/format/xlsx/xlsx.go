@@ -30,7 +30,7 @@ func Open(file format.File) (format.Source, error) {
 	if err := t.findHeader(); err != nil {
 		return nil, err
 	}
-	return records.Open(file, records.Format{Decoder: t, Names: t.names, SpelledDates: true})
+	return records.Open(file, records.Format{Decoder: t, Names: t.names})
 }
 
 func (w *workbook) rows() (*sheet, error) {

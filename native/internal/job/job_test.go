@@ -1,0 +1,116 @@
+package job
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/mem"
+)
+
+type ending struct {
+	Result json.RawMessage
+	Error  *fault.Error
+}
+
+// finish plays Python's part, except that it has no readers.
+func finish(j *Job, visit func(Event)) (end ending) {
+	defer j.Close()
+	for {
+		e := j.Wait(time.Minute)
+		switch e.Kind {
+		case Pending:
+			panic("the job hangs")
+		case Ask:
+			j.Reply(Reply{Err: fault.New(fault.Value, "there is no Python")})
+		case Done:
+			if err := json.Unmarshal(e.Message, &end); err != nil {
+				panic(err)
+			}
+			return end
+		}
+		if visit != nil {
+			visit(e)
+		}
+		e.release()
+	}
+}
+
+type fields = map[string]any
+
+func start(op, target string, more fields) *Job {
+	request := fields{"op": op, "target": target, "budget": 256 << 20, "on_missing": "skip"}
+	maps.Copy(request, more)
+	message, _ := json.Marshal(request)
+	return Start(message, Reply{})
+}
+
+func rules(expressions ...string) (list []fields) {
+	for _, expression := range expressions {
+		list = append(list, fields{"expression": expression})
+	}
+	return list
+}
+
+func rowsOf(batches []arrow.RecordBatch) (rows int64) {
+	for _, batch := range batches {
+		rows += batch.NumRows()
+	}
+	return rows
+}
+
+func mustSucceed(t testing.TB, j *Job) {
+	t.Helper()
+	if end := finish(j, nil); end.Error != nil {
+		t.Fatal(end.Error)
+	}
+}
+
+// bigFile returns a CSV file of several blocks, and the same rows as Parquet.
+func bigFile(t *testing.T) []string {
+	dir := t.TempDir()
+	content := "x,s\n" + strings.Repeat("1,\"a,\nb\"\n-1,c\n", 150_000) + "2.5,late\n"
+	if err := os.WriteFile(dir+"/a.csv", []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	mustSucceed(t, start("ingest", dir+"/a.csv", fields{"output": dir + "/out", "normalize": true}))
+	return []string{dir + "/a.csv", dir + "/out/a.parquet"}
+}
+
+func TestJobsAtOnceLoseNoRowAndNoMemory(t *testing.T) {
+	var running sync.WaitGroup
+	for _, path := range slices.Repeat(bigFile(t), 2) {
+		running.Go(func() {
+			var rows int64
+			end := finish(start("split", path, fields{"rules": rules("x > 0"), "with_source": true, "threads": 4, "batch_rows": 5000}), func(e Event) {
+				if rows += rowsOf(e.Batches); e.Kind == Retract {
+					rows = 0
+				}
+			})
+			if end.Error != nil || rows != 300_001 {
+				t.Errorf("%s: got %d rows and the error %v", path, rows, end.Error)
+			}
+		})
+	}
+	if running.Wait(); mem.Live() != 0 {
+		t.Errorf("%d bytes were not freed", mem.Live())
+	}
+}
+
+func TestAJobThatIsClosedEarlyFreesEverything(t *testing.T) {
+	for _, path := range bigFile(t) {
+		j := start("split", path, fields{"rules": rules("x > 0"), "streaming": true, "threads": 4, "batch_rows": 5000})
+		j.Wait(time.Minute).release()
+		if j.Close(); mem.Live() != 0 {
+			t.Errorf("%s: %d bytes were not freed", path, mem.Live())
+		}
+	}
+}

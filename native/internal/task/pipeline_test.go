@@ -1,0 +1,61 @@
+package task
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"sync/atomic"
+	"testing"
+)
+
+type numbered struct {
+	n    int
+	live *atomic.Int64
+}
+
+// Size is large enough that only a few results may wait.
+func (numbered) Size() int64 { return 64 << 20 }
+func (r numbered) Release()  { r.live.Add(-1) }
+
+func TestPipelinesKeepOrderAndReportTheFirstFailure(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		const pieces, each = 30, 3
+		run, failFrom := NewRun(t.Context(), 2<<30, 1+rng.IntN(6)), rng.IntN(2*pieces)
+		var live atomic.Int64
+		err := run.Each(3, func(int) error {
+			issued, taken := 0, 0
+			err := Pipeline(run, func() (Piece[numbered], bool, error) {
+				index := issued
+				issued++
+				return func(emit func(numbered) error) error {
+					for i := range each {
+						if runtime.Gosched(); index >= failFrom {
+							panic(fmt.Sprint("piece ", index))
+						}
+						live.Add(1)
+						if err := emit(numbered{index*each + i, &live}); err != nil {
+							return err
+						}
+					}
+					return nil
+				}, issued == pieces, nil
+			}, func(r numbered) error {
+				if taken++; r.n != taken-1 {
+					t.Errorf("got result %d in place %d", r.n, taken-1)
+				}
+				return nil
+			})
+			if want := min(failFrom, pieces) * each; taken != want {
+				t.Errorf("took %d results, want %d", taken, want)
+			}
+			return err
+		})
+		if (err != nil) != (failFrom < pieces) || err != nil && err.Error() != fmt.Sprint("piece ", failFrom) {
+			t.Fatalf("got %v for failures from piece %d", err, failFrom)
+		}
+		if live.Load() != 0 || run.parked.Load() != 0 {
+			t.Fatalf("%d results were not released", live.Load())
+		}
+	}
+}

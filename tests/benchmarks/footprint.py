@@ -1,0 +1,130 @@
+"""What a call costs beyond its race: memory, scaling, instruction sets, start-up, and the floor."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import peers
+import pyarrow as pa
+from datasets import Data
+from jobs import Result, counting, job, versus
+from peers import FIVE_RULES, SIXTY_FOUR_RULES, TWO_RULES
+
+import basaltic_red as br
+
+_PEAK = """
+import re, sys
+from pathlib import Path
+import basaltic_red as br, peers
+def status(key):
+    return int(re.search(key + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+lake, out = map(Path, sys.argv[1:])
+files, rules, idle = sorted(lake.rglob("*.parquet")), peers.TWO_RULES, status("VmRSS")
+{}
+print(status("VmHWM") - idle)
+"""
+
+
+def _python(code: str, *args: Path) -> float:
+    command = [sys.executable, "-c", code, *args]
+    return float(subprocess.check_output(command, cwd=Path(__file__).parent))
+
+
+@job
+def memory(data: Data) -> Iterator[Result]:
+    def peak(statement: str, dataset: str = "lake") -> float:
+        return _python(_PEAK.format(statement), data.dir(dataset), data.scratch())
+
+    count = "br.filter.filter_files_parallel(lake, rules)"
+    writing = "br.lake.process_and_write_lake(lake, out / 'clean', out / 'trash', rules=rules)"
+    for name, ours, theirs, labels in [
+        ("count", count, "count(files, rules)", ["polars sum", "duckdb", "pyarrow"]),
+        (
+            "split",
+            "br.filter.filter_matrix(files[0], rules)",
+            "split_file(files[0], rules)",
+            ["polars eager", "polars streaming"],
+        ),
+        ("write", writing, "write(files, rules, out)", ["polars zstd 1"]),
+    ]:
+        peaks = {label: peak(f"peers.{theirs}[{label!r}]()") for label in labels}
+        least = min(peaks, key=peaks.__getitem__)
+        yield Result(f"Peak memory, {name}", peak(ours), peaks[least], least, None, "B")
+    large, small = peak(count, "months_120"), peak(count, "months_12")
+    yield Result("Peak memory, count of 120 files", large, small, "12 files", 0.8, "B")
+
+
+@job
+def scaling(data: Data) -> Iterator[Result]:
+    lake = data.dir("lake")
+    one = {"one thread": counting(lake, FIVE_RULES, num_threads=1)}
+    yield versus("Count, two threads", counting(lake, FIVE_RULES, num_threads=2), one, None)
+    small, large = (
+        peers.race({"ours": counting(data.dir(name), TWO_RULES)})["ours"]
+        for name in ("months_12", "months_120")
+    )
+    yield Result("Count of 120 files", large, 10 * small, "10 times 12 files", 0.8)
+
+
+@job
+def kernels(data: Data) -> Iterator[Result]:
+    def under(kernel: str, run: Callable[[], int]) -> Callable[[], int]:
+        def forced() -> int:
+            os.environ["BASALTIC_RED_KERNEL"] = kernel
+            try:
+                return run()
+            finally:
+                del os.environ["BASALTIC_RED_KERNEL"]
+
+        return forced
+
+    table = data.month()
+    for name, run in [
+        ("Count, 5 rules", counting(data.dir("lake"), FIVE_RULES)),
+        ("64 rules", lambda: br.filter.filter_table(table, SIXTY_FOUR_RULES).clean.num_rows),
+    ]:
+        seconds = peers.race({kernel: under(kernel, run) for kernel in br.build_info()["kernels"]})
+        portable = seconds.pop("portable")
+        for kernel, ours in seconds.items():
+            yield Result(f"{name}, {kernel}", ours, portable, "portable", None)
+
+
+@job
+def overhead(data: Data) -> Iterator[Result]:
+    timed = "import pyarrow, time; t = time.perf_counter(); import basaltic_red; print(time.perf_counter() - t)"
+    importing = statistics.median(_python(timed) for _ in range(7))
+    yield Result("Import, after pyarrow", importing, 0.030, "the limit", 1)
+    table, times = pa.table({"passenger_count": [1, 0, 2], "fare_amount": [9.5, 3.0, 1.0]}), []
+    for _ in range(5000):
+        start = time.perf_counter()
+        br.filter.filter_table(table, TWO_RULES)
+        times.append(time.perf_counter() - start)
+    yield Result("A call on a tiny table", statistics.median(times), 200e-6, "the limit", 1)
+
+
+@job
+def floor(data: Data) -> Iterator[Result]:
+    """Time only the reading and decompressing of the pages that each main job needs."""
+
+    def decompressing(files: list[Path], rules: list[str] | None) -> float:
+        columns = ",".join(sorted({rule.split()[0] for rule in rules or []}))
+        output = subprocess.check_output(
+            ["go", "test", "-run=NONE", "-bench=Floor", "-benchtime=7x", "./native/internal/format/parquet"],
+            cwd=Path(__file__).parents[2],
+            env=os.environ | {"FLOOR_FILES": os.pathsep.join(map(str, files)), "FLOOR_COLUMNS": columns},
+            text=True,
+        )
+        return float(output.split(" ns/op")[0].split()[-1]) / 1e9
+
+    lake, files = data.dir("lake"), data.files("lake")
+    for name, ours, read, rules in [
+        ("Count, 2 rules", counting(lake, TWO_RULES), files, TWO_RULES),
+        ("Count, 5 rules", counting(lake, FIVE_RULES), files, FIVE_RULES),
+        ("Split", lambda: br.filter.filter_matrix(files[0], TWO_RULES).clean.num_rows, files[:1], None),
+    ]:
+        seconds = peers.race({"ours": ours})["ours"]
+        yield Result(name, seconds, decompressing(read, rules), "decompression alone", None)

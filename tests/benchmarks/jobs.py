@@ -1,0 +1,215 @@
+"""The races. Each job yields its results, with the goal that each is held to."""
+
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import blake3
+import peers
+import polars as pl
+import pyarrow as pa
+from datasets import Data
+from peers import FIVE_RULES, MIXED_RULES, SIXTY_FOUR_RULES, TWO_RULES, Contestants
+
+import basaltic_red as br
+
+
+class Result(NamedTuple):
+    """``ratio`` is theirs over ours, so more is better, and it should reach ``goal``."""
+
+    name: str
+    ours: float
+    theirs: float
+    against: str
+    goal: float | None
+    unit: str = "s"
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs / self.ours
+
+
+Job = Callable[[Data], Iterator[Result]]
+JOBS: dict[str, Job] = {}
+
+
+def job(run: Job) -> Job:
+    JOBS[run.__name__] = run
+    return run
+
+
+def versus(
+    name: str, ours: Callable[[], int], others: Contestants, goal: float | None, rounds: int = 7
+) -> Result:
+    seconds = peers.race({"ours": ours} | others, rounds)
+    fastest = min(others, key=seconds.__getitem__)
+    return Result(name, seconds["ours"], seconds[fastest], fastest, goal)
+
+
+def counting(target: Path, rules: list[str], **options: int) -> Callable[[], int]:
+    return lambda: br.filter.filter_files_parallel(target, rules, **options)["clean_rows"]
+
+
+def count_race(name: str, data: Data, dataset: str, rules: list[str], goal: float | None) -> Result:
+    return versus(name, counting(data.dir(dataset), rules), peers.count(data.files(dataset), rules), goal)
+
+
+def split_race(name: str, file: Path, rules: list[str], goal: float) -> Result:
+    def ours() -> int:
+        return br.filter.filter_matrix(file, rules).clean.num_rows
+
+    return versus(name, ours, peers.split_file(file, rules), goal)
+
+
+@job
+def count(data: Data) -> Iterator[Result]:
+    yield count_race("Count the lake, 2 rules", data, "lake", TWO_RULES, 2)
+    yield count_race("Count the lake, 5 rules", data, "lake", FIVE_RULES, 2)
+
+
+@job
+def split(data: Data) -> Iterator[Result]:
+    yield split_race("Split one Parquet file", data.files("lake")[0], TWO_RULES, 1.5)
+
+
+@job
+def in_memory(data: Data) -> Iterator[Result]:
+    table = data.month()
+    yield versus(
+        "64 rules in memory",
+        lambda: br.filter.filter_table(table, SIXTY_FOUR_RULES).clean.num_rows,
+        peers.split_table(table, SIXTY_FOUR_RULES),
+        5,
+    )
+
+
+@job
+def write(data: Data) -> Iterator[Result]:
+    out, lake = data.scratch(), data.dir("lake")
+
+    def ours(incremental: bool = False) -> int:
+        return br.lake.process_and_write_lake(
+            lake, out / "clean", out / "trash", rules=TWO_RULES, incremental=incremental
+        )[2]
+
+    full = versus("Write clean and trash", ours, peers.write(data.files("lake"), TWO_RULES, out), 3, 3)
+    yield full
+    read, written = (
+        sum(f.stat().st_size for f in files) for files in (lake.glob("*.parquet"), out.glob("*/*"))
+    )
+    yield Result("Bytes written", written, read, "the input", 1 / 1.1, "B")
+    rerun = peers.race({"ours": lambda: ours(incremental=True)})["ours"]
+    yield Result("Write again, nothing changed", rerun, full.ours, "the full run", 50)
+
+
+@job
+def text(data: Data) -> Iterator[Result]:
+    file, out = data.files("csv")[0], data.scratch()
+    yield count_race("Count a CSV", data, "csv", TWO_RULES, 2)
+    yield split_race("Split a CSV", file, TWO_RULES, 2)
+    yield count_race("Count JSON Lines", data, "json_lines", TWO_RULES, None)
+    yield versus(
+        "CSV to Parquet",
+        lambda: br.lake.ingest(file.parent, out / "ours", auto_normalize=True)[1],
+        peers.ingest(file, out),
+        None,
+    )
+
+
+@job
+def report(data: Data) -> Iterator[Result]:
+    lake = data.dir("lake")
+
+    def validating(rules: list[str]) -> Callable[[], int]:
+        return lambda: br.filter.validate(lake, rules).clean_rows
+
+    ours = {"our count": counting(lake, FIVE_RULES)}
+    yield versus("Validate, 5 rules", validating(FIVE_RULES), ours, 1 / 1.5)
+    seconds = peers.race({"ours": validating(MIXED_RULES)} | peers.mixed(data.files("lake")), 3)
+    for peer in "polars", "dataframely":
+        yield Result("Validate, mixed rules", seconds["ours"], seconds[peer], peer, None)
+
+
+@job
+def variety(data: Data) -> Iterator[Result]:
+    half, texts = ["trip_distance > 1.8", "fare_amount >= 2.5"], ["score >= 3", "email > 'user11'"]
+    for name, dataset, rules in [
+        ("Snappy", "snappy", TWO_RULES),
+        ("uncompressed", "uncompressed", TWO_RULES),
+        ("written by Polars", "by_polars", TWO_RULES),
+        ("written by DuckDB", "by_duckdb", TWO_RULES),
+        ("high-cardinality text", "text_heavy", texts),
+        ("half the rows failing", "lake", half),
+        ("30% nulls", "nulls", TWO_RULES),
+        ("one row group", "one_group", TWO_RULES),
+    ]:
+        yield count_race(f"Count, {name}", data, dataset, rules, 1)
+        yield split_race(f"Split, {name}", data.files(dataset)[0], rules, 1)
+    yield count_race("Count, 5,000 small files", data, "small_files", TWO_RULES, 1)
+
+
+def _succeeds(action: Callable[[], object]) -> Callable[[], int]:
+    """Adapt a contestant that has no rows to count."""
+    return lambda: int(action() is not None)
+
+
+@job
+def doctor(data: Data) -> Iterator[Result]:
+    def race(name: str, dataset: str, goal: float | None) -> Result:
+        lake = data.dir(dataset)
+        br.lake.doctor(lake, auto_heal=True)
+        find = ["find", lake, "-printf", r"%s %T@ %p\n"]
+        return versus(
+            name,
+            lambda: int(br.lake.doctor(lake)["status"] == "HEALTHY"),
+            {"find": lambda: 1 + subprocess.call(find, stdout=subprocess.DEVNULL)},
+            goal,
+        )
+
+    yield (small := race("Doctor, 10,000 files", "files_10k", None))
+    yield (large := race("Doctor, 100,000 files", "files_100k", 1))
+    yield Result("Doctor, 100,000 files", large.ours, 10 * small.ours, "10 times 10,000", 0.8)
+
+
+@job
+def lake_map(data: Data) -> Iterator[Result]:
+    lake, files = data.dir("lake"), data.files("lake")
+
+    def hash_all() -> list[str]:
+        hashers = (blake3.blake3(max_threads=blake3.blake3.AUTO) for _ in files)
+        return [h.update_mmap(f).hexdigest() for h, f in zip(hashers, files, strict=True)]
+
+    yield versus(
+        "create_map with BLAKE3",
+        _succeeds(lambda: br.lake.create_map(lake, fingerprint="blake3")),
+        {"blake3 package": _succeeds(hash_all)},
+        1 / 1.3,
+    )
+    reading = {"reading with polars": _succeeds(lambda: [pl.read_parquet(f).height for f in files])}
+    yield versus("create_map", _succeeds(lambda: br.lake.create_map(lake)), reading, 20, 3)
+    many = data.dir("months_204")
+    path = br.lake.create_map(many)
+    mapped = {"pyarrow": lambda: pa.ipc.open_file(pa.memory_map(path)).read_all().num_rows}
+    yield versus("load_map, 204 files", lambda: br.lake.load_map(many).num_rows, mapped, 0.5, 301)
+
+
+@job
+def slices(data: Data) -> Iterator[Result]:
+    def race(name: str, file: Path, scan: pl.LazyFrame, offset: int, goal: float) -> Result:
+        return versus(
+            name,
+            lambda: br.read.slice_rows(file, offset, 100)["PULocationID"][-1].as_py(),
+            {"polars": lambda: scan.slice(offset, 100).collect()["PULocationID"][-1]},
+            goal,
+            15,
+        )
+
+    csv, parquet = data.files("csv")[0], data.files("lake")[0]
+    path = br.lake.create_map(csv.parent)
+    rows = br.lake.load_map(csv.parent)["total_rows"][0].as_py()
+    yield race("Last 100 rows of a CSV", csv, pl.scan_csv(csv), rows - 100, 10)
+    os.remove(path)
+    middle = data.size(4_300_000) // 2
+    yield race("100 rows from mid-Parquet", parquet, pl.scan_parquet(parquet), middle, 1)

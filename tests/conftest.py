@@ -1,0 +1,41 @@
+import random
+
+import pytest
+
+import basaltic_red as br
+from basaltic_red import _registry, _settings
+
+
+@pytest.fixture(autouse=True)
+def _clean_state(monkeypatch):
+    for name in "MAX_RAM_GB", "DATA_ROOT":
+        monkeypatch.delenv(f"BASALTIC_RED_{name}", raising=False)
+    yield
+    _registry.added.clear()
+
+
+@pytest.fixture
+def rng(request):
+    """A generator that is seeded by the test's name."""
+    return random.Random(request.node.name)
+
+
+@pytest.fixture
+def tunings(monkeypatch):
+    """Iterate over the settings that must not change a result. The last is the plain twin."""
+
+    def each():
+        for kernel, budget in zip(br.build_info()["kernels"], ["2", "0.004", "2"], strict=False):
+            monkeypatch.setenv("BASALTIC_RED_KERNEL", kernel)
+            monkeypatch.setenv("BASALTIC_RED_MAX_RAM_GB", budget)
+            yield kernel
+        monkeypatch.undo()
+        monkeypatch.setattr(_settings, "PLAIN", True)
+        yield "plain"
+        monkeypatch.undo()
+
+    return each
+
+
+def pytest_addoption(parser):
+    parser.addoption("--damage-rounds", default=150, help="how often to damage each format's file")

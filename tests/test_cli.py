@@ -1,0 +1,69 @@
+"""The command line."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from helpers import text
+
+from basaltic_red._cli import main
+
+
+@pytest.fixture(autouse=True)
+def _lake(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text(tmp_path / "lake" / "a.csv", "x,s\n1,a\n-2,b\n")
+    text(tmp_path / "rules.toml", '[[rule]]\nexpression = "x > 0"\n')
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments):
+        status, (out, err) = main(arguments), capsys.readouterr()
+        return status, out, err
+
+    return run
+
+
+def test_check(run, tmp_path):
+    assert run("check", "lake", "-r", "x > -9", "-r", "s != c")[::2] == (0, "")
+    status, out, _ = run("check", "lake", "--rules", "rules.toml", "--json", "--html", "r.html")
+    assert (status, json.loads(out)["trash_rows"]) == (1, 1)
+    assert "FAILED" in (tmp_path / "r.html").read_text()
+
+
+def test_split(run):
+    command = "split", "lake", "clean", "trash", "-r", "x > 0", "--incremental"
+    assert run(*command)[0] == 1
+    assert run(*command) == (0, "1 file up to date. In all 2 rows: 1 clean, 1 trash\n", "")
+
+
+def test_map_and_doctor(run, tmp_path):
+    assert run("doctor", "lake")[0] == 1
+    assert run("map", "lake") == (0, "lake/.br_map.bazan\n", "")
+    text(tmp_path / "lake" / "b.csv", "x\n1\n")
+    assert run("doctor", "lake")[1].splitlines()[1] == "unindexed  b.csv"
+    assert [run("doctor", "lake", *flags)[0] for flags in (["--heal"], [])] == [0, 0]
+
+
+def test_slice_and_sql(run):
+    assert run("slice", "lake/a.csv", "--offset", "1") == (0, " x  s\n-2  b\n", "")
+    assert run("sql", "SELECT min(s) AS first FROM 'lake'") == (0, "first\na\n", "")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [[], ["check", "lake"], ["check", "no", "-r", "x>0"], ["check", "lake", "-r", "x >"], ["sql", "SELEC"], ["slice", "lake", "--limit=-1"]],
+)
+def test_a_failure_is_one_line(arguments, run):
+    status, out, err = run(*arguments)
+    assert (status, out, len(err.splitlines())) == (2, "", 1)
+
+
+def test_as_a_module_with_a_warning(tmp_path):
+    text(tmp_path / "lake" / "_b.csv", "x\n1\n")
+    command = [sys.executable, "-m", "basaltic_red", "check", "lake", "-r", "x > 0"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout[:6]) == (1, "FAILED")
+    assert done.stderr.startswith("basaltic-red: warning: links")

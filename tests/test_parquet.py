@@ -1,0 +1,182 @@
+"""The flat Parquet path and the writer, against pyarrow and against their plain twins."""
+
+import duckdb
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+from helpers import (
+    FLAT_TYPES,
+    NESTED_TYPES,
+    assert_same,
+    counts,
+    parquet,
+    random_table,
+    read,
+    rows_where,
+)
+
+import basaltic_red as br
+
+
+def random_options(rng):
+    return {
+        "compression": rng.choice(["none", "snappy", "zstd", "gzip", "lz4", "brotli"]),
+        "use_dictionary": rng.random() < 0.7,
+        "data_page_version": rng.choice(["1.0", "2.0"]),
+        "data_page_size": rng.choice([50, 1000, 1 << 20]),
+        "dictionary_pagesize_limit": rng.choice([100, 1 << 20]),
+        "write_batch_size": rng.choice([7, 100, 1024]),
+        "row_group_size": rng.choice([130, 5000]),
+        "write_page_checksum": rng.random() < 0.5,
+        "store_decimal_as_integer": rng.random() < 0.5,
+    }
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_tuning_changes_no_row(seed, tmp_path, rng, tunings):
+    table = random_table(rng, rng.choice([1, 70, 900]), FLAT_TYPES | NESTED_TYPES)
+    path = parquet(tmp_path / "in" / "a.parquet", table, **random_options(rng))
+    bound = rng.choice([0, 3, 50, 97, 100])
+    keep = [k >= bound for k in table["k"].to_pylist()]
+    want = {"clean": rows_where(table, keep), "trash": rows_where(table, [not k for k in keep])}
+    for tuning in tunings():
+        rules, out = [f"k >= {bound}"], tmp_path / tuning
+        assert counts(path, *rules) == (len(want["clean"]), len(want["trash"]))
+        halves = br.filter.filter_matrix(path, rules)._asdict()
+        codec = random_options(rng)["compression"]
+        br.lake.process_and_write_lake(
+            path.parent, out / "clean", out / "trash", rules=rules, compression=codec
+        )
+        for side, rows in want.items():
+            assert_same(halves[side].select(rows.column_names), rows)
+            assert (out / side / path.name).exists() == bool(len(rows))
+            if len(rows):
+                assert_same(pq.read_table(out / side).select(rows.column_names), rows)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_type_is_selected_in_memory(seed, rng):
+    extra = {pa.large_list(pa.int8()): lambda _: [1], pa.list_(pa.int8(), 2): lambda _: [1, None]}
+    table = random_table(rng, 300, FLAT_TYPES | NESTED_TYPES | extra).slice(rng.randrange(20))
+    for bound in 0, 4, 60:
+        keep = [k >= bound for k in table["k"].to_pylist()]
+        assert_same(br.filter.filter_table(table, [f"k >= {bound}"]).clean, rows_where(table, keep))
+
+
+@pytest.mark.parametrize(
+    ("kind", "encoding"),
+    [
+        (pa.int32(), "DELTA_BINARY_PACKED"),
+        (pa.int64(), "DELTA_BINARY_PACKED"),
+        (pa.string(), "DELTA_LENGTH_BYTE_ARRAY"),
+        (pa.string(), "DELTA_BYTE_ARRAY"),
+        (pa.binary(3), "DELTA_BYTE_ARRAY"),
+        (pa.float64(), "BYTE_STREAM_SPLIT"),
+        (pa.decimal128(38, 10), "BYTE_STREAM_SPLIT"),
+        (pa.bool_(), "RLE"),
+    ],
+)
+def test_encodings(kind, encoding, tmp_path, rng):
+    for _ in range(5):
+        table = random_table(rng, 700, {kind: FLAT_TYPES[kind]})
+        options = {"use_dictionary": False, "column_encoding": {"c0": encoding}}
+        assert_same(read(parquet(tmp_path / "a.parquet", table, **options)), table)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pa.array([[1], None], pa.large_list(pa.int8())),
+        pa.array([[1, 2], [3, None]], pa.list_(pa.int8(), 2)),
+        pa.array([["a"], None], pa.list_(pa.large_string())),
+        pa.array([["a"], []], pa.list_(pa.dictionary(pa.int8(), pa.string()))),
+        pa.array([b"0123456789abcdef", None], pa.uuid()),
+        pa.array(["{}", None], pa.json_()),
+        pa.array([1, None], pa.timestamp("s", "UTC")),
+        pa.array([1, None], pa.time32("s")),
+        pa.array([86_400_000, None], pa.date64()),
+        pa.array([1, None], pa.decimal32(5, 1)),
+        pa.array([1.5, None]).cast(pa.float16()),
+        pa.array([7, 7]).dictionary_encode(),
+    ],
+    ids=lambda values: str(values.type),
+)
+def test_rarer_types_come_back_as_from_pyarrow(values, tmp_path):
+    want = pq.read_table(parquet(tmp_path / "a.parquet", {"x": values}))
+    assert_same(read(tmp_path / "a.parquet"), want)
+    with pa.ipc.new_file(tmp_path / "b.arrow", pa.schema({"x": values.type})) as out:
+        out.write_table(pa.table({"x": values}))
+    br.lake.process_and_write_lake(tmp_path / "b.arrow", tmp_path / "c", tmp_path / "t", rules=[])
+    assert_same(pq.read_table(tmp_path / "c"), want)
+
+
+def test_a_huge_row_group_is_shared_among_workers(tmp_path):
+    n = pa.array(range(2_500_000))
+    table = pa.table({"n": n, "few": pc.bit_wise_and(n, 7), "text": n.cast(pa.string())})
+    path = parquet(tmp_path / "a.parquet", table, row_group_size=len(table))
+    clean, trash = br.filter.filter_matrix(path, ["few != 3"], with_source=True)
+    assert clean.equals(table.filter(pc.field("few") != 3))
+    assert trash["audit_source_row"].equals(trash["n"].cast(pa.uint64()))
+
+
+def test_pandas_gets_its_index_and_categories_back(tmp_path):
+    sizes = pd.Categorical(["s", "l", "s"], ["s", "m", "l"], ordered=True)
+    frame = pd.DataFrame({"size": sizes, "wait": pd.to_timedelta([1, 2, 3], "s")}, index=[5, 9, 6])
+    frame.to_parquet(tmp_path / "a.parquet")
+    rules = ["wait != INTERVAL '2 seconds'"]
+    br.lake.process_and_write_lake(tmp_path / "a.parquet", tmp_path / "c", tmp_path / "t", rules=rules)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "c"), frame.loc[[5, 6]])
+    clean = br.filter.filter_matrix(tmp_path / "a.parquet", rules).clean
+    pd.testing.assert_frame_equal(clean.to_pandas(), frame.loc[[5, 6]])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_written_statistics_are_those_of_the_kept_rows(seed, tmp_path, rng):
+    table = random_table(rng, 400, FLAT_TYPES)
+    path = parquet(tmp_path / "a.parquet", table, use_dictionary=seed % 2 == 0)
+    br.lake.process_and_write_lake(path, tmp_path / "c", tmp_path / "t", rules=["k < 3"])
+    kept = pq.read_table(tmp_path / "c")
+    ours = pq.read_metadata(tmp_path / "c" / "a.parquet").row_group(0)
+    theirs = pq.read_metadata(parquet(tmp_path / "b.parquet", kept)).row_group(0)
+    for i, values in enumerate(kept.columns[:-1]):
+        got, want = ours.column(i).statistics, theirs.column(i).statistics
+        assert got.null_count == values.null_count
+        has_nan = pa.types.is_floating(values.type) and pc.any(pc.is_nan(values)).as_py()
+        assert got.has_min_max == (want.has_min_max and not has_nan and values.type != pa.bool_())
+        if got.has_min_max:
+            assert (got.min, got.max) == (want.min, want.max), values.type
+
+
+def test_other_engines_do_not_skip_nan(tmp_path):
+    path = parquet(tmp_path / "a.parquet", {"x": [1.0, float("nan")]})
+    br.lake.process_and_write_lake(path, tmp_path / "c", tmp_path / "t", rules=[])
+    assert pl.scan_parquet(tmp_path / "c").filter(pl.col("x") > 5).collect().height == 1
+    assert len(duckdb.read_parquet(f"{tmp_path}/c/*").filter("x > 5").fetchall()) == 1
+
+
+def test_clean_files_keep_no_trace_of_rejected_values(tmp_path):
+    path = parquet(tmp_path / "a.parquet", {"x": ["fine", "secret"] * 50})
+    clean, rules = tmp_path / "c", ["length(x) == 4"]
+    br.lake.process_and_write_lake(path, clean, tmp_path / "t", rules=rules, compression="none")
+    assert b"secret" not in (clean / "a.parquet").read_bytes()
+
+
+def test_a_page_checksum_is_verified(tmp_path):
+    options = {"write_page_checksum": True, "compression": "none", "write_statistics": False}
+    for values in ["needle"], [["needle"]]:
+        path = parquet(tmp_path / "a.parquet", {"x": values}, **options)
+        path.write_bytes(path.read_bytes().replace(b"needle", b"noodle"))
+        with pytest.raises(OSError, match="a.parquet.*checksum"):
+            read(path)
+
+
+@pytest.mark.parametrize("rule", ["x > 4", "x > 9", "x >= 5", "x != 7", "x BETWEEN 5 AND 9", "x = 5"])
+def test_statistics_and_dictionaries_decide_only_what_they_prove(rule, tmp_path):
+    for values in [5, 7, 9], [5, None, 9], [5, 5]:
+        want = len(duckdb.from_arrow(pa.table({"x": values})).filter(rule).fetchall())
+        for coded in True, False:
+            path = parquet(tmp_path / "a.parquet", {"x": values}, use_dictionary=coded)
+            assert counts(path, rule) == (want, len(values) - want)

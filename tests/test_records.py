@@ -1,0 +1,138 @@
+"""JSON, MessagePack, XLSX and Avro."""
+
+import datetime as dt
+import json
+
+import fastavro
+import msgpack
+import openpyxl
+import pyarrow as pa
+import pytest
+from helpers import counts, read, text
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
+
+import basaltic_red as br
+
+NESTED = [
+    {"a": 1, "s": {"x": [1, None], "y": 'é\n"\\😀'}, "l": [{"k": True}], "e": ""},
+    {"a": None, "s": None, "l": [], "e": "NA"},
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", json.dumps(NESTED)),
+        ("a.json", json.dumps(NESTED, indent=2, ensure_ascii=False).encode("utf-16")),
+        ("a.json", "".join(json.dumps(row, indent=2) for row in NESTED)),
+        ("a.jsonl", "\ufeff" + "\r\n\r\n".join(map(json.dumps, NESTED))),
+        ("a.msgpack", msgpack.packb(NESTED)),
+        ("a.msgpack", b"".join(map(msgpack.packb, NESTED))),
+    ],
+    ids=range(6),
+)
+def test_nesting_is_kept(name, content, tmp_path):
+    assert read(text(tmp_path / name, content)).to_pylist() == NESTED
+
+
+@pytest.mark.filterwarnings("ignore:column .x. is read as text")
+@pytest.mark.parametrize("before", [1, 20_000])
+@pytest.mark.parametrize(
+    ("usual", "odd", "want"),
+    [
+        ("1", "2.4", [1.0, 2.4]),
+        ("1", '"N/A"', [1, None]),
+        ("1", '"2"', ["1", "2"]),
+        ("1", "true", ["1", "true"]),
+        ("1.5", "9007199254740993", ["1.5", "9007199254740993"]),
+        ("null", '""', [None, ""]),
+        ('"NA"', "1", [None, 1]),
+        ("null", "[1]", [None, [1]]),
+        ("[1]", "[2.5]", [[1.0], [2.5]]),
+        ("[1]", '{"a": "b"}', ["[1]", '{"a":"b"}']),
+        ('{"a":1}', '{"b":2}', [{"a": 1, "b": None}, {"a": None, "b": 2}]),
+        ("{}", '{"b":2}', [{"b": None}, {"b": 2}]),
+        ('"2025-01-01"', '"soon"', ["2025-01-01", "soon"]),
+        ('"2025-01-01"', '"3 Feb 2025"', [dt.date(2025, 1, 1), dt.date(2025, 2, 3)]),
+    ],
+)
+def test_json_types_hold_for_the_whole_file(usual, odd, want, before, tmp_path):
+    path = text(tmp_path / "a.jsonl", f'{{"x":{usual}}}\n' * before + f'{{"x":{odd}}}\n')
+    assert repr(read(path)["x"][-2:].to_pylist()) == repr(want)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('[{"a":1},\n{"a":2}', "line 2 .*cut off"),
+        ('[{"a":1},', "cut off"),
+        ('[{"a":1}] x', "after the ]"),
+        ('{"a":1}\n{"a":', "line 2 .*cut off"),
+        ('{"a":1}\n[1]\n', "line 2 .*an object"),
+        ('{"a":"\\ud800"}', "surrogate"),
+        ('{"a":1,"a":2}', "twice"),
+        ('{"a":' * 5000, "limit of 100"),
+    ],
+    ids=range(8),
+)
+def test_malformed_json(content, message, tmp_path):
+    with pytest.raises(OSError, match=f"a.json.*{message}"):
+        read(text(tmp_path / "a.json", content))
+
+
+def test_a_large_array_is_cut_between_records(tmp_path):
+    rows = [{"n": i, "s": '},\n{"[', "o": [{"k": i}]} for i in range(60_000)]
+    assert read(text(tmp_path / "a.json", json.dumps(rows))).to_pylist() == rows
+    assert counts(text(tmp_path / "a.json", " [ ] "), "n > 0") == (0, 0)
+
+
+def test_rules_read_numbers_in_strings_as_they_are_spelled(tmp_path):
+    for low, high in ("2,5", "1.234,5"), ("2.5", "1,234.5"):
+        path = text(tmp_path / "a.json", json.dumps([{"x": low}, {"x": high}]))
+        assert br.filter.filter_matrix(path, ["x > 1000"]).clean["x"].to_pylist() == [high]
+
+
+def test_bad_json_lines_go_to_trash(tmp_path):
+    path = text(tmp_path / "a.jsonl", '{"a":1}\n{"a":\n{"a":3}\noops\n')
+    options = br.ReadOptions(on_bad_line="trash")
+    clean, trash = br.filter.filter_matrix(path, [], read_options=options)
+    assert clean["a"].to_pylist() == [1, 3]
+    assert trash["audit_raw"].to_pylist() == ['{"a":', "oops"]
+
+
+def test_msgpack_types_and_a_cut_between_records(tmp_path):
+    rows = [{"b": b"\xff", "t": dt.datetime(2025, 1, 2, 3, tzinfo=dt.UTC), "f": 2.0}] * 2
+    whole = msgpack.packb(rows, datetime=True)
+    assert repr(read(text(tmp_path / "a.msgpack", whole))["f"].to_pylist()) == "[2.0, 2.0]"
+    assert read(tmp_path).to_pylist() == rows
+    with pytest.raises(OSError, match="offset"):
+        read(text(tmp_path / "a.msgpack", whole[: len(whole) // 2 + 1]))
+
+
+@pytest.mark.parametrize("epoch", [WINDOWS_EPOCH, MAC_EPOCH])
+def test_workbook(epoch, tmp_path):
+    row = {"zip": "10001", "n": 9, "day": dt.date(2025, 3, 4), "at": dt.datetime(2025, 3, 4, 5, 6, 7), "ok": True}
+    book = openpyxl.Workbook()
+    book.epoch = epoch
+    for cells in [None, "Trips"], [], [None, *row], [None, *row.values()], [], [None, *row.values()]:
+        book.active.append(cells)
+    book.create_sheet("other").append(["only"])
+    book.save(tmp_path / "a.xlsx")
+    with pytest.warns(br.BasalticWarning, match="title"):
+        assert read(tmp_path).to_pylist() == [row, row]
+    assert read(tmp_path, sheet="other").column_names == read(tmp_path, sheet=1).column_names == ["only"]
+    with pytest.raises(ValueError, match="Sheet, other"):
+        read(tmp_path, sheet="third")
+
+
+@pytest.mark.parametrize("codec", ["null", "deflate", "snappy", "zstandard", "bzip2", "xz"])
+def test_avro_codecs_and_unions(codec, tmp_path):
+    point = {"type": "record", "name": "point", "fields": [{"name": "x", "type": "float"}]}
+    fields = {"p": point, "q": ["null", "point"], "u": ["null", "long", "string"]}
+    schema = {"type": "record", "name": "r", "fields": [{"name": n, "type": t} for n, t in fields.items()]}
+    rows = [{"p": {"x": 0.5}, "q": None, "u": u} for u in (1, "a", None)]
+    with (tmp_path / "a.avro").open("wb") as out:
+        fastavro.writer(out, schema, rows, codec=codec)
+    table = read(tmp_path)
+    assert table.to_pylist() == rows
+    assert table["p"].type.field("x").type == pa.float32()

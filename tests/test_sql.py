@@ -1,0 +1,131 @@
+"""SQL, the cell magic, the data dictionary and the graph."""
+
+import datetime as dt
+
+import polars as pl
+import pyarrow as pa
+import pytest
+from helpers import parquet, text
+from IPython.core.error import UsageError
+from IPython.core.interactiveshell import InteractiveShell
+
+import basaltic_red as br
+
+
+@pytest.fixture(autouse=True)
+def _in_tmp(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def query(sql, **options):
+    return [tuple(row.values()) for row in br.sql.execute_sql(sql, **options).to_pylist()]
+
+
+def test_a_lake_is_united_by_name_with_its_keys(tmp_path):
+    parquet(tmp_path / "lake/m=08/d=2025-01-02/a.parquet", {"x": [1]})
+    text(tmp_path / "lake/m=9/d=__HIVE_DEFAULT_PARTITION__/b.csv", "zip,x\n08028,2.5\n")
+    parquet(tmp_path / "lake/_temporary/c.parquet", {"x": [7]})
+    assert query("SELECT x, zip, m, d FROM 'lake'") == [(1, None, 8, dt.date(2025, 1, 2)), (2.5, "08028", 9, None)]
+    assert br.sql.execute_sql("SELECT x FROM 'lake/**/*.csv' WHERE m = 1").shape == (0, 1)
+
+
+def test_joins_across_paths_and_formats(tmp_path):
+    text(tmp_path / "A.csv", "id\n1\n2\n")
+    text(tmp_path / "a.csv", "id\n2\n3\n")
+    text(tmp_path / "users.jsonl", '{"id":2,"name":"bo"}')
+    assert query("SELECT users.name FROM 'A.csv' p JOIN 'a.csv' q USING (id) JOIN 'users.jsonl' USING (id)") == [("bo",)]
+    assert query("WITH t AS (FROM 'a.csv') SELECT count(*), 't' FROM t, 'a.csv' x, 'a.csv' y") == [(8, "t")]
+    assert query("DESCRIBE 'a.csv'")[0][:2] == ("id", "BIGINT")
+
+
+def test_odd_paths_stay_paths(tmp_path):
+    parquet(tmp_path / "it's \"x\"); --" / "k=a'b" / "[a]*.parquet", {"x": [1]})
+    parquet(tmp_path / "it's \"x\"); --" / "k=a'b" / "a.parquet", {"x": [2]})
+    assert query("FROM 'it''s \"x\"); --'") == [(1, "a'b"), (2, "a'b")]
+
+
+@pytest.mark.parametrize(
+    ("sql", "error", "message"),
+    [
+        ("SELEC 1", RuntimeError, "parsed"),
+        ("SELECT nothing FROM 'a.csv'", RuntimeError, "nothing"),
+        ("SELECT error('late') FROM range(3)", RuntimeError, "late"),
+        ("COPY (SELECT 1) TO 'out.csv'", RuntimeError, "one SELECT"),
+        ("FROM 'absent.csv'", FileNotFoundError, "absent.csv"),
+        ("FROM 'bad.parquet'", OSError, "bad.parquet"),
+        ("FROM 'bad.csv'", OSError, "line 3"),
+    ],
+)
+def test_errors(sql, error, message, tmp_path):
+    for name, content in {"a.csv": "x\n1\n", "bad.parquet": "junk", "bad.csv": "x\n1\n1,2\n"}.items():
+        text(tmp_path / name, content)
+    with pytest.raises(error, match=message) as raised:
+        query(sql)
+    assert isinstance(raised.value, br.BasalticError)
+
+
+def test_duckdb_is_held_to_the_budget_and_downloads_nothing(monkeypatch):
+    monkeypatch.setenv("BASALTIC_RED_MAX_RAM_GB", "0.5")
+    settings = "current_setting('memory_limit'), current_setting('autoinstall_known_extensions')"
+    assert query(f"SELECT {settings}") == [("256.0 MiB", False)]
+
+
+def test_streams(tmp_path):
+    text(tmp_path / "a.csv", "x\n" + "1\n" * 2_000_000)
+    stream = br.sql.execute_sql_stream("FROM 'a.csv'")
+    assert repr(stream) == "PyBatchIterator(batches=0, rows=0)"
+    first = next(stream)
+    assert repr(stream) == f"PyBatchIterator(batches=1, rows={len(first)})"
+    assert 0 < len(stream.to_pyarrow()) == 2_000_000 - len(first)
+    assert list(stream) == []
+    next(br.sql.execute_sql_stream("FROM 'a.csv'"))  # An abandoned one must not hang.
+    assert pl.DataFrame(br.sql.execute_sql_stream("FROM 'a.csv' LIMIT 3")).height == 3
+    assert br.filter.validate(br.sql.execute_sql_stream("FROM 'a.csv'"), ["x = 1"]).ok
+
+
+def test_the_cell_magic(tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    text(tmp_path / "my trips.csv", "x,s\n1,it's\n2,it's\n")
+    shell = InteractiveShell()
+    shell.run_line_magic("load_ext", "basaltic_sql")
+    shell.user_ns.update(least=1, word="it's")
+    cell = "SELECT {'a': x} AS v FROM '{path}' WHERE x > {least} AND s = '{word}'"
+    result = shell.run_cell_magic("basaltic_sql", "found --path 'my trips.csv'", cell)
+    assert result is shell.user_ns["found"]
+    assert result.to_pylist() == [{"v": {"a": 2}}]
+    with pytest.raises(UsageError, match="unknown"):
+        shell.run_cell_magic("basaltic_sql", "", "SELECT {unknown}")
+
+
+def test_the_data_dictionary(tmp_path):
+    fields = [pa.field("fare_amount", pa.int8(), False, {"description": "In $"}), ("a|<b>\n*c*", pa.string())]
+    parquet(tmp_path / "a.parquet", pa.schema(fields).empty_table())
+    markdown = br.dictionary.export_data_dictionary_md("a.parquet", "docs/d.md")
+    assert markdown.splitlines() == [
+        "| STT | Column Name | Data Type | Nullable | Description |",
+        "| --- | --- | --- | --- | --- |",
+        r"| 1 | fare_amount | int8 | No | In \$ |",
+        r"| 2 | a\|&lt;b&gt;&#10;\*c\* | string | Yes |  |",
+    ]
+    assert br.MatrixEngine().export_data_dictionary_md("a.parquet", "e.md") == "e.md"
+    assert (tmp_path / "e.md").read_text() == (tmp_path / "docs" / "d.md").read_text() == markdown
+
+
+def test_the_graph(tmp_path):
+    text(tmp_path / "users.csv", "id\n1\n")
+    parquet(tmp_path / "orders.parquet", {"order_id": [1], "user_id": [1], 'a "}\n```': [1.5]})
+    assert br.graph.generate_er_graph(tmp_path, "er.md").splitlines() == [
+        "```mermaid",
+        "erDiagram",
+        "    orders {",
+        "        int64 order_id PK",
+        "        int64 user_id FK",
+        '        double a "a #34;#125;#10;#96;#96;#96;"',
+        "    }",
+        "    users {",
+        "        int64 id PK",
+        "    }",
+        '    users ||--o{ orders : "user_id"',
+        "```",
+    ]
+    assert (tmp_path / "er.md").read_text() == br.MatrixEngine().generate_er_graph_py(tmp_path)
