@@ -26,9 +26,15 @@ def public():
 
 def describe(name, value):
     made_by_us = value in (br.Report, br.PyBatchIterator)
-    if not callable(value) or made_by_us or (inspect.isclass(value) and issubclass(value, Exception)):
+    if (
+        not callable(value)
+        or made_by_us
+        or (inspect.isclass(value) and issubclass(value, Exception))
+    ):
         return name
-    parameters = [p.replace(annotation=p.empty) for p in inspect.signature(value).parameters.values()]
+    parameters = [
+        p.replace(annotation=p.empty) for p in inspect.signature(value).parameters.values()
+    ]
     return f"{name}{inspect.Signature(parameters)}"
 
 

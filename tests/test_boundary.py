@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pyarrow as pa
 import pytest
+
 from helpers import parquet, python, run_python, text
 from writers import WRITERS, trips, write
 
@@ -105,7 +106,9 @@ def test_the_library_loads_on_first_use_and_a_kernel_can_be_forced():
 
 
 def many_rows(root):
-    columns = {"x": np.arange(1_000_000)} | {f"c{i}": np.arange(1_000_000) % (i + 2) for i in range(19)}
+    columns = {"x": np.arange(1_000_000)} | {
+        f"c{i}": np.arange(1_000_000) % (i + 2) for i in range(19)
+    }
     return links(parquet(root / "a.parquet", columns), 16), 16_000_000
 
 
@@ -138,7 +141,9 @@ def long_text(root):
 
 
 @linux_only
-@pytest.mark.parametrize("make", [many_rows, distinct_strings, one_string_repeated, wide, one_huge_batch, long_text])
+@pytest.mark.parametrize(
+    "make", [many_rows, distinct_strings, one_string_repeated, wide, one_huge_batch, long_text]
+)
 def test_the_ram_budget_holds(make, tmp_path):
     target, rows = make(tmp_path / "lake")
     code = """
@@ -148,7 +153,9 @@ def test_the_ram_budget_holds(make, tmp_path):
         print(br.lake.process_and_write_lake(target, out + "/c", out + "/t", rules=["x > 0"])[1])
         print(int(megabytes("VmHWM") - idle))
     """
-    *counted, peak = map(int, run_python(MEASURE + code, target, tmp_path, BASALTIC_RED_MAX_RAM_GB="0.25").split())
+    *counted, peak = map(
+        int, run_python(MEASURE + code, target, tmp_path, BASALTIC_RED_MAX_RAM_GB="0.25").split()
+    )
     assert counted == [rows] * 3
     assert peak < 256
 

@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from helpers import text
 
 from basaltic_red._cli import main
+from helpers import text
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +54,14 @@ def test_slice_and_sql(run):
 
 @pytest.mark.parametrize(
     "arguments",
-    [[], ["check", "lake"], ["check", "no", "-r", "x>0"], ["check", "lake", "-r", "x >"], ["sql", "SELEC"], ["slice", "lake", "--limit=-1"]],
+    [
+        [],
+        ["check", "lake"],
+        ["check", "no", "-r", "x>0"],
+        ["check", "lake", "-r", "x >"],
+        ["sql", "SELEC"],
+        ["slice", "lake", "--limit=-1"],
+    ],
 )
 def test_a_failure_is_one_line(arguments, run):
     status, out, err = run(*arguments)

@@ -9,15 +9,20 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 from distributed import Client, LocalCluster
-from helpers import TWO_RULES, contents, parquet, text
-from writers import trips, write
 
 import basaltic_red as br
+from helpers import TWO_RULES, contents, parquet, text
+from writers import trips, write
 
 
 @pytest.fixture(scope="module")
 def dask():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     with LocalCluster(processes=True, **options) as cluster, Client(cluster) as client:
         yield client.get_executor()
 

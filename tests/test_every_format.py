@@ -6,13 +6,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
+
+import basaltic_red as br
 from helpers import TWO_RULES, assert_same, counts, read, text
 from writers import WRITERS, trips, write
 
-import basaltic_red as br
-
 TABLE = trips(2500)
-GOOD = pc.field("passenger_count").is_valid() & (pc.field("passenger_count") > 0) & (pc.field("fare_amount") >= 2.5)
+GOOD = (
+    pc.field("passenger_count").is_valid()
+    & (pc.field("passenger_count") > 0)
+    & (pc.field("fare_amount") >= 2.5)
+)
 CLEAN, TRASH = TABLE.filter(GOOD), TABLE.filter(~GOOD)
 
 
@@ -69,14 +73,19 @@ def test_a_slice_is_the_same_with_and_without_a_map(path, rng):
             br.lake.create_map(path.parent, checkpoint_stride_rows=stride)
         for offset in 0, 999, 1000, 2499, 2500, 9999, rng.randrange(2500):
             limit = rng.choice([0, 1, 2, 700, 10**18])
-            assert_same(br.read.slice_rows(path, offset, limit), TABLE.slice(min(offset, 2500), min(limit, 2500)))
+            assert_same(
+                br.read.slice_rows(path, offset, limit),
+                TABLE.slice(min(offset, 2500), min(limit, 2500)),
+            )
     assert_same(br.read.slice_cols(path, ["note", "id"], 5, 3), TABLE.select(["note", "id"])[5:8])
 
 
 def test_the_map_describes_the_file(path):
     br.lake.create_map(path.parent, checkpoint_stride_rows=1000)
     (entry,) = br.lake.load_map(path.parent).to_pylist()
-    stats = {name: list(s.values()) for name, s in json.loads(entry["stats_json"])["columns"].items()}
+    stats = {
+        name: list(s.values()) for name, s in json.loads(entry["stats_json"])["columns"].items()
+    }
     assert stats["passenger_count"] == [0, 6, None, None, TABLE["passenger_count"].null_count]
     assert stats["fare_amount"][:2] == [-3.25, 35.75]
     assert stats["day"][2:4] == ["2024-10-04", "2025-11-07"]

@@ -8,9 +8,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import parquet, read
 
 import basaltic_red as br
+from helpers import parquet, read
 
 NUMBERS = pa.table({"x": [0, 5, 70, None]})
 
@@ -146,7 +146,9 @@ def address(table):
 
 class TestOtherLibraries:
     @pytest.mark.parametrize("rows", [3, 50_000])
-    @pytest.mark.parametrize("wrap", [lambda t: t, pl.from_arrow, pa.Table.to_pandas, duckdb.from_arrow])
+    @pytest.mark.parametrize(
+        "wrap", [lambda t: t, pl.from_arrow, pa.Table.to_pandas, duckdb.from_arrow]
+    )
     def test_results_outlive_their_source(self, wrap, rows):
         source = wrap(pa.table({"x": range(rows), "s": ["long enough for a buffer"] * rows}))
         whole, part = (br.filter.filter_table(source, [r]).clean for r in ("x >= 0", "x > 0"))
@@ -155,7 +157,9 @@ class TestOtherLibraries:
         assert whole["x"].to_pylist() == list(range(rows))
         assert part["s"].to_pylist() == ["long enough for a buffer"] * (rows - 1)
 
-    @pytest.mark.parametrize("wrap", [lambda t: t, pl.from_arrow, lambda t: t.to_pandas(types_mapper=pd.ArrowDtype)])
+    @pytest.mark.parametrize(
+        "wrap", [lambda t: t, pl.from_arrow, lambda t: t.to_pandas(types_mapper=pd.ArrowDtype)]
+    )
     def test_clean_input_is_not_copied(self, wrap):
         table = pa.table({"x": range(50_000)})
         assert address(br.filter.filter_table(wrap(table), ["x >= 0"]).clean) == address(table)
@@ -167,7 +171,9 @@ class TestOtherLibraries:
         del clean
         gc.collect()
         assert address(polars.to_arrow()) == address(pa.table(pandas)) == start
-        assert polars["x"].sum() == pandas["x"].sum() == relation.sum("x").fetchall()[0][0] == 499_500
+        assert (
+            polars["x"].sum() == pandas["x"].sum() == relation.sum("x").fetchall()[0][0] == 499_500
+        )
 
     def test_a_stream_is_read_lazily_and_its_error_passes_through(self):
         def batches():

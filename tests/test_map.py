@@ -10,9 +10,9 @@ import time
 import blake3
 import pyarrow as pa
 import pytest
-from helpers import ROOT, contents, parquet, python, run_python, text
 
 import basaltic_red as br
+from helpers import ROOT, contents, parquet, python, run_python, text
 
 MAP = ".br_map.bazan"
 
@@ -41,7 +41,9 @@ def edit_map(lake, edit):
 
 
 def test_layout(lake):
-    assert br.lake.create_map(lake, stats_columns=["x"], checkpoint_stride_rows=2) == str(lake / MAP)
+    assert br.lake.create_map(lake, stats_columns=["x"], checkpoint_stride_rows=2) == str(
+        lake / MAP
+    )
     table = br.lake.load_map(lake)
     assert table.schema.metadata == {
         b"bazan.kind": b"lake_map",
@@ -62,7 +64,11 @@ def test_layout(lake):
 
 @pytest.mark.parametrize("written", [True, False])
 def test_statistics_leave_out_null_and_nan(written, tmp_path):
-    columns = {"f": [float("nan"), -1.5, None, 2.0], "s": ["b", "a" * 99, None, "c"], "n": pa.nulls(4, "int8")}
+    columns = {
+        "f": [float("nan"), -1.5, None, 2.0],
+        "s": ["b", "a" * 99, None, "c"],
+        "n": pa.nulls(4, "int8"),
+    }
     parquet(tmp_path / "a.parquet", columns, write_statistics=written, row_group_size=2)
     br.lake.create_map(tmp_path)
     stats = json.loads(br.lake.load_map(tmp_path)["stats_json"][0].as_py())["columns"]
@@ -106,7 +112,11 @@ def test_drift_and_healing(lake):
 
 
 def test_an_empty_lake_and_a_missing_one(tmp_path):
-    assert [status(tmp_path), status(tmp_path, True), status(tmp_path)] == ["DRIFT_DETECTED", "HEALED", "HEALTHY"]
+    assert [status(tmp_path), status(tmp_path, True), status(tmp_path)] == [
+        "DRIFT_DETECTED",
+        "HEALED",
+        "HEALTHY",
+    ]
     assert pa.ipc.open_file(tmp_path / MAP).num_record_batches == 1
     with pytest.raises(FileNotFoundError):
         status(tmp_path / "nowhere", True)
@@ -174,7 +184,9 @@ def test_a_changed_offset_in_the_map_misleads_no_slice(lake):
 
 def test_a_newer_map_is_never_overwritten(lake):
     br.lake.create_map(lake)
-    edit_map(lake, lambda t: t.replace_schema_metadata(t.schema.metadata | {b"bazan.map_schema": b"4"}))
+    edit_map(
+        lake, lambda t: t.replace_schema_metadata(t.schema.metadata | {b"bazan.map_schema": b"4"})
+    )
     before = contents(lake)
     for call in lambda: status(lake, True), lambda: br.lake.load_map(lake):
         with pytest.raises(OSError, match="newer"):
@@ -182,12 +194,16 @@ def test_a_newer_map_is_never_overwritten(lake):
     assert contents(lake) == before
 
 
-@pytest.mark.parametrize(("columns", "metadata"), [(5, None), (7, {"bazan.map_schema": "2"}), (8, "same")])
+@pytest.mark.parametrize(
+    ("columns", "metadata"), [(5, None), (7, {"bazan.map_schema": "2"}), (8, "same")]
+)
 def test_older_layouts_open(columns, metadata, lake):
     br.lake.create_map(lake)
     edit_map(
         lake,
-        lambda t: t.select(range(columns)).replace_schema_metadata(t.schema.metadata if metadata == "same" else metadata),
+        lambda t: t.select(range(columns)).replace_schema_metadata(
+            t.schema.metadata if metadata == "same" else metadata
+        ),
     )
     assert status(lake) == "HEALTHY"
     assert br.lake.load_map(lake).num_columns == columns
@@ -212,7 +228,7 @@ def test_what_version_0_1_stored_still_opens(tmp_path):
 def test_a_map_spares_a_slice_the_other_blocks(tmp_path):
     path = text(tmp_path / "deep" / "a.csv", "x,y\n" + "1,1\n" * 1000 + "2,2\n")
     br.lake.create_map(tmp_path, checkpoint_stride_rows=100)
-    rewrite_keeping_stat(path, path.read_bytes().replace(b"1,1", b"1,\"", 1))
+    rewrite_keeping_stat(path, path.read_bytes().replace(b"1,1", b'1,"', 1))
     assert br.read.slice_rows(path, 1000, 5).to_pylist() == [{"x": 2, "y": 2}]
     with pytest.raises(OSError, match="line 2"):
         br.read.slice_rows(path, 1000, 5, read_options=br.ReadOptions(decimal=","))

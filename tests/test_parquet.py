@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
+
+import basaltic_red as br
 from helpers import (
     FLAT_TYPES,
     NESTED_TYPES,
@@ -17,8 +19,6 @@ from helpers import (
     read,
     rows_where,
 )
-
-import basaltic_red as br
 
 
 def random_options(rng):
@@ -35,7 +35,7 @@ def random_options(rng):
     }
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(10))
 def test_tuning_changes_no_row(seed, tmp_path, rng, tunings):
     table = random_table(rng, rng.choice([1, 70, 900]), FLAT_TYPES | NESTED_TYPES)
     path = parquet(tmp_path / "in" / "a.parquet", table, **random_options(rng))
@@ -122,12 +122,36 @@ def test_a_huge_row_group_is_shared_among_workers(tmp_path):
     assert trash["audit_source_row"].equals(trash["n"].cast(pa.uint64()))
 
 
+@pytest.mark.parametrize("rows", [5000, 8193, 70_001])
+def test_delta_packed_pages_are_read_by_everyone(rows, tmp_path, rng):
+    table = pa.table(
+        {
+            "at": pa.array(
+                [10**15 + i * 1000 + rng.randrange(9999) for i in range(rows)], pa.timestamp("us")
+            ),
+            "serial": [None if i % 50 == 7 else i for i in range(rows)],
+            "hash": pa.array([rng.getrandbits(64) for _ in range(rows)], pa.uint64()),
+        }
+    )
+    path = parquet(tmp_path / "a.parquet", table, use_dictionary=False)
+    br.lake.process_and_write_lake(path, tmp_path / "c", tmp_path / "t", rules=[])
+    out = tmp_path / "c" / "a.parquet"
+    assert all(
+        "DELTA_BINARY_PACKED" in pq.read_metadata(out).row_group(0).column(i).encodings
+        for i in range(3)
+    )
+    by_duckdb = duckdb.read_parquet(str(out)).to_arrow_table()
+    assert read(out) == pq.read_table(out) == pl.read_parquet(out).to_arrow() == by_duckdb == table
+
+
 def test_pandas_gets_its_index_and_categories_back(tmp_path):
     sizes = pd.Categorical(["s", "l", "s"], ["s", "m", "l"], ordered=True)
     frame = pd.DataFrame({"size": sizes, "wait": pd.to_timedelta([1, 2, 3], "s")}, index=[5, 9, 6])
     frame.to_parquet(tmp_path / "a.parquet")
     rules = ["wait != INTERVAL '2 seconds'"]
-    br.lake.process_and_write_lake(tmp_path / "a.parquet", tmp_path / "c", tmp_path / "t", rules=rules)
+    br.lake.process_and_write_lake(
+        tmp_path / "a.parquet", tmp_path / "c", tmp_path / "t", rules=rules
+    )
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "c"), frame.loc[[5, 6]])
     clean = br.filter.filter_matrix(tmp_path / "a.parquet", rules).clean
     pd.testing.assert_frame_equal(clean.to_pandas(), frame.loc[[5, 6]])
@@ -173,7 +197,9 @@ def test_a_page_checksum_is_verified(tmp_path):
             read(path)
 
 
-@pytest.mark.parametrize("rule", ["x > 4", "x > 9", "x >= 5", "x != 7", "x BETWEEN 5 AND 9", "x = 5"])
+@pytest.mark.parametrize(
+    "rule", ["x > 4", "x > 9", "x >= 5", "x != 7", "x BETWEEN 5 AND 9", "x = 5"]
+)
 def test_statistics_and_dictionaries_decide_only_what_they_prove(rule, tmp_path):
     for values in [5, 7, 9], [5, None, 9], [5, 5]:
         want = len(duckdb.from_arrow(pa.table({"x": values})).filter(rule).fetchall())

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
-from helpers import PUBLIC, TWO_RULES, assert_same, counts, needs_public_data, public, read
 
 import basaltic_red as br
+from helpers import PUBLIC, TWO_RULES, assert_same, counts, needs_public_data, public, read
 
 pytestmark = needs_public_data
 TAXI = PUBLIC / "green_taxi"

@@ -8,10 +8,10 @@ import msgpack
 import openpyxl
 import pyarrow as pa
 import pytest
-from helpers import counts, read, text
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 import basaltic_red as br
+from helpers import counts, read, text
 
 NESTED = [
     {"a": 1, "s": {"x": [1, None], "y": 'é\n"\\😀'}, "l": [{"k": True}], "e": ""},
@@ -111,16 +111,33 @@ def test_msgpack_types_and_a_cut_between_records(tmp_path):
 
 @pytest.mark.parametrize("epoch", [WINDOWS_EPOCH, MAC_EPOCH])
 def test_workbook(epoch, tmp_path):
-    row = {"zip": "10001", "n": 9, "day": dt.date(2025, 3, 4), "at": dt.datetime(2025, 3, 4, 5, 6, 7), "ok": True}
+    row = {
+        "zip": "10001",
+        "n": 9,
+        "day": dt.date(2025, 3, 4),
+        "at": dt.datetime(2025, 3, 4, 5, 6, 7),
+        "ok": True,
+    }
     book = openpyxl.Workbook()
     book.epoch = epoch
-    for cells in [None, "Trips"], [], [None, *row], [None, *row.values()], [], [None, *row.values()]:
+    for cells in (
+        [None, "Trips"],
+        [],
+        [None, *row],
+        [None, *row.values()],
+        [],
+        [None, *row.values()],
+    ):
         book.active.append(cells)
     book.create_sheet("other").append(["only"])
     book.save(tmp_path / "a.xlsx")
     with pytest.warns(br.BasalticWarning, match="title"):
         assert read(tmp_path).to_pylist() == [row, row]
-    assert read(tmp_path, sheet="other").column_names == read(tmp_path, sheet=1).column_names == ["only"]
+    assert (
+        read(tmp_path, sheet="other").column_names
+        == read(tmp_path, sheet=1).column_names
+        == ["only"]
+    )
     with pytest.raises(ValueError, match="Sheet, other"):
         read(tmp_path, sheet="third")
 
@@ -129,7 +146,11 @@ def test_workbook(epoch, tmp_path):
 def test_avro_codecs_and_unions(codec, tmp_path):
     point = {"type": "record", "name": "point", "fields": [{"name": "x", "type": "float"}]}
     fields = {"p": point, "q": ["null", "point"], "u": ["null", "long", "string"]}
-    schema = {"type": "record", "name": "r", "fields": [{"name": n, "type": t} for n, t in fields.items()]}
+    schema = {
+        "type": "record",
+        "name": "r",
+        "fields": [{"name": n, "type": t} for n, t in fields.items()],
+    }
     rows = [{"p": {"x": 0.5}, "q": None, "u": u} for u in (1, "a", None)]
     with (tmp_path / "a.avro").open("wb") as out:
         fastavro.writer(out, schema, rows, codec=codec)

@@ -9,9 +9,9 @@ from html.parser import HTMLParser
 
 import pyarrow as pa
 import pytest
-from helpers import parquet, text
 
 import basaltic_red as br
+from helpers import parquet, text
 
 RULES = {
     "pos": "x > 0",
@@ -33,7 +33,12 @@ def rows(table):
 
 
 def test_tables(report):
-    assert (report.total_files, report.total_rows, report.clean_rows, report.trash_rows) == (2, 5, 2, 3)
+    assert (report.total_files, report.total_rows, report.clean_rows, report.trash_rows) == (
+        2,
+        5,
+        2,
+        3,
+    )
     assert [row[3:] for row in rows(report.rules)] == [
         [3, 1, 1, False],
         [2, 1, 0, False],
@@ -41,7 +46,10 @@ def test_tables(report):
         [1, 1, 0, True],
     ]
     assert rows(report.files) == [["a.parquet", 3, 1, 2], ["b.parquet", 2, 1, 1]]
-    assert sorted(rows(report.combinations)) == [[["pos", "pair", "known"], 1], [["pos", "pair", "soft"], 1]]
+    assert sorted(rows(report.combinations)) == [
+        [["pos", "pair", "known"], 1],
+        [["pos", "pair", "soft"], 1],
+    ]
     assert rows(report.samples)[1:3] == [
         ["pos", "a.parquet", 2, [("x", None)]],
         ["pos", "b.parquet", 0, [("x", "-7.0")]],
@@ -58,18 +66,28 @@ def test_the_counts_agree_with_the_audit_codes(rng, tmp_path):
     table = pa.table({c: [rng.randrange(9) for _ in range(5000)] for c in "abc"})
     rules = [f"{c} > {bound}" for c in "abc" for bound in (0, 1)]
     path = parquet(tmp_path / "a.parquet", table, row_group_size=700)
-    report, trash = br.filter.validate(path, rules), br.filter.filter_matrix(path, rules, with_source=True).trash
+    report, trash = (
+        br.filter.validate(path, rules),
+        br.filter.filter_matrix(path, rules, with_source=True).trash,
+    )
     reasons = br.filter.explain(trash)["audit_reasons"].to_pylist()
     sets = Counter(map(tuple, reasons))
     assert report.rules["failed_alone"].to_pylist() == [sets[rule,] for rule in rules]
     assert all(sets[tuple(names)] == count for names, count in rows(report.combinations))
-    first = [n.as_py() for n, r in zip(trash["audit_source_row"], reasons, strict=True) if rules[0] in r]
+    first = [
+        n.as_py() for n, r in zip(trash["audit_source_row"], reasons, strict=True) if rules[0] in r
+    ]
     assert report.samples["row"].to_pylist()[:5] == first[:5]
 
 
 def test_ok(report, tmp_path):
     table = pa.table({"x": [0, 1, 2, 3]})
-    for rule, ok in [("x >= 0", True), ("x > 0", False), (br.Rule("x > 0", tolerance=0.25), True), (br.Rule("x > 9", severity="warn"), True)]:
+    for rule, ok in [
+        ("x >= 0", True),
+        ("x > 0", False),
+        (br.Rule("x > 0", tolerance=0.25), True),
+        (br.Rule("x > 9", severity="warn"), True),
+    ]:
         assert br.filter.validate(table, [rule]).ok is ok
     assert not br.filter.validate(table[:0], []).ok
     assert br.filter.validate(table, []).raise_if_failed() is None
@@ -124,10 +142,21 @@ def test_the_page_in_a_browser(hostile, tmp_path):
     assert hostile.to_html(tmp_path / "report.html") == (tmp_path / "report.html").read_text()
     quiet = "gpu quic background-networking component-update sync"
     flags = ["--headless", "--no-first-run", *(f"--disable-{name}" for name in quiet.split())]
-    flags += [f"--user-data-dir={tmp_path}/profile", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
+    flags += [
+        f"--user-data-dir={tmp_path}/profile",
+        *(["--no-sandbox"] if os.geteuid() == 0 else []),
+    ]
     command = ["chromium", *flags, "--dump-dom", (tmp_path / "report.html").as_uri()]
-    page = Page(subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout)
+    page = Page(
+        subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    )
     assert not page.tags & {"script", "img", "i", "u", "link", "a"}
     assert page.text.count(ATTACK) >= 4
-    for shown in "Data quality: FAILED", "Worst files", "Schema changes", "Sample rows", "<i>.parquet":
+    for shown in (
+        "Data quality: FAILED",
+        "Worst files",
+        "Schema changes",
+        "Sample rows",
+        "<i>.parquet",
+    ):
         assert shown in page.text

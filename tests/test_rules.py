@@ -6,9 +6,9 @@ from decimal import Decimal
 import duckdb
 import pyarrow as pa
 import pytest
-from helpers import counts, parquet, passing, text
 
 import basaltic_red as br
+from helpers import counts, parquet, passing, text
 
 NAN, INF = float("nan"), float("inf")
 MOMENTS = [dt.datetime(2025, 1, 1, 0), dt.datetime(2025, 1, 1, 12), None]
@@ -171,7 +171,13 @@ def test_load_rules(tmp_path):
     good = '[[rule]]\nexpression = "x > 0"\nname = "pos"\nseverity = "warn"\ntolerance = 0.5\n'
     want = br.Rule("x > 0", name="pos", severity="warn", tolerance=0.5)
     assert br.load_rules(text(tmp_path / "a.toml", good)) == [want]
-    for bad in "=", "", good + "typo = 1", good.replace("warn", "fatal"), good.replace("rule", "rules"):
+    for bad in (
+        "=",
+        "",
+        good + "typo = 1",
+        good.replace("warn", "fatal"),
+        good.replace("rule", "rules"),
+    ):
         with pytest.raises(br.RuleError, match="a.toml"):
             br.load_rules(text(tmp_path / "a.toml", bad))
 
@@ -180,7 +186,9 @@ def random_number(rng, depth):
     if depth == 0 or rng.random() < 0.4:
         return rng.choice(["i", "j", "f", "d", "length(s)", str(rng.randint(-3, 3)), "1.5"])
     a, b = random_number(rng, depth - 1), random_number(rng, depth - 1)
-    return rng.choice([f"({a} + {b})", f"{a} - {b}", f"{a} * {b}", f"abs({a})", f"({a}) / 4", f"-({a})"])
+    return rng.choice(
+        [f"({a} + {b})", f"{a} - {b}", f"{a} * {b}", f"abs({a})", f"({a}) / 4", f"-({a})"]
+    )
 
 
 def random_condition(rng, depth):
@@ -189,7 +197,10 @@ def random_condition(rng, depth):
         a, b = random_condition(rng, depth - 1), random_condition(rng, depth - 1)
         return rng.choice([f"{a} AND {b}", f"{a} or {b}", f"NOT ({a})", f"({a}) IS NULL", f"({a})"])
     n, m, no = random_number(rng, 2), random_number(rng, 1), rng.choice(["", "NOT "])
-    op, word = rng.choice(["<", "<=", "=", "<>", ">=", ">"]), rng.choice(["s", "t", "lower(s)", "upper(t)", "trim(s)"])
+    op, word = (
+        rng.choice(["<", "<=", "=", "<>", ">=", ">"]),
+        rng.choice(["s", "t", "lower(s)", "upper(t)", "trim(s)"]),
+    )
     return rng.choice(
         [
             f"{n} {op} {m}",

@@ -5,11 +5,11 @@ import datetime as dt
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import parquet, text
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 
 import basaltic_red as br
+from helpers import parquet, text
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +25,10 @@ def test_a_lake_is_united_by_name_with_its_keys(tmp_path):
     parquet(tmp_path / "lake/m=08/d=2025-01-02/a.parquet", {"x": [1]})
     text(tmp_path / "lake/m=9/d=__HIVE_DEFAULT_PARTITION__/b.csv", "zip,x\n08028,2.5\n")
     parquet(tmp_path / "lake/_temporary/c.parquet", {"x": [7]})
-    assert query("SELECT x, zip, m, d FROM 'lake'") == [(1, None, 8, dt.date(2025, 1, 2)), (2.5, "08028", 9, None)]
+    assert query("SELECT x, zip, m, d FROM 'lake'") == [
+        (1, None, 8, dt.date(2025, 1, 2)),
+        (2.5, "08028", 9, None),
+    ]
     assert br.sql.execute_sql("SELECT x FROM 'lake/**/*.csv' WHERE m = 1").shape == (0, 1)
 
 
@@ -33,14 +36,18 @@ def test_joins_across_paths_and_formats(tmp_path):
     text(tmp_path / "A.csv", "id\n1\n2\n")
     text(tmp_path / "a.csv", "id\n2\n3\n")
     text(tmp_path / "users.jsonl", '{"id":2,"name":"bo"}')
-    assert query("SELECT users.name FROM 'A.csv' p JOIN 'a.csv' q USING (id) JOIN 'users.jsonl' USING (id)") == [("bo",)]
-    assert query("WITH t AS (FROM 'a.csv') SELECT count(*), 't' FROM t, 'a.csv' x, 'a.csv' y") == [(8, "t")]
+    assert query(
+        "SELECT users.name FROM 'A.csv' p JOIN 'a.csv' q USING (id) JOIN 'users.jsonl' USING (id)"
+    ) == [("bo",)]
+    assert query("WITH t AS (FROM 'a.csv') SELECT count(*), 't' FROM t, 'a.csv' x, 'a.csv' y") == [
+        (8, "t")
+    ]
     assert query("DESCRIBE 'a.csv'")[0][:2] == ("id", "BIGINT")
 
 
 def test_odd_paths_stay_paths(tmp_path):
-    parquet(tmp_path / "it's \"x\"); --" / "k=a'b" / "[a]*.parquet", {"x": [1]})
-    parquet(tmp_path / "it's \"x\"); --" / "k=a'b" / "a.parquet", {"x": [2]})
+    parquet(tmp_path / 'it\'s "x"); --' / "k=a'b" / "[a]*.parquet", {"x": [1]})
+    parquet(tmp_path / 'it\'s "x"); --' / "k=a'b" / "a.parquet", {"x": [2]})
     assert query("FROM 'it''s \"x\"); --'") == [(1, "a'b"), (2, "a'b")]
 
 
@@ -57,7 +64,11 @@ def test_odd_paths_stay_paths(tmp_path):
     ],
 )
 def test_errors(sql, error, message, tmp_path):
-    for name, content in {"a.csv": "x\n1\n", "bad.parquet": "junk", "bad.csv": "x\n1\n1,2\n"}.items():
+    for name, content in {
+        "a.csv": "x\n1\n",
+        "bad.parquet": "junk",
+        "bad.csv": "x\n1\n1,2\n",
+    }.items():
         text(tmp_path / name, content)
     with pytest.raises(error, match=message) as raised:
         query(sql)
@@ -98,7 +109,10 @@ def test_the_cell_magic(tmp_path, monkeypatch):
 
 
 def test_the_data_dictionary(tmp_path):
-    fields = [pa.field("fare_amount", pa.int8(), False, {"description": "In $"}), ("a|<b>\n*c*", pa.string())]
+    fields = [
+        pa.field("fare_amount", pa.int8(), False, {"description": "In $"}),
+        ("a|<b>\n*c*", pa.string()),
+    ]
     parquet(tmp_path / "a.parquet", pa.schema(fields).empty_table())
     markdown = br.dictionary.export_data_dictionary_md("a.parquet", "docs/d.md")
     assert markdown.splitlines() == [

@@ -1,9 +1,9 @@
 """Directories, globs, partitions and the data root."""
 
 import pytest
-from helpers import counts, parquet, read, text
 
 import basaltic_red as br
+from helpers import counts, parquet, read, text
 
 
 def lake(root, *rels):
@@ -26,7 +26,9 @@ def test_one_warning_names_what_is_left_out(tmp_path):
     lake(tmp_path, "a.parquet", "_b.parquet", ".old/c.parquet", "_temporary/d.parquet")
     (tmp_path / "link.parquet").symlink_to("a.parquet")
     (tmp_path / "loop").symlink_to(tmp_path)
-    with pytest.warns(br.BasalticWarning, match=r": \.old/, _b.parquet, link.parquet, loop$") as caught:
+    with pytest.warns(
+        br.BasalticWarning, match=r": \.old/, _b.parquet, link.parquet, loop$"
+    ) as caught:
         assert listed(tmp_path) == ["a.parquet"]
     assert len(caught) == 1
 
@@ -67,7 +69,9 @@ def test_iceberg_is_refused_from_within(tmp_path):
 class TestPartitions:
     @pytest.fixture
     def root(self, tmp_path):
-        return lake(tmp_path, *(f"year={y}/month={m}/a.parquet" for y in (2025, 2026) for m in ("08", "10")))
+        return lake(
+            tmp_path, *(f"year={y}/month={m}/a.parquet" for y in (2025, 2026) for m in ("08", "10"))
+        )
 
     def summary(self, *args):
         return list(br.filter.filter_files_parallel(*args).values())
@@ -117,7 +121,9 @@ class TestPartitions:
         lambda inside, outside: br.load_rules(outside / "rules.toml"),
         lambda inside, outside: br.graph.generate_er_graph(inside / "in", outside / "er.md"),
         lambda inside, outside: br.sql.execute_sql(f"FROM '{outside}'"),
-        lambda inside, outside: br.sql.execute_sql(f"FROM read_parquet('{inside}/_link/a.parquet')"),
+        lambda inside, outside: br.sql.execute_sql(
+            f"FROM read_parquet('{inside}/_link/a.parquet')"
+        ),
     ],
 )
 def test_the_data_root_confines_every_path(call, tmp_path, monkeypatch):

@@ -8,9 +8,9 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from helpers import counts, read, text
 
 import basaltic_red as br
+from helpers import counts, read, text
 
 WANT = {
     "id": [1, 2, 3],
@@ -158,7 +158,11 @@ def test_nothing_ambiguous_is_guessed(content, rule, options, option, csv_file):
         ("a\n1.234\n", {"thousands": "."}, {"a": [1234]}),
         ("a\nя\n".encode("cp1251"), {"encoding": "cp1251"}, {"a": ["я"]}),
         ("a\n1.50\n", {"column_types": pa.string()}, {"a": ["1.50"]}),
-        ("a;b\n1,5;x\n", {"column_types": {"a": pa.decimal128(3, 1)}}, {"a": [Decimal("1.5")], "b": ["x"]}),
+        (
+            "a;b\n1,5;x\n",
+            {"column_types": {"a": pa.decimal128(3, 1)}},
+            {"a": [Decimal("1.5")], "b": ["x"]},
+        ),
     ],
 )
 def test_shapes_and_options(content, options, want, csv_file):
@@ -232,7 +236,9 @@ def test_quotes_and_line_breaks_across_blocks(newline, csv_file, rng, tunings):
     cells = ["x" + "".join(rng.choices('a,"\n', k=rng.randrange(60))) for _ in range(200)]
     rows = [[i, *rng.choices(cells, k=2)] for i in range(40_000)]
     out = io.StringIO()
-    csv.writer(out, lineterminator=newline, quoting=csv.QUOTE_NONNUMERIC).writerows([["n", "a", "b"], *rows])
+    csv.writer(out, lineterminator=newline, quoting=csv.QUOTE_NONNUMERIC).writerows(
+        [["n", "a", "b"], *rows]
+    )
     path = csv_file(out.getvalue())
     for _ in tunings():
         assert [list(row.values()) for row in read(path).to_pylist()] == rows
@@ -246,8 +252,16 @@ class TestRegistration:
         path = text(tmp_path / "a.DAT", "1~x,y\n")
         br.formats.register_delimited(".dat", "~", has_header=False)
         assert "dat" in br.formats.list_formats()
-        assert read(tmp_path).to_pydict() == read(path).to_pydict() == {"column_1": [1], "column_2": ["x,y"]}
-        assert [br.formats.unregister_format(ext) for ext in ("dat", "dat", "csv")] == [True, False, False]
+        assert (
+            read(tmp_path).to_pydict()
+            == read(path).to_pydict()
+            == {"column_1": [1], "column_2": ["x,y"]}
+        )
+        assert [br.formats.unregister_format(ext) for ext in ("dat", "dat", "csv")] == [
+            True,
+            False,
+            False,
+        ]
 
     def test_a_reader_shadows_a_format_and_its_failure_names_the_file(self, csv_file):
         path = csv_file("a\n1\n")

@@ -14,9 +14,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import contents, parquet, python, read, text
 
 import basaltic_red as br
+from helpers import contents, parquet, python, read, text
 
 RULES = ["x > 0"]
 
@@ -41,7 +41,10 @@ def test_other_tools_read_the_outputs_as_they_are(root):
     want = {"x": [1, 2, 3], "y": [1, 1, 2]}
     assert pq.read_table(root / "clean").to_pydict() == want
     assert pl.read_parquet(root / "clean").to_dict(as_series=False) == want
-    assert duckdb.read_parquet(f"{root}/clean/**", hive_partitioning=True).to_arrow_table().to_pydict() == want
+    assert (
+        duckdb.read_parquet(f"{root}/clean/**", hive_partitioning=True).to_arrow_table().to_pydict()
+        == want
+    )
     assert pq.read_schema(root / "clean" / "y=1" / "a.parquet").metadata == {b"k": b"v"}
 
 
@@ -74,7 +77,13 @@ def test_a_link_in_an_output_cannot_lead_over_an_input(root):
 
 
 @pytest.mark.parametrize(
-    "dirs", [("trash", "clean", "trash2"), ("other", "clean", "trash"), ("in", "trash", "clean"), ("in", "other", "t")]
+    "dirs",
+    [
+        ("trash", "clean", "trash2"),
+        ("other", "clean", "trash"),
+        ("in", "trash", "clean"),
+        ("in", "other", "t"),
+    ],
 )
 def test_files_of_another_origin_are_not_replaced(dirs, root):
     write(root)
@@ -116,7 +125,10 @@ def test_unreadable_files_raise_or_are_skipped(root):
         write(root)
     with pytest.warns(br.BasalticWarning, match="bad.parquet"):
         written = write(root, on_error="skip")
-    assert (written, [error.file for error in written.report.errors]) == ((2, 4, 3, 1), ["bad.parquet"])
+    assert (written, [error.file for error in written.report.errors]) == (
+        (2, 4, 3, 1),
+        ["bad.parquet"],
+    )
 
 
 def test_an_input_that_changes_while_it_is_read_gets_no_output(tmp_path):
@@ -126,7 +138,9 @@ def test_an_input_that_changes_while_it_is_read_gets_no_output(tmp_path):
         yield pa.record_batch({"x": [1]})
         path.write_text("22")
 
-    br.formats.register_reader("mine", lambda _: pa.RecordBatchReader.from_batches(pa.schema({"x": "int64"}), batches()))
+    br.formats.register_reader(
+        "mine", lambda _: pa.RecordBatchReader.from_batches(pa.schema({"x": "int64"}), batches())
+    )
     with pytest.raises(OSError, match="a.mine: it changed"):
         write(tmp_path)
     assert list(contents(tmp_path)) == ["in/a.mine"]
@@ -183,7 +197,9 @@ def test_after_a_kill_the_next_run_converges(tmp_path, rng):
     """
     for attempt in range(5):
         out = tmp_path / str(attempt)
-        child = subprocess.Popen(**python(code, tmp_path / "in", out / "clean", out / "trash"), stdout=subprocess.PIPE)
+        child = subprocess.Popen(
+            **python(code, tmp_path / "in", out / "clean", out / "trash"), stdout=subprocess.PIPE
+        )
         child.stdout.readline()
         time.sleep(rng.random() * duration)
         child.kill()
@@ -201,11 +217,19 @@ class TestSchema:
             write(root)
 
     def test_columns_are_matched_filled_and_never_dropped(self, root):
-        schema = pa.schema([pa.field("note", pa.string()), pa.field("X", pa.int8(), False)], {"m": "1"})
+        schema = pa.schema(
+            [pa.field("note", pa.string()), pa.field("X", pa.int8(), False)], {"m": "1"}
+        )
         parquet(root / "in" / "c.parquet", {"x": [1.0, 1.5, None, 999.0]})
         assert write(root, schema=schema) == (3, 8, 4, 4)
-        assert all(pq.read_schema(f).equals(schema, True) for f in (root / "clean").rglob("*.parquet"))
-        assert pq.read_table(root / "trash" / "c.parquet")["audit_raw"].to_pylist() == ["1.5", "", "999.0"]
+        assert all(
+            pq.read_schema(f).equals(schema, True) for f in (root / "clean").rglob("*.parquet")
+        )
+        assert pq.read_table(root / "trash" / "c.parquet")["audit_raw"].to_pylist() == [
+            "1.5",
+            "",
+            "999.0",
+        ]
         with pytest.raises(ValueError, match='"x" has no place'):
             write(root, schema=pa.schema({"z": "int8"}), rules=[])
 
@@ -219,7 +243,11 @@ class TestSchema:
             ([2.4, 2.456], pa.decimal128(4, 2), Decimal("2.40")),
             ([Decimal("-0.1"), Decimal("0.1234567890123456789")], pa.float64(), -0.1),
             ([-(10**17), 10**18], pa.decimal128(30, 12), Decimal(-(10**17))),
-            (pa.array([1000, 1], pa.timestamp("us")), pa.timestamp("ms"), dt.datetime(1970, 1, 1, 0, 0, 0, 1000)),
+            (
+                pa.array([1000, 1], pa.timestamp("us")),
+                pa.timestamp("ms"),
+                dt.datetime(1970, 1, 1, 0, 0, 0, 1000),
+            ),
             (pa.array([0, 1], pa.timestamp("ms")), pa.date32(), dt.date(1970, 1, 1)),
             ([b"a", b"\xff"], pa.large_string(), "a"),
             (["true", "maybe"], pa.bool_(), True),
@@ -239,11 +267,19 @@ def test_a_gold_table_follows_its_input(root):
     manifest = str(gold / "_gold_metadata.json")
     assert br.lake.generate_gold_table(root / "in", gold, "v1", rules=RULES) == (2, 3, manifest)
     (root / "in" / "y=2" / "b.csv").unlink()
-    assert br.lake.generate_gold_table(root / "in", gold, "v2", rules=RULES, incremental=True)[:2] == (1, 2)
+    assert br.lake.generate_gold_table(root / "in", gold, "v2", rules=RULES, incremental=True)[
+        :2
+    ] == (1, 2)
     assert list(contents(gold)) == ["_gold_metadata.json", foreign.name, "y=1/a.parquet"]
     stored = json.loads((gold / "_gold_metadata.json").read_text())
     assert abs(stored.pop("created_at_epoch") - time.time()) < 600
-    assert list(stored.values()) == ["clean_gold_table", "v2", 1, 2, f"basaltic-red {br.__version__}"]
+    assert list(stored.values()) == [
+        "clean_gold_table",
+        "v2",
+        1,
+        2,
+        f"basaltic-red {br.__version__}",
+    ]
 
 
 def test_ingest(root, monkeypatch):

@@ -42,7 +42,10 @@ def _avro(table, path):
         "bool": "boolean",
         "date32[day]": {"type": "int", "logicalType": "date"},
     }
-    fields = [{"name": f.name, "type": ["null", kinds.get(str(f.type), str(f.type))]} for f in table.schema]
+    fields = [
+        {"name": f.name, "type": ["null", kinds.get(str(f.type), str(f.type))]}
+        for f in table.schema
+    ]
     with path.open("wb") as out:
         schema = {"type": "record", "name": "row", "fields": fields}
         fastavro.writer(out, schema, table.to_pylist(), codec="deflate", sync_interval=2000)

@@ -23,7 +23,9 @@ def with_reasons(name: str, trash: pa.Table) -> pa.Table:
         trash = trash.drop_columns(_COLUMN)
     if len(names) > 64:
         lists = trash["audit_violated_rules"].chunks
-        chunks = [pa.ListArray.from_arrays(c.offsets, pa.array(names).take(c.values)) for c in lists]
+        chunks = [
+            pa.ListArray.from_arrays(c.offsets, pa.array(names).take(c.values)) for c in lists
+        ]
     else:
         chunks = [_from_codes(codes, names) for codes in trash["audit_error_code"].chunks]
     return trash.append_column(_COLUMN, pa.chunked_array(chunks, pa.list_(pa.string())))

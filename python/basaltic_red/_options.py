@@ -58,7 +58,9 @@ def _column_types(types: object) -> dict[str, Any]:
     if isinstance(types, pa.Schema):
         types = dict(zip(types.names, types.types, strict=True))
     if not isinstance(types, Mapping):
-        raise _args.wrong_type("column_types", "a pyarrow type, or a mapping of names to them", types)
+        raise _args.wrong_type(
+            "column_types", "a pyarrow type, or a mapping of names to them", types
+        )
     for name, kind in types.items():
         if not isinstance(kind, pa.DataType):
             raise _args.wrong_type(f"column_types[{name!r}]", "a type such as pa.int64()", kind)

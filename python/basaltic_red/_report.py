@@ -91,7 +91,8 @@ class Report:
     def files(self) -> pa.Table:
         """A row per file: ``file``, ``total_rows``, ``clean_rows`` and ``trash_rows``."""
         rows = [
-            file | {"file": file["file"] or None, "clean_rows": file["total_rows"] - file["trash_rows"]}
+            file
+            | {"file": file["file"] or None, "clean_rows": file["total_rows"] - file["trash_rows"]}
             for file in self._files
         ]
         return _table(rows, file=_TEXT, total_rows=_COUNT, clean_rows=_COUNT, trash_rows=_COUNT)

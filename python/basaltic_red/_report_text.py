@@ -89,7 +89,9 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
     by_rule: dict[str, list[list[str]]] = {}
     for s in report["samples"]:
         values = ", ".join(_cell(*item) for item in s["values"].items())
-        by_rule.setdefault(s["rule"], []).append([s["rule"], s["file"] or "", str(s["row"]), values])
+        by_rule.setdefault(s["rule"], []).append(
+            [s["rule"], s["file"] or "", str(s["row"]), values]
+        )
     samples = [row for rows in by_rule.values() for row in rows[:samples_per_rule]]
     errors = [[error["file"], error["error"]] for error in report["errors"]]
     tables = [
@@ -99,7 +101,9 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
         (*_capped("Schema changes", changes, 2 * most), ["file", "column", "change", "type"], []),
         (*_capped("Sample rows", samples, 20 * most), ["rule", "file", "row", "values"], [2]),
     ]
-    return [Section(title, header, rows, numeric) for title, rows, header, numeric in tables if rows]
+    return [
+        Section(title, header, rows, numeric) for title, rows, header, numeric in tables if rows
+    ]
 
 
 def printable(text: str) -> str:
@@ -135,7 +139,9 @@ def summary(report: ReportData) -> str:
     ]
     blocks = [f"{': '.join(verdict(report))}\n{counts(report)}"]
     if rules:
-        blocks.append(aligned(["", "rule", "failed", "share", "null", "alone"], rules, [2, 3, 4, 5]))
+        blocks.append(
+            aligned(["", "rule", "failed", "share", "null", "alone"], rules, [2, 3, 4, 5])
+        )
     for section in sections(report, most=5, samples_per_rule=1):
         blocks.append(f"{section.title}\n{aligned(section.header, section.rows, section.numeric)}")
     return "\n\n".join(blocks)

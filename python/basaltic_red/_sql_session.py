@@ -108,7 +108,9 @@ class Session:
                 node["table_name"], changed = self._views.of(name), True
                 node["qualified_name"] = {"path": [node["table_name"]]}
                 node["alias"] = node["alias"] or stem
-        return self._scalar("SELECT json_deserialize_sql(?)", json.dumps(tree)) if changed else query
+        return (
+            self._scalar("SELECT json_deserialize_sql(?)", json.dumps(tree)) if changed else query
+        )
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
@@ -119,7 +121,10 @@ class Session:
             if self._views.failure is not None:
                 raise self._views.failure from None
             # An error that arises while rows are streamed comes through pyarrow, as text.
-            if not isinstance(error, duckdb.Error | pa.ArrowException) and type(error) is not OSError:
+            if (
+                not isinstance(error, duckdb.Error | pa.ArrowException)
+                and type(error) is not OSError
+            ):
                 raise
             message = str(error)
             if message.startswith("Permission Error"):

@@ -171,9 +171,7 @@ def validate(
     return Report(call.result(), call.request.get("target"))
 
 
-def explain(
-    trash: StrPath | ArrowStream, *, read_options: ReadOptions | None = None
-) -> pa.Table:
+def explain(trash: StrPath | ArrowStream, *, read_options: ReadOptions | None = None) -> pa.Table:
     """Return trash with ``audit_reasons``: the names of the rules that each row broke.
 
     ``trash`` is a table, a file or a directory. Each file is read by the rules that it stores.

@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute
 import pyarrow.parquet as pq
+
 import taxi_lake
 
 Maker = Callable[["Data", Path], None]

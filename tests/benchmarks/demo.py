@@ -7,11 +7,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+import basaltic_red as br
 import taxi_lake
 
-import basaltic_red as br
-
-RULES = ["passenger_count > 0", "fare_amount >= 2.5", "tpep_dropoff_datetime > tpep_pickup_datetime"]
+RULES = [
+    "passenger_count > 0",
+    "fare_amount >= 2.5",
+    "tpep_dropoff_datetime > tpep_pickup_datetime",
+]
 
 
 def life_cycle(root: Path) -> None:

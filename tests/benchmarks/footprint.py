@@ -8,13 +8,13 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import peers
 import pyarrow as pa
+
+import basaltic_red as br
+import peers
 from datasets import Data
 from jobs import Result, counting, job, versus
 from peers import FIVE_RULES, SIXTY_FOUR_RULES, TWO_RULES
-
-import basaltic_red as br
 
 _PEAK = """
 import re, sys
@@ -113,9 +113,17 @@ def floor(data: Data) -> Iterator[Result]:
     def decompressing(files: list[Path], rules: list[str] | None) -> float:
         columns = ",".join(sorted({rule.split()[0] for rule in rules or []}))
         output = subprocess.check_output(
-            ["go", "test", "-run=NONE", "-bench=Floor", "-benchtime=7x", "./native/internal/format/parquet"],
+            [
+                "go",
+                "test",
+                "-run=NONE",
+                "-bench=Floor",
+                "-benchtime=7x",
+                "./native/internal/format/parquet",
+            ],
             cwd=Path(__file__).parents[2],
-            env=os.environ | {"FLOOR_FILES": os.pathsep.join(map(str, files)), "FLOOR_COLUMNS": columns},
+            env=os.environ
+            | {"FLOOR_FILES": os.pathsep.join(map(str, files)), "FLOOR_COLUMNS": columns},
             text=True,
         )
         return float(output.split(" ns/op")[0].split()[-1]) / 1e9
@@ -124,7 +132,12 @@ def floor(data: Data) -> Iterator[Result]:
     for name, ours, read, rules in [
         ("Count, 2 rules", counting(lake, TWO_RULES), files, TWO_RULES),
         ("Count, 5 rules", counting(lake, FIVE_RULES), files, FIVE_RULES),
-        ("Split", lambda: br.filter.filter_matrix(files[0], TWO_RULES).clean.num_rows, files[:1], None),
+        (
+            "Split",
+            lambda: br.filter.filter_matrix(files[0], TWO_RULES).clean.num_rows,
+            files[:1],
+            None,
+        ),
     ]:
         seconds = peers.race({"ours": ours})["ours"]
         yield Result(name, seconds, decompressing(read, rules), "decompression alone", None)

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import blake3
-import peers
 import polars as pl
 import pyarrow as pa
-from datasets import Data
-from peers import FIVE_RULES, MIXED_RULES, SIXTY_FOUR_RULES, TWO_RULES, Contestants
 
 import basaltic_red as br
+import peers
+from datasets import Data
+from peers import FIVE_RULES, MIXED_RULES, SIXTY_FOUR_RULES, TWO_RULES, Contestants
 
 
 class Result(NamedTuple):
@@ -53,7 +53,9 @@ def counting(target: Path, rules: list[str], **options: int) -> Callable[[], int
 
 
 def count_race(name: str, data: Data, dataset: str, rules: list[str], goal: float | None) -> Result:
-    return versus(name, counting(data.dir(dataset), rules), peers.count(data.files(dataset), rules), goal)
+    return versus(
+        name, counting(data.dir(dataset), rules), peers.count(data.files(dataset), rules), goal
+    )
 
 
 def split_race(name: str, file: Path, rules: list[str], goal: float) -> Result:
@@ -94,7 +96,9 @@ def write(data: Data) -> Iterator[Result]:
             lake, out / "clean", out / "trash", rules=TWO_RULES, incremental=incremental
         )[2]
 
-    full = versus("Write clean and trash", ours, peers.write(data.files("lake"), TWO_RULES, out), 3, 3)
+    full = versus(
+        "Write clean and trash", ours, peers.write(data.files("lake"), TWO_RULES, out), 3, 3
+    )
     yield full
     read, written = (
         sum(f.stat().st_size for f in files) for files in (lake.glob("*.parquet"), out.glob("*/*"))

@@ -9,11 +9,10 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import basaltic_red as br
 import footprint  # noqa: F401 (It adds its jobs.)
 from datasets import Data
 from jobs import JOBS
-
-import basaltic_red as br
 
 
 def amount(value: float, unit: str) -> str:
@@ -32,7 +31,9 @@ def main() -> int:
         parser.error(f"no such job: {', '.join(unknown)}")
 
     print(br.build_info(), {name: version(name) for name in ("polars", "duckdb", "pyarrow")})
-    print("\n| Job | Ours | Against | Theirs | Ratio | Goal |\n| --- | --: | --- | --: | --: | --: |")
+    print(
+        "\n| Job | Ours | Against | Theirs | Ratio | Goal |\n| --- | --: | --- | --: | --: | --: |"
+    )
     data, missed = Data(args.data, args.scale), False
     for name in args.jobs or JOBS:
         for r in JOBS[name](data):

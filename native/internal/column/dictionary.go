@@ -17,7 +17,7 @@ type Dictionary struct {
 
 	refs     int
 	padded   []byte // the fixed-width entries, and then a zero one for null rows
-	verdicts map[any]kernel.Mask
+	verdicts map[any]*kernel.Table
 }
 
 // NewDictionary returns a dictionary that takes over the reference to values.
@@ -41,11 +41,11 @@ func (d *Dictionary) Release() {
 }
 
 // Verdict returns what judge returns, and calls it only once for each key.
-func (d *Dictionary) Verdict(key any, judge func() kernel.Mask) kernel.Mask {
+func (d *Dictionary) Verdict(key any, judge func() *kernel.Table) *kernel.Table {
 	verdict, known := d.verdicts[key]
 	if !known {
 		if d.verdicts == nil {
-			d.verdicts = map[any]kernel.Mask{}
+			d.verdicts = map[any]*kernel.Table{}
 		}
 		verdict = judge()
 		d.verdicts[key] = verdict
@@ -53,13 +53,13 @@ func (d *Dictionary) Verdict(key any, judge func() kernel.Mask) kernel.Mask {
 	return verdict
 }
 
-// PerCode returns a mask with a bit per code: those of entries, and then onNull.
-func PerCode(entries kernel.Mask, onNull bool) kernel.Mask {
+// PerCode returns a table with a verdict per code: those of entries, and then onNull.
+func PerCode(entries kernel.Mask, onNull bool) *kernel.Table {
 	table := kernel.NewMask(entries.Rows() + 1)
 	if copy(table.Words(), entries.Words()); onNull {
 		table.Set(entries.Rows())
 	}
-	return table
+	return kernel.NewTable(table)
 }
 
 // wrap returns codes as an Arrow dictionary array.
@@ -85,7 +85,7 @@ func (d *Dictionary) decode(codes []uint32, valid kernel.Mask) arrow.ArrayData {
 	t := d.Values.DataType()
 	switch layout := Storage(t); {
 	case layout.ID() == arrow.BOOL:
-		return NewBools(kernel.Lookup(codes, PerCode(Bools(d.Values), false)), valid)
+		return NewBools(PerCode(Bools(d.Values), false).Lookup(codes), valid)
 	case Width(t) > 0:
 		return NewFixed(t, len(codes), d.gather(codes, Width(t)), valid)
 	case IsBytes(layout) && hasLargeOffsets(layout):

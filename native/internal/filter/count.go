@@ -153,12 +153,12 @@ func (f *Filter) Skips(file target.File, err error) bool {
 	return f.SkipErrors && fault.Is(err, fault.IO) && fault.From(err).Path == file.Path
 }
 
-// EachFile runs fn on the files in parallel, and merges their tallies.
-func (f *Filter) EachFile(files []target.File, fn func(target.File, *input.Table) (*Tally, error)) (*Tally, error) {
+// EachFile runs fn on so many files at once, and merges their tallies.
+func (f *Filter) EachFile(atOnce int, files []target.File, fn func(target.File, *input.Table) (*Tally, error)) (*Tally, error) {
 	var total Tally
 	var mu sync.Mutex
 	f.BytesTotal.Add(target.Size(files))
-	return &total, f.Each(len(files), func(i int) error {
+	return &total, f.EachOn(atOnce, len(files), func(i int) error {
 		var tally *Tally
 		err := f.With(files[i].Path, func(t *input.Table) (err error) {
 			tally, err = fn(files[i], t)
@@ -179,7 +179,7 @@ func (f *Filter) EachFile(files []target.File, fn func(target.File, *input.Table
 
 // Count reads only the rules' columns of the files. With detailed, it gathers what a report needs.
 func (f *Filter) Count(files []target.File, detailed bool) (*Tally, error) {
-	return f.EachFile(files, func(file target.File, t *input.Table) (tally *Tally, err error) {
+	return f.EachFile(f.Workers, files, func(file target.File, t *input.Table) (tally *Tally, err error) {
 		err = f.Attempt(t, file, RuleColumns, func(p *Pass) error {
 			ledger := p.NewLedger(detailed)
 			type result = format.Plain[*Counter]

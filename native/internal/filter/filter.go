@@ -2,6 +2,8 @@
 package filter
 
 import (
+	"cmp"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/column"
@@ -79,6 +81,9 @@ type Pass struct {
 	layout
 }
 
+// A count hands no batch on, so its chunks can be small enough for the L2 cache to hold several columns.
+const countRows = 64 << 10
+
 // Needs says which columns a pass reads.
 type Needs bool
 
@@ -145,6 +150,7 @@ func (f *Filter) bind(t *input.Table, file target.File, needs Needs) (p *Pass, e
 	}
 	p.Request = format.Request{Columns: p.program.Columns(len(fields)), BatchRows: f.BatchRows}
 	if err := p.findAuditColumns(); err != nil || needs == RuleColumns {
+		p.Request.BatchRows, p.Request.Glance = min(cmp.Or(f.BatchRows, countRows), countRows), true
 		return p, err
 	}
 	p.Request.Columns = format.All(len(fields))

@@ -111,6 +111,8 @@ type Request struct {
 	Columns []int
 	// BatchRows is the most rows that a chunk should have. Zero leaves it to the reader.
 	BatchRows int
+	// Glance is set if no batch is made of the chunks, so that small ones cost nothing.
+	Glance bool
 	// From and To are the rows that are wanted, if To is not zero. A reader passes
 	// over as many others as it cheaply can, and reports the row at which it starts.
 	From, To int64

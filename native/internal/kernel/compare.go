@@ -36,11 +36,56 @@ func Between[T float32 | float64](values []T, low, high T) Mask {
 	return m
 }
 
-// Lookup returns the rows whose code has its bit set in table. Every code must be below table.Rows.
-func Lookup(codes []uint32, table Mask) Mask {
+// A Table holds a verdict for each code.
+type Table struct {
+	bits  Mask
+	bytes []byte // the same, as 0 or 1
+	// exceptions lists the codes whose verdict is not usual, if there are few enough to compare with each.
+	exceptions []uint32
+	usual      bool
+}
+
+// Comparing with this many codes takes less time than looking up in a table that does not fit a register.
+const maxExceptions = 3
+
+// NewTable returns the table in which the codes that are set in verdicts pass.
+func NewTable(verdicts Mask) *Table {
+	passed := verdicts.Count()
+	t := &Table{bits: verdicts, bytes: make([]byte, verdicts.rows), usual: 2*passed > verdicts.rows}
+	unusual := verdicts
+	if t.usual {
+		unusual = verdicts.Clone().Not()
+		Fill(t.bytes, 1)
+	}
+	few := verdicts.rows > 256 && min(passed, verdicts.rows-passed) <= maxExceptions
+	if few {
+		t.exceptions = []uint32{}
+	}
+	for code := range unusual.Ones() {
+		if t.bytes[code] ^= 1; few {
+			t.exceptions = append(t.exceptions, uint32(code))
+		}
+	}
+	return t
+}
+
+// Verdicts returns the codes that pass.
+func (t *Table) Verdicts() Mask { return t.bits }
+
+// Lookup returns the rows whose code passes. Every code must be in the table.
+func (t *Table) Lookup(codes []uint32) Mask {
 	m, whole := NewMask(len(codes)), len(codes)/64
-	current().lookup(m.words[:whole], codes, table.words)
-	lookup(m.words[whole:], codes[whole*64:], table.words)
+	if t.exceptions == nil {
+		current().lookup(m.words[:whole], codes, t)
+		lookup(m.words[whole:], codes[whole*64:], t)
+		return m
+	}
+	for _, code := range t.exceptions {
+		m.Or(Within(codes, code, 0))
+	}
+	if t.usual {
+		m.Not()
+	}
 	return m
 }
 

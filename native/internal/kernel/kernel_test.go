@@ -3,7 +3,10 @@ package kernel
 import (
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"basalticred/native/internal/mem"
@@ -78,8 +81,9 @@ func TestComparisons(t *testing.T) {
 		checkBetween[float64](t, rng, rows)
 
 		table := randomMask(rng, []int{1, 33, 256, 257, 5000}[rng.IntN(5)])
+		table.Set(0)
 		codes := block(t, rows, func() uint32 { return rng.Uint32N(uint32(table.rows)) })
-		expectMask(t, Lookup(codes, table), rows, func(i int) bool { return table.Has(int(codes[i])) })
+		expectMask(t, NewTable(table).Lookup(codes), rows, func(i int) bool { return table.Has(int(codes[i])) })
 		expectSame(t, []uint32{Largest(codes)}, []uint32{slices.Max(append([]uint32{0}, codes...))})
 
 		text := block(t, rows, func() byte { return "\x00,\n\xac-x"[rng.IntN(6)] })
@@ -108,6 +112,12 @@ func checkMoves[T Unsigned](t *testing.T, rng *rand.Rand, rows int) {
 	expectSame(t, found, positions)
 	Gather(gathered, values, found)
 	expectSame(t, gathered, kept)
+	for size := 1; size <= min(9, rows); size++ {
+		codes := block(t, rows, func() uint32 { return rng.Uint32N(uint32(size)) })
+		Gather(expanded, values[:size], codes)
+		gather(spread, values, codes)
+		expectSame(t, expanded, spread)
+	}
 }
 
 func TestSelection(t *testing.T) {
@@ -162,6 +172,36 @@ func TestRunsRoundTrip(t *testing.T) {
 			runs.Read(got[cut:])
 			mem.Put(encoded)
 			expectSame(t, got[skip:], codes[skip:])
+		}
+	})
+}
+
+func TestShortNumbers(t *testing.T) {
+	integer, decimal := regexp.MustCompile(`^-?(0|[1-9]\d*)$`), regexp.MustCompile(`^-?(0|[1-9]\d*|((0|[1-9]\d*)?\.\d+))$`)
+	everySet(t, func(t *testing.T, rng *rand.Rand, rows int) {
+		cells, bounds := make([]string, min(rows, 64)), []uint32{math.MaxUint32}
+		for i := range cells {
+			for range rng.IntN(11) {
+				cells[i] += "00123456789123456789123456789...---+:/\"\r\xff"[rng.IntN(41):][:1]
+			}
+			bounds = append(bounds, bounds[i]+1+uint32(len(cells[i])))
+		}
+		text := strings.Join(cells, "7")
+		data := mem.Clone([]byte(text))
+		defer mem.Put(data)
+		ints, floats := make([]int64, len(cells)), make([]float64, len(cells))
+		notInts, notFloats := ParseInts(ints, data, bounds, 1), ParseFloats(floats, data, bounds, 1)
+		for i, cell := range cells {
+			want, _ := strconv.ParseFloat(cell, 64)
+			isInt, isFloat := len(cell) <= 8 && integer.MatchString(cell), len(cell) <= 8 && decimal.MatchString(cell)
+			if isInt != (notInts>>i&1 == 0) || isInt && float64(ints[i]) != want ||
+				isFloat != (notFloats>>i&1 == 0) || isFloat && math.Float64bits(floats[i]) != math.Float64bits(want) {
+				t.Fatalf("%q gives %d and %v, refused: %d and %d", cell, ints[i], floats[i], notInts>>i&1, notFloats>>i&1)
+			}
+			line := []byte(strings.Repeat("x", rng.IntN(200)) + cell + strings.Repeat("x", rng.IntN(99)))
+			if IsPlain(line) == strings.ContainsAny(cell, "\"\r\xff") {
+				t.Fatalf("IsPlain is wrong about %q", line)
+			}
 		}
 	})
 }

@@ -27,7 +27,10 @@ func compress32AVX512(dst []uint32, src []uint32, mask []uint64)
 func expand32AVX512(dst []uint32, src []uint32, mask []uint64, fill uint32)
 
 //go:noescape
-func gather32AVX2(dst []uint32, table []uint32, codes []uint32)
+func gatherInRegister32(dst []uint32, table *[16]uint32, codes []uint32)
+
+//go:noescape
+func gatherInMemory32(dst []uint32, table []uint32, codes []uint32)
 
 //go:noescape
 func within64AVX2(dst []uint64, values []uint64, low uint64, span uint64)
@@ -54,7 +57,10 @@ func compress64AVX512(dst []uint64, src []uint64, mask []uint64)
 func expand64AVX512(dst []uint64, src []uint64, mask []uint64, fill uint64)
 
 //go:noescape
-func gather64AVX2(dst []uint64, table []uint64, codes []uint32)
+func gatherInRegister64(dst []uint64, table *[16]uint32, codes []uint32)
+
+//go:noescape
+func gatherInMemory64(dst []uint64, table []uint64, codes []uint32)
 
 //go:noescape
 func matchAVX2(dst []uint64, text []byte, a byte, b byte)
@@ -66,13 +72,22 @@ func matchAVX512(dst []uint64, text []byte, a byte, b byte)
 func lookupInRegister(dst []uint64, codes []uint32, table []uint64)
 
 //go:noescape
-func lookupInMemory(dst []uint64, codes []uint32, table []uint64)
+func lookupInMemory(dst []uint64, codes []uint32, table []byte)
 
 //go:noescape
-func positionsBMI(dst []uint32, mask []uint64)
+func positions32AVX2(dst []uint32, mask []uint64)
 
 //go:noescape
 func extractBMI(dst []uint64, src []uint64, mask []uint64)
+
+//go:noescape
+func parseIntsAVX2(dst []int64, data []byte, bounds []uint32, stride int) uint64
+
+//go:noescape
+func parseFloatsAVX2(dst []float64, data []byte, bounds []uint32, stride int) uint64
+
+//go:noescape
+func isPlainAVX2(text []byte) bool
 
 //go:noescape
 func largestAVX2(codes []uint32) uint32

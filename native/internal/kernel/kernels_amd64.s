@@ -421,71 +421,54 @@ TEXT ·compress32AVX2(SB), NOSPLIT, $0-72
 	JZ    word_done
 
 word:
-	MOVQ      (BX), DI
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	MOVBLZX   (BX), DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    (DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   1(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    32(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   2(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    64(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   3(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    96(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   4(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    128(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   5(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    160(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   6(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    192(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   7(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    224(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
 	ADDQ      $0x00000100, DX
 	ADDQ      $0x08, BX
 	DECQ      SI
@@ -766,79 +749,62 @@ TEXT ·expand32AVX2(SB), NOSPLIT, $0-76
 	JZ           word_done
 
 word:
-	MOVQ      (BX), DI
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	MOVBLZX   (BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, (DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   1(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 32(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   2(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 64(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   3(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 96(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   4(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 128(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   5(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 160(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   6(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 192(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
-	MOVL      DI, R8
-	ANDL      $0x000000ff, R8
-	SHRQ      $0x08, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   7(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 224(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*4), CX
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
 	ADDQ      $0x00000100, DX
 	ADDQ      $0x08, BX
 	DECQ      SI
@@ -951,43 +917,34 @@ TEXT ·compress32AVX512(SB), NOSPLIT, $0-72
 	JZ    word_done
 
 word:
-	MOVQ          (DX), SI
-	MOVL          SI, DI
-	ANDL          $0x0000ffff, DI
-	SHRQ          $0x10, SI
-	KMOVW         DI, K1
+	MOVWLZX       (DX), SI
+	KMOVW         SI, K1
 	VMOVUPS       (CX), Z0
 	VPCOMPRESSD.Z Z0, K1, Z0
 	VMOVUPS       Z0, (AX)
-	POPCNTL       DI, DI
-	LEAQ          (AX)(DI*4), AX
-	MOVL          SI, DI
-	ANDL          $0x0000ffff, DI
-	SHRQ          $0x10, SI
-	KMOVW         DI, K1
+	POPCNTL       SI, SI
+	LEAQ          (AX)(SI*4), AX
+	MOVWLZX       2(DX), SI
+	KMOVW         SI, K1
 	VMOVUPS       64(CX), Z0
 	VPCOMPRESSD.Z Z0, K1, Z0
 	VMOVUPS       Z0, (AX)
-	POPCNTL       DI, DI
-	LEAQ          (AX)(DI*4), AX
-	MOVL          SI, DI
-	ANDL          $0x0000ffff, DI
-	SHRQ          $0x10, SI
-	KMOVW         DI, K1
+	POPCNTL       SI, SI
+	LEAQ          (AX)(SI*4), AX
+	MOVWLZX       4(DX), SI
+	KMOVW         SI, K1
 	VMOVUPS       128(CX), Z0
 	VPCOMPRESSD.Z Z0, K1, Z0
 	VMOVUPS       Z0, (AX)
-	POPCNTL       DI, DI
-	LEAQ          (AX)(DI*4), AX
-	MOVL          SI, DI
-	ANDL          $0x0000ffff, DI
-	SHRQ          $0x10, SI
-	KMOVW         DI, K1
+	POPCNTL       SI, SI
+	LEAQ          (AX)(SI*4), AX
+	MOVWLZX       6(DX), SI
+	KMOVW         SI, K1
 	VMOVUPS       192(CX), Z0
 	VPCOMPRESSD.Z Z0, K1, Z0
 	VMOVUPS       Z0, (AX)
-	POPCNTL       DI, DI
-	LEAQ          (AX)(DI*4), AX
+	POPCNTL       SI, SI
+	LEAQ          (AX)(SI*4), AX
 	ADDQ          $0x00000100, CX
 	ADDQ          $0x08, DX
 	DECQ          BX
@@ -1009,47 +966,38 @@ TEXT ·expand32AVX512(SB), NOSPLIT, $0-76
 	JZ           word_done
 
 word:
-	MOVQ      (DX), SI
-	MOVL      SI, DI
-	ANDL      $0x0000ffff, DI
-	SHRQ      $0x10, SI
-	KMOVW     DI, K1
+	MOVWLZX   (DX), SI
+	KMOVW     SI, K1
 	VMOVUPS   (AX), Z2
 	VMOVUPS   Z0, Z1
 	VPEXPANDD Z2, K1, Z1
 	VMOVUPS   Z1, (CX)
-	POPCNTL   DI, DI
-	LEAQ      (AX)(DI*4), AX
-	MOVL      SI, DI
-	ANDL      $0x0000ffff, DI
-	SHRQ      $0x10, SI
-	KMOVW     DI, K1
+	POPCNTL   SI, SI
+	LEAQ      (AX)(SI*4), AX
+	MOVWLZX   2(DX), SI
+	KMOVW     SI, K1
 	VMOVUPS   (AX), Z2
 	VMOVUPS   Z0, Z1
 	VPEXPANDD Z2, K1, Z1
 	VMOVUPS   Z1, 64(CX)
-	POPCNTL   DI, DI
-	LEAQ      (AX)(DI*4), AX
-	MOVL      SI, DI
-	ANDL      $0x0000ffff, DI
-	SHRQ      $0x10, SI
-	KMOVW     DI, K1
+	POPCNTL   SI, SI
+	LEAQ      (AX)(SI*4), AX
+	MOVWLZX   4(DX), SI
+	KMOVW     SI, K1
 	VMOVUPS   (AX), Z2
 	VMOVUPS   Z0, Z1
 	VPEXPANDD Z2, K1, Z1
 	VMOVUPS   Z1, 128(CX)
-	POPCNTL   DI, DI
-	LEAQ      (AX)(DI*4), AX
-	MOVL      SI, DI
-	ANDL      $0x0000ffff, DI
-	SHRQ      $0x10, SI
-	KMOVW     DI, K1
+	POPCNTL   SI, SI
+	LEAQ      (AX)(SI*4), AX
+	MOVWLZX   6(DX), SI
+	KMOVW     SI, K1
 	VMOVUPS   (AX), Z2
 	VMOVUPS   Z0, Z1
 	VPEXPANDD Z2, K1, Z1
 	VMOVUPS   Z1, 192(CX)
-	POPCNTL   DI, DI
-	LEAQ      (AX)(DI*4), AX
+	POPCNTL   SI, SI
+	LEAQ      (AX)(SI*4), AX
 	ADDQ      $0x00000100, CX
 	ADDQ      $0x08, DX
 	DECQ      BX
@@ -1059,45 +1007,97 @@ word_done:
 	VZEROUPPER
 	RET
 
-// func gather32AVX2(dst []uint32, table []uint32, codes []uint32)
+// func gatherInRegister32(dst []uint32, table *[16]uint32, codes []uint32)
 // Requires: AVX, AVX2
-TEXT ·gather32AVX2(SB), NOSPLIT, $0-72
+TEXT ·gatherInRegister32(SB), NOSPLIT, $0-56
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    table+24(FP), CX
+	MOVQ    codes_base+32(FP), DX
+	MOVQ    codes_len+40(FP), BX
+	VMOVDQU (CX), Y0
+	VMOVDQU 32(CX), Y1
+	SHRQ    $0x03, BX
+	TESTQ   BX, BX
+	JZ      vector_done
+
+vector:
+	VMOVDQU (DX), Y1
+	VPERMD  Y0, Y1, Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    $0x20, DX
+	ADDQ    $0x20, AX
+	DECQ    BX
+	JNZ     vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func gatherInMemory32(dst []uint32, table []uint32, codes []uint32)
+TEXT ·gatherInMemory32(SB), NOSPLIT, $0-72
 	MOVQ  dst_base+0(FP), AX
 	MOVQ  table_base+24(FP), CX
 	MOVQ  codes_base+48(FP), DX
 	MOVQ  codes_len+56(FP), BX
-	SHRQ  $0x05, BX
+	SHRQ  $0x04, BX
 	TESTQ BX, BX
-	JZ    vectors_done
+	JZ    rows_done
 
-vectors:
-	VMOVDQU    (DX), Y0
-	VPXOR      Y1, Y1, Y1
-	VPCMPEQD   Y1, Y1, Y2
-	VPGATHERDD Y2, (CX)(Y0*4), Y1
-	VMOVDQU    Y1, (AX)
-	VMOVDQU    32(DX), Y0
-	VPXOR      Y1, Y1, Y1
-	VPCMPEQD   Y1, Y1, Y2
-	VPGATHERDD Y2, (CX)(Y0*4), Y1
-	VMOVDQU    Y1, 32(AX)
-	VMOVDQU    64(DX), Y0
-	VPXOR      Y1, Y1, Y1
-	VPCMPEQD   Y1, Y1, Y2
-	VPGATHERDD Y2, (CX)(Y0*4), Y1
-	VMOVDQU    Y1, 64(AX)
-	VMOVDQU    96(DX), Y0
-	VPXOR      Y1, Y1, Y1
-	VPCMPEQD   Y1, Y1, Y2
-	VPGATHERDD Y2, (CX)(Y0*4), Y1
-	VMOVDQU    Y1, 96(AX)
-	ADDQ       $0x00000080, DX
-	ADDQ       $0x00000080, AX
-	DECQ       BX
-	JNZ        vectors
+rows:
+	MOVL (DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, (AX)
+	MOVL 4(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 4(AX)
+	MOVL 8(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 8(AX)
+	MOVL 12(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 12(AX)
+	MOVL 16(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 16(AX)
+	MOVL 20(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 20(AX)
+	MOVL 24(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 24(AX)
+	MOVL 28(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 28(AX)
+	MOVL 32(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 32(AX)
+	MOVL 36(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 36(AX)
+	MOVL 40(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 40(AX)
+	MOVL 44(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 44(AX)
+	MOVL 48(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 48(AX)
+	MOVL 52(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 52(AX)
+	MOVL 56(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 56(AX)
+	MOVL 60(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 60(AX)
+	ADDQ $0x40, DX
+	ADDQ $0x00000040, AX
+	DECQ BX
+	JNZ  rows
 
-vectors_done:
-	VZEROUPPER
+rows_done:
 	RET
 
 // func within64AVX2(dst []uint64, values []uint64, low uint64, span uint64)
@@ -1383,135 +1383,118 @@ TEXT ·compress64AVX2(SB), NOSPLIT, $0-72
 	JZ    word_done
 
 word:
-	MOVQ      (BX), DI
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	MOVBLZX   (BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    (DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   (BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    32(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   1(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    64(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   1(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    96(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   2(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    128(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   2(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    160(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   3(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    192(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   3(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    224(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   4(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    256(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   4(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    288(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   5(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    320(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   5(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    352(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   6(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    384(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   6(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    416(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   7(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    448(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y0
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   7(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y0
 	VPERMD    480(DX), Y0, Y0
 	VMOVUPS   Y0, (CX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
 	ADDQ      $0x00000200, DX
 	ADDQ      $0x08, BX
 	DECQ      SI
@@ -1552,151 +1535,134 @@ TEXT ·expand64AVX2(SB), NOSPLIT, $0-80
 	JZ           word_done
 
 word:
-	MOVQ      (BX), DI
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	MOVBLZX   (BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, (DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   (BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 32(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   1(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 64(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   1(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 96(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   2(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 128(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   2(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 160(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   3(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 192(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   3(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 224(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   4(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 256(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   4(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 288(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   5(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 320(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   5(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 352(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   6(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 384(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   6(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 416(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   7(BX), DI
+	ANDL      $0x0f, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 448(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
-	MOVL      DI, R8
-	ANDL      $0x0000000f, R8
-	SHRQ      $0x04, DI
-	VPMOVSXBD (AX)(R8*8), Y2
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
+	MOVBLZX   7(BX), DI
+	SHRL      $0x04, DI
+	VPMOVSXBD (AX)(DI*8), Y2
 	VPERMD    (CX), Y2, Y1
 	VBLENDVPS Y2, Y0, Y1, Y1
 	VMOVUPS   Y1, 480(DX)
-	POPCNTL   R8, R8
-	LEAQ      (CX)(R8*8), CX
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*8), CX
 	ADDQ      $0x00000200, DX
 	ADDQ      $0x08, BX
 	DECQ      SI
@@ -1861,79 +1827,62 @@ TEXT ·compress64AVX512(SB), NOSPLIT, $0-72
 	JZ    word_done
 
 word:
-	MOVQ          (DX), SI
-	MOVL          SI, DI
-	ANDL          $0x000000ff, DI
-	SHRQ          $0x08, SI
-	KMOVW         DI, K1
+	MOVBLZX       (DX), SI
+	KMOVW         SI, K1
 	VMOVUPS       (CX), Z0
 	VPCOMPRESSQ.Z Z0, K1, Z0
 	VMOVUPS       Z0, (AX)
-	POPCNTL       DI, DI
-	LEAQ          (AX)(DI*8), AX
-	MOVL          SI, DI
-	ANDL          $0x000000ff, DI
-	SHRQ          $0x08, SI
-	KMOVW         DI, K1
+	POPCNTL       SI, SI
+	LEAQ          (AX)(SI*8), AX
+	MOVBLZX       1(DX), SI
+	KMOVW         SI, K1
 	VMOVUPS       64(CX), Z0
 	VPCOMPRESSQ.Z Z0, K1, Z0
 	VMOVUPS       Z0, (AX)
-	POPCNTL       DI, DI
-	LEAQ          (AX)(DI*8), AX
-	MOVL          SI, DI
-	ANDL          $0x000000ff, DI
-	SHRQ          $0x08, SI
-	KMOVW         DI, K1
+	POPCNTL       SI, SI
+	LEAQ          (AX)(SI*8), AX
+	MOVBLZX       2(DX), SI
+	KMOVW         SI, K1
 	VMOVUPS       128(CX), Z0
 	VPCOMPRESSQ.Z Z0, K1, Z0
 	VMOVUPS       Z0, (AX)
-	POPCNTL       DI, DI
-	LEAQ          (AX)(DI*8), AX
-	MOVL          SI, DI
-	ANDL          $0x000000ff, DI
-	SHRQ          $0x08, SI
-	KMOVW         DI, K1
+	POPCNTL       SI, SI
+	LEAQ          (AX)(SI*8), AX
+	MOVBLZX       3(DX), SI
+	KMOVW         SI, K1
 	VMOVUPS       192(CX), Z0
 	VPCOMPRESSQ.Z Z0, K1, Z0
 	VMOVUPS       Z0, (AX)
-	POPCNTL       DI, DI
-	LEAQ          (AX)(DI*8), AX
-	MOVL          SI, DI
-	ANDL          $0x000000ff, DI
-	SHRQ          $0x08, SI
-	KMOVW         DI, K1
+	POPCNTL       SI, SI
+	LEAQ          (AX)(SI*8), AX
+	MOVBLZX       4(DX), SI
+	KMOVW         SI, K1
 	VMOVUPS       256(CX), Z0
 	VPCOMPRESSQ.Z Z0, K1, Z0
 	VMOVUPS       Z0, (AX)
-	POPCNTL       DI, DI
-	LEAQ          (AX)(DI*8), AX
-	MOVL          SI, DI
-	ANDL          $0x000000ff, DI
-	SHRQ          $0x08, SI
-	KMOVW         DI, K1
+	POPCNTL       SI, SI
+	LEAQ          (AX)(SI*8), AX
+	MOVBLZX       5(DX), SI
+	KMOVW         SI, K1
 	VMOVUPS       320(CX), Z0
 	VPCOMPRESSQ.Z Z0, K1, Z0
 	VMOVUPS       Z0, (AX)
-	POPCNTL       DI, DI
-	LEAQ          (AX)(DI*8), AX
-	MOVL          SI, DI
-	ANDL          $0x000000ff, DI
-	SHRQ          $0x08, SI
-	KMOVW         DI, K1
+	POPCNTL       SI, SI
+	LEAQ          (AX)(SI*8), AX
+	MOVBLZX       6(DX), SI
+	KMOVW         SI, K1
 	VMOVUPS       384(CX), Z0
 	VPCOMPRESSQ.Z Z0, K1, Z0
 	VMOVUPS       Z0, (AX)
-	POPCNTL       DI, DI
-	LEAQ          (AX)(DI*8), AX
-	MOVL          SI, DI
-	ANDL          $0x000000ff, DI
-	SHRQ          $0x08, SI
-	KMOVW         DI, K1
+	POPCNTL       SI, SI
+	LEAQ          (AX)(SI*8), AX
+	MOVBLZX       7(DX), SI
+	KMOVW         SI, K1
 	VMOVUPS       448(CX), Z0
 	VPCOMPRESSQ.Z Z0, K1, Z0
 	VMOVUPS       Z0, (AX)
-	POPCNTL       DI, DI
-	LEAQ          (AX)(DI*8), AX
+	POPCNTL       SI, SI
+	LEAQ          (AX)(SI*8), AX
 	ADDQ          $0x00000200, CX
 	ADDQ          $0x08, DX
 	DECQ          BX
@@ -1955,87 +1904,70 @@ TEXT ·expand64AVX512(SB), NOSPLIT, $0-80
 	JZ           word_done
 
 word:
-	MOVQ      (DX), SI
-	MOVL      SI, DI
-	ANDL      $0x000000ff, DI
-	SHRQ      $0x08, SI
-	KMOVW     DI, K1
+	MOVBLZX   (DX), SI
+	KMOVW     SI, K1
 	VMOVUPS   (AX), Z2
 	VMOVUPS   Z0, Z1
 	VPEXPANDQ Z2, K1, Z1
 	VMOVUPS   Z1, (CX)
-	POPCNTL   DI, DI
-	LEAQ      (AX)(DI*8), AX
-	MOVL      SI, DI
-	ANDL      $0x000000ff, DI
-	SHRQ      $0x08, SI
-	KMOVW     DI, K1
+	POPCNTL   SI, SI
+	LEAQ      (AX)(SI*8), AX
+	MOVBLZX   1(DX), SI
+	KMOVW     SI, K1
 	VMOVUPS   (AX), Z2
 	VMOVUPS   Z0, Z1
 	VPEXPANDQ Z2, K1, Z1
 	VMOVUPS   Z1, 64(CX)
-	POPCNTL   DI, DI
-	LEAQ      (AX)(DI*8), AX
-	MOVL      SI, DI
-	ANDL      $0x000000ff, DI
-	SHRQ      $0x08, SI
-	KMOVW     DI, K1
+	POPCNTL   SI, SI
+	LEAQ      (AX)(SI*8), AX
+	MOVBLZX   2(DX), SI
+	KMOVW     SI, K1
 	VMOVUPS   (AX), Z2
 	VMOVUPS   Z0, Z1
 	VPEXPANDQ Z2, K1, Z1
 	VMOVUPS   Z1, 128(CX)
-	POPCNTL   DI, DI
-	LEAQ      (AX)(DI*8), AX
-	MOVL      SI, DI
-	ANDL      $0x000000ff, DI
-	SHRQ      $0x08, SI
-	KMOVW     DI, K1
+	POPCNTL   SI, SI
+	LEAQ      (AX)(SI*8), AX
+	MOVBLZX   3(DX), SI
+	KMOVW     SI, K1
 	VMOVUPS   (AX), Z2
 	VMOVUPS   Z0, Z1
 	VPEXPANDQ Z2, K1, Z1
 	VMOVUPS   Z1, 192(CX)
-	POPCNTL   DI, DI
-	LEAQ      (AX)(DI*8), AX
-	MOVL      SI, DI
-	ANDL      $0x000000ff, DI
-	SHRQ      $0x08, SI
-	KMOVW     DI, K1
+	POPCNTL   SI, SI
+	LEAQ      (AX)(SI*8), AX
+	MOVBLZX   4(DX), SI
+	KMOVW     SI, K1
 	VMOVUPS   (AX), Z2
 	VMOVUPS   Z0, Z1
 	VPEXPANDQ Z2, K1, Z1
 	VMOVUPS   Z1, 256(CX)
-	POPCNTL   DI, DI
-	LEAQ      (AX)(DI*8), AX
-	MOVL      SI, DI
-	ANDL      $0x000000ff, DI
-	SHRQ      $0x08, SI
-	KMOVW     DI, K1
+	POPCNTL   SI, SI
+	LEAQ      (AX)(SI*8), AX
+	MOVBLZX   5(DX), SI
+	KMOVW     SI, K1
 	VMOVUPS   (AX), Z2
 	VMOVUPS   Z0, Z1
 	VPEXPANDQ Z2, K1, Z1
 	VMOVUPS   Z1, 320(CX)
-	POPCNTL   DI, DI
-	LEAQ      (AX)(DI*8), AX
-	MOVL      SI, DI
-	ANDL      $0x000000ff, DI
-	SHRQ      $0x08, SI
-	KMOVW     DI, K1
+	POPCNTL   SI, SI
+	LEAQ      (AX)(SI*8), AX
+	MOVBLZX   6(DX), SI
+	KMOVW     SI, K1
 	VMOVUPS   (AX), Z2
 	VMOVUPS   Z0, Z1
 	VPEXPANDQ Z2, K1, Z1
 	VMOVUPS   Z1, 384(CX)
-	POPCNTL   DI, DI
-	LEAQ      (AX)(DI*8), AX
-	MOVL      SI, DI
-	ANDL      $0x000000ff, DI
-	SHRQ      $0x08, SI
-	KMOVW     DI, K1
+	POPCNTL   SI, SI
+	LEAQ      (AX)(SI*8), AX
+	MOVBLZX   7(DX), SI
+	KMOVW     SI, K1
 	VMOVUPS   (AX), Z2
 	VMOVUPS   Z0, Z1
 	VPEXPANDQ Z2, K1, Z1
 	VMOVUPS   Z1, 448(CX)
-	POPCNTL   DI, DI
-	LEAQ      (AX)(DI*8), AX
+	POPCNTL   SI, SI
+	LEAQ      (AX)(SI*8), AX
 	ADDQ      $0x00000200, CX
 	ADDQ      $0x08, DX
 	DECQ      BX
@@ -2045,45 +1977,101 @@ word_done:
 	VZEROUPPER
 	RET
 
-// func gather64AVX2(dst []uint64, table []uint64, codes []uint32)
+// func gatherInRegister64(dst []uint64, table *[16]uint32, codes []uint32)
 // Requires: AVX, AVX2
-TEXT ·gather64AVX2(SB), NOSPLIT, $0-72
+TEXT ·gatherInRegister64(SB), NOSPLIT, $0-56
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    table+24(FP), CX
+	MOVQ    codes_base+32(FP), DX
+	MOVQ    codes_len+40(FP), BX
+	VMOVDQU (CX), Y0
+	VMOVDQU 32(CX), Y1
+	SHRQ    $0x03, BX
+	TESTQ   BX, BX
+	JZ      vector_done
+
+vector:
+	VPERMQ     $0xd8, (DX), Y2
+	VPERMD     Y0, Y2, Y3
+	VPERMD     Y1, Y2, Y4
+	VPUNPCKLDQ Y4, Y3, Y2
+	VPUNPCKHDQ Y4, Y3, Y4
+	VMOVDQU    Y2, (AX)
+	VMOVDQU    Y4, 32(AX)
+	ADDQ       $0x20, DX
+	ADDQ       $0x40, AX
+	DECQ       BX
+	JNZ        vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func gatherInMemory64(dst []uint64, table []uint64, codes []uint32)
+TEXT ·gatherInMemory64(SB), NOSPLIT, $0-72
 	MOVQ  dst_base+0(FP), AX
 	MOVQ  table_base+24(FP), CX
 	MOVQ  codes_base+48(FP), DX
 	MOVQ  codes_len+56(FP), BX
 	SHRQ  $0x04, BX
 	TESTQ BX, BX
-	JZ    vectors_done
+	JZ    rows_done
 
-vectors:
-	VMOVDQU    (DX), X0
-	VPXOR      Y1, Y1, Y1
-	VPCMPEQD   Y1, Y1, Y2
-	VPGATHERDQ Y2, (CX)(X0*8), Y1
-	VMOVDQU    Y1, (AX)
-	VMOVDQU    16(DX), X0
-	VPXOR      Y1, Y1, Y1
-	VPCMPEQD   Y1, Y1, Y2
-	VPGATHERDQ Y2, (CX)(X0*8), Y1
-	VMOVDQU    Y1, 32(AX)
-	VMOVDQU    32(DX), X0
-	VPXOR      Y1, Y1, Y1
-	VPCMPEQD   Y1, Y1, Y2
-	VPGATHERDQ Y2, (CX)(X0*8), Y1
-	VMOVDQU    Y1, 64(AX)
-	VMOVDQU    48(DX), X0
-	VPXOR      Y1, Y1, Y1
-	VPCMPEQD   Y1, Y1, Y2
-	VPGATHERDQ Y2, (CX)(X0*8), Y1
-	VMOVDQU    Y1, 96(AX)
-	ADDQ       $0x00000040, DX
-	ADDQ       $0x00000080, AX
-	DECQ       BX
-	JNZ        vectors
+rows:
+	MOVL (DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, (AX)
+	MOVL 4(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 8(AX)
+	MOVL 8(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 16(AX)
+	MOVL 12(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 24(AX)
+	MOVL 16(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 32(AX)
+	MOVL 20(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 40(AX)
+	MOVL 24(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 48(AX)
+	MOVL 28(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 56(AX)
+	MOVL 32(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 64(AX)
+	MOVL 36(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 72(AX)
+	MOVL 40(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 80(AX)
+	MOVL 44(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 88(AX)
+	MOVL 48(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 96(AX)
+	MOVL 52(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 104(AX)
+	MOVL 56(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 112(AX)
+	MOVL 60(DX), SI
+	MOVQ (CX)(SI*8), SI
+	MOVQ SI, 120(AX)
+	ADDQ $0x40, DX
+	ADDQ $0x00000080, AX
+	DECQ BX
+	JNZ  rows
 
-vectors_done:
-	VZEROUPPER
+rows_done:
 	RET
 
 // func matchAVX2(dst []uint64, text []byte, a byte, b byte)
@@ -2238,166 +2226,561 @@ word_done:
 	VZEROUPPER
 	RET
 
-// func lookupInMemory(dst []uint64, codes []uint32, table []uint64)
-// Requires: AVX, AVX2
+// func lookupInMemory(dst []uint64, codes []uint32, table []byte)
 TEXT ·lookupInMemory(SB), NOSPLIT, $0-72
-	MOVQ     table_base+48(FP), AX
-	VMOVDQU  (AX), Y0
-	VPCMPEQD Y0, Y0, Y0
-	VPSRLD   $0x1b, Y0, Y0
-	MOVQ     dst_base+0(FP), CX
-	MOVQ     dst_len+8(FP), DX
-	MOVQ     codes_base+24(FP), BX
-	TESTQ    DX, DX
-	JZ       word_done
-
-word:
-	VMOVDQU    (BX), Y1
-	VPSRLD     $0x05, Y1, Y2
-	VPXOR      Y3, Y3, Y3
-	VPCMPEQD   Y3, Y3, Y4
-	VPGATHERDD Y4, (AX)(Y2*4), Y3
-	VPANDN     Y0, Y1, Y1
-	VPSLLVD    Y1, Y3, Y3
-	VMOVMSKPS  Y3, SI
-	VMOVDQU    32(BX), Y1
-	VPSRLD     $0x05, Y1, Y2
-	VPXOR      Y3, Y3, Y3
-	VPCMPEQD   Y3, Y3, Y4
-	VPGATHERDD Y4, (AX)(Y2*4), Y3
-	VPANDN     Y0, Y1, Y1
-	VPSLLVD    Y1, Y3, Y3
-	VMOVMSKPS  Y3, DI
-	SHLQ       $0x08, DI
-	ORQ        DI, SI
-	VMOVDQU    64(BX), Y1
-	VPSRLD     $0x05, Y1, Y2
-	VPXOR      Y3, Y3, Y3
-	VPCMPEQD   Y3, Y3, Y4
-	VPGATHERDD Y4, (AX)(Y2*4), Y3
-	VPANDN     Y0, Y1, Y1
-	VPSLLVD    Y1, Y3, Y3
-	VMOVMSKPS  Y3, DI
-	SHLQ       $0x10, DI
-	ORQ        DI, SI
-	VMOVDQU    96(BX), Y1
-	VPSRLD     $0x05, Y1, Y2
-	VPXOR      Y3, Y3, Y3
-	VPCMPEQD   Y3, Y3, Y4
-	VPGATHERDD Y4, (AX)(Y2*4), Y3
-	VPANDN     Y0, Y1, Y1
-	VPSLLVD    Y1, Y3, Y3
-	VMOVMSKPS  Y3, DI
-	SHLQ       $0x18, DI
-	ORQ        DI, SI
-	VMOVDQU    128(BX), Y1
-	VPSRLD     $0x05, Y1, Y2
-	VPXOR      Y3, Y3, Y3
-	VPCMPEQD   Y3, Y3, Y4
-	VPGATHERDD Y4, (AX)(Y2*4), Y3
-	VPANDN     Y0, Y1, Y1
-	VPSLLVD    Y1, Y3, Y3
-	VMOVMSKPS  Y3, DI
-	SHLQ       $0x20, DI
-	ORQ        DI, SI
-	VMOVDQU    160(BX), Y1
-	VPSRLD     $0x05, Y1, Y2
-	VPXOR      Y3, Y3, Y3
-	VPCMPEQD   Y3, Y3, Y4
-	VPGATHERDD Y4, (AX)(Y2*4), Y3
-	VPANDN     Y0, Y1, Y1
-	VPSLLVD    Y1, Y3, Y3
-	VMOVMSKPS  Y3, DI
-	SHLQ       $0x28, DI
-	ORQ        DI, SI
-	VMOVDQU    192(BX), Y1
-	VPSRLD     $0x05, Y1, Y2
-	VPXOR      Y3, Y3, Y3
-	VPCMPEQD   Y3, Y3, Y4
-	VPGATHERDD Y4, (AX)(Y2*4), Y3
-	VPANDN     Y0, Y1, Y1
-	VPSLLVD    Y1, Y3, Y3
-	VMOVMSKPS  Y3, DI
-	SHLQ       $0x30, DI
-	ORQ        DI, SI
-	VMOVDQU    224(BX), Y1
-	VPSRLD     $0x05, Y1, Y2
-	VPXOR      Y3, Y3, Y3
-	VPCMPEQD   Y3, Y3, Y4
-	VPGATHERDD Y4, (AX)(Y2*4), Y3
-	VPANDN     Y0, Y1, Y1
-	VPSLLVD    Y1, Y3, Y3
-	VMOVMSKPS  Y3, DI
-	SHLQ       $0x38, DI
-	ORQ        DI, SI
-	MOVQ       SI, (CX)
-	ADDQ       $0x00000100, BX
-	ADDQ       $0x08, CX
-	DECQ       DX
-	JNZ        word
-
-word_done:
-	VZEROUPPER
-	RET
-
-// func positionsBMI(dst []uint32, mask []uint64)
-// Requires: BMI, POPCNT
-TEXT ·positionsBMI(SB), NOSPLIT, $0-48
 	MOVQ  dst_base+0(FP), AX
-	MOVQ  mask_base+24(FP), CX
-	MOVQ  mask_len+32(FP), DX
+	MOVQ  codes_base+24(FP), CX
+	MOVQ  table_base+48(FP), DX
 	XORL  BX, BX
-	TESTQ DX, DX
+	MOVQ  dst_len+8(FP), SI
+	TESTQ SI, SI
 	JZ    word_done
 
 word:
-	MOVQ    (CX), SI
-	POPCNTQ SI, DI
-	MOVQ    AX, R8
-
-burst:
-	TZCNTQ SI, R9
-	BLSRQ  SI, SI
-	ADDL   BX, R9
-	MOVL   R9, (R8)
-	TZCNTQ SI, R9
-	BLSRQ  SI, SI
-	ADDL   BX, R9
-	MOVL   R9, 4(R8)
-	TZCNTQ SI, R9
-	BLSRQ  SI, SI
-	ADDL   BX, R9
-	MOVL   R9, 8(R8)
-	TZCNTQ SI, R9
-	BLSRQ  SI, SI
-	ADDL   BX, R9
-	MOVL   R9, 12(R8)
-	TZCNTQ SI, R9
-	BLSRQ  SI, SI
-	ADDL   BX, R9
-	MOVL   R9, 16(R8)
-	TZCNTQ SI, R9
-	BLSRQ  SI, SI
-	ADDL   BX, R9
-	MOVL   R9, 20(R8)
-	TZCNTQ SI, R9
-	BLSRQ  SI, SI
-	ADDL   BX, R9
-	MOVL   R9, 24(R8)
-	TZCNTQ SI, R9
-	BLSRQ  SI, SI
-	ADDL   BX, R9
-	MOVL   R9, 28(R8)
-	ADDQ   $0x20, R8
-	TESTQ  SI, SI
-	JNZ    burst
-	LEAQ   (AX)(DI*4), AX
-	ADDL   $0x40, BX
-	ADDQ   $0x08, CX
-	DECQ   DX
-	JNZ    word
+	XORL DI, DI
+	MOVL 60(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 56(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 52(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 48(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 44(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 40(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 36(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 32(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 28(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 24(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 20(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 16(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 12(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 8(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 4(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL (CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVW DI, (AX)
+	XORL DI, DI
+	MOVL 124(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 120(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 116(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 112(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 108(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 104(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 100(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 96(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 92(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 88(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 84(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 80(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 76(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 72(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 68(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 64(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVW DI, 2(AX)
+	XORL DI, DI
+	MOVL 188(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 184(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 180(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 176(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 172(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 168(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 164(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 160(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 156(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 152(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 148(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 144(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 140(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 136(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 132(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 128(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVW DI, 4(AX)
+	XORL DI, DI
+	MOVL 252(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 248(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 244(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 240(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 236(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 232(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 228(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 224(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 220(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 216(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 212(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 208(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 204(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 200(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 196(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVL 192(CX), R8
+	CMPB BL, (DX)(R8*1)
+	ADCL DI, DI
+	MOVW DI, 6(AX)
+	ADDQ $0x00000100, CX
+	ADDQ $0x08, AX
+	DECQ SI
+	JNZ  word
 
 word_done:
+	RET
+
+DATA positions32AVX2Table<>+0(SB)/8, $0xffffffffffffffff
+DATA positions32AVX2Table<>+8(SB)/8, $0xffffffffffffff00
+DATA positions32AVX2Table<>+16(SB)/8, $0xffffffffffffff01
+DATA positions32AVX2Table<>+24(SB)/8, $0xffffffffffff0100
+DATA positions32AVX2Table<>+32(SB)/8, $0xffffffffffffff02
+DATA positions32AVX2Table<>+40(SB)/8, $0xffffffffffff0200
+DATA positions32AVX2Table<>+48(SB)/8, $0xffffffffffff0201
+DATA positions32AVX2Table<>+56(SB)/8, $0xffffffffff020100
+DATA positions32AVX2Table<>+64(SB)/8, $0xffffffffffffff03
+DATA positions32AVX2Table<>+72(SB)/8, $0xffffffffffff0300
+DATA positions32AVX2Table<>+80(SB)/8, $0xffffffffffff0301
+DATA positions32AVX2Table<>+88(SB)/8, $0xffffffffff030100
+DATA positions32AVX2Table<>+96(SB)/8, $0xffffffffffff0302
+DATA positions32AVX2Table<>+104(SB)/8, $0xffffffffff030200
+DATA positions32AVX2Table<>+112(SB)/8, $0xffffffffff030201
+DATA positions32AVX2Table<>+120(SB)/8, $0xffffffff03020100
+DATA positions32AVX2Table<>+128(SB)/8, $0xffffffffffffff04
+DATA positions32AVX2Table<>+136(SB)/8, $0xffffffffffff0400
+DATA positions32AVX2Table<>+144(SB)/8, $0xffffffffffff0401
+DATA positions32AVX2Table<>+152(SB)/8, $0xffffffffff040100
+DATA positions32AVX2Table<>+160(SB)/8, $0xffffffffffff0402
+DATA positions32AVX2Table<>+168(SB)/8, $0xffffffffff040200
+DATA positions32AVX2Table<>+176(SB)/8, $0xffffffffff040201
+DATA positions32AVX2Table<>+184(SB)/8, $0xffffffff04020100
+DATA positions32AVX2Table<>+192(SB)/8, $0xffffffffffff0403
+DATA positions32AVX2Table<>+200(SB)/8, $0xffffffffff040300
+DATA positions32AVX2Table<>+208(SB)/8, $0xffffffffff040301
+DATA positions32AVX2Table<>+216(SB)/8, $0xffffffff04030100
+DATA positions32AVX2Table<>+224(SB)/8, $0xffffffffff040302
+DATA positions32AVX2Table<>+232(SB)/8, $0xffffffff04030200
+DATA positions32AVX2Table<>+240(SB)/8, $0xffffffff04030201
+DATA positions32AVX2Table<>+248(SB)/8, $0xffffff0403020100
+DATA positions32AVX2Table<>+256(SB)/8, $0xffffffffffffff05
+DATA positions32AVX2Table<>+264(SB)/8, $0xffffffffffff0500
+DATA positions32AVX2Table<>+272(SB)/8, $0xffffffffffff0501
+DATA positions32AVX2Table<>+280(SB)/8, $0xffffffffff050100
+DATA positions32AVX2Table<>+288(SB)/8, $0xffffffffffff0502
+DATA positions32AVX2Table<>+296(SB)/8, $0xffffffffff050200
+DATA positions32AVX2Table<>+304(SB)/8, $0xffffffffff050201
+DATA positions32AVX2Table<>+312(SB)/8, $0xffffffff05020100
+DATA positions32AVX2Table<>+320(SB)/8, $0xffffffffffff0503
+DATA positions32AVX2Table<>+328(SB)/8, $0xffffffffff050300
+DATA positions32AVX2Table<>+336(SB)/8, $0xffffffffff050301
+DATA positions32AVX2Table<>+344(SB)/8, $0xffffffff05030100
+DATA positions32AVX2Table<>+352(SB)/8, $0xffffffffff050302
+DATA positions32AVX2Table<>+360(SB)/8, $0xffffffff05030200
+DATA positions32AVX2Table<>+368(SB)/8, $0xffffffff05030201
+DATA positions32AVX2Table<>+376(SB)/8, $0xffffff0503020100
+DATA positions32AVX2Table<>+384(SB)/8, $0xffffffffffff0504
+DATA positions32AVX2Table<>+392(SB)/8, $0xffffffffff050400
+DATA positions32AVX2Table<>+400(SB)/8, $0xffffffffff050401
+DATA positions32AVX2Table<>+408(SB)/8, $0xffffffff05040100
+DATA positions32AVX2Table<>+416(SB)/8, $0xffffffffff050402
+DATA positions32AVX2Table<>+424(SB)/8, $0xffffffff05040200
+DATA positions32AVX2Table<>+432(SB)/8, $0xffffffff05040201
+DATA positions32AVX2Table<>+440(SB)/8, $0xffffff0504020100
+DATA positions32AVX2Table<>+448(SB)/8, $0xffffffffff050403
+DATA positions32AVX2Table<>+456(SB)/8, $0xffffffff05040300
+DATA positions32AVX2Table<>+464(SB)/8, $0xffffffff05040301
+DATA positions32AVX2Table<>+472(SB)/8, $0xffffff0504030100
+DATA positions32AVX2Table<>+480(SB)/8, $0xffffffff05040302
+DATA positions32AVX2Table<>+488(SB)/8, $0xffffff0504030200
+DATA positions32AVX2Table<>+496(SB)/8, $0xffffff0504030201
+DATA positions32AVX2Table<>+504(SB)/8, $0xffff050403020100
+DATA positions32AVX2Table<>+512(SB)/8, $0xffffffffffffff06
+DATA positions32AVX2Table<>+520(SB)/8, $0xffffffffffff0600
+DATA positions32AVX2Table<>+528(SB)/8, $0xffffffffffff0601
+DATA positions32AVX2Table<>+536(SB)/8, $0xffffffffff060100
+DATA positions32AVX2Table<>+544(SB)/8, $0xffffffffffff0602
+DATA positions32AVX2Table<>+552(SB)/8, $0xffffffffff060200
+DATA positions32AVX2Table<>+560(SB)/8, $0xffffffffff060201
+DATA positions32AVX2Table<>+568(SB)/8, $0xffffffff06020100
+DATA positions32AVX2Table<>+576(SB)/8, $0xffffffffffff0603
+DATA positions32AVX2Table<>+584(SB)/8, $0xffffffffff060300
+DATA positions32AVX2Table<>+592(SB)/8, $0xffffffffff060301
+DATA positions32AVX2Table<>+600(SB)/8, $0xffffffff06030100
+DATA positions32AVX2Table<>+608(SB)/8, $0xffffffffff060302
+DATA positions32AVX2Table<>+616(SB)/8, $0xffffffff06030200
+DATA positions32AVX2Table<>+624(SB)/8, $0xffffffff06030201
+DATA positions32AVX2Table<>+632(SB)/8, $0xffffff0603020100
+DATA positions32AVX2Table<>+640(SB)/8, $0xffffffffffff0604
+DATA positions32AVX2Table<>+648(SB)/8, $0xffffffffff060400
+DATA positions32AVX2Table<>+656(SB)/8, $0xffffffffff060401
+DATA positions32AVX2Table<>+664(SB)/8, $0xffffffff06040100
+DATA positions32AVX2Table<>+672(SB)/8, $0xffffffffff060402
+DATA positions32AVX2Table<>+680(SB)/8, $0xffffffff06040200
+DATA positions32AVX2Table<>+688(SB)/8, $0xffffffff06040201
+DATA positions32AVX2Table<>+696(SB)/8, $0xffffff0604020100
+DATA positions32AVX2Table<>+704(SB)/8, $0xffffffffff060403
+DATA positions32AVX2Table<>+712(SB)/8, $0xffffffff06040300
+DATA positions32AVX2Table<>+720(SB)/8, $0xffffffff06040301
+DATA positions32AVX2Table<>+728(SB)/8, $0xffffff0604030100
+DATA positions32AVX2Table<>+736(SB)/8, $0xffffffff06040302
+DATA positions32AVX2Table<>+744(SB)/8, $0xffffff0604030200
+DATA positions32AVX2Table<>+752(SB)/8, $0xffffff0604030201
+DATA positions32AVX2Table<>+760(SB)/8, $0xffff060403020100
+DATA positions32AVX2Table<>+768(SB)/8, $0xffffffffffff0605
+DATA positions32AVX2Table<>+776(SB)/8, $0xffffffffff060500
+DATA positions32AVX2Table<>+784(SB)/8, $0xffffffffff060501
+DATA positions32AVX2Table<>+792(SB)/8, $0xffffffff06050100
+DATA positions32AVX2Table<>+800(SB)/8, $0xffffffffff060502
+DATA positions32AVX2Table<>+808(SB)/8, $0xffffffff06050200
+DATA positions32AVX2Table<>+816(SB)/8, $0xffffffff06050201
+DATA positions32AVX2Table<>+824(SB)/8, $0xffffff0605020100
+DATA positions32AVX2Table<>+832(SB)/8, $0xffffffffff060503
+DATA positions32AVX2Table<>+840(SB)/8, $0xffffffff06050300
+DATA positions32AVX2Table<>+848(SB)/8, $0xffffffff06050301
+DATA positions32AVX2Table<>+856(SB)/8, $0xffffff0605030100
+DATA positions32AVX2Table<>+864(SB)/8, $0xffffffff06050302
+DATA positions32AVX2Table<>+872(SB)/8, $0xffffff0605030200
+DATA positions32AVX2Table<>+880(SB)/8, $0xffffff0605030201
+DATA positions32AVX2Table<>+888(SB)/8, $0xffff060503020100
+DATA positions32AVX2Table<>+896(SB)/8, $0xffffffffff060504
+DATA positions32AVX2Table<>+904(SB)/8, $0xffffffff06050400
+DATA positions32AVX2Table<>+912(SB)/8, $0xffffffff06050401
+DATA positions32AVX2Table<>+920(SB)/8, $0xffffff0605040100
+DATA positions32AVX2Table<>+928(SB)/8, $0xffffffff06050402
+DATA positions32AVX2Table<>+936(SB)/8, $0xffffff0605040200
+DATA positions32AVX2Table<>+944(SB)/8, $0xffffff0605040201
+DATA positions32AVX2Table<>+952(SB)/8, $0xffff060504020100
+DATA positions32AVX2Table<>+960(SB)/8, $0xffffffff06050403
+DATA positions32AVX2Table<>+968(SB)/8, $0xffffff0605040300
+DATA positions32AVX2Table<>+976(SB)/8, $0xffffff0605040301
+DATA positions32AVX2Table<>+984(SB)/8, $0xffff060504030100
+DATA positions32AVX2Table<>+992(SB)/8, $0xffffff0605040302
+DATA positions32AVX2Table<>+1000(SB)/8, $0xffff060504030200
+DATA positions32AVX2Table<>+1008(SB)/8, $0xffff060504030201
+DATA positions32AVX2Table<>+1016(SB)/8, $0xff06050403020100
+DATA positions32AVX2Table<>+1024(SB)/8, $0xffffffffffffff07
+DATA positions32AVX2Table<>+1032(SB)/8, $0xffffffffffff0700
+DATA positions32AVX2Table<>+1040(SB)/8, $0xffffffffffff0701
+DATA positions32AVX2Table<>+1048(SB)/8, $0xffffffffff070100
+DATA positions32AVX2Table<>+1056(SB)/8, $0xffffffffffff0702
+DATA positions32AVX2Table<>+1064(SB)/8, $0xffffffffff070200
+DATA positions32AVX2Table<>+1072(SB)/8, $0xffffffffff070201
+DATA positions32AVX2Table<>+1080(SB)/8, $0xffffffff07020100
+DATA positions32AVX2Table<>+1088(SB)/8, $0xffffffffffff0703
+DATA positions32AVX2Table<>+1096(SB)/8, $0xffffffffff070300
+DATA positions32AVX2Table<>+1104(SB)/8, $0xffffffffff070301
+DATA positions32AVX2Table<>+1112(SB)/8, $0xffffffff07030100
+DATA positions32AVX2Table<>+1120(SB)/8, $0xffffffffff070302
+DATA positions32AVX2Table<>+1128(SB)/8, $0xffffffff07030200
+DATA positions32AVX2Table<>+1136(SB)/8, $0xffffffff07030201
+DATA positions32AVX2Table<>+1144(SB)/8, $0xffffff0703020100
+DATA positions32AVX2Table<>+1152(SB)/8, $0xffffffffffff0704
+DATA positions32AVX2Table<>+1160(SB)/8, $0xffffffffff070400
+DATA positions32AVX2Table<>+1168(SB)/8, $0xffffffffff070401
+DATA positions32AVX2Table<>+1176(SB)/8, $0xffffffff07040100
+DATA positions32AVX2Table<>+1184(SB)/8, $0xffffffffff070402
+DATA positions32AVX2Table<>+1192(SB)/8, $0xffffffff07040200
+DATA positions32AVX2Table<>+1200(SB)/8, $0xffffffff07040201
+DATA positions32AVX2Table<>+1208(SB)/8, $0xffffff0704020100
+DATA positions32AVX2Table<>+1216(SB)/8, $0xffffffffff070403
+DATA positions32AVX2Table<>+1224(SB)/8, $0xffffffff07040300
+DATA positions32AVX2Table<>+1232(SB)/8, $0xffffffff07040301
+DATA positions32AVX2Table<>+1240(SB)/8, $0xffffff0704030100
+DATA positions32AVX2Table<>+1248(SB)/8, $0xffffffff07040302
+DATA positions32AVX2Table<>+1256(SB)/8, $0xffffff0704030200
+DATA positions32AVX2Table<>+1264(SB)/8, $0xffffff0704030201
+DATA positions32AVX2Table<>+1272(SB)/8, $0xffff070403020100
+DATA positions32AVX2Table<>+1280(SB)/8, $0xffffffffffff0705
+DATA positions32AVX2Table<>+1288(SB)/8, $0xffffffffff070500
+DATA positions32AVX2Table<>+1296(SB)/8, $0xffffffffff070501
+DATA positions32AVX2Table<>+1304(SB)/8, $0xffffffff07050100
+DATA positions32AVX2Table<>+1312(SB)/8, $0xffffffffff070502
+DATA positions32AVX2Table<>+1320(SB)/8, $0xffffffff07050200
+DATA positions32AVX2Table<>+1328(SB)/8, $0xffffffff07050201
+DATA positions32AVX2Table<>+1336(SB)/8, $0xffffff0705020100
+DATA positions32AVX2Table<>+1344(SB)/8, $0xffffffffff070503
+DATA positions32AVX2Table<>+1352(SB)/8, $0xffffffff07050300
+DATA positions32AVX2Table<>+1360(SB)/8, $0xffffffff07050301
+DATA positions32AVX2Table<>+1368(SB)/8, $0xffffff0705030100
+DATA positions32AVX2Table<>+1376(SB)/8, $0xffffffff07050302
+DATA positions32AVX2Table<>+1384(SB)/8, $0xffffff0705030200
+DATA positions32AVX2Table<>+1392(SB)/8, $0xffffff0705030201
+DATA positions32AVX2Table<>+1400(SB)/8, $0xffff070503020100
+DATA positions32AVX2Table<>+1408(SB)/8, $0xffffffffff070504
+DATA positions32AVX2Table<>+1416(SB)/8, $0xffffffff07050400
+DATA positions32AVX2Table<>+1424(SB)/8, $0xffffffff07050401
+DATA positions32AVX2Table<>+1432(SB)/8, $0xffffff0705040100
+DATA positions32AVX2Table<>+1440(SB)/8, $0xffffffff07050402
+DATA positions32AVX2Table<>+1448(SB)/8, $0xffffff0705040200
+DATA positions32AVX2Table<>+1456(SB)/8, $0xffffff0705040201
+DATA positions32AVX2Table<>+1464(SB)/8, $0xffff070504020100
+DATA positions32AVX2Table<>+1472(SB)/8, $0xffffffff07050403
+DATA positions32AVX2Table<>+1480(SB)/8, $0xffffff0705040300
+DATA positions32AVX2Table<>+1488(SB)/8, $0xffffff0705040301
+DATA positions32AVX2Table<>+1496(SB)/8, $0xffff070504030100
+DATA positions32AVX2Table<>+1504(SB)/8, $0xffffff0705040302
+DATA positions32AVX2Table<>+1512(SB)/8, $0xffff070504030200
+DATA positions32AVX2Table<>+1520(SB)/8, $0xffff070504030201
+DATA positions32AVX2Table<>+1528(SB)/8, $0xff07050403020100
+DATA positions32AVX2Table<>+1536(SB)/8, $0xffffffffffff0706
+DATA positions32AVX2Table<>+1544(SB)/8, $0xffffffffff070600
+DATA positions32AVX2Table<>+1552(SB)/8, $0xffffffffff070601
+DATA positions32AVX2Table<>+1560(SB)/8, $0xffffffff07060100
+DATA positions32AVX2Table<>+1568(SB)/8, $0xffffffffff070602
+DATA positions32AVX2Table<>+1576(SB)/8, $0xffffffff07060200
+DATA positions32AVX2Table<>+1584(SB)/8, $0xffffffff07060201
+DATA positions32AVX2Table<>+1592(SB)/8, $0xffffff0706020100
+DATA positions32AVX2Table<>+1600(SB)/8, $0xffffffffff070603
+DATA positions32AVX2Table<>+1608(SB)/8, $0xffffffff07060300
+DATA positions32AVX2Table<>+1616(SB)/8, $0xffffffff07060301
+DATA positions32AVX2Table<>+1624(SB)/8, $0xffffff0706030100
+DATA positions32AVX2Table<>+1632(SB)/8, $0xffffffff07060302
+DATA positions32AVX2Table<>+1640(SB)/8, $0xffffff0706030200
+DATA positions32AVX2Table<>+1648(SB)/8, $0xffffff0706030201
+DATA positions32AVX2Table<>+1656(SB)/8, $0xffff070603020100
+DATA positions32AVX2Table<>+1664(SB)/8, $0xffffffffff070604
+DATA positions32AVX2Table<>+1672(SB)/8, $0xffffffff07060400
+DATA positions32AVX2Table<>+1680(SB)/8, $0xffffffff07060401
+DATA positions32AVX2Table<>+1688(SB)/8, $0xffffff0706040100
+DATA positions32AVX2Table<>+1696(SB)/8, $0xffffffff07060402
+DATA positions32AVX2Table<>+1704(SB)/8, $0xffffff0706040200
+DATA positions32AVX2Table<>+1712(SB)/8, $0xffffff0706040201
+DATA positions32AVX2Table<>+1720(SB)/8, $0xffff070604020100
+DATA positions32AVX2Table<>+1728(SB)/8, $0xffffffff07060403
+DATA positions32AVX2Table<>+1736(SB)/8, $0xffffff0706040300
+DATA positions32AVX2Table<>+1744(SB)/8, $0xffffff0706040301
+DATA positions32AVX2Table<>+1752(SB)/8, $0xffff070604030100
+DATA positions32AVX2Table<>+1760(SB)/8, $0xffffff0706040302
+DATA positions32AVX2Table<>+1768(SB)/8, $0xffff070604030200
+DATA positions32AVX2Table<>+1776(SB)/8, $0xffff070604030201
+DATA positions32AVX2Table<>+1784(SB)/8, $0xff07060403020100
+DATA positions32AVX2Table<>+1792(SB)/8, $0xffffffffff070605
+DATA positions32AVX2Table<>+1800(SB)/8, $0xffffffff07060500
+DATA positions32AVX2Table<>+1808(SB)/8, $0xffffffff07060501
+DATA positions32AVX2Table<>+1816(SB)/8, $0xffffff0706050100
+DATA positions32AVX2Table<>+1824(SB)/8, $0xffffffff07060502
+DATA positions32AVX2Table<>+1832(SB)/8, $0xffffff0706050200
+DATA positions32AVX2Table<>+1840(SB)/8, $0xffffff0706050201
+DATA positions32AVX2Table<>+1848(SB)/8, $0xffff070605020100
+DATA positions32AVX2Table<>+1856(SB)/8, $0xffffffff07060503
+DATA positions32AVX2Table<>+1864(SB)/8, $0xffffff0706050300
+DATA positions32AVX2Table<>+1872(SB)/8, $0xffffff0706050301
+DATA positions32AVX2Table<>+1880(SB)/8, $0xffff070605030100
+DATA positions32AVX2Table<>+1888(SB)/8, $0xffffff0706050302
+DATA positions32AVX2Table<>+1896(SB)/8, $0xffff070605030200
+DATA positions32AVX2Table<>+1904(SB)/8, $0xffff070605030201
+DATA positions32AVX2Table<>+1912(SB)/8, $0xff07060503020100
+DATA positions32AVX2Table<>+1920(SB)/8, $0xffffffff07060504
+DATA positions32AVX2Table<>+1928(SB)/8, $0xffffff0706050400
+DATA positions32AVX2Table<>+1936(SB)/8, $0xffffff0706050401
+DATA positions32AVX2Table<>+1944(SB)/8, $0xffff070605040100
+DATA positions32AVX2Table<>+1952(SB)/8, $0xffffff0706050402
+DATA positions32AVX2Table<>+1960(SB)/8, $0xffff070605040200
+DATA positions32AVX2Table<>+1968(SB)/8, $0xffff070605040201
+DATA positions32AVX2Table<>+1976(SB)/8, $0xff07060504020100
+DATA positions32AVX2Table<>+1984(SB)/8, $0xffffff0706050403
+DATA positions32AVX2Table<>+1992(SB)/8, $0xffff070605040300
+DATA positions32AVX2Table<>+2000(SB)/8, $0xffff070605040301
+DATA positions32AVX2Table<>+2008(SB)/8, $0xff07060504030100
+DATA positions32AVX2Table<>+2016(SB)/8, $0xffff070605040302
+DATA positions32AVX2Table<>+2024(SB)/8, $0xff07060504030200
+DATA positions32AVX2Table<>+2032(SB)/8, $0xff07060504030201
+DATA positions32AVX2Table<>+2040(SB)/8, $0x0706050403020100
+GLOBL positions32AVX2Table<>(SB), RODATA|NOPTR, $2048
+
+// func positions32AVX2(dst []uint32, mask []uint64)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·positions32AVX2(SB), NOSPLIT, $0-48
+	LEAQ     positions32AVX2Table<>+0(SB), AX
+	MOVQ     dst_base+0(FP), CX
+	VPXOR    Y0, Y0, Y0
+	VPCMPEQD Y0, Y0, Y1
+	VPSLLD   $0x03, Y1, Y1
+	MOVQ     mask_base+24(FP), DX
+	MOVQ     mask_base+24(FP), BX
+	MOVQ     mask_len+32(FP), SI
+	TESTQ    SI, SI
+	JZ       word_done
+
+word:
+	MOVBLZX   (BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
+	VPADDD    Y0, Y2, Y2
+	VPSUBD    Y1, Y0, Y0
+	VMOVDQU   Y2, (CX)
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   1(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
+	VPADDD    Y0, Y2, Y2
+	VPSUBD    Y1, Y0, Y0
+	VMOVDQU   Y2, (CX)
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   2(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
+	VPADDD    Y0, Y2, Y2
+	VPSUBD    Y1, Y0, Y0
+	VMOVDQU   Y2, (CX)
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   3(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
+	VPADDD    Y0, Y2, Y2
+	VPSUBD    Y1, Y0, Y0
+	VMOVDQU   Y2, (CX)
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   4(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
+	VPADDD    Y0, Y2, Y2
+	VPSUBD    Y1, Y0, Y0
+	VMOVDQU   Y2, (CX)
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   5(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
+	VPADDD    Y0, Y2, Y2
+	VPSUBD    Y1, Y0, Y0
+	VMOVDQU   Y2, (CX)
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   6(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
+	VPADDD    Y0, Y2, Y2
+	VPSUBD    Y1, Y0, Y0
+	VMOVDQU   Y2, (CX)
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	MOVBLZX   7(BX), DI
+	VPMOVSXBD (AX)(DI*8), Y2
+	VPADDD    Y0, Y2, Y2
+	VPSUBD    Y1, Y0, Y0
+	VMOVDQU   Y2, (CX)
+	POPCNTL   DI, DI
+	LEAQ      (CX)(DI*4), CX
+	ADDQ      $0x00000100, DX
+	ADDQ      $0x08, BX
+	DECQ      SI
+	JNZ       word
+
+word_done:
+	VZEROUPPER
 	RET
 
 // func extractBMI(dst []uint64, src []uint64, mask []uint64)
@@ -2421,6 +2804,334 @@ word:
 	JNZ   word
 
 word_done:
+	RET
+
+DATA all0<>+0(SB)/8, $0x0000000000000000
+DATA all0<>+8(SB)/8, $0x0000000000000000
+DATA all0<>+16(SB)/8, $0x0000000000000000
+DATA all0<>+24(SB)/8, $0x0000000000000000
+GLOBL all0<>(SB), RODATA|NOPTR, $32
+
+DATA all1<>+0(SB)/8, $0x0000000000000001
+DATA all1<>+8(SB)/8, $0x0000000000000001
+DATA all1<>+16(SB)/8, $0x0000000000000001
+DATA all1<>+24(SB)/8, $0x0000000000000001
+GLOBL all1<>(SB), RODATA|NOPTR, $32
+
+DATA all8<>+0(SB)/8, $0x0000000000000008
+DATA all8<>+8(SB)/8, $0x0000000000000008
+DATA all8<>+16(SB)/8, $0x0000000000000008
+DATA all8<>+24(SB)/8, $0x0000000000000008
+GLOBL all8<>(SB), RODATA|NOPTR, $32
+
+DATA all40<>+0(SB)/8, $0x0000000000000040
+DATA all40<>+8(SB)/8, $0x0000000000000040
+DATA all40<>+16(SB)/8, $0x0000000000000040
+DATA all40<>+24(SB)/8, $0x0000000000000040
+GLOBL all40<>(SB), RODATA|NOPTR, $32
+
+DATA allff<>+0(SB)/8, $0x00000000000000ff
+DATA allff<>+8(SB)/8, $0x00000000000000ff
+DATA allff<>+16(SB)/8, $0x00000000000000ff
+DATA allff<>+24(SB)/8, $0x00000000000000ff
+GLOBL allff<>(SB), RODATA|NOPTR, $32
+
+DATA all2d<>+0(SB)/8, $0x000000000000002d
+DATA all2d<>+8(SB)/8, $0x000000000000002d
+DATA all2d<>+16(SB)/8, $0x000000000000002d
+DATA all2d<>+24(SB)/8, $0x000000000000002d
+GLOBL all2d<>(SB), RODATA|NOPTR, $32
+
+DATA allf0ff<>+0(SB)/8, $0x000000000000f0ff
+DATA allf0ff<>+8(SB)/8, $0x000000000000f0ff
+DATA allf0ff<>+16(SB)/8, $0x000000000000f0ff
+DATA allf0ff<>+24(SB)/8, $0x000000000000f0ff
+GLOBL allf0ff<>(SB), RODATA|NOPTR, $32
+
+DATA all2710<>+0(SB)/8, $0x0000000000002710
+DATA all2710<>+8(SB)/8, $0x0000000000002710
+DATA all2710<>+16(SB)/8, $0x0000000000002710
+DATA all2710<>+24(SB)/8, $0x0000000000002710
+GLOBL all2710<>(SB), RODATA|NOPTR, $32
+
+DATA all1006400010064<>+0(SB)/8, $0x0001006400010064
+DATA all1006400010064<>+8(SB)/8, $0x0001006400010064
+DATA all1006400010064<>+16(SB)/8, $0x0001006400010064
+DATA all1006400010064<>+24(SB)/8, $0x0001006400010064
+GLOBL all1006400010064<>(SB), RODATA|NOPTR, $32
+
+DATA all10a010a010a010a<>+0(SB)/8, $0x010a010a010a010a
+DATA all10a010a010a010a<>+8(SB)/8, $0x010a010a010a010a
+DATA all10a010a010a010a<>+16(SB)/8, $0x010a010a010a010a
+DATA all10a010a010a010a<>+24(SB)/8, $0x010a010a010a010a
+GLOBL all10a010a010a010a<>(SB), RODATA|NOPTR, $32
+
+DATA all4330000000000000<>+0(SB)/8, $0x4330000000000000
+DATA all4330000000000000<>+8(SB)/8, $0x4330000000000000
+DATA all4330000000000000<>+16(SB)/8, $0x4330000000000000
+DATA all4330000000000000<>+24(SB)/8, $0x4330000000000000
+GLOBL all4330000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA all101010101010101<>+0(SB)/8, $0x0101010101010101
+DATA all101010101010101<>+8(SB)/8, $0x0101010101010101
+DATA all101010101010101<>+16(SB)/8, $0x0101010101010101
+DATA all101010101010101<>+24(SB)/8, $0x0101010101010101
+GLOBL all101010101010101<>(SB), RODATA|NOPTR, $32
+
+DATA all909090909090909<>+0(SB)/8, $0x0909090909090909
+DATA all909090909090909<>+8(SB)/8, $0x0909090909090909
+DATA all909090909090909<>+16(SB)/8, $0x0909090909090909
+DATA all909090909090909<>+24(SB)/8, $0x0909090909090909
+GLOBL all909090909090909<>(SB), RODATA|NOPTR, $32
+
+DATA all3030303030303030<>+0(SB)/8, $0x3030303030303030
+DATA all3030303030303030<>+8(SB)/8, $0x3030303030303030
+DATA all3030303030303030<>+16(SB)/8, $0x3030303030303030
+DATA all3030303030303030<>+24(SB)/8, $0x3030303030303030
+GLOBL all3030303030303030<>(SB), RODATA|NOPTR, $32
+
+DATA all1e1e1e1e1e1e1e1e<>+0(SB)/8, $0x1e1e1e1e1e1e1e1e
+DATA all1e1e1e1e1e1e1e1e<>+8(SB)/8, $0x1e1e1e1e1e1e1e1e
+DATA all1e1e1e1e1e1e1e1e<>+16(SB)/8, $0x1e1e1e1e1e1e1e1e
+DATA all1e1e1e1e1e1e1e1e<>+24(SB)/8, $0x1e1e1e1e1e1e1e1e
+GLOBL all1e1e1e1e1e1e1e1e<>(SB), RODATA|NOPTR, $32
+
+// func parseIntsAVX2(dst []int64, data []byte, bounds []uint32, stride int) uint64
+// Requires: AVX, AVX2, BMI2
+TEXT ·parseIntsAVX2(SB), NOSPLIT, $0-88
+	MOVQ  dst_base+0(FP), AX
+	MOVQ  dst_len+8(FP), CX
+	MOVQ  data_base+24(FP), DX
+	MOVQ  bounds_base+48(FP), BX
+	MOVQ  stride+72(FP), SI
+	XORL  DI, DI
+	XORL  R8, R8
+	SHRQ  $0x02, CX
+	TESTQ CX, CX
+	JZ    cells_done
+
+cells:
+	MOVL        (BX), R9
+	INCL        R9
+	VMOVQ       (BX), X0
+	VMOVQ       (DX)(R9*1), X1
+	LEAQ        (BX)(SI*4), BX
+	MOVL        (BX), R9
+	INCL        R9
+	VMOVHPS     (BX), X0, X0
+	VMOVHPS     (DX)(R9*1), X1, X1
+	LEAQ        (BX)(SI*4), BX
+	MOVL        (BX), R9
+	INCL        R9
+	VMOVQ       (BX), X2
+	VMOVQ       (DX)(R9*1), X3
+	LEAQ        (BX)(SI*4), BX
+	MOVL        (BX), R9
+	INCL        R9
+	VMOVHPS     (BX), X2, X2
+	VMOVHPS     (DX)(R9*1), X3, X3
+	LEAQ        (BX)(SI*4), BX
+	VINSERTI128 $0x01, X2, Y0, Y0
+	VINSERTI128 $0x01, X3, Y1, Y1
+	VPSLLQ      $0x20, Y0, Y2
+	VPSUBD      Y2, Y0, Y2
+	VPSRLQ      $0x20, Y2, Y2
+	VPSUBQ      all1<>+0(SB), Y2, Y2
+	VPAND       allff<>+0(SB), Y1, Y3
+	VPCMPEQQ    all2d<>+0(SB), Y3, Y3
+	VPCMPGTQ    all8<>+0(SB), Y2, Y4
+	VPAND       all8<>+0(SB), Y3, Y5
+	VPSRLVQ     Y5, Y1, Y5
+	VPXOR       all3030303030303030<>+0(SB), Y5, Y5
+	VPADDQ      Y3, Y2, Y2
+	VPCMPGTQ    all1<>+0(SB), Y2, Y6
+	VPAND       allf0ff<>+0(SB), Y5, Y7
+	VPCMPEQQ    all0<>+0(SB), Y7, Y7
+	VPAND       Y6, Y7, Y6
+	VPOR        Y6, Y4, Y4
+	VPSUBQ      all1<>+0(SB), Y2, Y6
+	VPOR        Y4, Y6, Y4
+	VMOVDQU     all40<>+0(SB), Y6
+	VPSLLQ      $0x03, Y2, Y2
+	VPSUBQ      Y2, Y6, Y2
+	VPSLLVQ     Y2, Y5, Y2
+	VPSUBUSB    all909090909090909<>+0(SB), Y2, Y5
+	VPCMPEQQ    all0<>+0(SB), Y5, Y5
+	VPCMPEQQ    all0<>+0(SB), Y5, Y5
+	VPOR        Y4, Y5, Y4
+	VPMADDUBSW  all10a010a010a010a<>+0(SB), Y2, Y2
+	VPMADDWD    all1006400010064<>+0(SB), Y2, Y2
+	VPSRLQ      $0x20, Y2, Y5
+	VPMULUDQ    all2710<>+0(SB), Y2, Y2
+	VPADDQ      Y5, Y2, Y2
+	VPXOR       Y3, Y2, Y2
+	VPSUBQ      Y3, Y2, Y2
+	VMOVDQU     Y2, (AX)(R8*8)
+	VMOVMSKPD   Y4, R9
+	SHLXQ       R8, R9, R9
+	ORQ         R9, DI
+	ADDQ        $0x04, R8
+	DECQ        CX
+	JNZ         cells
+
+cells_done:
+	MOVQ DI, ret+80(FP)
+	VZEROUPPER
+	RET
+
+// func parseFloatsAVX2(dst []float64, data []byte, bounds []uint32, stride int) uint64
+// Requires: AVX, AVX2, BMI2
+TEXT ·parseFloatsAVX2(SB), NOSPLIT, $0-88
+	MOVQ  dst_base+0(FP), AX
+	MOVQ  dst_len+8(FP), CX
+	MOVQ  data_base+24(FP), DX
+	MOVQ  bounds_base+48(FP), BX
+	MOVQ  stride+72(FP), SI
+	XORL  DI, DI
+	XORL  R8, R8
+	SHRQ  $0x02, CX
+	TESTQ CX, CX
+	JZ    cells_done
+
+cells:
+	MOVL        (BX), R9
+	INCL        R9
+	VMOVQ       (BX), X0
+	VMOVQ       (DX)(R9*1), X1
+	LEAQ        (BX)(SI*4), BX
+	MOVL        (BX), R9
+	INCL        R9
+	VMOVHPS     (BX), X0, X0
+	VMOVHPS     (DX)(R9*1), X1, X1
+	LEAQ        (BX)(SI*4), BX
+	MOVL        (BX), R9
+	INCL        R9
+	VMOVQ       (BX), X2
+	VMOVQ       (DX)(R9*1), X3
+	LEAQ        (BX)(SI*4), BX
+	MOVL        (BX), R9
+	INCL        R9
+	VMOVHPS     (BX), X2, X2
+	VMOVHPS     (DX)(R9*1), X3, X3
+	LEAQ        (BX)(SI*4), BX
+	VINSERTI128 $0x01, X2, Y0, Y0
+	VINSERTI128 $0x01, X3, Y1, Y1
+	VPSLLQ      $0x20, Y0, Y2
+	VPSUBD      Y2, Y0, Y2
+	VPSRLQ      $0x20, Y2, Y2
+	VPSUBQ      all1<>+0(SB), Y2, Y2
+	VPAND       allff<>+0(SB), Y1, Y3
+	VPCMPEQQ    all2d<>+0(SB), Y3, Y3
+	VPCMPGTQ    all8<>+0(SB), Y2, Y4
+	VPAND       all8<>+0(SB), Y3, Y5
+	VPSRLVQ     Y5, Y1, Y5
+	VPXOR       all3030303030303030<>+0(SB), Y5, Y5
+	VPADDQ      Y3, Y2, Y2
+	VPCMPGTQ    all1<>+0(SB), Y2, Y6
+	VPAND       allf0ff<>+0(SB), Y5, Y7
+	VPCMPEQQ    all0<>+0(SB), Y7, Y7
+	VPAND       Y6, Y7, Y6
+	VPOR        Y6, Y4, Y4
+	VPSUBQ      all1<>+0(SB), Y2, Y6
+	VPOR        Y4, Y6, Y4
+	VMOVDQU     all40<>+0(SB), Y6
+	VPSLLQ      $0x03, Y2, Y2
+	VPSUBQ      Y2, Y6, Y2
+	VPSLLVQ     Y2, Y5, Y2
+	VPCMPEQB    all1e1e1e1e1e1e1e1e<>+0(SB), Y2, Y5
+	VPCMPEQQ    all0<>+0(SB), Y5, Y6
+	VPSUBQ      all1<>+0(SB), Y5, Y7
+	VPOR        Y6, Y5, Y8
+	VPANDN      Y7, Y8, Y7
+	VPSLLQ      $0x08, Y7, Y8
+	VPOR        allff<>+0(SB), Y8, Y8
+	VPANDN      Y8, Y6, Y6
+	VPAND       Y7, Y2, Y7
+	VPSLLQ      $0x08, Y7, Y7
+	VPANDN      Y2, Y6, Y2
+	VPOR        Y7, Y2, Y2
+	VPOR        Y5, Y4, Y4
+	VPSUBUSB    all909090909090909<>+0(SB), Y2, Y6
+	VPCMPEQQ    all0<>+0(SB), Y6, Y6
+	VPCMPEQQ    all0<>+0(SB), Y6, Y6
+	VPOR        Y4, Y6, Y4
+	VPMADDUBSW  all10a010a010a010a<>+0(SB), Y2, Y2
+	VPMADDWD    all1006400010064<>+0(SB), Y2, Y2
+	VPSRLQ      $0x20, Y2, Y6
+	VPMULUDQ    all2710<>+0(SB), Y2, Y2
+	VPADDQ      Y6, Y2, Y2
+	VPAND       all101010101010101<>+0(SB), Y5, Y5
+	VPMADDUBSW  all10a010a010a010a<>+0(SB), Y5, Y5
+	VPMADDWD    all1006400010064<>+0(SB), Y5, Y5
+	VPSRLQ      $0x20, Y5, Y6
+	VPMULUDQ    all2710<>+0(SB), Y5, Y5
+	VPADDQ      Y6, Y5, Y5
+	VPMAXUD     all1<>+0(SB), Y5, Y5
+	VPSLLQ      $0x3f, Y3, Y3
+	VPOR        all4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      all4330000000000000<>+0(SB), Y5, Y5
+	VPOR        all4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD      all4330000000000000<>+0(SB), Y2, Y2
+	VDIVPD      Y5, Y2, Y2
+	VPOR        Y3, Y2, Y2
+	VMOVDQU     Y2, (AX)(R8*8)
+	VMOVMSKPD   Y4, R9
+	SHLXQ       R8, R9, R9
+	ORQ         R9, DI
+	ADDQ        $0x04, R8
+	DECQ        CX
+	JNZ         cells
+
+cells_done:
+	MOVQ DI, ret+80(FP)
+	VZEROUPPER
+	RET
+
+DATA all2222222222222222<>+0(SB)/8, $0x2222222222222222
+DATA all2222222222222222<>+8(SB)/8, $0x2222222222222222
+DATA all2222222222222222<>+16(SB)/8, $0x2222222222222222
+DATA all2222222222222222<>+24(SB)/8, $0x2222222222222222
+GLOBL all2222222222222222<>(SB), RODATA|NOPTR, $32
+
+DATA alld0d0d0d0d0d0d0d<>+0(SB)/8, $0x0d0d0d0d0d0d0d0d
+DATA alld0d0d0d0d0d0d0d<>+8(SB)/8, $0x0d0d0d0d0d0d0d0d
+DATA alld0d0d0d0d0d0d0d<>+16(SB)/8, $0x0d0d0d0d0d0d0d0d
+DATA alld0d0d0d0d0d0d0d<>+24(SB)/8, $0x0d0d0d0d0d0d0d0d
+GLOBL alld0d0d0d0d0d0d0d<>(SB), RODATA|NOPTR, $32
+
+// func isPlainAVX2(text []byte) bool
+// Requires: AVX, AVX2
+TEXT ·isPlainAVX2(SB), NOSPLIT, $0-25
+	MOVQ  text_base+0(FP), AX
+	MOVQ  text_len+8(FP), CX
+	VPXOR Y0, Y0, Y0
+	SHRQ  $0x06, CX
+	TESTQ CX, CX
+	JZ    word_done
+
+word:
+	VMOVDQU  (AX), Y1
+	VPCMPEQB all2222222222222222<>+0(SB), Y1, Y2
+	VPCMPEQB alld0d0d0d0d0d0d0d<>+0(SB), Y1, Y3
+	VPOR     Y3, Y1, Y1
+	VPOR     Y2, Y1, Y1
+	VPOR     Y1, Y0, Y0
+	VMOVDQU  32(AX), Y1
+	VPCMPEQB all2222222222222222<>+0(SB), Y1, Y2
+	VPCMPEQB alld0d0d0d0d0d0d0d<>+0(SB), Y1, Y3
+	VPOR     Y3, Y1, Y1
+	VPOR     Y2, Y1, Y1
+	VPOR     Y1, Y0, Y0
+	ADDQ     $0x40, AX
+	DECQ     CX
+	JNZ      word
+
+word_done:
+	VPMOVMSKB Y0, AX
+	TESTL     AX, AX
+	SETEQ     AL
+	MOVB      AL, ret+24(FP)
+	VZEROUPPER
 	RET
 
 // func largestAVX2(codes []uint32) uint32

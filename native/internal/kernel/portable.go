@@ -3,23 +3,26 @@ package kernel
 import "math/bits"
 
 var portable = set{
-	name:       "portable",
-	within32:   within[uint32],
-	within64:   within[uint64],
-	between32:  between[float32],
-	between64:  between[float64],
-	lookup:     lookup,
-	match:      match,
-	compress32: compress[uint32],
-	compress64: compress[uint64],
-	expand32:   expand[uint32],
-	expand64:   expand[uint64],
-	gather32:   gather[uint32],
-	gather64:   gather[uint64],
-	positions:  positions,
-	extract:    extract,
-	largest:    largest,
-	pack:       pack,
+	name:        "portable",
+	within32:    within[uint32],
+	within64:    within[uint64],
+	between32:   between[float32],
+	between64:   between[float64],
+	lookup:      lookup,
+	match:       match,
+	compress32:  compress[uint32],
+	compress64:  compress[uint64],
+	expand32:    expand[uint32],
+	expand64:    expand[uint64],
+	gather32:    gather[uint32],
+	gather64:    gather[uint64],
+	positions:   positions,
+	extract:     extract,
+	parseInts:   parseInts,
+	parseFloats: parseFloats,
+	isPlain:     isPlain,
+	largest:     largest,
+	pack:        pack,
 	// Runs.Read decodes whatever this leaves, so doing nothing is correct.
 	decodeRuns: func([]uint32, []byte, int) (int, int) { return 0, 0 },
 }
@@ -54,11 +57,11 @@ func between[T float32 | float64](dst []uint64, values []T, low, high T) {
 	}
 }
 
-func lookup(dst []uint64, codes []uint32, table []uint64) {
+func lookup(dst []uint64, codes []uint32, table *Table) {
 	for i := range dst {
 		var found uint64
 		for j, code := range word(codes, i) {
-			found |= table[code>>6] >> (code & 63) & 1 << (j & 63)
+			found |= uint64(table.bytes[code]) << (j & 63)
 		}
 		dst[i] = found
 	}

@@ -25,7 +25,7 @@ type set struct {
 	within64  func(dst []uint64, values []uint64, low, span uint64)
 	between32 func(dst []uint64, values []float32, low, high float32)
 	between64 func(dst []uint64, values []float64, low, high float64)
-	lookup    func(dst []uint64, codes []uint32, table []uint64)
+	lookup    func(dst []uint64, codes []uint32, table *Table)
 	match     func(dst []uint64, text []byte, a, b byte)
 
 	compress32 func(dst, src []uint32, mask []uint64)
@@ -36,6 +36,10 @@ type set struct {
 	gather64   func(dst, table []uint64, codes []uint32)
 	positions  func(dst []uint32, mask []uint64)
 	extract    func(dst, src, mask []uint64)
+
+	parseInts   parser[int64]
+	parseFloats parser[float64]
+	isPlain     func(text []byte) bool
 
 	largest    func(codes []uint32) uint32
 	pack       func(dst []byte, codes []uint32, width int)

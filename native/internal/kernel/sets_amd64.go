@@ -7,24 +7,27 @@ func vectorSets() []*set {
 		return nil
 	}
 	avx2 := set{
-		name:       "avx2",
-		within32:   within32AVX2,
-		within64:   within64AVX2,
-		between32:  between32AVX2,
-		between64:  between64AVX2,
-		lookup:     lookupAVX2,
-		match:      matchAVX2,
-		compress32: compress32AVX2,
-		compress64: compress64AVX2,
-		expand32:   expand32AVX2,
-		expand64:   expand64AVX2,
-		gather32:   gather32AVX2,
-		gather64:   gather64AVX2,
-		positions:  positionsBMI,
-		extract:    extractBMI,
-		largest:    largestAVX2,
-		pack:       packAVX2,
-		decodeRuns: decodeRunsAVX2,
+		name:        "avx2",
+		within32:    within32AVX2,
+		within64:    within64AVX2,
+		between32:   between32AVX2,
+		between64:   between64AVX2,
+		lookup:      lookupAVX2,
+		match:       matchAVX2,
+		compress32:  compress32AVX2,
+		compress64:  compress64AVX2,
+		expand32:    expand32AVX2,
+		expand64:    expand64AVX2,
+		gather32:    gather32AVX2,
+		gather64:    gather64AVX2,
+		positions:   positions32AVX2,
+		parseInts:   parseIntsAVX2,
+		parseFloats: parseFloatsAVX2,
+		isPlain:     isPlainAVX2,
+		extract:     extractBMI,
+		largest:     largestAVX2,
+		pack:        packAVX2,
+		decodeRuns:  decodeRunsAVX2,
 	}
 	if !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ) {
 		return []*set{&avx2}
@@ -40,14 +43,36 @@ func vectorSets() []*set {
 	return []*set{&avx512, &avx2}
 }
 
-func lookupAVX2(dst []uint64, codes []uint32, table []uint64) {
+func lookupAVX2(dst []uint64, codes []uint32, table *Table) {
 	var small [4]uint64
-	if len(table) > len(small) {
-		lookupInMemory(dst, codes, table)
+	if len(table.bits.words) > len(small) {
+		lookupInMemory(dst, codes, table.bytes)
 		return
 	}
-	copy(small[:], table)
+	copy(small[:], table.bits.words)
 	lookupInRegister(dst, codes, small[:])
+}
+
+func gather32AVX2(dst, table, codes []uint32) {
+	if len(table) > 8 {
+		gatherInMemory32(dst, table, codes)
+		return
+	}
+	var small [16]uint32
+	copy(small[:], table)
+	gatherInRegister32(dst, &small, codes)
+}
+
+func gather64AVX2(dst, table []uint64, codes []uint32) {
+	if len(table) > 8 {
+		gatherInMemory64(dst, table, codes)
+		return
+	}
+	var halves [16]uint32
+	for i, value := range table {
+		halves[i], halves[8+i] = uint32(value), uint32(value>>32)
+	}
+	gatherInRegister64(dst, &halves, codes)
 }
 
 func packAVX2(dst []byte, codes []uint32, width int) {

@@ -45,10 +45,12 @@ func (p *Plan) stampFor(env *format.Env, file target.File) stamp {
 
 // Write writes the outputs of files, and returns what it counted.
 func (p *Plan) Write(f *filter.Filter, files []target.File) (*filter.Tally, error) {
-	return f.EachFile(files, func(file target.File, t *input.Table) (tally *filter.Tally, err error) {
+	// While some files wait for the disk, as many others are encoded.
+	turns := make(chan struct{}, f.Workers)
+	return f.EachFile(2*f.Workers, files, func(file target.File, t *input.Table) (tally *filter.Tally, err error) {
 		t.File.AwaitTick()
 		err = f.Attempt(t, file, filter.AllColumns, func(pass *filter.Pass) (err error) {
-			tally, err = p.writeFile(pass)
+			tally, err = p.writeFile(pass, turns)
 			return err
 		})
 		return tally, err
@@ -66,7 +68,7 @@ func (p *Plan) planFiles(pass *filter.Pass) (files []*parquetFile, err error) {
 	return files, nil
 }
 
-func (p *Plan) writeFile(pass *filter.Pass) (*filter.Tally, error) {
+func (p *Plan) writeFile(pass *filter.Pass, turns chan struct{}) (*filter.Tally, error) {
 	files, err := p.planFiles(pass)
 	if err != nil {
 		return nil, err
@@ -74,8 +76,18 @@ func (p *Plan) writeFile(pass *filter.Pass) (*filter.Tally, error) {
 	for _, file := range files {
 		defer file.discard()
 	}
+	tally, err := encode(pass, files, turns)
+	if err != nil {
+		return nil, err
+	}
+	return tally, p.commit(pass, files, tally.Files[0])
+}
+
+func encode(pass *filter.Pass, files []*parquetFile, turns chan struct{}) (*filter.Tally, error) {
+	turns <- struct{}{}
+	defer func() { <-turns }()
 	ledger := pass.NewLedger(true)
-	err = encoding[*filter.Counter]{files: files, start: ledger.NewCounter, took: ledger.Add,
+	err := encoding[*filter.Counter]{files: files, start: ledger.NewCounter, took: ledger.Add,
 		add: func(chunk *format.Chunk, at format.Position, into *groups[*filter.Counter]) error {
 			verdicts := pass.Judge(chunk, into.counted)
 			var trash filter.Sink
@@ -89,11 +101,7 @@ func (p *Plan) writeFile(pass *filter.Pass) (*filter.Tally, error) {
 	if err != nil {
 		return nil, err
 	}
-	tally, err := ledger.Close()
-	if err != nil {
-		return nil, err
-	}
-	return tally, p.commit(pass, files, tally.Files[0])
+	return ledger.Close()
 }
 
 // commit gives the outputs their names, and only then removes what an earlier run wrote for a side that is now empty.

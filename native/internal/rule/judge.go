@@ -94,8 +94,8 @@ func perEntry(slot int, kind arrow.DataType, inner *predicate) *predicate {
 		defer null.Release()
 		return inner.eval(frameOf(slot, null)).Has(0)
 	})
-	verdicts := func(dict *column.Dictionary) kernel.Mask {
-		return dict.Verdict(inner, func() kernel.Mask { return column.PerCode(inner.eval(frameOf(slot, dict.Values)), onNull()) })
+	verdicts := func(dict *column.Dictionary) *kernel.Table {
+		return dict.Verdict(inner, func() *kernel.Table { return column.PerCode(inner.eval(frameOf(slot, dict.Values)), onNull()) })
 	}
 	return &predicate{eval: func(f *frame) kernel.Mask {
 		if f.chunk == nil {
@@ -107,13 +107,13 @@ func perEntry(slot int, kind arrow.DataType, inner *predicate) *predicate {
 				return kernel.Filled(f.rows, true)
 			}
 			if dict := outline.Dict; dict != nil {
-				if passed := verdicts(dict).CountRange(0, dict.Len()); passed == 0 || passed == dict.Len() {
+				if passed := verdicts(dict).Verdicts().CountRange(0, dict.Len()); passed == 0 || passed == dict.Len() {
 					return kernel.Filled(f.rows, passed > 0)
 				}
 			}
 		}
 		if v := f.vector(slot); v.Data == nil && v.Dict.Len() <= maxEntriesPerRow*f.rows {
-			return kernel.Lookup(v.Codes, verdicts(v.Dict))
+			return verdicts(v.Dict).Lookup(v.Codes)
 		}
 		return inner.eval(f)
 	}}

@@ -64,7 +64,10 @@ func Go(fn func() error, done func(error)) {
 
 // Each calls fn for 0 to n-1 on the run's workers. After a failure it starts no
 // more calls, and returns the error of the lowest index, whatever the timing.
-func (r *Run) Each(n int, fn func(i int) error) error {
+func (r *Run) Each(n int, fn func(i int) error) error { return r.EachOn(r.Workers, n, fn) }
+
+// EachOn is Each with another number of calls at once, for work that partly waits for the disk.
+func (r *Run) EachOn(callers, n int, fn func(i int) error) error {
 	var (
 		next    atomic.Int64
 		first   firstError
@@ -83,7 +86,7 @@ func (r *Run) Each(n int, fn func(i int) error) error {
 		}
 		return nil
 	}
-	for range min(n, r.Workers) - 1 {
+	for range min(n, callers) - 1 {
 		helpers.Add(1)
 		Go(loop, func(error) { helpers.Done() })
 	}

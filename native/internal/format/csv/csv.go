@@ -180,7 +180,7 @@ func (s *source) Settle(columns []int, rows int64) error {
 		if !slices.Contains(s.settled, false) {
 			return nil
 		}
-		if err := s.startBlocks(s.Start, text.BlockSize); err != nil {
+		if err := s.startBlocks(s.Start, text.GlanceSize); err != nil {
 			return err
 		}
 		total := findings{columns: make([]text.Evidence, len(open))}
@@ -232,7 +232,7 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 	if near := request.Near; near != nil && near.FirstByte != nil && s.Seekable() {
 		offset, firstRow = *near.FirstByte, near.FirstRow
 	}
-	err := s.startBlocks(offset, text.BlockSizeFor(request))
+	err := s.startBlocks(offset, text.BlockSizeFor(s.Env, request))
 	return func() (*format.Part, error) {
 		block, err := s.blocks.Next()
 		if block == nil {
@@ -240,7 +240,7 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 		}
 		return &format.Part{Rows: -1, Bytes: block.Bytes, Size: 2*int64(len(block.Data)) + 1, Last: block.Last,
 			Read: func(yield func(*format.Chunk) error) error {
-				err := s.eachGrid(block, func(g *grid) error { return s.chunk(g, block, request).Yield(yield) })
+				err := s.eachGrid(block, func(g *grid) error { return s.yieldGrid(g, block, request, yield) })
 				if errors.Is(err, text.ErrEncodingDoubt) || errors.Is(err, errSpareColumn) {
 					return format.ErrGuessedWrong
 				}
@@ -249,12 +249,20 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 	}, firstRow, err
 }
 
-func (s *source) chunk(g *grid, block *text.Block, request format.Request) *format.Chunk {
+func (s *source) yieldGrid(g *grid, block *text.Block, request format.Request, yield func(*format.Chunk) error) error {
+	types, cells := make([]*text.Type, len(request.Columns)), make([]text.Cells, len(request.Columns))
+	for i, col := range request.Columns {
+		types[i], cells[i] = &s.types[col], s.cells(g, col)
+	}
+	columns := text.ConvertAll(types, cells)
+	defer column.ReleaseAll(columns)
 	chunk := &format.Chunk{Len: g.rows, Flaws: g.flaws, Load: func(col int) *column.Vector {
-		return column.Own(s.types[col].Convert(s.cells(g, col)))
+		i, _ := slices.BinarySearch(request.Columns, col)
+		columns[i].Retain()
+		return column.Own(columns[i])
 	}}
 	for row := 0; request.Locate && s.Seekable() && row < g.rows; row++ {
 		chunk.Offsets = append(chunk.Offsets, block.Offset+int64(g.start(row)))
 	}
-	return chunk
+	return chunk.Yield(yield)
 }

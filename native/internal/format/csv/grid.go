@@ -10,6 +10,7 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/text"
+	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 )
 
@@ -44,7 +45,7 @@ func (g *grid) start(row int) int {
 }
 
 func (s *source) cells(g *grid, col int) text.Cells {
-	cells := text.Cells{Data: g.data, Bounds: g.bounds[col:], Stride: g.stride, Rows: g.rows, Plain: s.Env.Plain}
+	cells := text.Cells{Data: g.data, Bounds: g.bounds[min(col, len(g.bounds)):], Stride: g.stride, Rows: g.rows, Plain: s.Env.Plain}
 	if g.needsCleaning {
 		var scratch []byte
 		cells.Clean = func(raw []byte) []byte { return s.clean(raw, &scratch) }
@@ -60,7 +61,12 @@ var scanners = sync.Pool{New: func() any { return new(vectorScanner) }}
 // eachGrid indexes a block, and frees it.
 func (s *source) eachGrid(block *text.Block, visit func(*grid) error) error {
 	defer mem.Put(block.Data)
-	garbled, err := s.CheckEncoding(block.Data)
+	var garbled bool
+	var err error
+	plain := kernel.IsPlain(block.Data)
+	if !plain {
+		garbled, err = s.CheckEncoding(block.Data)
+	}
 	if err != nil || len(s.Names) == 0 {
 		return err
 	}
@@ -69,7 +75,7 @@ func (s *source) eachGrid(block *text.Block, visit func(*grid) error) error {
 	if !garbled && !s.Env.Plain {
 		v := scanners.Get().(*vectorScanner)
 		v.dialect = &s.dialect
-		regular := v.index(g, block.Data, len(s.Names), block.Newlines)
+		regular := v.index(g, block.Data, len(s.Names), block.Newlines, plain)
 		if scanners.Put(v); regular {
 			return visit(g)
 		}

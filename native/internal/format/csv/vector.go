@@ -83,12 +83,16 @@ func (v *vectorScanner) cut(data []byte) int {
 }
 
 // index fills g if every line of data has exactly g.stride cells, of which only the first columns are used, and none is blank.
-func (v *vectorScanner) index(g *grid, data []byte, columns, lines int) bool {
-	other, crlf := v.hasOtherLineEnds(data)
+// lines is the number of Newline bytes, and plain is kernel.IsPlain of data.
+func (v *vectorScanner) index(g *grid, data []byte, columns, lines int, plain bool) bool {
+	var other, crlf bool
+	if !plain || v.Newline == '\r' {
+		other, crlf = v.hasOtherLineEnds(data)
+	}
 	if other || len(data) == 0 || data[len(data)-1] != v.Newline {
 		return false
 	}
-	hasQuotes := bytes.IndexByte(data, '"') >= 0
+	hasQuotes := !plain && bytes.IndexByte(data, '"') >= 0
 	if regular, endsInQuotes := v.findSeparators(data, hasQuotes); !regular || endsInQuotes {
 		return false
 	}

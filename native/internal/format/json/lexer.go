@@ -21,6 +21,14 @@ type lexer struct {
 	data      []byte
 	pos       int
 	unescaped []byte // to follow data in the tape's Text
+	keys      []knownKey
+	turn      int // counts the keys of the current record
+}
+
+// A knownKey is the text up to a key's colon, in which the key lies from start to end.
+type knownKey struct {
+	raw        []byte
+	start, end int
 }
 
 func (l *lexer) finish() { l.tape.Text = mem.Append(l.tape.Text, l.unescaped...) }
@@ -47,6 +55,7 @@ func (l *lexer) record() string {
 	if l.peek() != '{' {
 		return l.unexpected("an object")
 	}
+	l.turn = 0
 	return l.value(0)
 }
 
@@ -85,16 +94,9 @@ func (l *lexer) container(kind records.Kind, closing byte, depth int) string {
 	l.pos++
 	for more := l.peek() != closing; more; {
 		if kind == records.Object {
-			if l.peek() != '"' {
-				return l.unexpected("a key in double quotes")
-			}
-			if problem := l.string(); problem != "" {
+			if problem := l.key(); problem != "" {
 				return problem
 			}
-			if l.peek() != ':' {
-				return l.unexpected("a colon")
-			}
-			l.pos++
 		}
 		if problem := l.value(depth); problem != "" {
 			return problem
@@ -110,34 +112,63 @@ func (l *lexer) container(kind records.Kind, closing byte, depth int) string {
 	return ""
 }
 
+func skipDigits(data []byte, i int) int {
+	for i < len(data) && data[i]-'0' <= 9 {
+		i++
+	}
+	return i
+}
+
 func (l *lexer) number() bool {
-	data, i := l.data, l.pos
-	accept := func(a, b byte) bool {
-		found := i < len(data) && (data[i] == a || data[i] == b)
-		if found {
-			i++
-		}
-		return found
+	data, start := l.data, l.pos
+	if start < len(data) && data[start] == '-' {
+		start++
 	}
-	digits := func() bool {
-		start := i
-		for i < len(data) && data[i]-'0' <= 9 {
-			i++
-		}
-		return i > start
-	}
-	accept('-', '-')
-	if !accept('0', '0') && !digits() || accept('.', '.') && !digits() {
+	end := skipDigits(data, start)
+	if end > start+1 && data[start] == '0' {
 		return false
 	}
-	if accept('e', 'E') {
-		if accept('+', '-'); !digits() {
-			return false
-		}
+	if end > start && end < len(data) && data[end] == '.' {
+		start, end = end+1, skipDigits(data, end+1)
 	}
-	l.tape.Span(records.Bare, l.pos, i)
-	l.pos = i
-	return true
+	if end > start && end+1 < len(data) && data[end]|0x20 == 'e' {
+		if start = end + 1; data[start] == '+' || data[start] == '-' {
+			start++
+		}
+		end = skipDigits(data, start)
+	}
+	if end > start {
+		l.tape.Span(records.Bare, l.pos, end)
+		l.pos = end
+	}
+	return end > start
+}
+
+// key reads a key and its colon. Records mostly repeat their keys, so it first tries the bytes that came at this turn in the record before.
+func (l *lexer) key() string {
+	start, turn := l.pos, l.turn
+	if l.turn++; turn < len(l.keys) {
+		if known := &l.keys[turn]; known.end > 0 && bytes.HasPrefix(l.data[start:], known.raw) {
+			l.tape.Span(records.String, start+known.start, start+known.end)
+			l.pos += len(known.raw)
+			return ""
+		}
+	} else {
+		l.keys = append(l.keys, knownKey{})
+	}
+	if l.peek() != '"' {
+		return l.unexpected("a key in double quotes")
+	}
+	if problem := l.string(); problem != "" {
+		return problem
+	}
+	if l.peek() != ':' {
+		return l.unexpected("a colon")
+	}
+	if l.pos++; int(l.tape.Last().End) < l.pos {
+		l.keys[turn] = knownKey{l.data[start:l.pos], int(l.tape.Last().Start) - start, int(l.tape.Last().End) - start}
+	}
+	return ""
 }
 
 // special returns the position of the next quote, backslash or control character, or the end.

@@ -28,6 +28,8 @@ type chunkEncoder struct {
 	dict dictionaryPage
 	// Readers expect no page of codes after a plain one.
 	wentPlain, hasCodes bool
+	// Whether plain integers are better delta-packed is tried on the first page that has enough.
+	deltaTried, hasDeltas bool
 
 	head, pages   []byte // the dictionary page, and the data pages
 	rawSize       int64
@@ -130,15 +132,18 @@ func (g *Group) appendLevels(encode func(dst []byte) []byte) {
 // addPage completes a page of n levels, which g.page holds, with the present values of v.
 func (g *Group) addPage(c *chunkEncoder, v *column.Vector, present *column.Selection, n int) {
 	c.values, c.nulls = c.values+int64(n), c.nulls+int64(n-present.Count)
-	codes, encoding := g.codesOrPlain(c, v, present), encodingPlain
-	if codes != nil {
+	start := len(g.page)
+	codes, encoding, codec := g.codesOrPlain(c, v, present), encodingPlain, g.plan.codec.compress
+	if codes == nil && g.packDeltas(c, start) {
+		encoding, codec = encodingDelta, storeAsZstd
+	} else if codes != nil {
 		defer mem.Put(codes)
 		width := max(1, bits.Len(uint(max(1, c.dict.count)-1)))
 		g.page = mem.Append(g.page, byte(width))
 		g.page = kernel.AppendRuns(g.page, codes, width)
 		encoding, c.hasCodes = encodingDictionary, true
 	}
-	g.appendPage(c, &c.pages, g.page, pageData, func(header *encoder) {
+	g.appendPage(c, &c.pages, g.page, codec, pageData, func(header *encoder) {
 		header.object(5, func() {
 			header.i32(1, n)
 			header.i32(2, encoding)
@@ -146,6 +151,27 @@ func (g *Group) addPage(c *chunkEncoder, v *column.Vector, present *column.Selec
 			header.i32(4, encodingRLE)
 		})
 	})
+}
+
+// packDeltas replaces the plain integers from start on with their deltas, if those take about as little room as ZSTD would
+// leave. ZSTD finds a short match in every timestamp or serial number, which makes them the slowest columns to compress.
+func (g *Group) packDeltas(c *chunkEncoder, start int) bool {
+	const sample = 4096
+	ints := mem.Cast[int64](g.page[start:])
+	if c.physical != typeInt64 || g.plan.codec != Zstd || len(ints) < sample {
+		return false
+	}
+	if !c.deltaTried {
+		compressed := len(Zstd.compress(&g.packed, g.page[start:][:8*sample]))
+		g.packed = appendDelta(g.packed[:0], ints[:sample])
+		c.deltaTried, c.hasDeltas = true, len(g.packed) < compressed*9/8
+	}
+	if c.hasDeltas {
+		g.packed = mem.Append(g.packed[:0], g.page[:start]...)
+		g.packed = appendDelta(g.packed, ints)
+		g.page, g.packed = g.packed, g.page
+	}
+	return c.hasDeltas
 }
 
 // codesOrPlain returns the values as codes if it can, and otherwise appends them to the page.
@@ -185,11 +211,11 @@ func (c *chunkEncoder) addCategories(dict *column.Dictionary, codes []uint32) {
 	c.add(c.leaf, plain, entries.Count)
 }
 
-func (g *Group) appendPage(c *chunkEncoder, dst *[]byte, body []byte, kind int, describe func(*encoder)) {
+func (g *Group) appendPage(c *chunkEncoder, dst *[]byte, body []byte, compress func(scratch *[]byte, src []byte) []byte, kind int, describe func(*encoder)) {
 	if len(body) >= 1<<31 {
 		panic(fault.TooBig("one page", int64(len(body))))
 	}
-	packed := g.plan.codec.compress(&g.packed, body)
+	packed := compress(&g.packed, body)
 	var header encoder
 	header.objectElement(func() {
 		header.i32(1, kind)
@@ -210,7 +236,7 @@ func (g *Group) Seal() {
 			c.add(c.leaf, c.dict.plain, c.dict.count)
 		}
 		if c.hasCodes {
-			g.appendPage(c, &c.head, c.dict.plain, pageDictionary, func(header *encoder) {
+			g.appendPage(c, &c.head, c.dict.plain, g.plan.codec.compress, pageDictionary, func(header *encoder) {
 				header.object(7, func() {
 					header.i32(1, c.dict.count)
 					header.i32(2, encodingPlain)

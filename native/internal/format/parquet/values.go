@@ -224,41 +224,6 @@ func (v *values) joinPrefixes(run *task.Run, n int) {
 	}
 }
 
-// decodeDelta reads n delta-packed integers into a new block, and returns what follows them.
-func decodeDelta(data []byte, n int) (ints []int64, rest []byte) {
-	d := decoder{buf: data, wire: wireI64}
-	blockSize, miniblocks, total, value := d.varint(), d.varint(), d.varint(), d.int()
-	if miniblocks == 0 || blockSize > 1<<24 || blockSize < miniblocks || total != uint64(n) {
-		panic(fault.Damaged("a page has a bad delta header"))
-	}
-	each := int(blockSize / miniblocks)
-	block := append(mem.Get[int64](n)[:0], value)
-	defer func() {
-		if ints == nil {
-			mem.Put(block)
-		}
-	}()
-	for len(block) < n {
-		least := d.int()
-		for _, width := range d.take(miniblocks) {
-			deltas := block[len(block):min(len(block)+each, n)]
-			if len(deltas) == 0 {
-				break
-			}
-			if width > 64 || len(deltas)*int(width) > 8*(len(data)-d.pos) {
-				panic(tooFew())
-			}
-			kernel.Unpack(mem.Cast[uint64](deltas), d.take(uint64(min(each*int(width)/8, len(data)-d.pos))), 0, int(width))
-			for i, delta := range deltas {
-				value += least + delta
-				deltas[i] = value
-			}
-			block = block[:len(block)+len(deltas)]
-		}
-	}
-	return block, data[d.pos:]
-}
-
 // array returns n decoded values as an array.
 func (l leaf) array(v *values, n int) arrow.ArrayData {
 	if l.size() == 0 {

@@ -52,6 +52,9 @@ func (c *chunkEncoder) describe(out *encoder, codec Codec, start int64) {
 	if c.hasCodes {
 		encodings = append(encodings, encodingDictionary)
 	}
+	if c.hasDeltas {
+		encodings = append(encodings, encodingDelta)
+	}
 	out.i32(1, int(c.physical))
 	out.list(2, len(encodings), wireI32)
 	for _, encoding := range encodings {

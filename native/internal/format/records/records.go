@@ -129,13 +129,13 @@ func (s *source) survey(size int, rows int64) error {
 }
 
 func (s *source) examine(piece *Piece) (findings, error) {
-	var tape Tape
-	defer tape.Release()
-	err := piece.Parse(&tape)
+	tape := newTape()
+	defer tape.release()
+	err := piece.Parse(tape)
 	found := findings{&shape{}, int64(len(tape.Rows)), piece.Last}
 	for _, object := range tape.Rows {
 		if object >= 0 && err == nil {
-			found.root.see(s.style, &tape, object)
+			found.root.see(s.style, tape, object)
 		}
 	}
 	return found, err
@@ -159,7 +159,7 @@ func (s *source) Settle(_ []int, rows int64) error {
 	if s.settled {
 		return nil
 	}
-	return s.survey(text.BlockSize, rows)
+	return s.survey(text.GlanceSize, rows)
 }
 
 func (s *source) Doubtful(columns []int) bool {
@@ -184,7 +184,7 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 	if near := request.Near; near != nil && near.FirstByte != nil && s.Stream() != nil && s.Stream().Seekable() {
 		offset, firstRow = *near.FirstByte, near.FirstRow
 	}
-	next, err := s.Start(offset, text.BlockSizeFor(request))
+	next, err := s.Start(offset, text.BlockSizeFor(s.file.Env, request))
 	return func() (*format.Part, error) {
 		piece, err := next()
 		if piece == nil {
@@ -196,8 +196,8 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 }
 
 func (s *source) read(piece *Piece, request format.Request, yield func(*format.Chunk) error) error {
-	b := builder{&Tape{}, s.file.Env}
-	defer b.Release()
+	b := builder{newTape(), s.file.Env}
+	defer b.release()
 	if err := piece.Parse(b.Tape); errors.Is(err, text.ErrEncodingDoubt) {
 		return format.ErrGuessedWrong
 	} else if err != nil {

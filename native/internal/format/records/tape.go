@@ -3,6 +3,7 @@ package records
 import (
 	"encoding/hex"
 	"encoding/json"
+	"sync"
 
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/mem"
@@ -28,7 +29,7 @@ type Token struct {
 }
 
 // A Tape holds a run of records as a flat list of tokens, which is all that a format has to produce.
-// Text and Tokens are blocks of package mem.
+// Text is a block of package mem.
 type Tape struct {
 	Text   []byte
 	Tokens []Token
@@ -39,20 +40,22 @@ type Tape struct {
 	Flaws   map[int]format.Flaw
 }
 
-// Release frees the tape.
-func (t *Tape) Release() {
+var tokenLists = sync.Pool{New: func() any { return new([]Token) }}
+
+func newTape() *Tape { return &Tape{Tokens: (*tokenLists.Get().(*[]Token))[:0]} }
+
+func (t *Tape) release() {
 	mem.Put(t.Text)
-	mem.Put(t.Tokens)
-	t.Text, t.Tokens = nil, nil
+	tokenLists.Put(new(t.Tokens))
 }
 
 // Span adds a scalar that is in Text already.
 func (t *Tape) Span(kind Kind, start, end int) {
-	if len(t.Tokens) == cap(t.Tokens) {
-		t.Tokens = mem.Grow(t.Tokens, 4096)
-	}
 	t.Tokens = append(t.Tokens, Token{kind, uint32(start), uint32(end)})
 }
+
+// Last returns the latest token.
+func (t *Tape) Last() Token { return t.Tokens[len(t.Tokens)-1] }
 
 // Add adds a scalar, and its text.
 func (t *Tape) Add(kind Kind, text []byte) {

@@ -22,19 +22,22 @@ type Block struct {
 	Last     bool
 }
 
-// Block sizes. A block and its index should stay in the cache while its columns are converted one by one.
+// Block sizes.
 const (
-	BlockSize = 1 << 20
+	// BlockSize makes batches large enough to be handed on cheaply.
+	BlockSize = 2 << 20
+	// GlanceSize keeps more of a block in the cache. With less, workers queue for their turn to read (the benchmark's CSV count).
+	GlanceSize = 512 << 10
 	// SampleSize is how much of a file its dialect and types are first guessed from.
 	SampleSize = 64 << 10
 )
 
-// BlockSizeFor returns the block size for a scan. A slice takes small blocks, to convert little that it does not want.
-func BlockSizeFor(request format.Request) int {
-	if request.To > 0 && request.To-request.From < 10_000 {
-		return 2 * SampleSize
+// BlockSizeFor returns the block size for a scan.
+func BlockSizeFor(env *format.Env, request format.Request) int {
+	if request.Glance || request.To > 0 && request.To-request.From < 10_000 {
+		return GlanceSize
 	}
-	return BlockSize
+	return int(max(GlanceSize, min(BlockSize, env.ChunkBytes()/8))) // One-digit cells grow that much with their index.
 }
 
 // A Cursor says where reading starts, and how to tell records and lines apart.

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -39,64 +40,112 @@ func (c *Cells) At(row int) []byte {
 	return c.Data[start : start+size]
 }
 
-// Convert reads the cells as type t. It panics with format.ErrGuessedWrong at one that would have changed the type.
-func (t *Type) Convert(c Cells) arrow.ArrayData {
+// A converter fills one column, some rows at a time.
+type converter interface {
+	// fill panics with format.ErrGuessedWrong at a cell that would have changed the type.
+	fill(from, to int)
+	finish() arrow.ArrayData
+	// Release frees what finish has not taken.
+	Release()
+}
+
+// Columns are converted in turn for one mask word of rows, which stay in the L1 cache meanwhile.
+const tileRows = 64
+
+// ConvertAll reads each column's cells as its type. The columns must have the same number of rows.
+func ConvertAll(types []*Type, cells []Cells) []arrow.ArrayData {
+	converters, columns := make([]converter, len(types)), make([]arrow.ArrayData, len(types))
+	for i, t := range types {
+		converters[i] = t.converter(cells[i])
+		defer converters[i].Release()
+	}
+	for from := 0; len(cells) > 0 && from < cells[0].Rows; from += tileRows {
+		for _, c := range converters {
+			c.fill(from, min(from+tileRows, cells[0].Rows))
+		}
+	}
+	for i, c := range converters {
+		columns[i] = c.finish()
+	}
+	return columns
+}
+
+// Convert is ConvertAll for one column.
+func (t *Type) Convert(c Cells) arrow.ArrayData { return ConvertAll([]*Type{t}, []Cells{c})[0] }
+
+func (t *Type) converter(c Cells) converter {
 	switch t.Kind {
 	case KindText:
-		return t.texts(c)
+		texts := &textConverter{Type: t, Cells: c, valid: kernel.Filled(c.Rows, true)}
+		texts.Reserve(c.Rows, c.Rows*8)
+		return texts
 	case KindInt:
-		return convert(t, c, quickInts, t.int)
+		return newFixed(t, c, kernel.ParseInts, t.int)
 	case KindFloat:
-		if t.Locale.Comma {
-			c.Plain = true
-		}
-		return convert(t, c, quickFloats, t.float)
+		c.Plain = c.Plain || t.Locale.Comma
+		return newFixed(t, c, kernel.ParseFloats, t.float)
 	case KindDate:
-		return convert(t, c, nil, func(text []byte) (int32, bool) {
+		return newFixed(t, c, nil, func(text []byte) (int32, bool) {
 			stamp, ok := t.Locale.Time(text)
 			return int32(stamp.Seconds / cell.SecondsPerDay), ok && !stamp.HasClock
 		})
 	case KindTimestamp:
 		c.Plain = c.Plain || t.Zoned || t.Nanos
-		return convert(t, c, quickTimestamps, t.timestamp)
+		return newFixed(t, c, quickTimestamps, t.timestamp)
 	}
-	flags := convert(t, c, nil, func(text []byte) (bool, bool) {
+	return newFixed(t, c, nil, func(text []byte) (bool, bool) {
 		value, ok := cell.Bool(text)
 		return value, ok && t.Kind == KindBool
 	})
-	defer flags.Release()
-	if t.Kind == KindNull {
-		return column.NewNulls(arrow.Null, c.Rows)
-	}
-	return column.NewBools(kernel.Within(column.Values[uint8](flags), 1, 0), column.Validity(flags))
 }
 
-// convert runs quick, which returns at the first row that is not in the commonest form, and gives that row to parse.
-func convert[T any](t *Type, c Cells, quick func(c *Cells, out []T, from int) int, parse func([]byte) (T, bool)) arrow.ArrayData {
-	out := mem.Get[T](c.Rows)
-	var valid kernel.Mask
-	for row := 0; row < len(out); row++ {
-		if quick != nil && !c.Plain && t.Locale.Nulls == nil {
-			if row = quick(&c, out, row); row == len(out) {
-				break
-			}
-		}
+// A fixedConverter gives parse the rows that quick refuses.
+type fixedConverter[T any] struct {
+	*Type
+	Cells
+	quick quickParser[T]
+	parse func([]byte) (T, bool)
+	out   []T
+	valid kernel.Mask
+}
+
+func newFixed[T any](t *Type, c Cells, quick quickParser[T], parse func([]byte) (T, bool)) converter {
+	if c.Plain || t.Locale.Nulls != nil {
+		quick = nil
+	}
+	return &fixedConverter[T]{t, c, quick, parse, mem.Get[T](c.Rows), kernel.Filled(c.Rows, true)}
+}
+
+func (c *fixedConverter[T]) fill(from, to int) {
+	refused := uint64(1)<<(to-from) - 1
+	if c.quick != nil {
+		refused = c.quick(c.out[from:to], c.Data, c.Bounds[from*c.Stride:], c.Stride)
+	}
+	for ; refused != 0; refused &= refused - 1 {
+		row := from + bits.TrailingZeros64(refused)
 		text, ok := cell.Trim(c.At(row)), true
-		if t.Locale.IsNull(text) {
-			if clear(out[row : row+1]); valid.IsNil() {
-				valid = kernel.Filled(len(out), true)
-			}
-			valid.Clear(row)
-		} else if out[row], ok = parse(text); !ok {
-			mem.Put(out)
+		if c.Locale.IsNull(text) {
+			clear(c.out[row : row+1])
+			c.valid.Clear(row)
+		} else if c.out[row], ok = c.parse(text); !ok {
 			panic(format.ErrGuessedWrong)
 		}
 	}
-	if t.Kind == KindBool || t.Kind == KindNull {
-		return column.NewFixed(arrow.PrimitiveTypes.Uint8, len(out), out, valid)
-	}
-	return column.NewFixed(t.Arrow(), len(out), out, valid)
 }
+
+func (c *fixedConverter[T]) finish() arrow.ArrayData {
+	switch c.Kind {
+	case KindNull:
+		return column.NewNulls(arrow.Null, c.Rows)
+	case KindBool:
+		return column.NewBools(kernel.Within(mem.Cast[uint8](c.out), 1, 0), c.valid)
+	}
+	out := c.out
+	c.out = nil
+	return column.NewFixed(c.Arrow(), c.Rows, out, c.valid)
+}
+
+func (c *fixedConverter[T]) Release() { mem.Put(c.out) }
 
 func (t *Type) int(text []byte) (int64, bool) {
 	var scratch [64]byte
@@ -126,17 +175,22 @@ func (t *Type) timestamp(text []byte) (int64, bool) {
 	return ticks, ok && exact && stamp.Zoned == t.Zoned
 }
 
-func (t *Type) texts(c Cells) arrow.ArrayData {
-	var out column.TextBuilder
-	out.Reserve(c.Rows, c.Rows*8)
-	valid := kernel.Filled(c.Rows, true)
-	for row := range c.Rows {
+type textConverter struct {
+	*Type
+	Cells
+	column.TextBuilder
+	valid kernel.Mask
+}
+
+func (c *textConverter) fill(row, to int) {
+	for ; row < to; row++ {
 		text := c.At(row)
-		if len(text) == 0 || t.Locale.Nulls != nil && slices.Contains(t.Locale.Nulls, mem.String(text)) {
-			valid.Clear(row)
+		if len(text) == 0 || c.Locale.Nulls != nil && slices.Contains(c.Locale.Nulls, mem.String(text)) {
+			c.valid.Clear(row)
 			text = nil
 		}
-		out.Append(text)
+		c.Append(text)
 	}
-	return out.Finish(arrow.BinaryTypes.String, valid)
 }
+
+func (c *textConverter) finish() arrow.ArrayData { return c.Finish(arrow.BinaryTypes.String, c.valid) }

@@ -115,33 +115,45 @@ func match(set isa) {
 	})
 }
 
-// lookup finds the 32-bit word of the table that holds each code's bit, and
-// shifts that bit to the top of the lane. A table of 256 bits fits in a register.
-func lookup(name string, inRegister bool) {
-	function(name, "func(dst []uint64, codes []uint32, table []uint64)")
-	table, whole, low5 := base("table"), YMM(), YMM()
-	VMOVDQU(at(table, 0), whole)
-	VPCMPEQD(whole, whole, low5)
+// lookupInRegister holds a table of 256 bits in a register. It picks the 32-bit
+// word with each code's bit, and shifts that bit to the top of the lane.
+func lookupInRegister() {
+	function("lookupInRegister", "func(dst []uint64, codes []uint32, table []uint64)")
+	table, low5 := YMM(), YMM()
+	VMOVDQU(at(base("table"), 0), table)
+	VPCMPEQD(table, table, low5)
 	VPSRLD(U8(27), low5, low5)
 	fillMask(lanes{avx2, 32}, "codes", false, func(codes Mem, found reg.GPVirtual) {
-		code, index, words := YMM(), YMM(), YMM()
+		code, words := YMM(), YMM()
 		VMOVDQU(codes, code)
-		VPSRLD(U8(5), code, index)
-		if inRegister {
-			VPERMD(whole, index, words)
-		} else {
-			gatherInto(VPGATHERDD, Mem{Base: table, Index: index, Scale: 4}, words)
-		}
+		VPSRLD(U8(5), code, words)
+		VPERMD(table, words, words)
 		VPANDN(low5, code, code)
 		VPSLLVD(code, words, words)
 		VMOVMSKPS(words, found.As32())
 	})
 }
 
-// gatherInto loads every lane of dst, which it clears first to break the dependency on its old value.
-func gatherInto(gather func(mask, from, dst Op), from Mem, dst reg.VecVirtual) {
-	all := YMM()
-	VPXOR(dst, dst, dst)
-	VPCMPEQD(dst, dst, all)
-	gather(all, from, dst)
+// lookupInMemory takes a table with a byte per code, and shifts each in through the carry.
+// That is three operations a row. A vector gather takes five on Zen 3, and more on patched Intel cores.
+func lookupInMemory() {
+	function("lookupInMemory", "func(dst []uint64, codes []uint32, table []byte)")
+	dst, codes, table, zero := base("dst"), base("codes"), base("table"), GP32()
+	XORL(zero, zero)
+	repeat("word", length("dst"), func() {
+		for quarter := range 4 {
+			bits := GP32()
+			XORL(bits, bits)
+			for i := 15; i >= 0; i-- {
+				code := GP64()
+				MOVL(at(codes, 4*(16*quarter+i)), code.As32())
+				CMPB(zero.As8(), Mem{Base: table, Index: code, Scale: 1})
+				ADCL(bits, bits)
+			}
+			MOVW(bits.As16(), at(dst, 2*quarter))
+		}
+		ADDQ(U32(256), codes)
+		ADDQ(U8(8), dst)
+	})
+	RET()
 }

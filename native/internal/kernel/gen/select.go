@@ -36,13 +36,20 @@ func permutations(name string, l lanes, spread bool) Mem {
 func eachVector(l lanes, rows, packed reg.Register, step func(bits reg.GPVirtual, row Mem)) {
 	mask, words := base("mask"), length("mask")
 	repeat("word", words, func() {
-		word := GP64()
-		MOVQ(at(mask, 0), word)
 		for i := range 64 / l.count() {
 			bits := GP64()
-			MOVL(word.As32(), bits.As32())
-			ANDL(U32(1<<l.count()-1), bits.As32())
-			SHRQ(U8(l.count()), word)
+			switch from := at(mask, i*l.count()/8); {
+			case l.count() == 16:
+				MOVWLZX(from, bits.As32())
+			case l.count() == 8:
+				MOVBLZX(from, bits.As32())
+			case i%2 == 0:
+				MOVBLZX(from, bits.As32())
+				ANDL(U8(15), bits.As32())
+			default:
+				MOVBLZX(from, bits.As32())
+				SHRL(U8(4), bits.As32())
+			}
 			step(bits, at(rows, i*l.bytes))
 			POPCNTL(bits.As32(), bits.As32())
 			LEAQ(Mem{Base: packed, Index: bits, Scale: uint8(l.bits / 8)}, packed)
@@ -104,52 +111,71 @@ func expand(l lanes) {
 	})
 }
 
-func gather(l lanes) {
-	function(fmt.Sprint("gather", l.bits, l.name), fmt.Sprintf("func(dst, table []uint%d, codes []uint32)", l.bits))
-	dst, table, codes, n := base("dst"), base("table"), base("codes"), length("codes")
-	const unrolled = 4
-	SHRQ(by(l, U8(5), U8(4)), n)
-	repeat("vectors", n, func() {
-		for i := range unrolled {
-			index, v := by(l, YMM, XMM)(), YMM()
-			VMOVDQU(at(codes, i*4*l.count()), index)
-			gatherInto(by(l, VPGATHERDD, VPGATHERDQ), Mem{Base: table, Index: index, Scale: uint8(l.bits / 8)}, v)
-			VMOVDQU(v, at(dst, i*32))
+// gatherInRegister is for a table of eight entries. Those of 64 bits are given as eight low halves and then eight high ones.
+func gatherInRegister(l lanes) {
+	function(fmt.Sprint("gatherInRegister", l.bits), fmt.Sprintf("func(dst []uint%d, table *[16]uint32, codes []uint32)", l.bits))
+	dst, table, codes, n := base("dst"), Load(Param("table"), GP64()), base("codes"), length("codes")
+	lows, highs := YMM(), YMM()
+	VMOVDQU(at(table, 0), lows)
+	VMOVDQU(at(table, 32), highs)
+	SHRQ(U8(3), n)
+	repeat("vector", n, func() {
+		index, low, high := YMM(), YMM(), YMM()
+		if l.bits == 32 {
+			VMOVDQU(at(codes, 0), index)
+			VPERMD(lows, index, low)
+			VMOVDQU(low, at(dst, 0))
+		} else {
+			VPERMQ(U8(0xd8), at(codes, 0), index) // Unpacking works within each half of a vector.
+			VPERMD(lows, index, low)
+			VPERMD(highs, index, high)
+			VPUNPCKLDQ(high, low, index)
+			VPUNPCKHDQ(high, low, high)
+			VMOVDQU(index, at(dst, 0))
+			VMOVDQU(high, at(dst, 32))
 		}
-		ADDQ(U32(unrolled*4*l.count()), codes)
-		ADDQ(U32(unrolled*32), dst)
+		ADDQ(U8(32), codes)
+		ADDQ(U8(l.bits), dst)
 	})
 	finish()
 }
 
-// positions writes in bursts without looking, and then advances by the true
-// count, so the only branch that depends on the data is mostly predictable.
-func positions() {
-	function("positionsBMI", "func(dst []uint32, mask []uint64)")
-	const burst = 8
-	dst, mask, words, row := base("dst"), base("mask"), length("mask"), GP32()
-	XORL(row, row)
-	repeat("word", words, func() {
-		word, count, out := GP64(), GP64(), GP64()
-		MOVQ(at(mask, 0), word)
-		POPCNTQ(word, count)
-		MOVQ(dst, out)
-		Label("burst")
-		for i := range burst {
-			bit := GP64()
-			TZCNTQ(word, bit)
-			BLSRQ(word, word)
-			ADDL(row, bit.As32())
-			MOVL(bit.As32(), at(out, 4*i))
+// gatherInMemory is scalar, for the reason given at lookupInMemory.
+func gatherInMemory(l lanes) {
+	function(fmt.Sprint("gatherInMemory", l.bits), fmt.Sprintf("func(dst, table []uint%d, codes []uint32)", l.bits))
+	dst, table, codes, n := base("dst"), base("table"), base("codes"), length("codes")
+	const unrolled = 16
+	size := l.bits / 8
+	SHRQ(U8(4), n)
+	repeat("rows", n, func() {
+		for i := range unrolled {
+			v := GP64()
+			MOVL(at(codes, 4*i), v.As32())
+			value, move := by(l, v.As32(), v.As64()), by(l, MOVL, MOVQ)
+			move(Mem{Base: table, Index: v, Scale: uint8(size)}, value)
+			move(value, at(dst, size*i))
 		}
-		ADDQ(U8(4*burst), out)
-		TESTQ(word, word)
-		JNZ(LabelRef("burst"))
-		LEAQ(Mem{Base: dst, Index: count, Scale: 4}, dst)
-		ADDL(U8(64), row)
-		ADDQ(U8(8), mask)
+		ADDQ(U8(4*unrolled), codes)
+		ADDQ(U32(size*unrolled), dst)
 	})
 	RET()
+}
+
+// positions adds each byte's first row to that byte's entry in the table of compress.
+func positions() {
+	l := lanes{avx2, 32}
+	table := mover("positions", l, "func(dst []uint%d, mask []uint64)")
+	dst, row, eight := base("dst"), YMM(), YMM()
+	VPXOR(row, row, row)
+	VPCMPEQD(row, row, eight)
+	VPSLLD(U8(3), eight, eight)
+	eachVector(l, base("mask"), dst, func(bits reg.GPVirtual, _ Mem) {
+		v := YMM()
+		VPMOVSXBD(Mem{Base: table, Index: bits, Scale: 8}, v)
+		VPADDD(row, v, v)
+		VPSUBD(eight, row, row) // It holds -8.
+		VMOVDQU(v, at(dst, 0))
+	})
 }
 
 func extract() {
