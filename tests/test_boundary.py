@@ -117,6 +117,12 @@ def distinct_strings(root):
     return links(parquet(root / "a.parquet", table, write_batch_size=1), 15), 600
 
 
+def large_pages(root):
+    rng = np.random.default_rng(0)
+    table = {"x": range(50), "s": [rng.bytes(2**19).hex() for _ in range(50)]}
+    return links(parquet(root / "a.parquet", table), 6), 300
+
+
 def one_string_repeated(root):
     strings = pa.DictionaryArray.from_arrays([0] * 700, ["s" * 2**20])
     return parquet(root / "a.parquet", {"x": range(700), "s": strings}, store_schema=False), 700
@@ -142,7 +148,16 @@ def long_text(root):
 
 @linux_only
 @pytest.mark.parametrize(
-    "make", [many_rows, distinct_strings, one_string_repeated, wide, one_huge_batch, long_text]
+    "make",
+    [
+        many_rows,
+        distinct_strings,
+        large_pages,
+        one_string_repeated,
+        wide,
+        one_huge_batch,
+        long_text,
+    ],
 )
 def test_the_ram_budget_holds(make, tmp_path):
     target, rows = make(tmp_path / "lake")

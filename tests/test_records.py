@@ -83,6 +83,8 @@ def test_malformed_json(content, message, tmp_path):
 def test_a_large_array_is_cut_between_records(tmp_path):
     rows = [{"n": i, "s": '},\n{"[', "o": [{"k": i}]} for i in range(60_000)]
     assert read(text(tmp_path / "a.json", json.dumps(rows))).to_pylist() == rows
+    long = [{"s": "x" * 200_000}] * 2
+    assert read(text(tmp_path / "a.json", json.dumps(long, indent=1))).to_pylist() == long
     assert counts(text(tmp_path / "a.json", " [ ] "), "n > 0") == (0, 0)
 
 

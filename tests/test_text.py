@@ -175,6 +175,11 @@ def test_late_surprises(csv_file):
     assert read(csv_file(f"n,s,\n{body}2,b,9\n"))["column_3"][-1].as_py() == 9
 
 
+def test_what_lies_well_past_a_slice_does_not_matter(csv_file):
+    path = csv_file("n,x\n" + "1,1\n" * 300_000 + '1,word\n1,"open')
+    assert br.read.slice_rows(path, 10, 50_000)["x"].type == pa.int64()
+
+
 def test_an_empty_file_has_no_rows_whatever_the_rules(csv_file):
     assert counts(csv_file(""), "x > 0") == counts(csv_file("x,y\n"), "x > 0") == (0, 0)
 

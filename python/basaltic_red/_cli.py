@@ -89,9 +89,8 @@ def _map(args: argparse.Namespace) -> int:
 
 def _doctor(args: argparse.Namespace) -> int:
     found = lake.doctor(args.dir, args.heal)
-    lines = [
-        f"{found['status']}: {found['healthy_count']:,} of {found['total_files']:,} files matched the map"
-    ]
+    matched = f"{found['healthy_count']:,} of {found['total_files']:,} files matched the map"
+    lines = [f"{found['status']}: {matched}"]
     for kind in "modified", "unindexed", "missing":
         lines += [f"{kind:9}  {_report_text.printable(rel)}" for rel in found[f"{kind}_files"]]
     print(json.dumps(found, indent=2) if args.json else "\n".join(lines))

@@ -48,18 +48,15 @@ class Call:
         if executor is not None and not hasattr(executor, "submit"):
             raise _args.wrong_type("executor", "a concurrent.futures.Executor", executor)
         self.formats = _registry.added.copy()
-        self.request: dict[str, Any] = {
-            "op": op,
-            "budget": _settings.budget(),
-            "root": _settings.data_root(),
-            "kernel": _settings.kernel(),
-            "plain": _settings.PLAIN,
-            "threads": 0 if num_threads is None else _args.count("num_threads", num_threads),
-            "read": encode_options(read_options),
-            "registered": _registry.encode(self.formats),
-            "spread": executor is not None,
-            **request,
-        }
+        self.request: dict[str, Any] = {"op": op, **_settings.current(), **request}
+        if num_threads is not None:
+            self.request["threads"] = _args.count("num_threads", num_threads)
+        if read_options is not None:
+            self.request["read"] = encode_options(read_options)
+        if self.formats:
+            self.request["registered"] = _registry.encode(self.formats)
+        if executor is not None:
+            self.request["spread"] = True
         self.outcome: dict[str, Any] = {}
         """The last event's message, once there is one."""
         self._executor = executor
@@ -147,7 +144,7 @@ def _work(request: dict[str, Any], formats: dict[str, bytes | None]) -> dict[str
 
     call = Call(request["op"])
     # The worker's CPU may have other instruction sets than the coordinator's.
-    call.request = request | {"kernel": call.request["kernel"]}
+    call.request = request | {"kernel": call.request.get("kernel", "")}
     for _ in call._events(Host(None, _cluster.unpickle_formats(formats), request["budget"])):
         pass
     return call.outcome

@@ -38,7 +38,12 @@ def load(directory: str) -> pa.Table:
 
 
 def _check_bounds(table: pa.Table) -> None:
-    table.validate(full=True)
+    """Check every offset. Checking that the text is UTF-8 would take longer than the rest."""
+    table.validate()
+    for column, kind in zip(table.columns, table.schema.types, strict=True):
+        if not pa.types.is_integer(kind):
+            for chunk in column.chunks:
+                (chunk.view(pa.binary()) if kind == pa.string() else chunk).validate(full=True)
 
 
 def _damaged(path: str, cause: object) -> FileError:

@@ -20,10 +20,6 @@ class _Parcel(ctypes.Structure):
     _fields_: ClassVar = [("schema", c_void_p * 9), ("array", c_void_p * 10)]
 
 
-_ARRAY_OFFSET = _Parcel.array.offset
-_SCHEMA_RELEASE = 7
-
-
 class _Event(ctypes.Structure):
     _fields_: ClassVar = [
         ("file", c_int64),
@@ -33,6 +29,10 @@ class _Event(ctypes.Structure):
         ("message", c_char_p),
         ("parcels", _Parcel * 2),
     ]
+
+
+_PARCELS_OFFSET, _PARCEL_SIZE = _Event.parcels.offset, ctypes.sizeof(_Parcel)
+_SCHEMA_RELEASE_OFFSET, _ARRAY_OFFSET = 7 * ctypes.sizeof(c_void_p), _Parcel.array.offset
 
 
 class _Loader:
@@ -142,11 +142,10 @@ class Job:
         """Take the event's batches."""
         batches = []
         for i in range(self.event.batches):
-            parcel = self.event.parcels[i]
-            if parcel.schema[_SCHEMA_RELEASE]:
-                self._schemas[i] = pa.Schema._import_from_c(addressof(parcel))
-            array = addressof(parcel) + _ARRAY_OFFSET
-            batches.append(pa.RecordBatch._import_from_c(array, self._schemas[i]))
+            parcel = addressof(self.event) + _PARCELS_OFFSET + i * _PARCEL_SIZE
+            if c_void_p.from_address(parcel + _SCHEMA_RELEASE_OFFSET):
+                self._schemas[i] = pa.Schema._import_from_c(parcel)
+            batches.append(pa.RecordBatch._import_from_c(parcel + _ARRAY_OFFSET, self._schemas[i]))
         return batches
 
     def reply(self, message: bytes, data: pa.RecordBatch | pa.Schema | None) -> None:

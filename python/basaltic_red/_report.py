@@ -3,6 +3,7 @@
 import base64
 import json
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -136,7 +137,7 @@ class Report:
         rows = [
             {"file": file, "column": name, "old_type": old.get(name), "new_type": new.get(name)}
             | {"change": "added" if name not in old else "retyped" if name in new else "dropped"}
-            for (_, old), (file, new) in zip(typed, typed[1:], strict=False)
+            for (_, old), (file, new) in pairwise(typed)
             if old is not new
             for name in old | new
             if old.get(name) != new.get(name)

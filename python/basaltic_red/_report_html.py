@@ -62,8 +62,7 @@ def _rule(rule: dict[str, Any], rows: int, longest: int) -> str:
         for kind, count in parts.items()
         if count
     )
-    numbers = [f"{rule['failed']:,}", words.share(rule["failed"], rows)]
-    numbers += [f"{rule['failed_null']:,}", f"{rule['failed_alone']:,}"]
+    numbers = words.figures(rule, rows)
     cells = _row("td", [name, f'<div class="bar">{bar}</div>', *numbers], [2, 3, 4, 5])
     return f'<tr><td class="status {status}">{status}</td>{cells}</tr>'
 

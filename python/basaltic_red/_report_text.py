@@ -30,6 +30,20 @@ def share(part: int, whole: int) -> str:
     return f"{part / max(1, whole):.2%}"
 
 
+def failures(count: int, rows: int) -> list[str]:
+    """Give a count, and its share of the rows."""
+    return [f"{count:,}", share(count, rows)]
+
+
+def figures(rule: dict[str, Any], rows: int) -> list[str]:
+    """Give a rule's failures, their share, and those for a null and of it alone."""
+    return [
+        *failures(rule["failed"], rows),
+        f"{rule['failed_null']:,}",
+        f"{rule['failed_alone']:,}",
+    ]
+
+
 def status(rule: dict[str, Any]) -> str:
     """Sum up one rule."""
     return "ok" if rule["ok"] else "warn" if rule["severity"] == "warn" else "FAIL"
@@ -76,14 +90,17 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
     dirty = [file for file in report["files"] if file["trash_rows"]]
     dirty.sort(key=lambda file: -file["trash_rows"] / file["total_rows"])
     worst = [
-        [f["file"], f"{f['total_rows']:,}", f"{f['trash_rows']:,}"]
-        + [share(f["trash_rows"], f["total_rows"])]
+        [f["file"], f"{f['total_rows']:,}", *failures(f["trash_rows"], f["total_rows"])]
         for f in (dirty if report["total_files"] > 1 else [])
     ]
     together = [["  +  ".join(c["rules"]), f"{c['rows']:,}"] for c in report["combinations"]]
     changes = [
-        [c["file"], c["column"], c["change"]]
-        + [" to ".join(kind for kind in (c["old_type"], c["new_type"]) if kind)]
+        [
+            c["file"],
+            c["column"],
+            c["change"],
+            " to ".join(filter(None, [c["old_type"], c["new_type"]])),
+        ]
         for c in report["schema_changes"]
     ]
     by_rule: dict[str, list[list[str]]] = {}
@@ -132,11 +149,7 @@ def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: Seque
 
 def summary(report: ReportData) -> str:
     """Return the whole report as aligned text."""
-    rules = [
-        [status(r), r["name"], f"{r['failed']:,}", share(r["failed"], report["total_rows"])]
-        + [f"{r['failed_null']:,}", f"{r['failed_alone']:,}"]
-        for r in report["rules"]
-    ]
+    rules = [[status(r), r["name"], *figures(r, report["total_rows"])] for r in report["rules"]]
     blocks = [f"{': '.join(verdict(report))}\n{counts(report)}"]
     if rules:
         blocks.append(

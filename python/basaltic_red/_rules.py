@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, TypeAlias
 
 from . import _args, _job
@@ -77,30 +77,32 @@ def _from_table(where: str, table: object) -> Rule:
         raise RuleError(f"{where}: {error}") from None
 
 
-def _as_rule(rule: object) -> Rule:
-    if not isinstance(rule, str | Rule):
+def _encode_rule(rule: object, name: object = None) -> dict[str, Any]:
+    if isinstance(rule, str):
+        expression = _args.text("a rule", rule)
+        encoded: dict[str, Any] = {
+            "name": expression,
+            "expression": expression,
+            "severity": "error",
+        }
+    elif isinstance(rule, Rule):
+        encoded = _encode_rule(rule.expression, rule.name)
+        encoded |= {"severity": rule.severity, "tolerance": float(rule.tolerance)}
+    else:
         raise _args.wrong_type("each rule", "a str or a br.Rule", rule)
-    return Rule(rule) if isinstance(rule, str) else rule
+    if name is not None:
+        encoded["name"] = _args.text("a rule's name", name)
+    return encoded
 
 
 def encode_rules(rules: object, on_missing: object) -> dict[str, Any]:
     """Check rules, and put them into a request."""
     if isinstance(rules, Mapping):
-        checked = [replace(_as_rule(rule), name=name) for name, rule in rules.items()]
+        encoded = [_encode_rule(rule, name) for name, rule in rules.items()]
     else:
-        checked = list(map(_as_rule, _args.items("rules", rules, 'a list, such as ["x > 0"]')))
-    return {
-        "on_missing": _args.choice("on_missing", on_missing, "null", "error", "skip"),
-        "rules": [
-            {
-                "name": rule.name or rule.expression,
-                "expression": rule.expression,
-                "severity": rule.severity,
-                "tolerance": float(rule.tolerance),
-            }
-            for rule in checked
-        ],
-    }
+        encoded = list(map(_encode_rule, _args.items("rules", rules, 'a list such as ["x > 0"]')))
+    missing = _args.choice("on_missing", on_missing, "null", "error", "skip")
+    return {"rules": encoded, "on_missing": missing}
 
 
 class BuiltInRules:

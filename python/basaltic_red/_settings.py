@@ -33,9 +33,16 @@ def data_root() -> str:
     return os.environ.get("BASALTIC_RED_DATA_ROOT", "")
 
 
-def kernel() -> str:
-    """Return the instruction set to force, or an empty string."""
-    return os.environ.get("BASALTIC_RED_KERNEL", "").lower()
+def current() -> dict[str, object]:
+    """Return the settings for a request. Those that are unset are left out, to keep it short."""
+    settings: dict[str, object] = {"budget": budget()}
+    if root := data_root():
+        settings["root"] = root
+    if kernel := os.environ.get("BASALTIC_RED_KERNEL"):
+        settings["kernel"] = kernel.lower()
+    if PLAIN:
+        settings["plain"] = True
+    return settings
 
 
 def ingest_normalizes() -> bool:

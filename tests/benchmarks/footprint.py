@@ -1,5 +1,6 @@
 """What a call costs beyond its race: memory, scaling, instruction sets, start-up, and the floor."""
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -95,7 +96,10 @@ def kernels(data: Data) -> Iterator[Result]:
 
 @job
 def overhead(data: Data) -> Iterator[Result]:
-    timed = "import pyarrow, time; t = time.perf_counter(); import basaltic_red; print(time.perf_counter() - t)"
+    compileall.compile_dir(Path(br.__file__).parent, quiet=1)  # As pip does when it installs.
+    timed = (
+        "import pyarrow, timeit; print(timeit.timeit(lambda: __import__('basaltic_red'), number=1))"
+    )
     importing = statistics.median(_python(timed) for _ in range(7))
     yield Result("Import, after pyarrow", importing, 0.030, "the limit", 1)
     table, times = pa.table({"passenger_count": [1, 0, 2], "fare_amount": [9.5, 3.0, 1.0]}), []

@@ -6,33 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/target"
 	"basalticred/native/internal/vfs"
 )
-
-// lock waits until no other process is changing the lake's map, and clears what a killed one left.
-func lock(env *format.Env, root string) (*vfs.Dir, error) {
-	dir, err := env.FS.OpenDir(root)
-	for err == nil {
-		var locked bool
-		if locked, err = dir.TryLock(); locked {
-			if err = dir.RemoveDrafts(); err == nil {
-				return dir, nil
-			}
-		} else if err == nil {
-			time.Sleep(20 * time.Millisecond)
-			err = env.Err()
-		}
-	}
-	if dir != nil {
-		dir.Unlock()
-	}
-	return nil, err
-}
 
 func inspectAll(env *format.Env, cluster target.Cluster, options Options, files []target.File) (found Findings, err error) {
 	err = target.Step[Findings]{
@@ -47,7 +26,7 @@ func inspectAll(env *format.Env, cluster target.Cluster, options Options, files 
 
 // Create builds the map afresh. A file that cannot be read leaves the old one.
 func Create(env *format.Env, cluster target.Cluster, dir string, options Options) error {
-	held, err := lock(env, dir)
+	held, err := env.FS.AwaitLock(env, dir)
 	if err != nil {
 		return err
 	}
@@ -102,7 +81,7 @@ const (
 // Doctor compares a lake with its map, and with heal brings the map up to date.
 func Doctor(env *format.Env, dir string, heal bool) (*Diagnosis, error) {
 	if heal {
-		held, err := lock(env, dir)
+		held, err := env.FS.AwaitLock(env, dir)
 		if err != nil {
 			return nil, err
 		}

@@ -3,11 +3,11 @@
 package catalog
 
 import (
-	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"hash/crc32"
 	"path/filepath"
+	"slices"
 
 	"github.com/zeebo/blake3"
 
@@ -65,11 +65,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // checksum covers what a slice relies on. Arrow IPC has no check of its own, and
 // one changed digit in an offset would give the wrong rows.
 func (e *Entry) checksum() uint32 {
-	var numbers [24]byte
-	for i, n := range []int64{e.Size, e.MtimeMs, e.Rows} {
-		binary.LittleEndian.PutUint64(numbers[8*i:], uint64(n))
-	}
-	sum := crc32.Checksum(numbers[:], castagnoli)
+	sum := crc32.Checksum(mem.Cast[byte]([]int64{e.Size, e.MtimeMs, e.Rows}), castagnoli)
 	for _, field := range []string{e.Rel, e.Stats, e.Locators, e.Hash, e.Reader} {
 		sum = crc32.Update(sum, castagnoli, mem.Bytes(field))
 	}
@@ -83,6 +79,8 @@ type readerNotes struct {
 	Schema   string `json:"schema"`
 	// Memory holds a text file's dialect and types.
 	Memory json.RawMessage `json:"memory,omitempty"`
+	// Marks are rows of a text file and their offsets, in turn. They lie closer together than locators may.
+	Marks []int64 `json:"marks,omitempty"`
 }
 
 // ReadSettings returns a digest of everything besides a file's bytes that decides its rows.
@@ -112,6 +110,17 @@ func (e *Entry) locate(row int64) (found *format.Locator) {
 	for i := range locators {
 		if locators[i].FirstRow <= row && locators[i].RowCount > 0 {
 			found = &locators[i]
+		}
+	}
+	return found
+}
+
+// near returns the place that is closest before a row, among the locators and the marks.
+func (e *Entry) near(notes readerNotes, row int64) *format.Locator {
+	found := e.locate(row)
+	for mark := range slices.Chunk(notes.Marks, 2) {
+		if found != nil && len(mark) == 2 && found.FirstRow < mark[0] && mark[0] <= row {
+			found.FirstRow, found.FirstByte = mark[0], &mark[1]
 		}
 	}
 	return found

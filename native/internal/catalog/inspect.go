@@ -104,7 +104,7 @@ func (e *Entry) fill(env *format.Env, options Options, t *input.Table) error {
 		Columns map[string]columnStats `json:"columns"`
 	}{s.rows, columns})
 	locators, _ := json.Marshal(s.finishLocators())
-	notes, _ := json.Marshal(readerNotes{ReadSettings(env, e.Rel), input.SchemaID(t.Schema()), t.Remember()})
+	notes, _ := json.Marshal(readerNotes{ReadSettings(env, e.Rel), input.SchemaID(t.Schema()), t.Remember(), s.marks})
 	e.Rows, e.Stats, e.Locators, e.Reader = s.rows, string(stats), string(locators), string(notes)
 	var err error
 	if options.Fingerprint == byBLAKE3 {

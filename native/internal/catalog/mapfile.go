@@ -146,6 +146,7 @@ type page struct {
 	*format.Chunk
 	columns [colCheck + 1]int // where each is in the map, or -1
 	texts   [colCheck]func(row int) string
+	numbers [colCheck][]int64
 }
 
 // pages visits the map in order, until visit returns format.ErrEnough.
@@ -191,7 +192,10 @@ func (p *page) text(col, row int) string {
 }
 
 func (p *page) number(col, row int) int64 {
-	return column.Values[int64](p.Borrow(p.columns[col]).Data)[row]
+	if p.numbers[col] == nil {
+		p.numbers[col] = column.Values[int64](p.Borrow(p.columns[col]).Data)
+	}
+	return p.numbers[col][row]
 }
 
 // entry returns a row whose strings last only as long as the page.
@@ -216,10 +220,10 @@ func (e Entry) clone() *Entry {
 // entries visits every entry in order, and checks that they are consistent. Their strings last only during the visit.
 func (m *storedMap) entries(visit func(*Entry) error) error {
 	var firstRow int64
+	var e Entry
 	return m.pages(func(p *page) error {
 		for row := range p.Len {
-			e := p.entry(row)
-			if e.Rel == "" || e.Rows < 0 || p.columns[colFirstRow] >= 0 && p.number(colFirstRow, row) != firstRow {
+			if e = p.entry(row); e.Rel == "" || e.Rows < 0 || p.columns[colFirstRow] >= 0 && p.number(colFirstRow, row) != firstRow {
 				return fault.Damaged("its entries do not add up")
 			}
 			e.firstRow, firstRow = firstRow, firstRow+e.Rows

@@ -61,12 +61,13 @@ func Read(opener *input.Opener, t *target.Target, slice Slice, out input.Output)
 }
 
 func (s *slicer) readFile(index int, file target.File, e *Entry, last bool) error {
-	trusted := false
+	var near *format.Locator
 	t, err := s.Open(file.Path, func(stat vfs.Stat) json.RawMessage {
-		notes, ok := e.trusted(s.Env, stat)
-		if trusted = ok; !ok {
+		notes, trusted := e.trusted(s.Env, stat)
+		if !trusted {
 			return nil
 		}
+		near = e.near(notes, s.Offset)
 		return notes.Memory
 	})
 	if err != nil {
@@ -74,11 +75,11 @@ func (s *slicer) readFile(index int, file target.File, e *Entry, last bool) erro
 	}
 	defer t.Close()
 	return t.Guard(func() error {
-		request := format.Request{From: s.Offset, To: s.Offset + s.Limit}
-		if trusted {
-			request.Near = e.locate(s.Offset)
+		request := format.Request{From: s.Offset, To: s.Offset + s.Limit, Near: near}
+		if s.Offset == 0 && s.Limit > Everything/2 {
+			request.To = 0 // A scan without an end may read ahead on every worker.
 		}
-		if err := t.Settle(nil, max(1, request.To)); err != nil {
+		if err := t.Settle(nil, max(1, s.Offset+s.Limit)); err != nil {
 			return err
 		}
 		columns, taken := s.pick(t), int64(0)

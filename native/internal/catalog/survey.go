@@ -14,6 +14,8 @@ type survey struct {
 	rows      int64
 	locators  []format.Locator
 	summaries map[int]*summary
+	marks     []int64
+	marked    int64 // the offset of the latest mark
 }
 
 // A sighting is what one chunk adds to a survey.
@@ -66,6 +68,7 @@ func (s *survey) run(env *format.Env, wanted []string) error {
 			s.summaries[col].merge(seen.summaries[i])
 		}
 		s.addLocators(seen)
+		s.addMarks(seen)
 		s.rows += int64(seen.rows)
 		return nil
 	}}.Run(env, s.Table)
@@ -93,6 +96,18 @@ func (s *survey) addLocators(seen sighting) {
 			l.FirstByte = &offset
 		}
 		s.locators = append(s.locators, l)
+	}
+}
+
+// Marks are this many bytes apart, or more in a file that would otherwise have too many.
+const markBytes, maxMarks = 256 << 10, 2048
+
+func (s *survey) addMarks(seen sighting) {
+	gap := max(markBytes, s.File.Size/maxMarks)
+	for row, offset := range seen.offsets {
+		if offset >= s.marked+gap {
+			s.marks, s.marked = append(s.marks, s.rows+int64(row), offset), offset
+		}
 	}
 }
 

@@ -97,6 +97,9 @@ type TextBuilder struct {
 	bytes []byte
 }
 
+// TextsIn returns a builder that takes over two blocks: text, and the offsets of its rows from 0 to its end.
+func TextsIn(offsets []int32, text []byte) *TextBuilder { return &TextBuilder{offsets, text} }
+
 // Reserve makes room for more rows and bytes.
 func (b *TextBuilder) Reserve(rows, bytes int) {
 	if len(b.bytes)+bytes > math.MaxInt32 {

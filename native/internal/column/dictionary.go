@@ -87,7 +87,7 @@ func (d *Dictionary) decode(codes []uint32, valid kernel.Mask) arrow.ArrayData {
 	case layout.ID() == arrow.BOOL:
 		return NewBools(PerCode(Bools(d.Values), false).Lookup(codes), valid)
 	case Width(t) > 0:
-		return NewFixed(t, len(codes), d.gather(codes, Width(t)), valid)
+		return NewFixed(t, len(codes), d.gather(codes, Width(t), !valid.IsNil()), valid)
 	case IsBytes(layout) && hasLargeOffsets(layout):
 		return gatherBytes[int64](d.Values, codes, valid)
 	case IsBytes(layout) && !isView(layout):
@@ -101,20 +101,24 @@ func (d *Dictionary) decode(codes []uint32, valid kernel.Mask) arrow.ArrayData {
 	panic(fault.New(fault.Value, "a dictionary of %s values cannot be decoded. Cast the column to its value type first", t))
 }
 
-func (d *Dictionary) gather(codes []uint32, width int) []byte {
-	if d.padded == nil {
-		d.padded = mem.Get[byte]((d.Len() + 1) * width)
-		clear(d.padded[copy(d.padded, Raw(d.Values)):])
+func (d *Dictionary) gather(codes []uint32, width int, hasNulls bool) []byte {
+	entries := Raw(d.Values)
+	if hasNulls {
+		if d.padded == nil {
+			d.padded = mem.Get[byte](len(entries) + width)
+			clear(d.padded[copy(d.padded, entries):])
+		}
+		entries = d.padded
 	}
 	out := mem.Get[byte](len(codes) * width)
 	switch width {
 	case 4:
-		kernel.Gather(mem.Cast[uint32](out), mem.Cast[uint32](d.padded), codes)
+		kernel.Gather(mem.Cast[uint32](out), mem.Cast[uint32](entries), codes)
 	case 8:
-		kernel.Gather(mem.Cast[uint64](out), mem.Cast[uint64](d.padded), codes)
+		kernel.Gather(mem.Cast[uint64](out), mem.Cast[uint64](entries), codes)
 	default:
 		for row, code := range codes {
-			copy(out[row*width:], d.padded[int(code)*width:][:width])
+			copy(out[row*width:], entries[int(code)*width:][:width])
 		}
 	}
 	return out

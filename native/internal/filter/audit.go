@@ -193,11 +193,15 @@ func (p *Pass) flawColumn(kind int, chunk *format.Chunk, rows *column.Selection)
 // codes returns, in a new block, a word for each selected row with a bit for each of up to 64 rules.
 // Its work is in proportion to the bits that are set.
 func codes(broken []kernel.Mask, rows *column.Selection) []uint64 {
-	out := mem.Zeroed[uint64](rows.Count)
+	out, selected := mem.Zeroed[uint64](rows.Count), rows.Mask.Words()
+	before := make([]int, len(selected)) // counts the selected rows before each word
+	for at := 1; at < len(selected); at++ {
+		before[at] = before[at-1] + bits.OnesCount64(selected[at-1])
+	}
 	for i, m := range broken {
-		for at, word := range rows.Bits(m).Words() {
-			for ; word != 0; word &= word - 1 {
-				out[at*64+bits.TrailingZeros64(word)] |= 1 << i
+		for at, word := range m.Words() {
+			for word &= selected[at]; word != 0; word &= word - 1 {
+				out[before[at]+bits.OnesCount64(selected[at]&(word&-word-1))] |= 1 << i
 			}
 		}
 	}

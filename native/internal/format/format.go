@@ -186,7 +186,7 @@ type Summarizer interface {
 // meets a value against the guess fails with ErrGuessedWrong, and never misreads it.
 type Guesser interface {
 	// Settle reads on until the types of the columns hold for the first rows rows.
-	// nil stands for all columns, and 0 for all rows. The schema may change.
+	// The columns are in ascending order. nil stands for all of them, and 0 for all rows. The schema may change.
 	Settle(columns []int, rows int64) error
 	// Doubtful reports whether the guess for any of the columns is too weak to start on.
 	Doubtful(columns []int) bool

@@ -199,7 +199,7 @@ func TestShortNumbers(t *testing.T) {
 				t.Fatalf("%q gives %d and %v, refused: %d and %d", cell, ints[i], floats[i], notInts>>i&1, notFloats>>i&1)
 			}
 			line := []byte(strings.Repeat("x", rng.IntN(200)) + cell + strings.Repeat("x", rng.IntN(99)))
-			if IsPlain(line) == strings.ContainsAny(cell, "\"\r\xff") {
+			if IsPlain(line) == (strings.ContainsAny(cell, "\"\r") || strings.IndexByte(cell, 0xff) >= 0) {
 				t.Fatalf("IsPlain is wrong about %q", line)
 			}
 		}

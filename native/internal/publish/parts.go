@@ -41,10 +41,14 @@ func SplitFile(opener *input.Opener, path string, p Parts) (n int, err error) {
 		if err := t.Settle(nil, 0); err != nil {
 			return err
 		}
-		held, err := hold(opener.FS, []string{vfs.Resolve(p.Dir)})
+		if err := opener.FS.MakeDir(p.Dir); err != nil {
+			return err
+		}
+		held, err := opener.FS.AwaitLock(opener.Env, p.Dir)
 		if err != nil {
 			return err
 		}
+		defer held.Unlock()
 		c := &cutter{Parts: p, env: opener.Env, table: t, name: func(i int) string {
 			return filepath.Join(p.Dir, fmt.Sprintf("%s%03d%s", prefix, i, suffix))
 		}}
@@ -52,7 +56,7 @@ func SplitFile(opener *input.Opener, path string, p Parts) (n int, err error) {
 		if n = len(c.writers); err == nil {
 			err = c.removeLater(prefix, suffix)
 		}
-		return held.release(err)
+		return err
 	})
 	return n, err
 }

@@ -73,8 +73,10 @@ func baseForm(rule string, at int, has func(string) bool, mustExist bool) *node 
 	}
 	op := comparisonAt(rule[at:])
 	name, right := strings.TrimSpace(rule[:at]), strings.TrimSpace(rule[at+len(op):])
-	if only, ok := onlyToken(name); ok && only.kind == tokenName {
-		name = only.text
+	if strings.Contains(name, "`") {
+		if only, ok := onlyToken(name); ok {
+			name = only.text
+		}
 	}
 	if name == "" || right == "" || !mayBeOneValue(right) || mustExist && !has(name) || !mustExist && !plainWords(name) {
 		return nil
@@ -111,7 +113,7 @@ func plainWords(text string) bool {
 }
 
 func mayBeOneValue(right string) bool {
-	if _, ok := onlyToken(right); ok || plainWords(right) {
+	if plainWords(right) {
 		return true
 	}
 	// Arithmetic lets `unit-price > abs(x)` keep its column. A further condition is the full language.

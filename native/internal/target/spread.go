@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 )
 
 // A Cluster runs steps in other processes, which see the same files.
@@ -60,7 +59,7 @@ func balance(files []File) [][]File {
 		groups[lightest], sizes[lightest] = append(groups[lightest], file), sizes[lightest]+file.Size+fileOverhead
 	}
 	for _, group := range groups {
-		slices.SortFunc(group, func(a, b File) int { return strings.Compare(a.Rel, b.Rel) })
+		slices.SortFunc(group, byPath)
 	}
 	return groups
 }

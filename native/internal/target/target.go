@@ -75,7 +75,6 @@ func List(env *format.Env, given string, options Options) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(t.Files, func(a, b File) int { return strings.Compare(a.Rel, b.Rel) })
 	return t, w.conclude()
 }
 

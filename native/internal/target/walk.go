@@ -23,6 +23,7 @@ type walker struct {
 
 	mu sync.Mutex // guards what follows
 	*Target
+	found       [][]File // each in order
 	next        []branch
 	leftOut     []string
 	filteredOut bool
@@ -60,8 +61,14 @@ func (w *walker) walk(positions []int) error {
 			return err
 		}
 	}
+	// The runs are in order unless a directory has both files and branches, so the last sort has little to do.
+	slices.SortFunc(w.found, func(a, b []File) int { return byPath(a[0], b[0]) })
+	w.Files = slices.Concat(w.found...)
+	slices.SortFunc(w.Files, byPath)
 	return nil
 }
+
+func byPath(a, b File) int { return strings.Compare(a.Rel, b.Rel) }
 
 func (w *walker) locked(fn func()) {
 	w.mu.Lock()
@@ -99,6 +106,7 @@ func (w *walker) visit(b branch) error {
 		w.locked(func() { w.filteredOut = w.filteredOut || len(names) > 0 })
 		return nil
 	}
+	slices.Sort(names)
 	const perTask = 2048
 	return w.env.Each((len(names)+perTask-1)/perTask, func(i int) error {
 		return w.add(dir, b, names[i*perTask:min((i+1)*perTask, len(names))])
@@ -155,7 +163,9 @@ func (w *walker) add(dir *vfs.Dir, b branch, names []string) error {
 		path := root + b.rel + name
 		files = append(files, File{Path: path, Rel: path[len(root):], Stat: stat})
 	}
-	w.locked(func() { w.Files = append(w.Files, files...) })
+	if len(files) > 0 {
+		w.locked(func() { w.found = append(w.found, files) })
+	}
 	return nil
 }
 

@@ -28,7 +28,8 @@ type Run struct {
 	BytesDone, BytesTotal atomic.Int64
 
 	slots  chan struct{} // one token per busy worker
-	parked atomic.Int64  // bytes of results that wait for their turn
+	heavy  sync.Mutex
+	parked atomic.Int64 // bytes of results that wait for their turn
 }
 
 // NewRun prepares a run on at most threads cores, or on all of them if threads is 0.
@@ -46,6 +47,16 @@ func (r *Run) Share() int64 { return r.Budget / 2 / int64(r.Workers) }
 
 // Limit is the size of the largest thing that cannot be divided, such as a page or a row.
 func (r *Run) Limit() int64 { return r.Budget / 2 }
+
+// Claim returns at once if size fits in a worker's share. If not, it waits until no other such work is under way.
+// Call it in the order of the work, from a pipeline's next, or an earlier piece could wait for a later one.
+func (r *Run) Claim(size int64) (release func()) {
+	if size <= r.Share()/2 {
+		return func() {}
+	}
+	r.heavy.Lock()
+	return r.heavy.Unlock
+}
 
 // Heap returns an allocator for arrow-go that refuses anything past Limit.
 func (r *Run) Heap() mem.Heap { return mem.Heap(r.Limit()) }

@@ -1,10 +1,12 @@
 package vfs
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -71,10 +73,29 @@ func (d *Dir) Unlock() {
 // Close closes the directory.
 func (d *Dir) Close() { _ = d.file.Close() }
 
-// RemoveDrafts removes the drafts that killed writers left in the directory. The caller must hold the lock that covers it.
-func (d *Dir) RemoveDrafts() error { return d.fs.removeDrafts(d.file.Name(), false) }
+// AwaitLock waits until it has a directory's lock, and clears the drafts that a killed writer left in it.
+func (f *FS) AwaitLock(ctx context.Context, path string) (*Dir, error) {
+	dir, err := f.OpenDir(path)
+	if err != nil {
+		return nil, err
+	}
+	for locked := false; !locked && err == nil; {
+		if locked, err = dir.TryLock(); !locked && err == nil {
+			time.Sleep(20 * time.Millisecond)
+			err = ctx.Err()
+		}
+	}
+	if err == nil {
+		err = f.removeDrafts(path, false)
+	}
+	if err != nil {
+		dir.Unlock()
+		return nil, err
+	}
+	return dir, nil
+}
 
-// RemoveAllDrafts is RemoveDrafts for the whole tree.
+// RemoveAllDrafts removes the drafts that killed writers left anywhere below a directory that the caller has locked.
 func (d *Dir) RemoveAllDrafts() error { return d.fs.removeDrafts(d.file.Name(), true) }
 
 func (f *FS) removeDrafts(path string, below bool) error {

@@ -175,7 +175,8 @@ func (s *source) decide(columns []int, found findings, settled bool) {
 func (s *source) Settle(columns []int, rows int64) error {
 	return s.recovering(func() error {
 		open := slices.DeleteFunc(format.All(len(s.Names)), func(col int) bool {
-			return s.settled[col] || columns != nil && !slices.Contains(columns, col)
+			_, wanted := slices.BinarySearch(columns, col)
+			return s.settled[col] || columns != nil && !wanted
 		})
 		if !slices.Contains(s.settled, false) {
 			return nil
@@ -250,13 +251,16 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 }
 
 func (s *source) yieldGrid(g *grid, block *text.Block, request format.Request, yield func(*format.Chunk) error) error {
-	types, cells := make([]*text.Type, len(request.Columns)), make([]text.Cells, len(request.Columns))
-	for i, col := range request.Columns {
-		types[i], cells[i] = &s.types[col], s.cells(g, col)
-	}
-	columns := text.ConvertAll(types, cells)
-	defer column.ReleaseAll(columns)
+	var columns []arrow.ArrayData
+	defer func() { column.ReleaseAll(columns) }()
 	chunk := &format.Chunk{Len: g.rows, Flaws: g.flaws, Load: func(col int) *column.Vector {
+		if columns == nil { // Converting them together reads the block once.
+			types, cells := make([]*text.Type, len(request.Columns)), make([]text.Cells, len(request.Columns))
+			for i, col := range request.Columns {
+				types[i], cells[i] = &s.types[col], s.cells(g, col)
+			}
+			columns = text.ConvertAll(types, cells)
+		}
 		i, _ := slices.BinarySearch(request.Columns, col)
 		columns[i].Retain()
 		return column.Own(columns[i])

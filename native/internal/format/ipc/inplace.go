@@ -128,14 +128,18 @@ func (s stretch) load(col int) *column.Vector {
 		return column.Own(column.NewFixed(t, s.rows, s.bytes(col, 1, s.from*width, int64(s.rows)*width), valid))
 	}
 	offsets := s.offsets(col, s.from, s.rows+1)
-	raw := s.bytes(col, 2, offsets[0], offsets[s.rows]-offsets[0])
-	defer mem.Put(raw)
+	raw, ends := s.bytes(col, 2, offsets[0], offsets[s.rows]-offsets[0]), mem.Get[int32](len(offsets))
+	texts := column.TextsIn(ends, raw)
+	defer texts.Release()
+	// Text is valid throughout if it is as a whole, and no row starts within a character.
 	isText := column.IsText(t)
-	return column.Own(column.NewTexts(t, s.rows, valid, func(row int) []byte {
-		text := raw[offsets[row]-offsets[0] : offsets[row+1]-offsets[0]]
-		if offsets[row+1] > offsets[s.rows] || isText && !utf8.Valid(text) {
-			panic(fault.Damaged("column %q holds text that is out of bounds or not UTF-8", s.schema.Field(col).Name))
-		}
-		return text
-	}))
+	sound := slices.IsSorted(offsets) && (!isText || utf8.Valid(raw))
+	for row := 0; row < len(offsets) && sound; row++ {
+		ends[row] = int32(offsets[row] - offsets[0])
+		sound = !isText || int(ends[row]) == len(raw) || utf8.RuneStart(raw[ends[row]])
+	}
+	if !sound {
+		panic(fault.Damaged("column %q holds text that is out of bounds or not UTF-8", s.schema.Field(col).Name))
+	}
+	return column.Own(texts.Finish(t, valid))
 }

@@ -34,7 +34,7 @@ func (r *reader) cursor(offset int64) (text.Cursor, error) {
 	head, err := r.Head(text.SampleSize)
 	rest := bytes.TrimLeft(bytes.TrimPrefix(head, []byte(text.BOM)), space)
 	rest, r.inArray = bytes.CutPrefix(rest, []byte("["))
-	r.start = int64(len(head) - len(rest))
+	r.start = int64(len(head) - len(bytes.TrimLeft(rest, space)))
 	cursor := text.Cursor{Offset: max(offset, r.start), Lines: int64(bytes.Count(head[:r.start], []byte("\n"))), Cut: cutAtDepthZero}
 	if !r.inArray {
 		cursor.Cut = cutLines

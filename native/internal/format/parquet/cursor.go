@@ -45,7 +45,7 @@ func (c *cursor) release() {
 func (c *cursor) held() int64 {
 	size := int64(cap(c.buffer.packed) + cap(c.buffer.raw) + cap(c.plain.owned) + 4*cap(c.plain.bounds))
 	if c.dict != nil {
-		size += 2 * column.Size(c.dict.Values)
+		size += column.Size(c.dict.Values) + int64(c.dict.Len()*c.size())
 	}
 	return size
 }
@@ -65,6 +65,9 @@ func (c *cursor) loadDictionary() *column.Dictionary {
 	c.decode(c.file.Env.Run, &entries, data, encodingPlain, c.dictionary.values)
 	for i := range len(entries.bounds) - 1 {
 		c.longest = max(c.longest, len(entries.text(i)))
+	}
+	if entries.owned == nil { // The page may be too large to have twice.
+		entries.replace(buffer.detach(data))
 	}
 	c.dict = column.NewDictionary(c.array(&entries, c.dictionary.values))
 	c.dict.Origin = c.directory

@@ -43,7 +43,7 @@ func decompressAll(f *file, meta *chunkMeta, rows int64) error {
 	var d directory
 	var buffer pageBuffer
 	defer buffer.release()
-	if f.listPages(&d, meta, rows); d.dictionary != nil {
+	if f.listPages(&d, meta, rows, rows); d.dictionary != nil {
 		f.body(&buffer, d.dictionary, meta)
 	}
 	for i := range d.pages {

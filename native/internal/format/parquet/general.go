@@ -62,7 +62,7 @@ func (r *partReader) loadGeneral(col int, from, to int64) *column.Vector {
 		leaves := map[int]bool{}
 		for leaf := r.columns[col].firstLeaf; leaf < r.columns[col].endLeaf; leaf++ {
 			leaves[leaf] = true
-			r.checkPages(&r.group.columns[leaf])
+			r.checkPages(&r.group.columns[leaf], true)
 		}
 		c = &generalColumn{reader: must(must(r.general.reader, r.general.err).GetFieldReader(r.Env, col, leaves, []int{r.index}))}
 		r.nested[col] = c
@@ -94,8 +94,9 @@ func (c *generalColumn) next(rows int64) arrow.ArrayData {
 	return must(chunks[0].Data(), array.Validate(chunks[0]))
 }
 
-// checkPages does for a column chunk what pqarrow leaves out: it verifies checksums and declared sizes.
-func (f *file) checkPages(meta *chunkMeta) {
+// checkPages does for a column chunk what pqarrow leaves out: it verifies declared sizes, and checksums if asked.
+// It returns the most that one page takes to load.
+func (f *file) checkPages(meta *chunkMeta, checksums bool) (largest int64) {
 	var buffer pageBuffer
 	defer buffer.release()
 	for offset, values := meta.start, int64(0); values < meta.values; {
@@ -106,10 +107,11 @@ func (f *file) checkPages(meta *chunkMeta) {
 		if p.kind != pageDictionary {
 			values += int64(p.values)
 		}
-		if p.stored = true; p.crc >= 0 {
+		if p.stored, largest = true, max(largest, p.cost()); p.crc >= 0 && checksums {
 			f.body(&buffer, &p, meta)
 		}
 	}
+	return largest
 }
 
 // retype gives an array of pqarrow's the type from our own reading of the schema, which has the same layout.

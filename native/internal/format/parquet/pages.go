@@ -3,6 +3,7 @@ package parquet
 import (
 	"errors"
 	"hash/crc32"
+	"slices"
 	"sort"
 	"sync"
 
@@ -27,6 +28,9 @@ func (p *page) coded() bool {
 	return p.encoding == encodingDictionary || p.encoding == encodingPlainDictionary
 }
 
+// cost is the bytes that loading the page takes.
+func (p *page) cost() int64 { return int64(p.size) + int64(p.rawSize) }
+
 // A directory lists the pages of one flat column chunk. With it a cursor can
 // start at any row, so several workers can share a large row group.
 type directory struct {
@@ -36,13 +40,14 @@ type directory struct {
 	pages      []page
 }
 
-func (f *file) listPages(d *directory, meta *chunkMeta, rows int64) {
+// listPages fills in d, as far as it takes to cover the first wanted of the chunk's rows.
+func (f *file) listPages(d *directory, meta *chunkMeta, wanted, rows int64) {
 	d.once.Do(func() {
 		var scratch []byte
 		defer func() { mem.Put(scratch) }()
 		d.err = fault.Guard(func() error {
 			var row int64
-			for offset := meta.start; row < rows; {
+			for offset := meta.start; row < wanted; {
 				p := f.readHeader(&scratch, offset)
 				// Some old writers left the dictionary's header out of the chunk's size.
 				if offset = p.offset + int64(p.size); offset > min(f.Size, meta.start+meta.size+100) {
@@ -57,7 +62,7 @@ func (f *file) listPages(d *directory, meta *chunkMeta, rows int64) {
 					}
 				}
 			}
-			if row != rows || meta.values != rows {
+			if row > rows || meta.values != rows {
 				return fault.Damaged("a column has %d values in a row group of %d rows", row, rows)
 			}
 			return nil
@@ -66,6 +71,17 @@ func (f *file) listPages(d *directory, meta *chunkMeta, rows int64) {
 	if d.err != nil {
 		panic(d.err)
 	}
+}
+
+// largest returns the cost of the dictionary and the largest other page.
+func (d *directory) largest() (cost int64) {
+	for i := range d.pages {
+		cost = max(cost, d.pages[i].cost())
+	}
+	if d.dictionary != nil {
+		cost += d.dictionary.cost()
+	}
+	return cost
 }
 
 // span returns the pages that hold rows [from, to).
@@ -134,6 +150,17 @@ func decodePage(d *decoder) page {
 // A pageBuffer holds one page's body, and is reused for the next.
 type pageBuffer struct{ packed, raw []byte }
 
+// detach hands over the block that data starts, or else a copy of data.
+func (b *pageBuffer) detach(data []byte) []byte {
+	for _, block := range []*[]byte{&b.raw, &b.packed} {
+		if len(*block) > 0 && len(data) > 0 && &(*block)[0] == &data[0] {
+			*block = nil
+			return data
+		}
+	}
+	return mem.Clone(data)
+}
+
 func (b *pageBuffer) release() {
 	mem.Put(b.packed)
 	mem.Put(b.raw)
@@ -147,7 +174,7 @@ func (f *file) body(b *pageBuffer, p *page, meta *chunkMeta) (levels, data []byt
 	}
 	compressed := meta.codec != codecNone && !p.stored
 	if f.Env.MustFit("one page", int64(p.size)); compressed {
-		f.Env.MustFit("one page", int64(p.size+p.rawSize))
+		f.Env.MustFit("one page", p.cost())
 	}
 	data = f.read(&b.packed, p.offset, p.size)
 	if p.crc >= 0 && int64(crc32.ChecksumIEEE(data)) != p.crc {
@@ -157,6 +184,10 @@ func (f *file) body(b *pageBuffer, p *page, meta *chunkMeta) (levels, data []byt
 		return levels, data
 	}
 	b.raw = mem.Resize(b.raw, p.rawSize-p.levelBytes)
-	decompress(meta.codec, b.raw, data)
+	if decompress(meta.codec, b.raw, data); int64(cap(b.packed)) > f.Env.Share()/8 {
+		levels = slices.Clone(levels)
+		mem.Put(b.packed)
+		b.packed = nil
+	}
 	return levels, b.raw
 }

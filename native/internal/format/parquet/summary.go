@@ -10,6 +10,7 @@ import (
 
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/format"
+	"basalticred/native/internal/mem"
 )
 
 // Locators describes the row groups.
@@ -75,6 +76,9 @@ func (s *source) boundsOf(col int, groups []rowGroup) arrow.ArrayData {
 	var decoded values
 	defer decoded.release()
 	l.decode(s.Env.Run, &decoded, plain, encodingPlain, 2*len(groups))
+	if decoded.owned == nil {
+		decoded.replace(mem.Clone(plain))
+	}
 	bounds := l.array(&decoded, 2*len(groups))
 	if column.IsFloat(l.values) && slices.ContainsFunc(column.Floats(bounds), math.IsNaN) {
 		bounds.Release()

@@ -224,12 +224,24 @@ func (v *values) joinPrefixes(run *task.Run, n int) {
 	}
 }
 
-// array returns n decoded values as an array.
+// array hands over n plain values, whose data v owns, as an array. It moves text over its stored lengths.
 func (l leaf) array(v *values, n int) arrow.ArrayData {
-	if l.size() == 0 {
-		return column.NewTexts(l.values, n, kernel.Mask{}, v.text)
+	block, bounds := v.owned, v.bounds
+	defer func() { *v = values{} }()
+	if l.size() > 0 {
+		mem.Put(bounds)
+		return l.fixedArray(block[:n*l.size()], n, kernel.Mask{})
 	}
-	return l.fixedArray(mem.Clone(v.data[:n*l.size()]), n, kernel.Mask{})
+	if n == 0 {
+		bounds = mem.Get[int32](1)
+	}
+	end := 0
+	for i := range n {
+		text := v.text(i)
+		bounds[i], end = int32(end), end+copy(block[end:], text)
+	}
+	bounds[n] = int32(end)
+	return column.TextsIn(bounds, block[:end]).Finish(l.values, kernel.Mask{})
 }
 
 // fixedArray takes over a block of the values that are not null, and spreads them over their rows.

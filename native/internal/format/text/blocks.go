@@ -34,7 +34,11 @@ const (
 
 // BlockSizeFor returns the block size for a scan.
 func BlockSizeFor(env *format.Env, request format.Request) int {
-	if request.Glance || request.To > 0 && request.To-request.From < 10_000 {
+	if request.Near != nil && request.To-request.From < 1000 && request.To > 0 {
+		return SampleSize
+	}
+	// A slice must get the blocks that settling its types has seen, or it might convert rows past them.
+	if request.Glance || request.To > 0 {
 		return GlanceSize
 	}
 	return int(max(GlanceSize, min(BlockSize, env.ChunkBytes()/8))) // One-digit cells grow that much with their index.
