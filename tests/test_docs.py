@@ -8,6 +8,7 @@ import sys
 import nbclient
 import nbformat
 import pytest
+
 from helpers import ROOT, passing
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import duckdb
@@ -30,7 +30,8 @@ def _connect(threads: int) -> duckdb.DuckDBPyConnection:
         "temp_directory": spill,
     }
     connection = duckdb.connect(config=config | ({"threads": threads} if threads else {}))
-    connection.execute("SET enable_progress_bar = false")
+    with suppress(duckdb.InvalidInputException):  # A notebook without ipywidgets has no bar.
+        connection.execute("SET enable_progress_bar = false")
     if root := _settings.data_root():
         connection.execute("SET allowed_directories = ?", [[os.path.realpath(root), spill]])
         connection.execute("SET enable_external_access = false")
