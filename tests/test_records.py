@@ -94,6 +94,12 @@ def test_rules_read_numbers_in_strings_as_they_are_spelled(tmp_path):
         assert br.filter.filter_matrix(path, ["x > 1000"]).clean["x"].to_pylist() == [high]
 
 
+def test_objects_without_keys_are_still_rows(tmp_path):
+    assert len(read(text(tmp_path / "a.json", "{}\n{}\n"))) == 2
+    with pytest.raises(br.RuleError, match="no column"):
+        counts(tmp_path, "x > 0")
+
+
 def test_bad_json_lines_go_to_trash(tmp_path):
     path = text(tmp_path / "a.jsonl", '{"a":1}\n{"a":\n{"a":3}\noops\n')
     options = br.ReadOptions(on_bad_line="trash")

@@ -77,6 +77,7 @@ def test_as_saved(content, csv_file):
         ("Trips\n" + PLAIN, "title"),
         ("Trips, all of them\nby us\n\n" + PLAIN, "title"),
         ("Trips;;;\n;;;\n" + GERMAN, "title"),
+        ("Trips, all of them\n" + GERMAN.replace(";7;", ";7,0;"), "title"),
         (PLAIN + ",,,\n,,,\n", "nothing but separators"),
     ],
 )
@@ -150,6 +151,7 @@ def test_nothing_ambiguous_is_guessed(content, rule, options, option, csv_file):
         ("a,b\n", {}, {"a": [], "b": []}),
         ("a,a,,a_2\n1,2,3,4\n", {}, {"a": [1], "a_3": [2], "column_3": [3], "a_2": [4]}),
         ("a,b\n1\n2,3\n4", {}, {"a": [1, 2, 4], "b": [None, 3, None]}),
+        ("n;EUR, net\n1;1,5\n2;2,5\n", {}, {"n": [1, 2], "EUR, net": [1.5, 2.5]}),
         ("tags\nx;y\nz\n", {}, {"tags": ["x;y", "z"]}),
         ('a,b\n"",""\n', {}, {"a": [None], "b": [None]}),
         ("1,2\n", {"has_header": False}, {"column_1": [1], "column_2": [2]}),
@@ -167,6 +169,12 @@ def test_nothing_ambiguous_is_guessed(content, rule, options, option, csv_file):
 )
 def test_shapes_and_options(content, options, want, csv_file):
     assert read(csv_file(content), **options).to_pydict() == want
+
+
+def test_blank_lines_in_one_column_are_not_dropped_in_silence(csv_file):
+    assert len(read(csv_file("x\n1\n2\n\n\n"))) == 2
+    with pytest.warns(br.BasalticWarning, match="may stand for nulls"):
+        assert len(read(csv_file("x\n1\n\n2\n"))) == 2
 
 
 def test_late_surprises(csv_file):

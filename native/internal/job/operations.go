@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"basalticred/native/internal/catalog"
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/filter"
 	"basalticred/native/internal/format/registry"
 	"basalticred/native/internal/input"
@@ -122,6 +123,9 @@ func (c *call) count() (any, error) {
 // countFile is count for one file, which has to have a known extension.
 func (c *call) countFile() (any, error) {
 	if _, known := registry.ByName(c.opener.Env, filepath.Base(*c.Target)); !known {
+		if _, isDir, _ := c.opener.FS.Stat(*c.Target); isDir {
+			return nil, fault.New(fault.Mismatch, "%s is a directory. Give one file, or count it with filter_files_parallel", *c.Target)
+		}
 		return nil, registry.Unsupported(*c.Target)
 	}
 	return c.count()

@@ -7,6 +7,7 @@ import (
 
 	"basalticred/native/internal/catalog"
 	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/filter"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/parquet"
@@ -89,6 +90,9 @@ func encode(pass *filter.Pass, files []*parquetFile, turns chan struct{}) (*filt
 	ledger := pass.NewLedger(true)
 	err := encoding[*filter.Counter]{files: files, start: ledger.NewCounter, took: ledger.Add,
 		add: func(chunk *format.Chunk, at format.Position, into *groups[*filter.Counter]) error {
+			if pass.Clean.NumFields() == 0 {
+				return fault.New(fault.Value, "it has rows but no column, which Parquet cannot store")
+			}
 			verdicts := pass.Judge(chunk, into.counted)
 			var trash filter.Sink
 			if len(into.sides) > 1 {

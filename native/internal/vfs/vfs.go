@@ -110,7 +110,7 @@ func Missing(err error) bool {
 // Stat describes path, following links.
 func (f *FS) Stat(path string) (stat Stat, isDir bool, err error) {
 	var raw unix.Stat_t
-	err = f.confined("find it", path, func() error { return unix.Stat(path, &raw) })
+	err = f.confined("open", path, func() error { return unix.Stat(path, &raw) })
 	return statOf(&raw), raw.Mode&unix.S_IFMT == unix.S_IFDIR, err
 }
 
@@ -137,7 +137,7 @@ func (f *FS) Open(path string) (*File, error) {
 	var raw unix.Stat_t
 	err = f.do("stat", path, func() error { return unix.Fstat(file.fd, &raw) })
 	if err == nil && raw.Mode&unix.S_IFMT != unix.S_IFREG {
-		err = fault.Errno(syscall.EINVAL, path, "%s is not a regular file", path)
+		err = fault.Errno(syscall.EINVAL, path, "%s is a directory or a device, where a file is needed", path)
 	}
 	if err != nil {
 		file.Close()

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"slices"
@@ -115,6 +116,8 @@ func (p *plainIndexer) index(pos int) (int, error) {
 		if p.scan(r, data, pos); r.blank() {
 			if len(r.cells) > 1 {
 				p.Env.Notes.Add("rows with nothing but separators are left out in", p.Path)
+			} else if len(p.Names) == 1 && len(bytes.TrimLeft(data[r.end:min(r.end+64, len(data))], "\r\n")) > 0 {
+				p.Env.Notes.Add(`blank lines are left out, though in a file of one column they may stand for nulls. Write "" for those in`, p.Path)
 			}
 			continue
 		}
@@ -153,6 +156,9 @@ func (p *plainIndexer) problem(raw []byte) (string, error) {
 	case p.garbled && p.Garbled(raw) >= 0:
 		return p.GarbledReason(), nil
 	case len(r.cells) > columns+p.Spare && filled(r.cells[columns+p.Spare:]):
+		if columns == 1 {
+			return fmt.Sprintf("has %d cells, but the header has one. If that is a title, set ReadOptions(skip_rows=...)", len(r.cells)), nil
+		}
 		return fmt.Sprintf("has %d cells, but there are %d columns", len(r.cells), columns), nil
 	case len(r.cells) > columns && filled(r.cells[columns:]):
 		return "", errSpareColumn

@@ -63,32 +63,41 @@ func (d dialect) sample(head []byte, pos int, complete bool) sample {
 
 func cellCount(r text.Row) int { return len(r) }
 
-// score counts the well-formed rows that the delimiter divides as it does the header. It is 0 if it divides none.
-func (s sample) score() (n int) {
+// A score says how well a delimiter divides the first rows.
+type score struct {
+	// fits counts the well-formed rows that it divides as it does the header. It is 0 if it does not divide that.
+	fits int
+	// values counts the cells that look like numbers or dates.
+	values int
+}
+
+func (s sample) score() (total score) {
 	at := text.FindHeader(s.rows)
 	if at == len(s.rows) || len(s.rows[at]) < 2 {
-		return 0
+		return total
 	}
-	width := s.rows[at].Extent()
 	for i, row := range s.rows[at:] {
-		if s.bad[at+i] == "" && len(row) >= width && row.Extent() <= len(s.rows[at]) {
-			n++
+		if s.bad[at+i] == "" && len(row) >= s.rows[at].Extent() && row.Extent() <= len(s.rows[at]) {
+			total.fits, total.values = total.fits+1, total.values+row.Values()
 		}
 	}
-	return n
+	return total
+}
+
+// beats is true if it fits plainly more rows, or as many with plainly more values: 1;2,5 has two, and not one.
+func (s score) beats(other score) bool {
+	return 4*s.fits > 5*other.fits || s.fits >= other.fits && 4*s.values > 5*other.values
 }
 
 // chooseDelimiter keeps the usual delimiter unless another plainly fits better.
 func chooseDelimiter(d dialect, head []byte, pos int, complete bool) sample {
 	best := d.sample(head, pos, complete)
-	usual := best.score()
-	bar := usual + usual/4
 	for _, d.Delimiter = range []byte("\t;,|") {
-		if bytes.IndexByte(head, d.Delimiter) < 0 {
+		if d.Delimiter == best.Delimiter || bytes.IndexByte(head, d.Delimiter) < 0 {
 			continue
 		}
-		if other := d.sample(head, pos, complete); other.score() > bar {
-			best, bar = other, other.score()
+		if other := d.sample(head, pos, complete); other.score().beats(best.score()) {
+			best = other
 		}
 	}
 	return best

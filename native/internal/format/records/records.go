@@ -124,6 +124,9 @@ func (s *source) survey(size int, rows int64) error {
 	if err != nil && !errors.Is(err, format.ErrEnough) {
 		return err
 	}
+	if total.rows > 0 && len(total.root.Names) == 0 { // Rows need a column to exist in.
+		total.root.field([]byte("column_1"), 0)
+	}
 	s.decide(total.root, total.last || size != text.SampleSize)
 	return nil
 }

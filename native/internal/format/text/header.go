@@ -30,6 +30,16 @@ func (r Row) Extent() int {
 	return n
 }
 
+// Values returns the number of cells that look like numbers or dates.
+func (r Row) Values() (n int) {
+	for _, text := range r {
+		if isValue(text) {
+			n++
+		}
+	}
+	return n
+}
+
 // isValue reports whether a cell looks like a number or a date, which a column's name rarely does.
 func isValue(text string) bool {
 	_, isDate := cell.ISO([]byte(text))
@@ -70,7 +80,7 @@ func FindHeader(rows []Row) int {
 func isTitle(title []Row, header Row, body []Row) bool {
 	width, _ := Commonest(body, Row.Extent)
 	setApart := title[len(title)-1].Filled() == 0
-	if header.Filled() < 2 || header.Extent() < width || isValue(header[0]) || !setApart && slices.ContainsFunc(header, isValue) {
+	if header.Filled() < 2 || header.Extent() < width || isValue(header[0]) || !setApart && header.Values() > 0 {
 		return false
 	}
 	for _, row := range title {
@@ -79,7 +89,7 @@ func isTitle(title []Row, header Row, body []Row) bool {
 			return false
 		}
 	}
-	hasValues := slices.ContainsFunc(body, func(r Row) bool { return slices.ContainsFunc(r, isValue) })
+	hasValues := slices.ContainsFunc(body, func(r Row) bool { return r.Values() > 0 })
 	return setApart || hasValues || strings.HasPrefix(title[0][0], "#") || header.Extent() > 2 && header.Extent() == width
 }
 
@@ -88,7 +98,7 @@ func WarnOfHeader(file format.File, above []Row, header Row) {
 	if slices.ContainsFunc(above, func(r Row) bool { return r.Filled() > 0 }) {
 		file.Env.Notes.Add("a title above the header is left out. ReadOptions(skip_rows=...) says where the table starts. This is in", file.Path)
 	}
-	if header.Filled() > 0 && !slices.ContainsFunc(header, func(name string) bool { return name != "" && !isValue(name) }) {
+	if header.Filled() > 0 && header.Values() == header.Filled() {
 		file.Env.Notes.Add("the first row is read as the header, though it looks like data. ReadOptions(has_header=False) keeps it as a row. This is in", file.Path)
 	}
 }
