@@ -21,7 +21,7 @@ import (
 // describe splits a file, and returns every row with its side, or the error.
 func describe(t *testing.T, path string, more fields) (string, *fault.Error) {
 	var clean, trash string
-	more["budget"], more["threads"] = 32<<20, 1
+	more["threads"] = 1
 	end := finish(start("split", path, more), func(e Event) {
 		if e.Kind == Retract {
 			clean, trash = "", ""

@@ -46,8 +46,9 @@ func finish(j *Job, visit func(Event)) (end ending) {
 
 type fields = map[string]any
 
+// start uses the default budget. A small one would limit the heap to less than the fuzzer itself needs.
 func start(op, target string, more fields) *Job {
-	request := fields{"op": op, "target": target, "budget": 256 << 20, "on_missing": "skip"}
+	request := fields{"op": op, "target": target, "budget": 2 << 30, "on_missing": "skip"}
 	maps.Copy(request, more)
 	message, _ := json.Marshal(request)
 	return Start(message, Reply{})
