@@ -59,6 +59,8 @@ PARIS = pa.array(MOMENTS, pa.timestamp("us")).cast(pa.timestamp("us", "Europe/Pa
         (["9", "18", "n/a?"], "NOT x > 10", [0]),
         (["9", "18"], "x > '10'", [0, 1]),
         (["9007199254740993", "9007199254740992"], "x == 9007199254740993", [0]),
+        (["ab" + "\0" * 7, "abcdefghi", "aa" + "z" * 7, "ab"], "x > 'ab'", [0, 1]),
+        (["abcdefgh", "abcdefghi", "abcdefgi"], "x <= 'abcdefghi'", [0, 1]),
         (["é", "z"], "x > 'z'", [0]),
         (["é", "ab"], "length(x) == 1 AND x LIKE '_'", [0]),
         (["a.b", "a\nb", "A"], "x LIKE 'a%b'", [0, 1]),

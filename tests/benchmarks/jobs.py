@@ -41,7 +41,7 @@ def job(run: Job) -> Job:
 
 
 def versus(
-    name: str, ours: Callable[[], int], others: Contestants, goal: float | None, rounds: int = 7
+    name: str, ours: Callable[[], int], others: Contestants, goal: float | None, rounds: int = 5
 ) -> Result:
     seconds = peers.race({"ours": ours} | others, rounds)
     fastest = min(others, key=seconds.__getitem__)

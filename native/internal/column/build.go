@@ -126,6 +126,27 @@ func (b *TextBuilder) Append(text []byte) {
 	b.ends = append(b.ends, int32(len(b.bytes)))
 }
 
+// AppendSpans adds a row for each span of data from bounds[i]+gap to bounds[i+1]. It is Append without a call per row.
+func (b *TextBuilder) AppendSpans(data []byte, bounds []int32, gap int32) {
+	rows := len(bounds) - 1
+	b.Reserve(rows, int(bounds[rows]-bounds[0]-gap*int32(rows)))
+	room, end := b.bytes[:cap(b.bytes)], len(b.bytes)
+	ends := b.ends[len(b.ends):][:rows]
+	for i := range ends {
+		from, to := int(bounds[i]+gap), int(bounds[i+1])
+		if to-from <= 32 && from+32 <= cap(data) { // The next row overwrites the excess.
+			src, dst := (*[32]byte)(data[from:from+32]), (*[32]byte)(room[end:])
+			*(*[16]byte)(dst[:]) = [16]byte(src[:])
+			*(*[16]byte)(dst[16:]) = [16]byte(src[16:])
+		} else {
+			copy(room[end:], data[from:to])
+		}
+		end += to - from
+		ends[i] = int32(end)
+	}
+	b.bytes, b.ends = room[:end], b.ends[:len(b.ends)+rows]
+}
+
 // Rows returns the number of rows so far.
 func (b *TextBuilder) Rows() int { return max(0, len(b.ends)-1) }
 

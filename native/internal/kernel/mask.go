@@ -32,10 +32,12 @@ func Filled(rows int, value bool) Mask {
 // MaskOf returns a mask of the rows for which test is true.
 func MaskOf(rows int, test func(row int) bool) Mask {
 	m := NewMask(rows)
-	for row := range rows {
-		if test(row) {
-			m.Set(row)
+	for i := range m.words {
+		var found uint64
+		for row := i * 64; row < min(i*64+64, rows); row++ {
+			found |= bit(test(row)) << (row & 63)
 		}
+		m.words[i] = found
 	}
 	return m
 }

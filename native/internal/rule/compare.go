@@ -3,7 +3,9 @@ package rule
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math"
+	"slices"
 
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
@@ -61,8 +63,7 @@ func (b *binder) againstLiteral(wanted order, subject *operand, n *node) test {
 		if subject.spelling.DateDoubt != "" && timeLength(n.text) >= len("2025-01-31") {
 			fail(n.pos, "%s %s", subject, subject.spelling.DateDoubt)
 		}
-		literal := []byte(n.text)
-		return textTest(subject, func(text []byte) bool { return wanted.accepts(bytes.Compare(text, literal)) })
+		return textTest(subject, againstText(wanted, []byte(n.text)))
 	case subject.class == classBool:
 		truth, ok := cell.Bool([]byte(n.text))
 		if !ok && n.text != "0" && n.text != "1" {
@@ -76,6 +77,19 @@ func (b *binder) againstLiteral(wanted order, subject *operand, n *node) test {
 		return floatRange(wanted, subject, roundFor(subject, exactValue(n, subject)))
 	}
 	return exactRange(wanted, subject, exactValue(n, subject))
+}
+
+// againstText compares by bytes. The first eight, as one number, decide most rows.
+func againstText(wanted order, literal []byte) func(text []byte) bool {
+	prefix := binary.BigEndian.Uint64(append(slices.Clone(literal), make([]byte, 8)...))
+	return func(text []byte) bool {
+		if len(text) >= 8 {
+			if first := binary.BigEndian.Uint64(text); first != prefix {
+				return wanted.accepts(cmp.Compare(first, prefix))
+			}
+		}
+		return wanted.accepts(bytes.Compare(text, literal))
+	}
 }
 
 func (b *binder) againstOperand(wanted order, left, right *operand, n *node) test {

@@ -135,7 +135,10 @@ func textTest(text *operand, holds func([]byte) bool) test {
 	}
 	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
 		v := f.values(text)
-		return kernel.MaskOf(f.rows, func(row int) bool { return v.valid.Allows(row) && holds(v.text(row)) }), v.valid
+		if v.valid.IsNil() {
+			return kernel.MaskOf(f.rows, func(row int) bool { return holds(v.text(row)) }), v.valid
+		}
+		return kernel.MaskOf(f.rows, func(row int) bool { return v.valid.Has(row) && holds(v.text(row)) }), v.valid
 	}}
 }
 

@@ -226,6 +226,10 @@ func (c *cursor) readTexts(from, to int64) arrow.ArrayData {
 	defer out.Release()
 	out.Reserve(int(to-from), int(c.plainBytes(from, to)))
 	valid := c.walk(from, to, func(n, count int) {
+		if count == n && !c.page.coded() {
+			out.AppendSpans(c.plain.data, c.plain.bounds[c.value:][:n+1], c.plain.gap)
+			return
+		}
 		text, next := c.plain.text, c.value
 		if c.page.coded() {
 			decoded := c.decodeNext(count)
