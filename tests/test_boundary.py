@@ -74,7 +74,7 @@ def test_ctrl_c(call, path):
         child.stdout.readline()
         time.sleep(0.7)
         child.send_signal(signal.SIGINT)
-        # Left alone the call would take minutes. The benchmark holds it to a second.
+        # Left alone the call would take minutes.
         assert child.communicate(timeout=10)[0] == "7\n"
     finally:
         child.kill()
