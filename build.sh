@@ -37,7 +37,9 @@ install() {
   fi
   echo "Building basaltic-red. The first time takes a few minutes." >&2
   # pip hides the output of an editable build, so Go's errors are brought out first.
-  (cd "$root" && CGO_ENABLED=1 go build -buildvcs=false -trimpath ./native/internal/...)
+  # The flags are those of setup.py, which then finds everything compiled.
+  (cd "$root" && CGO_ENABLED=1 go build -buildmode=c-shared -buildvcs=false -trimpath -o "$root/.venv/trial.so" ./native)
+  rm "$root"/.venv/trial.{so,h}
   "$python" -m pip install --quiet --disable-pip-version-check --editable "$root${1:+[$1]}"
 }
 

@@ -206,3 +206,20 @@ def test_statistics_and_dictionaries_decide_only_what_they_prove(rule, tmp_path)
         for coded in True, False:
             path = parquet(tmp_path / "a.parquet", {"x": values}, use_dictionary=coded)
             assert counts(path, rule) == (want, len(values) - want)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "abs(x) > 5",
+        "x * x >= 81",
+        "x * x BETWEEN 1 AND 100",
+        "1 / x < 5",
+        "(1 / x) IS NOT NULL",
+        "(1 / (x * x - 81)) IS NULL",
+        "x > -10 AND abs(x) > 5",
+    ],
+)
+def test_bounds_prove_nothing_about_a_computed_value(rule, tmp_path):
+    path = parquet(tmp_path / "a.parquet", {"x": [-9, 0, 9]})
+    assert counts(path, rule) == (2, 1)

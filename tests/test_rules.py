@@ -184,10 +184,10 @@ def test_load_rules(tmp_path):
             br.load_rules(text(tmp_path / "a.toml", bad))
 
 
-def random_number(rng, depth):
+def random_number(rng, depth, columns=("i", "j", "f", "d", "length(s)")):
     if depth == 0 or rng.random() < 0.4:
-        return rng.choice(["i", "j", "f", "d", "length(s)", str(rng.randint(-3, 3)), "1.5"])
-    a, b = random_number(rng, depth - 1), random_number(rng, depth - 1)
+        return rng.choice([*columns, str(rng.randint(-3, 3)), "1.5"])
+    a, b = random_number(rng, depth - 1, columns), random_number(rng, depth - 1, columns)
     return rng.choice(
         [f"({a} + {b})", f"{a} - {b}", f"{a} * {b}", f"abs({a})", f"({a}) / 4", f"-({a})"]
     )
@@ -251,3 +251,28 @@ def test_against_duckdb(seed, rng, tmp_path):
         sql = parts[0] + "".join(" ~ '.*" + part.replace("'", ".*'", 1) for part in parts[1:])
         want = sorted(n for (n,) in relation.filter(sql).select("n").fetchall())
         assert [n for n, code in enumerate(codes) if not code >> bit & 1] == want, rules[bit]
+
+
+def random_test_of_x(rng, depth):
+    if depth > 0 and rng.random() < 0.4:
+        a, b = random_test_of_x(rng, depth - 1), random_test_of_x(rng, depth - 1)
+        return rng.choice([f"{a} AND {b}", f"{a} OR {b}", f"NOT ({a})", f"({a}) IS TRUE"])
+    n, k, no = random_number(rng, 2, ["x"] * 4), rng.randint(-4, 4), rng.choice(["", "NOT "])
+    n = rng.choice([n, n, "x", f"1 / ({n})"])
+    op = rng.choice(["<", "<=", "=", "<>", ">=", ">"])
+    return rng.choice(
+        [f"{n} {op} {k}", f"{k} {op} {n}", f"{n} {no}BETWEEN {k} AND 9", f"({n}) IS {no}NULL"]
+    )
+
+
+@pytest.mark.parametrize("kind", ["int8", "uint32", "int64", "float64", pa.decimal128(6, 2)])
+def test_what_a_row_group_says_of_itself_changes_no_verdict(kind, rng, tmp_path):
+    """Small row groups without nulls are the ones that statistics and dictionaries decide."""
+    values = range(0 if kind == "uint32" else -4, 5)
+    table = pa.table({"x": pa.array(rng.choices(values, k=240), kind)})
+    rules = [random_test_of_x(rng, 2) for _ in range(300)] + ["FALSE"]
+    want = br.filter.filter_table(table, rules).trash["audit_violated_rules"]
+    for coded in True, False:
+        options = {"row_group_size": 3, "use_dictionary": coded, "store_decimal_as_integer": True}
+        path = parquet(tmp_path / "a.parquet", table, **options)
+        assert br.filter.filter_matrix(path, rules).trash["audit_violated_rules"].equals(want)

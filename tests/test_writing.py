@@ -282,6 +282,22 @@ def test_a_gold_table_follows_its_input(root):
     ]
 
 
+@pytest.mark.parametrize(
+    ("rule", "digest_in_0_1_0", "still_holds"),
+    [
+        ("x > 5 OR x IS NULL", "f12c3ddfe6a5eb6c6875d1cb", True),
+        ("abs(x) > 5", "719a800747be7307b2e3f5d4", False),
+    ],
+)
+def test_only_outputs_that_0_1_0_could_misjudge_are_out_of_date(
+    rule, digest_in_0_1_0, still_holds, tmp_path
+):
+    path = parquet(tmp_path / "a.parquet", {"x": [-9, 0, 9]})
+    br.lake.process_and_write_lake(path, tmp_path / "c", tmp_path / "t", rules=[rule])
+    stamp = json.loads(pq.read_metadata(tmp_path / "c" / path.name).metadata[b"basaltic_red.stamp"])
+    assert (stamp["settings"] == digest_in_0_1_0) == still_holds
+
+
 def test_ingest(root, monkeypatch):
     assert br.lake.ingest(root / "in", root / "copy") == (2, 0)
     assert contents(root / "copy") == contents(root / "in")

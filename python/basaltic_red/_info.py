@@ -4,7 +4,7 @@ from typing import Any
 
 from . import _job
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 
 def build_info() -> dict[str, Any]:

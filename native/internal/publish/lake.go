@@ -12,6 +12,7 @@ import (
 	"basalticred/native/internal/filter"
 	"basalticred/native/internal/format/parquet"
 	"basalticred/native/internal/input"
+	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
 	"basalticred/native/internal/vfs"
 )
@@ -56,7 +57,7 @@ func WriteLake(opener *input.Opener, cluster target.Cluster, settings filter.Set
 		return nil, err
 	}
 	w.Plan.Hashes = catalog.Hashes(w.Env, w.input)
-	w.Plan.Settings = catalog.Digest(settings.Rules, settings.OnMissing, settings.WithSource, lake.Schema, w.Plan.Codec)
+	w.Plan.Settings = w.digest()
 	held, err := hold(w.FS, w.Plan.Dirs)
 	if err != nil {
 		return nil, err
@@ -70,6 +71,16 @@ func WriteLake(opener *input.Opener, cluster target.Cluster, settings filter.Set
 		err = w.finishGold(outcome)
 	}
 	return outcome, err
+}
+
+// digest covers everything besides the input that decides the outputs. Stamps store it.
+func (w *lakeWriter) digest() string {
+	s := w.settings
+	digest := catalog.Digest(s.Rules, s.OnMissing, s.WithSource, w.Lake.Schema, w.Plan.Codec)
+	if revision := rule.Revision(s.Rules); revision > 0 {
+		return catalog.Digest(digest, revision)
+	}
+	return digest
 }
 
 func (w *lakeWriter) write(cluster target.Cluster) (*filter.Outcome, error) {

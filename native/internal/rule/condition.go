@@ -144,12 +144,12 @@ func textTest(text *operand, holds func([]byte) bool) test {
 
 func (b *binder) nullTest(n *node, negated bool) *predicate {
 	subject := b.operand(n)
-	if negated && subject.slot >= 0 {
+	if negated && subject.isColumn() {
 		b.currentRule.required = append(b.currentRule.required, subject.slot)
 	}
-	return &predicate{convex: true, eval: func(f *frame) kernel.Mask {
+	return &predicate{convex: subject.isColumn(), eval: func(f *frame) kernel.Mask {
 		present := kernel.Filled(f.rows, true)
-		if subject.slot >= 0 {
+		if subject.isColumn() {
 			present.And(column.Validity(f.data(subject.slot)))
 		} else {
 			present.And(f.values(subject).valid)

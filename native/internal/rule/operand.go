@@ -57,6 +57,8 @@ type operand struct {
 
 func (o *operand) String() string { return o.label }
 
+func (o *operand) isColumn() bool { return o.slot >= 0 }
+
 // values holds an operand's value for each row of a frame. Nobody changes them.
 type values struct {
 	valid  kernel.Mask

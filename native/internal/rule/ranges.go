@@ -15,9 +15,10 @@ import (
 // Every comparison of a number with a literal becomes the test "lies in a range",
 // or its opposite for !=, so that one kernel per storage type serves them all.
 
-func rangeTest(wanted order, inRange func(*frame) (kernel.Mask, kernel.Mask)) test {
+func rangeTest(wanted order, o *operand, inRange func(*frame) (kernel.Mask, kernel.Mask)) test {
 	if wanted&unordered == 0 {
-		return test{run: inRange, convex: true}
+		// abs(x) > 5 holds for -9 and 9, and not for all between.
+		return test{run: inRange, convex: o.isColumn()}
 	}
 	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
 		holds, known := inRange(f)
@@ -60,13 +61,13 @@ func floatBounds[T float32 | float64](wanted order, literal T, next func(x, towa
 func floatRange(wanted order, o *operand, literal float64) test {
 	if o.stored != nil && o.stored.ID() == arrow.FLOAT32 {
 		low, high := floatBounds(wanted, float32(literal), math.Nextafter32)
-		return rangeTest(wanted, func(f *frame) (kernel.Mask, kernel.Mask) {
+		return rangeTest(wanted, o, func(f *frame) (kernel.Mask, kernel.Mask) {
 			data := f.data(o.slot)
 			return kernel.Between(column.Values[float32](data), low, high), column.Validity(data)
 		})
 	}
 	low, high := floatBounds(wanted, literal, math.Nextafter)
-	return rangeTest(wanted, func(f *frame) (kernel.Mask, kernel.Mask) {
+	return rangeTest(wanted, o, func(f *frame) (kernel.Mask, kernel.Mask) {
 		return kernel.Between(f.floats(o), low, high), f.values(o).valid
 	})
 }
@@ -138,14 +139,14 @@ func exactRange(wanted order, o *operand, literal *big.Rat) test {
 			literal.Quo(literal, big.NewRat(cell.SecondsPerDay, 1))
 		}
 		find := integerBounds(wanted, literal).finder(column.Width(o.stored), arrow.IsUnsignedInteger(o.stored.ID()))
-		return rangeTest(wanted, func(f *frame) (kernel.Mask, kernel.Mask) {
+		return rangeTest(wanted, o, func(f *frame) (kernel.Mask, kernel.Mask) {
 			data := f.data(o.slot)
 			return find(column.Raw(data)), column.Validity(data)
 		})
 	}
 	bounds := integerBounds(wanted, literal)
 	find := bounds.finder(8, false)
-	return rangeTest(wanted, func(f *frame) (kernel.Mask, kernel.Mask) {
+	return rangeTest(wanted, o, func(f *frame) (kernel.Mask, kernel.Mask) {
 		v := f.values(o)
 		if v.wide != nil {
 			return kernel.MaskOf(f.rows, func(row int) bool { return bounds.contains(v.wide[row]) }), v.valid
