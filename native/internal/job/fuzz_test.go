@@ -5,44 +5,90 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"basalticred/native/internal/catalog"
 	"basalticred/native/internal/fault"
+	"basalticred/native/internal/mem"
 )
 
-// The fuzz targets go through whole jobs, so that what a reader lets through reaches the code behind it.
+// The fuzz targets go through whole jobs, so that what a reader lets through reaches the code
+// behind it. `./build.sh fuzz` runs them.
 
-// describe splits a file, and returns every row with its side, or the error.
-func describe(t *testing.T, path string, more fields) (string, *fault.Error) {
-	var clean, trash string
+// A transcript holds the first rows of clean and of trash as text, however they were batched.
+type transcript struct {
+	text [2][]byte
+	rows [2]int64
+}
+
+func (s *transcript) add(side int, batch arrow.RecordBatch) {
+	const most = 200
+	if s.rows[side] == 0 && batch.NumRows() > 0 {
+		s.text[side] = append(s.text[side], batch.Schema().Fingerprint()...)
+	}
+	for row := range int(min(batch.NumRows(), most-s.rows[side])) {
+		for _, values := range batch.Columns() {
+			// arrow-go cannot print everything that is valid, such as an unknown time zone.
+			_ = fault.Guard(func() error {
+				s.text[side] = append(append(s.text[side], values.ValueStr(row)...), '|')
+				return nil
+			})
+		}
+	}
+	s.rows[side] += batch.NumRows()
+}
+
+func (s *transcript) String() string { return fmt.Sprintf("%d %q", s.rows, s.text) }
+
+// run finishes a job. Whatever the input, it must not fail by our fault, keep memory, or send
+// an array that points outside its buffers.
+func run(t *testing.T, op, path string, more fields) (string, *fault.Error) {
+	var rows transcript
 	more["threads"] = 1
-	end := finish(start("split", path, more), func(e Event) {
+	end := finish(start(op, path, more), func(e Event) {
 		if e.Kind == Retract {
-			clean, trash = "", ""
+			rows = transcript{}
 		}
 		for side, batch := range e.Batches {
-			for row := range min(int(batch.NumRows()), 300) {
-				for _, values := range batch.Columns() {
-					one := array.NewSlice(values, int64(row), int64(row+1))
-					*[]*string{&clean, &trash}[side] += fmt.Sprint(values.DataType(), one)
-					one.Release()
+			for _, values := range batch.Columns() {
+				// Like pyarrow, we pass on a Parquet string that is not UTF-8.
+				err := array.ValidateFull(values)
+				if err != nil && !strings.Contains(strings.ToLower(err.Error()), "utf") {
+					t.Errorf("a column of %s is not valid: %v", values.DataType(), err)
 				}
 			}
+			rows.add(side, batch)
 		}
 	})
 	if end.Error != nil && end.Error.Kind == fault.Internal {
 		t.Fatal(end.Error)
 	}
-	return clean + "\n" + trash, end.Error
+	if mem.Live() != 0 {
+		t.Fatalf("%d bytes were not freed after %v", mem.Live(), end.Error)
+	}
+	return rows.String(), end.Error
 }
 
-// fuzzFile seeds f with the files in testdata that have the extension, and calls check with each mutation in a directory of its own.
+// twins splits a file the fast way and the plain way. Their rows must be the same if both succeed.
+func twins(t *testing.T, path string, request fields) (fastErr, plainErr *fault.Error) {
+	fast, fastErr := run(t, "split", path, maps.Clone(request))
+	request["plain"] = true
+	plain, plainErr := run(t, "split", path, request)
+	if fastErr == nil && plainErr == nil && fast != plain {
+		t.Fatalf("fast:  %s\nplain: %s", fast, plain)
+	}
+	return fastErr, plainErr
+}
+
+// fuzzFile seeds f with the files in testdata that have the name's extension, and calls check
+// with each mutation under that name.
 func fuzzFile(f *testing.F, name string, check func(t *testing.T, path string)) {
 	seeds, _ := filepath.Glob("testdata/*" + filepath.Ext(name))
 	for _, seed := range seeds {
@@ -61,31 +107,40 @@ func fuzzFile(f *testing.F, name string, check func(t *testing.T, path string)) 
 	})
 }
 
-func survives(t *testing.T, path string) {
-	_, _ = describe(t, path, fields{"rules": rules("id > 1", "note LIKE 'p%'")})
-}
-
-// agreesWithPlainTwin is for text, where a panic in a parser is a bug and not the file's fault.
-func agreesWithPlainTwin(t *testing.T, path string) {
+// checkText is for the formats without a schema, where a panic is a bug and not the file's fault.
+func checkText(t *testing.T, path string) {
 	for _, lenient := range []bool{false, true} {
-		read := fields{"trash_bad_lines": lenient}
-		fast, fastErr := describe(t, path, fields{"rules": rules("id > 1"), "read": read})
-		plain, plainErr := describe(t, path, fields{"rules": rules("id > 1"), "read": read, "plain": true})
-		if fmt.Sprint(fastErr) != fmt.Sprint(plainErr) || fastErr == nil && fast != plain {
-			t.Fatalf("fast: %q, %v\nplain: %q, %v", fast, fastErr, plain, plainErr)
+		request := fields{"rules": rules("id > 1"), "read": fields{"trash_bad_lines": lenient}}
+		fastErr, plainErr := twins(t, path, request)
+		message := fmt.Sprint(fastErr)
+		if message != fmt.Sprint(plainErr) {
+			t.Fatalf("fast:  %v\nplain: %v", fastErr, plainErr)
 		}
-		if message := fmt.Sprint(fastErr); strings.Contains(message, "runtime error") || strings.Contains(message, "it changed") {
+		if strings.Contains(message, "runtime error") || strings.Contains(message, "it changed") {
 			t.Fatal(message)
+		}
+		if fastErr == nil {
+			return
 		}
 	}
 }
 
-func FuzzCSV(f *testing.F)         { fuzzFile(f, "a.csv", agreesWithPlainTwin) }
-func FuzzJSON(f *testing.F)        { fuzzFile(f, "a.json", agreesWithPlainTwin) }
-func FuzzMessagePack(f *testing.F) { fuzzFile(f, "a.msgpack", agreesWithPlainTwin) }
-func FuzzParquet(f *testing.F)     { fuzzFile(f, "a.parquet", survives) }
-func FuzzIPC(f *testing.F)         { fuzzFile(f, "a.arrow", survives) }
-func FuzzAvro(f *testing.F)        { fuzzFile(f, "a.avro", survives) }
+// checkBinary compares no rows: two readers may make different things of a page that lies.
+func checkBinary(t *testing.T, path string) {
+	_, _ = run(t, "split", path, fields{"rules": rules("id > 1", "note LIKE 'p%'")})
+}
+
+func FuzzCSV(f *testing.F)         { fuzzFile(f, "a.csv", checkText) }
+func FuzzJSON(f *testing.F)        { fuzzFile(f, "a.json", checkText) }
+func FuzzMessagePack(f *testing.F) { fuzzFile(f, "a.msgpack", checkText) }
+func FuzzParquet(f *testing.F)     { fuzzFile(f, "a.parquet", checkBinary) }
+func FuzzAvro(f *testing.F)        { fuzzFile(f, "a.avro", checkBinary) }
+
+func FuzzIPC(f *testing.F) {
+	fuzzFile(f, "a.arrow", func(t *testing.T, path string) {
+		_, _ = twins(t, path, fields{"rules": rules("id > 1", "note LIKE 'p%'")})
+	})
+}
 
 // FuzzXLSX mutates a sheet's XML, which a mutated archive would hide behind its checksum.
 func FuzzXLSX(f *testing.F) {
@@ -107,36 +162,48 @@ func FuzzXLSX(f *testing.F) {
 				err = cmp.Or(err, archive.Copy(other))
 			}
 		}
-		if err := cmp.Or(err, archive.Close(), os.WriteFile(path+".xlsx", out.Bytes(), 0o600)); err != nil {
+		err = cmp.Or(err, archive.Close(), os.WriteFile(path+".xlsx", out.Bytes(), 0o600))
+		if err != nil {
 			t.Fatal(err)
 		}
-		agreesWithPlainTwin(t, path+".xlsx")
+		checkText(t, path+".xlsx")
 	})
 }
 
+// FuzzMap has a lake with a file of the map's, and wants a damaged map to be drift and no more.
 func FuzzMap(f *testing.F) {
 	fuzzFile(f, catalog.MapName, func(t *testing.T, path string) {
-		for _, op := range []string{"doctor", "locate_row"} {
-			if end := finish(start(op, filepath.Dir(path), fields{"row": 1}), nil); end.Error != nil && end.Error.Kind == fault.Internal {
-				t.Fatal(end.Error)
-			}
+		lake := filepath.Dir(path)
+		if err := os.WriteFile(lake+"/a.parquet", nil, 0o600); err != nil {
+			t.Fatal(err)
 		}
+		if _, err := run(t, "doctor", lake, fields{}); err != nil && err.Kind != fault.Mismatch {
+			t.Fatal(err)
+		}
+		_, _ = run(t, "locate_row", lake, fields{"row": 1})
 	})
 }
 
-// FuzzRules judges codes and plain arrays, which must agree.
+// FuzzRules judges codes and the bounds of small row groups, and then plain arrays.
 func FuzzRules(f *testing.F) {
 	for _, seed := range []string{
-		"id > 1", "note == plain", "day >= 2024-10-05 OR NOT paid", "abs(fare_amount * -2) / id BETWEEN 1e0 AND 9",
-		"lower(note) NOT IN ('a', \"b\") AND `note` MATCHES '^p' IS NOT TRUE", "day - INTERVAL '3 hours' < '2025-01-01T00:00'",
+		"id > 1",
+		"note == plain",
+		"abs(id) > 5 AND (1 / u) IS NOT NULL",
+		"id * id - 3 <= 70 OR NOT note > 2",
+		"day >= 2024-10-05 OR NOT paid",
+		"abs(f * -2) / id BETWEEN 1e0 AND 9",
+		"u NOT IN (9, NULL) IS FALSE OR is_nan(f) = paid",
+		"length(trim(upper(note))) <> u OR note NOT LIKE 'p_a%'",
+		"lower(note) NOT IN ('a', \"b\") AND `note` MATCHES '^p' IS NOT TRUE",
+		"day - INTERVAL '3 hours' < '2025-01-01T00:00' AND day - DATE '2024-10-04' > PT1H",
 	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, expression string) {
-		fast, err := describe(t, "testdata/flat.parquet", fields{"rules": rules(expression)})
-		plain, _ := describe(t, "testdata/flat.parquet", fields{"rules": rules(expression), "plain": true})
-		if err != nil && err.Kind != fault.Rule || fast != plain {
-			t.Fatalf("%v\nfast: %s\nplain: %s", err, fast, plain)
+		fastErr, plainErr := twins(t, "testdata/groups.parquet", fields{"rules": rules(expression)})
+		if fmt.Sprint(fastErr) != fmt.Sprint(plainErr) || fastErr != nil && fastErr.Kind != fault.Rule {
+			t.Fatalf("fast:  %v\nplain: %v", fastErr, plainErr)
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/mem"
 )
 
@@ -202,6 +203,39 @@ func TestShortNumbers(t *testing.T) {
 			if IsPlain(line) == (strings.ContainsAny(cell, "\"\r") || strings.IndexByte(cell, 0xff) >= 0) {
 				t.Fatalf("IsPlain is wrong about %q", line)
 			}
+		}
+	})
+}
+
+// FuzzRuns decodes the codes of a Parquet page, which the assembly does without bounds checks.
+func FuzzRuns(f *testing.F) {
+	f.Add([]byte("\x03\x88\xc6\xfa\x90\x03\x05\x05\x01\x02\x03\x04\x05\x06"), uint8(3), uint16(200))
+	f.Add(append([]byte{0x41}, make([]byte, 32*17)...), uint8(17), uint16(255))
+	defer func() { _ = Use("") }()
+	f.Fuzz(func(t *testing.T, page []byte, width uint8, n uint16) {
+		const guard = 0xdeadbeef
+		var outcomes []string
+		for _, name := range Available() {
+			_ = Use(name)
+			src := append(make([]byte, 0, len(page)+mem.Slack), page...)
+			room := slices.Repeat([]uint32{guard}, int(n%2048)+mem.Slack/4+64)
+			dst := room[: n%2048 : len(room)-64]
+			err := fault.Guard(func() error {
+				runs := NewRuns(src, int(width%33))
+				runs.Read(dst[:len(dst)/3])
+				runs.Read(dst[len(dst)/3:])
+				return nil
+			})
+			if slices.ContainsFunc(room[cap(dst):], func(word uint32) bool { return word != guard }) {
+				t.Fatalf("%s wrote past its slack", name)
+			}
+			if err != nil {
+				dst = nil
+			}
+			outcomes = append(outcomes, string(mem.Cast[byte](dst)))
+		}
+		if len(slices.Compact(outcomes)) > 1 {
+			t.Fatalf("%v decode to %x", Available(), outcomes)
 		}
 	})
 }
