@@ -41,7 +41,8 @@ typedef uintptr_t br_job;
 
 enum {
   BR_PENDING, /* nothing has happened within the timeout */
-  BR_BATCHES, /* rows of `file`: clean and trash, or one batch of a slice */
+  BR_BATCHES, /* rows of `file`: clean and trash, or one batch of a slice.
+                 `message`, unless null, lists the warnings so far */
   BR_RETRACT, /* the rows sent for `file` are void, and will be sent again */
   BR_ASK,     /* `message` is a question: call br_job_reply before waiting again */
   BR_DONE     /* `message` is the result or the error */

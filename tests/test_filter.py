@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import basaltic_red as br
-from helpers import parquet, read
+from helpers import parquet, read, text
 
 NUMBERS = pa.table({"x": [0, 5, 70, None]})
 
@@ -184,3 +184,11 @@ class TestOtherLibraries:
         pairs = br.filter.filter_batches(reader, ["x > 0"])
         with pytest.raises(KeyError, match="mine"):
             list(pairs)
+
+
+def test_an_iterator_that_is_left_early_still_warns(tmp_path):
+    text(tmp_path / "a.csv", "x,y\n1,2\n,\n3,4\n")
+    text(tmp_path / "b.csv", "x,y\n5,6\n")
+    with pytest.warns(br.BasalticWarning, match="nothing but separators.*a.csv") as caught:
+        clean, _ = next(br.filter.filter_batches(tmp_path, []))
+    assert (len(clean), len(caught)) == (2, 1)

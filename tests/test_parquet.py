@@ -223,3 +223,12 @@ def test_statistics_and_dictionaries_decide_only_what_they_prove(rule, tmp_path)
 def test_bounds_prove_nothing_about_a_computed_value(rule, tmp_path):
     path = parquet(tmp_path / "a.parquet", {"x": [-9, 0, 9]})
     assert counts(path, rule) == (2, 1)
+
+
+@pytest.mark.parametrize("coded", [False, True])
+def test_int96_says_when_it_drops_nanoseconds(coded, tmp_path):
+    options = {"use_deprecated_int96_timestamps": True, "use_dictionary": coded}
+    whole, finer = (pa.array([n], pa.timestamp("ns")) for n in (5000, 5001))
+    want = read(parquet(tmp_path / "a.parquet", {"at": whole}, **options))
+    with pytest.warns(br.BasalticWarning, match="last three digits in: .*b.parquet"):
+        assert read(parquet(tmp_path / "b.parquet", {"at": finer}, **options)) == want

@@ -1,6 +1,7 @@
 """SQL, the cell magic, the data dictionary and the graph."""
 
 import datetime as dt
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pyarrow as pa
@@ -143,3 +144,22 @@ def test_the_graph(tmp_path):
         "```",
     ]
     assert (tmp_path / "er.md").read_text() == br.MatrixEngine().generate_er_graph_py(tmp_path)
+
+
+def test_a_stream_that_has_failed_never_looks_finished():
+    query = "SELECT if(range < 9000000, range, error('late')) FROM range(9000001)"
+    rows = br.sql.execute_sql_stream(query, num_threads=1)
+    for message in "late", "cut short":
+        with pytest.raises(RuntimeError, match=message):
+            rows.to_pyarrow()
+
+
+def test_threads_share_a_stream_without_ending_it():
+    rows = br.sql.execute_sql_stream("FROM range(2000000)")
+
+    def drain(_):
+        return sum(map(len, rows)), repr(rows)
+
+    taken, at_the_end = zip(*ThreadPoolExecutor(4).map(drain, range(4)), strict=True)
+    assert sum(taken) == 2_000_000
+    assert all(state.endswith("rows=2000000)") for state in at_the_end)

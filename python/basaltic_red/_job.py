@@ -58,7 +58,7 @@ class Call:
         if executor is not None:
             self.request["spread"] = True
         self.outcome: dict[str, Any] = {}
-        """The last event's message, once there is one."""
+        """The last event's message, and until then the warnings so far."""
         self._executor = executor
         self._show_progress = _args.flag("show_progress", show_progress)
         self._stream: pa.RecordBatchReader | None = None
@@ -100,9 +100,16 @@ class Call:
     def batches(self) -> Generator[tuple[int, list[pa.RecordBatch]], None, None]:
         """Yield a file's number with its next batches, or with none to retract them all."""
         host = Host(self._stream, self.formats, self.request["budget"])
-        yield from self._events(host)
+        try:
+            yield from self._events(host)
+        except GeneratorExit:  # The rows that were taken still come with their warnings.
+            self._warn()
+            raise
         if "error" in self.outcome:
             raise _errors.from_fault(self.outcome["error"]) from host.failure
+        self._warn()
+
+    def _warn(self) -> None:
         for message in self.outcome.get("warnings", ()):
             _errors.warn(message)
 
@@ -119,6 +126,8 @@ class Call:
                     message, data = self._answer(json.loads(event.message), host, progress)
                     job.reply(_encode(message).encode(), data)
                 elif kind != _native.PENDING:
+                    if event.message:
+                        self.outcome = {"warnings": json.loads(event.message)}
                     yield event.file, job.batches()
                 progress.update(event.bytes_done, event.bytes_total)
             self.outcome = json.loads(event.message.decode())

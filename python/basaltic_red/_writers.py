@@ -31,18 +31,43 @@ class GoldTotals(tuple[int, int, str]):
     """On the files that this run read."""
 
 
-def _lake(
-    dirs: list[str], schema: object, incremental: object, overwrite: object, compression: object
-) -> dict[str, Any]:
+def _write(
+    lake: dict[str, Any],
+    rules: dict[str, Any],
+    *,
+    input_dir: object,
+    partition_filter: object,
+    batch_size: object,
+    schema: object,
+    incremental: object,
+    overwrite: object,
+    compression: object,
+    on_error: object,
+    with_source: object,
+    **call: Any,
+) -> tuple[dict[str, int], Report]:
+    """Check the arguments that the writers share, run one, and return its totals and report."""
     if schema is not None:
         schema = encode_schema(_args.instance("schema", schema, pa.Schema))
-    return {
-        "dirs": dirs,
+    options = {
         "schema": schema,
         "incremental": _args.flag("incremental", incremental),
         "overwrite": _args.flag("overwrite", overwrite),
         "compression": "none" if compression is None else _args.text("compression", compression),
     }
+    target = _args.path("input_dir", input_dir)
+    outcome = Call(
+        "write_lake",
+        target=target,
+        lake=lake | options,
+        partition_filter=_args.optional_text("partition_filter", partition_filter),
+        batch_rows=_args.batch_rows(batch_size),
+        skip_errors=_args.skips_errors(on_error),
+        with_source=_args.flag("with_source", with_source),
+        **rules,
+        **call,
+    ).result()
+    return totals(outcome), Report(outcome, target)
 
 
 class LakeWriters(BuiltInRules):
@@ -88,24 +113,26 @@ class LakeWriters(BuiltInRules):
             _args.path("clean_output_dir", clean_output_dir),
             _args.path("trash_output_dir", trash_output_dir),
         ]
-        target = _args.path("input_dir", input_dir)
-        outcome = Call(
-            "write_lake",
-            target=target,
-            lake=_lake(dirs, schema, incremental, overwrite, compression),
-            partition_filter=_args.optional_text("partition_filter", partition_filter),
-            batch_rows=_args.batch_rows(batch_size),
-            skip_errors=_args.skips_errors(on_error),
-            with_source=_args.flag("with_source", with_source),
+        counts, report = _write(
+            {"dirs": dirs},
+            self._encode_rules(rules, on_missing),
+            input_dir=input_dir,
+            partition_filter=partition_filter,
+            batch_size=batch_size,
+            schema=schema,
+            incremental=incremental,
+            overwrite=overwrite,
+            compression=compression,
+            on_error=on_error,
+            with_source=with_source,
             read_options=read_options,
             num_threads=num_threads,
             show_progress=show_progress,
             executor=executor,
-            **self._encode_rules(rules, on_missing),
-        ).result()
-        files, _, rows, clean, trash = totals(outcome).values()
+        )
+        files, _, rows, clean, trash = counts.values()
         result = LakeTotals((files, rows, clean, trash))
-        result.report = Report(outcome, target)
+        result.report = report
         return result
 
     def generate_gold_table(
@@ -137,26 +164,29 @@ class LakeWriters(BuiltInRules):
             ``(files_read, gold_rows, manifest_path)``, with a ``.report``.
         """
         gold = _args.path("gold_output_dir", gold_output_dir)
-        manifest = {
+        lake = {
+            "dirs": [gold],
             "gold_version": _args.text("table_version", table_version),
             "engine": f"basaltic-red {__version__}",
         }
-        target = _args.path("input_dir", input_dir)
-        outcome = Call(
-            "write_lake",
-            target=target,
-            lake=_lake([gold], schema, incremental, overwrite, compression) | manifest,
-            partition_filter=_args.optional_text("partition_filter", partition_filter),
-            batch_rows=_args.batch_rows(batch_size),
-            skip_errors=_args.skips_errors(on_error),
-            with_source=_args.flag("with_source", with_source),
+        counts, report = _write(
+            lake,
+            self._encode_rules(rules, on_missing),
+            input_dir=input_dir,
+            partition_filter=partition_filter,
+            batch_size=batch_size,
+            schema=schema,
+            incremental=incremental,
+            overwrite=overwrite,
+            compression=compression,
+            on_error=on_error,
+            with_source=with_source,
             read_options=read_options,
             num_threads=num_threads,
             show_progress=show_progress,
             executor=executor,
-            **self._encode_rules(rules, on_missing),
-        ).result()
-        files, _, _, clean, _ = totals(outcome).values()
-        result = GoldTotals((files, clean, os.path.join(gold, "_gold_metadata.json")))
-        result.report = Report(outcome, target)
+        )
+        manifest = os.path.join(gold, "_gold_metadata.json")
+        result = GoldTotals((counts["total_files"], counts["clean_rows"], manifest))
+        result.report = report
         return result

@@ -89,7 +89,8 @@ def filter_batches(
 ) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
     """Yield ``(clean, trash)`` batches of a target or an Arrow stream, within the RAM budget.
 
-    Each pair has its own file's schema. Files are first opened by the first ``next``.
+    Each pair has its own file's schema. Files are first opened by the first ``next``, and
+    warnings come when the iterator ends or is dropped.
     """
     call = Call(
         "split",

@@ -7,8 +7,12 @@ from ._job import Call
 __all__ = ["list_formats", "register_delimited", "register_reader", "unregister_format"]
 
 
+def _bare(ext: object) -> str:
+    return _args.text("ext", ext).removeprefix(".").lower()
+
+
 def _extension(ext: object) -> str:
-    name = _args.text("ext", ext).removeprefix(".").lower()
+    name = _bare(ext)
     if not name or any(mark in name for mark in "./\0"):
         raise BadValueError(f'ext must be one extension, such as "dat", not {ext!r}')
     return name
@@ -42,5 +46,4 @@ def register_reader(ext: str, open: _registry.Reader) -> None:  # noqa: A002
 
 def unregister_format(ext: str) -> bool:
     """Undo a registration, and say whether there was one. Built-in formats stay."""
-    name = _args.text("ext", ext).removeprefix(".").lower()
-    return _registry.added.pop(name, None) is not None
+    return _registry.added.pop(_bare(ext), None) is not None

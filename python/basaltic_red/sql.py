@@ -4,11 +4,13 @@
 column name, and Hive partition keys are columns.
 """
 
+import threading
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from . import _args
+from ._errors import EngineError
 from ._options import ReadOptions
 
 if TYPE_CHECKING:
@@ -23,18 +25,28 @@ class PyBatchIterator:
     def __init__(self, session: "Session") -> None:
         self._session: Session | None = session
         self._schema = session.schema
+        self._lock = threading.Lock()
+        self._failure: str | None = None
         self._batches = self._rows = 0
 
     def __iter__(self) -> "PyBatchIterator":
         return self
 
     def __next__(self) -> pa.RecordBatch:
-        session, self._session = self._session, None
-        if session is None or (batch := session.next_batch()) is None:
-            raise StopIteration
-        self._session = session
-        self._batches, self._rows = self._batches + 1, self._rows + batch.num_rows
-        return batch
+        with self._lock:
+            if self._failure is not None:  # Ending here would pass a part off as the whole.
+                raise EngineError(f"the query was cut short by {self._failure}. Run it again")
+            try:
+                batch = None if self._session is None else self._session.next_batch()
+            except BaseException as error:
+                self._session, self._failure = None, repr(error)
+                raise
+            if batch is None:
+                self._session = None
+                raise StopIteration
+            self._batches += 1
+            self._rows += batch.num_rows
+            return batch
 
     def to_pyarrow(self) -> pa.Table:
         """Return the rest of the rows as a table."""

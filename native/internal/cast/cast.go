@@ -4,7 +4,6 @@ package cast
 
 import (
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -78,7 +77,7 @@ func toCategories(from arrow.DataType, to *arrow.DictionaryType) Func {
 		defer texts.Release()
 		coded := column.Categorize(to, texts)
 		defer coded.Release()
-		return coded.Take(column.Select(kernel.Filled(data.Len(), true))), failed
+		return coded.Take(column.All(data.Len())), failed
 	}
 }
 
@@ -89,19 +88,6 @@ func (f Func) Apply(v *column.Vector) (arrow.ArrayData, kernel.Mask) {
 	return f(data)
 }
 
-// Match returns the index of the field with that name, or else of the only one that differs in case or outer spaces, or -1.
-func Match(fields []arrow.Field, name string) int {
-	if i := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name }); i >= 0 {
-		return i
-	}
-	alike := func(f arrow.Field) bool { return strings.EqualFold(strings.TrimSpace(f.Name), strings.TrimSpace(name)) }
-	i := slices.IndexFunc(fields, alike)
-	if i >= 0 && slices.ContainsFunc(fields[i+1:], alike) {
-		return -1
-	}
-	return i
-}
-
 func toStruct(from arrow.DataType, to *arrow.StructType, locale cell.Locale) Func {
 	source, ok := from.(*arrow.StructType)
 	if !ok {
@@ -109,7 +95,7 @@ func toStruct(from arrow.DataType, to *arrow.StructType, locale cell.Locale) Fun
 	}
 	sources, casts := slices.Repeat([]int{-1}, to.NumFields()), make([]Func, to.NumFields())
 	for i, field := range source.Fields() {
-		j := Match(to.Fields(), field.Name)
+		j := column.Match(to.Fields(), field.Name)
 		if j < 0 || sources[j] >= 0 {
 			return nil
 		}
@@ -145,7 +131,7 @@ func toList[O int32 | int64](from arrow.DataType, to arrow.ListLikeType, locale 
 	}
 	return func(data arrow.ArrayData) (arrow.ArrayData, kernel.Mask) {
 		// Taking every row leaves out the elements that a slice does not cover.
-		data = column.Take(data, column.Select(kernel.Filled(data.Len(), true)))
+		data = column.Take(data, column.All(data.Len()))
 		defer data.Release()
 		values, unfit := elements.Apply(&column.Vector{Data: data.Children()[0]})
 		span, offsets, valid := column.Spans(data), mem.Zeroed[O](data.Len()+1), column.Validity(data)

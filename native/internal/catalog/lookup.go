@@ -9,6 +9,7 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/target"
+	"basalticred/native/internal/task"
 	"basalticred/native/internal/vfs"
 )
 
@@ -42,7 +43,7 @@ func Locate(env *format.Env, dir string, row int64) (found *Location, err error)
 		if l := e.locate(found.FileOffset); l != nil {
 			found.RowGroup, found.RowInGroup, found.PageIndexed = &l.Ordinal, new(found.FileOffset-l.FirstRow), l.PageIndexed
 		}
-		return format.ErrEnough
+		return task.ErrEnough
 	})
 	return found, err
 }
@@ -72,7 +73,7 @@ func nearest(env *format.Env, t *target.Target) map[int]*Entry {
 				}
 			}
 		}
-		return format.ErrEnough
+		return task.ErrEnough
 	})
 	if err != nil {
 		return nil

@@ -19,6 +19,7 @@ import (
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/ipc"
 	"basalticred/native/internal/mem"
+	"basalticred/native/internal/task"
 	"basalticred/native/internal/vfs"
 )
 
@@ -149,7 +150,7 @@ type page struct {
 	numbers [colCheck][]int64
 }
 
-// pages visits the map in order, until visit returns format.ErrEnough.
+// pages visits the map in order, until visit returns task.ErrEnough.
 func (m *storedMap) pages(visit func(*page) error) error {
 	return m.guard(func() error {
 		var columns [colCheck + 1]int
@@ -166,7 +167,7 @@ func (m *storedMap) pages(visit func(*page) error) error {
 				return cmp.Or(m.env.Err(), visit(&page{Chunk: chunk, columns: columns}))
 			})
 		}
-		if err == format.ErrEnough {
+		if err == task.ErrEnough {
 			return nil
 		}
 		return err

@@ -32,12 +32,15 @@ func Select(m kernel.Mask) *Selection {
 	return s
 }
 
-// All reports whether every row is selected.
-func (s *Selection) All() bool { return s.Count == s.Mask.Rows() }
+// All returns the selection of every one of so many rows.
+func All(rows int) *Selection { return &Selection{Mask: kernel.Filled(rows, true), Count: rows} }
+
+// isAll reports whether every row is selected.
+func (s *Selection) isAll() bool { return s.Count == s.Mask.Rows() }
 
 // Bits returns the selected bits of m. The zero Mask gives the zero Mask.
 func (s *Selection) Bits(m kernel.Mask) kernel.Mask {
-	if m.IsNil() || s.All() {
+	if m.IsNil() || s.isAll() {
 		return m
 	}
 	return m.Extract(s.Mask)
@@ -46,7 +49,7 @@ func (s *Selection) Bits(m kernel.Mask) kernel.Mask {
 // PickInto copies the selected values to dst, which has s.Count of them. It may overwrite spare capacity.
 func PickInto[T any](dst, values []T, s *Selection) {
 	switch {
-	case s.All():
+	case s.isAll():
 		copy(dst, values)
 	case s.rows != nil:
 		kernel.Gather(dst, values[:s.Mask.Rows()], s.rows)
@@ -142,7 +145,7 @@ func Take(data arrow.ArrayData, s *Selection) arrow.ArrayData {
 // wrongly: it applies the offset of a sliced struct or union to the children twice.
 func Share(data arrow.ArrayData) arrow.ArrayData {
 	if !exportable(data) {
-		return Take(data, Select(kernel.Filled(data.Len(), true)))
+		return Take(data, All(data.Len()))
 	}
 	data.Retain()
 	return data

@@ -79,13 +79,13 @@ func (v *Vector) Validity() kernel.Mask {
 // Take returns the selected rows as an array of the vector's type, fit to hand to Python.
 func (v *Vector) Take(s *Selection) arrow.ArrayData {
 	if v.Data != nil {
-		if s.All() && !v.onHeap {
+		if s.isAll() && !v.onHeap {
 			return Share(v.Data)
 		}
 		return Take(v.Data, s)
 	}
 	codes := v.Codes
-	if !s.All() {
+	if !s.isAll() {
 		codes = Pick(codes, s)
 		defer mem.Put(codes)
 	}

@@ -124,7 +124,7 @@ func (p *Pass) Split(chunk *format.Chunk, at format.Position, v *rule.Verdicts, 
 	if trash == nil {
 		return
 	}
-	all := column.Select(kernel.Filled(trashRows.Count, true))
+	all := column.All(trashRows.Count)
 	for i, kind := range p.audit {
 		if p.keeps(kind) {
 			give(chunk.Column(p.inherited[kind]), func(vector *column.Vector) { trash.Add(len(p.data)+i, vector, trashRows) })

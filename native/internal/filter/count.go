@@ -180,32 +180,25 @@ func (f *Filter) EachFile(atOnce int, files []target.File, fn func(target.File, 
 // Count reads only the rules' columns of the files. With detailed, it gathers what a report needs.
 func (f *Filter) Count(files []target.File, detailed bool) (*Tally, error) {
 	return f.EachFile(f.Workers, files, func(file target.File, t *input.Table) (tally *Tally, err error) {
-		err = f.Attempt(t, file, RuleColumns, func(p *Pass) error {
-			ledger := p.NewLedger(detailed)
-			type result = format.Plain[*Counter]
-			err := format.Scan[result]{
-				Request: p.Request,
-				Work: func(chunks format.Chunks, emit func(result) error) error {
-					counter := ledger.NewCounter()
-					err := chunks(func(chunk *format.Chunk, _ format.Position) error {
-						p.Judge(chunk, counter)
-						return nil
-					})
-					if err != nil {
-						return err
-					}
-					return emit(result{Value: counter})
-				},
-				Take: func(r result) error {
-					ledger.Add(r.Value)
-					return nil
-				},
-			}.Run(f.Env, t)
-			if err == nil {
-				tally, err = ledger.Close()
-			}
+		err = f.Attempt(t, file, RuleColumns, func(p *Pass) (err error) {
+			tally, err = p.count(detailed)
 			return err
 		})
 		return tally, err
 	})
+}
+
+func (p *Pass) count(detailed bool) (*Tally, error) {
+	ledger := p.NewLedger(detailed)
+	countPart := func(chunks format.Chunks) (*Counter, error) {
+		counter := ledger.NewCounter()
+		return counter, chunks(func(chunk *format.Chunk, _ format.Position) error {
+			p.Judge(chunk, counter)
+			return nil
+		})
+	}
+	if err := format.Gather(p.Env, p.Table, p.Request, countPart, ledger.Add); err != nil {
+		return nil, err
+	}
+	return ledger.Close()
 }

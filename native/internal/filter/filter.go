@@ -206,7 +206,8 @@ func judge(program *rule.Program, chunk keyed, fn func(*rule.Verdicts)) {
 	})
 }
 
-// Judge returns the verdicts on a chunk, and adds them to the tally unless that is nil.
+// Judge returns the verdicts on a chunk, of which only the masks remain usable.
+// It adds them to the tally unless that is nil.
 func (p *Pass) Judge(chunk *format.Chunk, tally *Counter) (verdicts *rule.Verdicts) {
 	judge(p.program, withKeys(chunk, p.Table.Schema().NumFields(), p.keys), func(v *rule.Verdicts) {
 		if verdicts = v; tally != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"basalticred/native/internal/column"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/rule"
@@ -46,7 +47,7 @@ func (k keysAndColumns) Has(name string) bool { return k.isKey(name) || k.Known[
 
 func (p *pruner) rejects(keys []target.Key) (rejected bool) {
 	isKey := func(name string) bool {
-		return slices.ContainsFunc(keys, func(key target.Key) bool { return rule.Fold(key.Name) == rule.Fold(name) })
+		return slices.ContainsFunc(keys, func(key target.Key) bool { return column.Fold(key.Name) == column.Fold(name) })
 	}
 	for _, r := range p.rules {
 		// A rule that cannot be judged on keys alone prunes nothing. Its mistakes are reported later.

@@ -5,10 +5,11 @@ import (
 	"slices"
 	"sync"
 
-	"basalticred/native/internal/format"
+	"basalticred/native/internal/column"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
+	"basalticred/native/internal/task"
 )
 
 // A survey finds out which columns a target has. It opens one file, and the rest
@@ -31,7 +32,7 @@ func newSurvey(opener *input.Opener, name string, files []target.File) *survey {
 	s := &survey{opener: opener, name: name, files: files, names: map[string]string{}, answers: Known{}}
 	for _, file := range files {
 		for _, key := range file.Keys() {
-			s.names[rule.Fold(key.Name)] = key.Name
+			s.names[column.Fold(key.Name)] = key.Name
 		}
 	}
 	return s
@@ -42,7 +43,7 @@ func (s *survey) String() string { return s.name }
 func (s *survey) Names() []string { return slices.Sorted(maps.Values(s.names)) }
 
 func (s *survey) Has(name string) bool {
-	folded := rule.Fold(name)
+	folded := column.Fold(name)
 	found := func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -57,11 +58,11 @@ func (s *survey) Has(name string) bool {
 		s.stage = 2
 		err := s.opener.Each(len(s.files), func(i int) error {
 			if s.look(i, true); found() {
-				return format.ErrEnough
+				return task.ErrEnough
 			}
 			return nil
 		})
-		if err == format.ErrEnough {
+		if err == task.ErrEnough {
 			s.stage = 1
 		} else if err != nil {
 			s.failure = err
@@ -85,7 +86,7 @@ func (s *survey) look(i int, thoroughly bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, name := range names {
-		s.names[rule.Fold(name)] = name
+		s.names[column.Fold(name)] = name
 	}
 	if s.sawColumns = s.sawColumns || err == nil && !isEmptyText; err != nil && (s.failure == nil || i < s.failedAt) {
 		s.failure, s.failedAt = err, i

@@ -21,9 +21,6 @@ const (
 	MaxColumns     = 100_000
 	MaxDepth       = 100
 	MaxRecordBytes = 256 << 20
-	// A compressed file may expand this many times, once it is past FreeExpansion bytes.
-	MaxExpansion  = 5000
-	FreeExpansion = 256 << 20
 )
 
 // An Env is what the readers of one call share.

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"errors"
 	"sync"
 
 	"basalticred/native/internal/fault"
@@ -55,7 +54,7 @@ type Scan[R task.Result] struct {
 	JoinBelow int64
 	// Work handles one part, on any worker. It must call chunks exactly once.
 	Work func(chunks Chunks, emit func(R) error) error
-	// Take receives what Work emits, in the file's order. It may return ErrEnough.
+	// Take receives what Work emits, in the file's order. It may return task.ErrEnough.
 	Take func(R) error
 }
 
@@ -65,9 +64,6 @@ func PerChunk[R any](work func(*Chunk, Position, func(R) error) error) func(Chun
 		return chunks(func(chunk *Chunk, at Position) error { return work(chunk, at, emit) })
 	}
 }
-
-// ErrEnough ends a scan early, without an error.
-var ErrEnough = errors.New("enough rows were read")
 
 // Run makes the pass.
 func (s Scan[R]) Run(env *Env, source Source) error {
@@ -79,7 +75,7 @@ func (s Scan[R]) Run(env *Env, source Source) error {
 		next = joined(next, s.JoinBelow)
 	}
 	var latest *ticket
-	err = task.Pipeline(env.Run, func() (task.Piece[R], bool, error) {
+	return task.Pipeline(env.Run, func() (task.Piece[R], bool, error) {
 		// A scan for some rows only does not read ahead: what follows them must not matter.
 		if s.To > 0 && latest != nil && latest.end() >= s.To {
 			return nil, true, nil
@@ -95,10 +91,20 @@ func (s Scan[R]) Run(env *Env, source Source) error {
 		}
 		return func(emit func(R) error) error { return s.Work(chunksOf(env, part, t), emit) }, part.Last, nil
 	}, s.Take)
-	if errors.Is(err, ErrEnough) {
-		return nil
-	}
-	return err
+}
+
+// Gather is a Scan whose work gives one small value per part, which take receives in order.
+func Gather[T any](env *Env, source Source, request Request, work func(Chunks) (T, error), take func(T)) error {
+	return Scan[task.Small[T]]{
+		Request: request,
+		Work: func(chunks Chunks, emit func(task.Small[T]) error) error {
+			return task.Yielding(func() (T, error) { return work(chunks) })(emit)
+		},
+		Take: func(result task.Small[T]) error {
+			take(result.Value)
+			return nil
+		},
+	}.Run(env, source)
 }
 
 func chunksOf(env *Env, part *Part, t *ticket) Chunks {
@@ -173,14 +179,5 @@ func guardedNext(next func() (*Part, error)) (part *Part, err error) {
 
 // discard frees a part that is not wanted.
 func discard(part *Part) {
-	_ = fault.Guard(func() error { return part.Read(func(*Chunk) error { return ErrEnough }) })
+	_ = fault.Guard(func() error { return part.Read(func(*Chunk) error { return task.ErrEnough }) })
 }
-
-// Plain is a Result that holds nothing to release.
-type Plain[T any] struct{ Value T }
-
-// Size is small enough not to matter, but not zero, so that results cannot pile up without end.
-func (Plain[T]) Size() int64 { return 16 << 10 }
-
-// Release does nothing.
-func (Plain[T]) Release() {}

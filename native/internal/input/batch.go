@@ -131,15 +131,13 @@ func (t *Table) Count() (rows int64, err error) {
 		}
 		return rows, nil
 	}
-	type result = format.Plain[int]
-	err = format.Scan[result]{
-		Work: format.PerChunk(func(chunk *format.Chunk, _ format.Position, emit func(result) error) error {
-			return emit(result{Value: chunk.Len})
-		}),
-		Take: func(r result) error {
-			rows += int64(r.Value)
+	count := func(chunks format.Chunks) (n int64, err error) {
+		err = chunks(func(chunk *format.Chunk, _ format.Position) error {
+			n += int64(chunk.Len)
 			return nil
-		},
-	}.Run(t.opener.Env, t.Source)
+		})
+		return n, err
+	}
+	err = format.Gather(t.opener.Env, t.Source, format.Request{}, count, func(n int64) { rows += n })
 	return rows, err
 }

@@ -52,7 +52,7 @@ func (t *Table) plan() error {
 		}
 	}
 	for _, named := range o.types {
-		if !o.Options.OneType && cast.Match(fields, named.Name) < 0 && (t.guesser == nil || t.guesser.NamesSettled()) {
+		if !o.Options.OneType && column.Match(fields, named.Name) < 0 && (t.guesser == nil || t.guesser.NamesSettled()) {
 			o.Notes.Add(fmt.Sprintf("column_types names the column %q, which is not in", named.Name), t.Path)
 		}
 	}
@@ -95,7 +95,7 @@ func (t *Table) planSchema(fields []arrow.Field) error {
 	}
 	rules, isTrash := t.schema.Metadata().GetValue(RulesKey)
 	for i, field := range fields {
-		j := cast.Match(wanted, field.Name)
+		j := column.Match(wanted, field.Name)
 		if j < 0 && isTrash && strings.HasPrefix(field.Name, AuditPrefix) {
 			j, wanted, casts = len(wanted), append(wanted, field), append(casts, conversion{source: -1})
 		}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"basalticred/native/internal/cast"
 	"basalticred/native/internal/cell"
+	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/hosted"
@@ -56,17 +56,18 @@ func (o *Opener) typeOf(name string) arrow.DataType {
 	if o.Options.OneType {
 		return o.types[0].Type
 	}
-	if i := cast.Match(o.types, name); i >= 0 {
+	if i := column.Match(o.types, name); i >= 0 {
 		return o.types[i].Type
 	}
 	return nil
 }
 
 func (o *Opener) isTyped(name string) bool {
-	return o.typeOf(name) != nil || o.schema != nil && cast.Match(o.schema.Fields(), name) >= 0
+	return o.typeOf(name) != nil || o.schema != nil && column.Match(o.schema.Fields(), name) >= 0
 }
 
 // InMemory is the path that stands for the table or stream that Python passed in.
+// No file's path is equal to it, as those are absolute.
 const InMemory = "the data"
 
 // A Table is an open file. Until it is settled, the schema of a text file is a guess.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,7 +21,7 @@ type EventKind int
 // The kinds of event.
 const (
 	Pending EventKind = iota // nothing has happened yet
-	Batches                  // Batches holds rows of File
+	Batches                  // Batches holds rows of File, and Message the warnings so far if there are new ones
 	Retract                  // the rows sent for File are void
 	Ask                      // Message is a question, which needs a Reply
 	Done                     // Message is the result or the error
@@ -56,7 +57,8 @@ type Job struct {
 	queue    []Event
 	events   chan Event
 	finished chan struct{}
-	asking   chan Reply // of the latest question
+	asking   chan Reply   // of the latest question
+	warned   atomic.Int64 // the number of warnings at the latest batch
 }
 
 // Start begins a job. If input has a batch, that is all of the call's data and is small: the
@@ -116,7 +118,12 @@ func (e Event) release() {
 
 // Send implements input.Output.
 func (j *Job) Send(file int, batches ...arrow.RecordBatch) error {
-	return j.send(Event{Kind: Batches, File: file, Batches: batches})
+	e := Event{Kind: Batches, File: file, Batches: batches}
+	// A caller that stops early never gets the last event, and so not the warnings in it.
+	if n := int64(j.run.Notes.Len()); j.warned.Swap(n) != n {
+		e.Message, _ = json.Marshal(j.run.Notes.Warnings()) // Strings cannot fail.
+	}
+	return j.send(e)
 }
 
 // Retract implements input.Output.

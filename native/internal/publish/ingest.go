@@ -12,7 +12,6 @@ import (
 	"basalticred/native/internal/format/parquet"
 	"basalticred/native/internal/format/registry"
 	"basalticred/native/internal/input"
-	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/target"
 	"basalticred/native/internal/vfs"
 )
@@ -118,7 +117,7 @@ func convert(env *format.Env, t *input.Table, to transfer, total *atomic.Int64) 
 	columns, rows := format.All(t.Schema().NumFields()), int64(0)
 	err = encoding[*int64]{files: []*parquetFile{file}, start: func() *int64 { return new(int64) }, took: func(n *int64) { rows += *n },
 		add: func(chunk *format.Chunk, at format.Position, into *groups[*int64]) error {
-			all := column.Select(kernel.Filled(chunk.Len, true))
+			all := column.All(chunk.Len)
 			for _, col := range columns {
 				into.sides[0].Add(col, chunk.Borrow(col), all)
 			}

@@ -13,7 +13,6 @@ import (
 	"basalticred/native/internal/format/parquet"
 	"basalticred/native/internal/format/registry"
 	"basalticred/native/internal/input"
-	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/vfs"
 )
 
@@ -35,7 +34,9 @@ type partWriter interface {
 
 // SplitFile writes the parts, and returns their number. They get their names only once all are on disk.
 func SplitFile(opener *input.Opener, path string, p Parts) (n int, err error) {
-	match, _ := registry.ByName(opener.Env, filepath.Base(path))
+	dir, name := filepath.Split(path)
+	path = filepath.Join(vfs.Resolve(dir), name)
+	match, _ := registry.ByName(opener.Env, name)
 	prefix, suffix := match.Stem+"_part_", "."+p.Format
 	err = opener.With(path, func(t *input.Table) error {
 		if err := t.Settle(nil, 0); err != nil {
@@ -154,7 +155,7 @@ func (p *parquetPart) add(batch *input.Batch, from, to int) error {
 	if p.group == nil {
 		p.group = p.NewGroup()
 	}
-	all := column.Select(kernel.Filled(to-from, true))
+	all := column.All(to - from)
 	for col, data := range batch.Columns {
 		v := column.Own(column.Slice(data, from, to))
 		defer v.Release()

@@ -8,9 +8,6 @@ import (
 	"basalticred/native/internal/column"
 )
 
-// Fold returns the form in which column names are compared when none matches exactly.
-func Fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
-
 // A place is a column, or a field within struct columns.
 type place struct {
 	name string // with dots between the levels
@@ -45,28 +42,17 @@ func Names(fields []arrow.Field) (names []string) {
 	return names
 }
 
-// find returns the place with exactly that name, or else the only one that folds to it.
+// find returns the place that a name stands for, or nil. A column comes before a struct's field.
 func find(all []place, name string, pos int) *place {
-	folded := Fold(name)
-	for _, same := range []func(string) bool{
-		func(other string) bool { return other == name },
-		func(other string) bool { return strings.EqualFold(strings.TrimSpace(other), folded) },
-	} {
-		var found *place
-		for i := range all {
-			switch {
-			case !same(all[i].name):
-			case found == nil:
-				found = &all[i]
-			case len(found.path) == len(all[i].path):
-				fail(pos, "%q could be the column %q or %q. Use the exact name, or rename one", name, found.name, all[i].name)
-			}
-		}
-		if found != nil {
-			return found
-		}
+	found, _ := column.Named(all, func(p *place) string { return p.name }, name)
+	if len(found) == 0 {
+		return nil
 	}
-	return nil
+	first := &all[found[0]]
+	if len(found) > 1 && len(all[found[1]].path) == len(first.path) {
+		fail(pos, "%q could be the column %q or %q. Use the exact name, or rename one", name, first.name, all[found[1]].name)
+	}
+	return first
 }
 
 // Suggest returns a sentence that offers the nearest of names, or lists them if none is near.
@@ -75,7 +61,7 @@ func Suggest(name string, names []string) string {
 	best, fewest := "", len(name)/2+1
 	for _, other := range names {
 		if len(name) <= longest && len(other) <= longest {
-			if edits := editDistance(Fold(name), Fold(other)); edits < fewest {
+			if edits := editDistance(column.Fold(name), column.Fold(other)); edits < fewest {
 				best, fewest = other, edits
 			}
 		}

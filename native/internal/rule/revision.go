@@ -1,6 +1,10 @@
 package rule
 
-import "slices"
+import (
+	"slices"
+
+	"basalticred/native/internal/column"
+)
 
 // Revision changes with each correction to how one of the rules is judged, so that
 // an incremental run writes again what an earlier release may have got wrong.
@@ -22,6 +26,6 @@ func computesOnOneColumn(n *node) bool {
 		return slices.ContainsFunc(n.args, computesOnOneColumn)
 	}
 	names := map[string]bool{}
-	n.columns(func(c *node) { names[Fold(c.text)] = true })
+	n.columns(func(c *node) { names[column.Fold(c.text)] = true })
 	return len(names) == 1 && slices.ContainsFunc(n.args, func(arg *node) bool { return len(arg.args) > 0 })
 }

@@ -37,22 +37,29 @@ func (n *Notes) Drain() map[string][]string {
 	return drained
 }
 
-// Warnings drains the notes into finished messages, in a fixed order.
+// Len returns the number of warnings so far.
+func (n *Notes) Len() int {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return len(n.subjects)
+}
+
+// Warnings returns the notes so far as finished messages, in a fixed order.
 func (n *Notes) Warnings() []string {
-	notes := n.Drain()
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	var warnings []string
-	for _, text := range slices.Sorted(maps.Keys(notes)) {
-		if subjects := notes[text]; len(subjects) > 0 {
-			slices.Sort(subjects)
-			text += ": " + List(slices.Compact(subjects))
+	for _, text := range slices.Sorted(maps.Keys(n.subjects)) {
+		if subjects := slices.Sorted(slices.Values(n.subjects[text])); len(subjects) > 0 {
+			text += ": " + list(slices.Compact(subjects))
 		}
 		warnings = append(warnings, text)
 	}
 	return warnings
 }
 
-// List joins names for a message, and counts those that would make it too long.
-func List(names []string) string {
+// list joins names for a message, and counts those that would make it too long.
+func list(names []string) string {
 	const most = 10
 	if len(names) <= most {
 		return strings.Join(names, ", ")

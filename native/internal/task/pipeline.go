@@ -19,7 +19,7 @@ type Piece[R Result] func(emit func(R) error) error
 // Pipeline runs pieces in parallel and calls take with their results in order,
 // one at a time. next is also called one at a time. It returns a nil piece at the
 // end, and sets last when it can tell that the end follows, which saves starting a worker.
-// Every piece that next returns is run.
+// Every piece that next returns is run. take may return ErrEnough.
 //
 // Pipelines of one run share its workers, so one per file may be active at once.
 func Pipeline[R Result](run *Run, next func() (piece Piece[R], last bool, err error), take func(R) error) error {
@@ -30,8 +30,14 @@ func Pipeline[R Result](run *Run, next func() (piece Piece[R], last bool, err er
 	for _, results := range p.finished {
 		p.drop(results)
 	}
+	if errors.Is(p.first.err, ErrEnough) {
+		return nil
+	}
 	return p.first.err
 }
+
+// ErrEnough ends a pipeline, or another walk that says so, early and without an error.
+var ErrEnough = errors.New("enough was read")
 
 // errOvertaken ends a piece whose results are no longer wanted, as an earlier one has failed.
 var errOvertaken = errors.New("an earlier piece failed")

@@ -182,7 +182,7 @@ func (s *source) decompress(data []byte) (out []byte, err error) {
 		stream, err = xz.NewReader(stream)
 	case "zstandard":
 		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(max(8<<20, s.Env.Limit()/2)))); err == nil {
+		if decoder, err = s.Env.Unzstd(stream); err == nil {
 			defer decoder.Close()
 		}
 		stream = decoder

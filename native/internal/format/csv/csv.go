@@ -174,45 +174,44 @@ func (s *source) decide(columns []int, found findings, settled bool) {
 // Settle implements format.Guesser.
 func (s *source) Settle(columns []int, rows int64) error {
 	return s.recovering(func() error {
+		if !slices.Contains(s.settled, false) {
+			return nil
+		}
+		// The pass is made even for no column, as it also settles the encoding and the shape.
 		open := slices.DeleteFunc(format.All(len(s.Names)), func(col int) bool {
 			_, wanted := slices.BinarySearch(columns, col)
 			return s.settled[col] || columns != nil && !wanted
 		})
-		if !slices.Contains(s.settled, false) {
-			return nil
+		found, err := s.survey(open, rows)
+		if err == nil {
+			s.decide(open, found, true)
 		}
-		if err := s.startBlocks(s.Start, text.GlanceSize); err != nil {
-			return err
+		return err
+	})
+}
+
+// survey examines the columns in so many rows at least, or in all if that is 0.
+func (s *source) survey(columns []int, rows int64) (findings, error) {
+	total := findings{columns: make([]text.Evidence, len(columns))}
+	if err := s.startBlocks(s.Start, text.GlanceSize); err != nil {
+		return total, err
+	}
+	next := func() (*text.Block, bool, error) {
+		block, err := s.blocks.Next()
+		return block, block == nil || block.Last, err
+	}
+	examine := func(block *text.Block) (findings, error) { return s.examine(block, columns) }
+	err := task.Map(s.Env.Run, next, examine, func(found findings) error {
+		for i := range total.columns {
+			total.columns[i].Merge(&found.columns[i])
 		}
-		total := findings{columns: make([]text.Evidence, len(open))}
-		type result = format.Plain[findings]
-		err := task.Pipeline(s.Env.Run, func() (task.Piece[result], bool, error) {
-			block, err := s.blocks.Next()
-			if block == nil {
-				return nil, true, err
-			}
-			return func(emit func(result) error) error {
-				found, err := s.examine(block, open)
-				if err != nil {
-					return err
-				}
-				return emit(result{Value: found})
-			}, block.Last, nil
-		}, func(found result) error {
-			for i := range total.columns {
-				total.columns[i].Merge(&found.Value.columns[i])
-			}
-			if total.rows += found.Value.rows; rows > 0 && total.rows >= rows {
-				return format.ErrEnough
-			}
-			return nil
-		})
-		if err != nil && !errors.Is(err, format.ErrEnough) {
-			return err
+		total.rows += found.rows
+		if rows > 0 && total.rows >= rows {
+			return task.ErrEnough
 		}
-		s.decide(open, total, true)
 		return nil
 	})
+	return total, err
 }
 
 func (s *source) Doubtful(columns []int) bool {

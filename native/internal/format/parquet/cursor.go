@@ -50,6 +50,13 @@ func (c *cursor) held() int64 {
 	return size
 }
 
+func (c *cursor) decodePage(into *values, data []byte, encoding, n int) {
+	c.decode(c.file.Env.Run, into, data, encoding, n)
+	if into.rounded {
+		c.file.Env.Notes.Add("INT96 timestamps are read as microseconds, which drops their last three digits in", c.file.Path)
+	}
+}
+
 func (c *cursor) loadDictionary() *column.Dictionary {
 	if c.dict != nil {
 		return c.dict
@@ -62,7 +69,7 @@ func (c *cursor) loadDictionary() *column.Dictionary {
 	defer buffer.release()
 	defer entries.release()
 	_, data := c.file.body(&buffer, c.dictionary, c.meta)
-	c.decode(c.file.Env.Run, &entries, data, encodingPlain, c.dictionary.values)
+	c.decodePage(&entries, data, encodingPlain, c.dictionary.values)
 	for i := range len(entries.bounds) - 1 {
 		c.longest = max(c.longest, len(entries.text(i)))
 	}
@@ -99,7 +106,7 @@ func (c *cursor) load(p *page) {
 		}
 	}
 	if !p.coded() {
-		c.decode(c.file.Env.Run, &c.plain, data, p.encoding, present)
+		c.decodePage(&c.plain, data, p.encoding, present)
 	} else if present > 0 {
 		c.codes = kernel.NewRuns(data[1:], int(data[0]))
 	}

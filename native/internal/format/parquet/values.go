@@ -21,6 +21,8 @@ type values struct {
 	bounds []int32
 	gap    int32
 	owned  []byte // the block behind data, unless that is the page
+	// rounded is set if an INT96 timestamp had digits past the microsecond.
+	rounded bool
 }
 
 func (v *values) text(i int) []byte { return v.data[v.bounds[i]+v.gap : v.bounds[i+1]] }
@@ -100,6 +102,7 @@ func (l leaf) convert(v *values, n int) {
 		for i := range out {
 			nanos, day := binary.LittleEndian.Uint64(v.data[12*i:]), int32(binary.LittleEndian.Uint32(v.data[12*i+8:]))
 			out[i] = (int64(day)-julianEpoch)*cell.SecondsPerDay*1e6 + int64(nanos)/1000
+			v.rounded = v.rounded || nanos%1000 != 0
 		}
 		v.replace(mem.Cast[byte](out))
 	case l.physical == typeBoolean || size == 0:

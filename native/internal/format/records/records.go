@@ -96,23 +96,16 @@ func (s *source) survey(size int, rows int64) error {
 	if err != nil {
 		return err
 	}
-	type result = format.Plain[findings]
-	err = task.Pipeline(s.file.Env.Run, func() (task.Piece[result], bool, error) {
+	nextPiece := func() (*Piece, bool, error) {
 		piece, err := next()
-		if piece == nil {
-			return nil, true, err
-		}
-		return func(emit func(result) error) error {
-			found, err := s.examine(piece)
-			if err != nil {
-				return err
-			}
-			return emit(result{Value: found})
-		}, piece.Last || rows == 1, nil
-	}, func(found result) error {
-		total.root.merge(found.Value.root)
-		if total.rows, total.last = total.rows+found.Value.rows, found.Value.last; rows > 0 && total.rows >= rows {
-			return format.ErrEnough
+		return piece, piece == nil || piece.Last || rows == 1, err
+	}
+	err = task.Map(s.file.Env.Run, nextPiece, s.examine, func(found findings) error {
+		total.root.merge(found.root)
+		total.rows += found.rows
+		total.last = found.last
+		if rows > 0 && total.rows >= rows {
+			return task.ErrEnough
 		}
 		return nil
 	})
@@ -121,7 +114,7 @@ func (s *source) survey(size int, rows int64) error {
 			return s.survey(size, rows)
 		}
 	}
-	if err != nil && !errors.Is(err, format.ErrEnough) {
+	if err != nil {
 		return err
 	}
 	if total.rows > 0 && len(total.root.Names) == 0 { // Rows need a column to exist in.

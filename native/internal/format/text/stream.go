@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
@@ -124,13 +123,13 @@ func (s *Stream) open(offset int64) (*reader, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.Reader = Bounded(unzipped, s.Size)
+		r.Reader = format.Bounded(unzipped, s.Size)
 	case s.Compression == "zst":
-		unzipped, err := zstd.NewReader(r.Reader, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(max(8<<20, s.Env.Limit()/2))))
+		unzipped, err := s.Env.Unzstd(r.Reader)
 		if err != nil {
 			return nil, err
 		}
-		r.Reader, r.close = Bounded(unzipped, s.Size), unzipped.Close
+		r.Reader, r.close = format.Bounded(unzipped, s.Size), unzipped.Close
 	}
 	if s.transcoded() {
 		decoder, _ := htmlindex.Get(s.Encoding)
@@ -138,24 +137,6 @@ func (s *Stream) open(offset int64) (*reader, error) {
 	}
 	_, err := io.CopyN(io.Discard, r, offset)
 	return r, err
-}
-
-// Bounded returns a reader that fails once decompression has made too much out of so many bytes.
-func Bounded(r io.Reader, compressed int64) io.Reader {
-	return &bounded{r, max(format.FreeExpansion, compressed*format.MaxExpansion)}
-}
-
-type bounded struct {
-	io.Reader
-	left int64
-}
-
-func (b *bounded) Read(dst []byte) (int, error) {
-	n, err := b.Reader.Read(dst)
-	if b.left -= int64(n); b.left < 0 {
-		return 0, fault.New(fault.IO, "it expands to more than %d times its size, which is the limit. Decompress it first if that is right", format.MaxExpansion)
-	}
-	return n, err
 }
 
 // fill reads until dst is full or the stream ends. Unlike io.ReadFull, it tells a clean end from a decompressor's early one.

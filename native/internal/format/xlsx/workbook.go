@@ -14,7 +14,6 @@ import (
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
-	"basalticred/native/internal/format/text"
 )
 
 // A workbook is what is needed to read one sheet's cells.
@@ -104,7 +103,7 @@ func (w *workbook) open(name string) (*partReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &partReader{env: w.Env, part: text.Bounded(part, w.Size)}
+	r := &partReader{env: w.Env, part: format.Bounded(part, w.Size)}
 	r.Decoder = xml.NewDecoder(r)
 	return r, nil
 }

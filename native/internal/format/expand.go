@@ -1,0 +1,39 @@
+package format
+
+import (
+	"io"
+
+	"github.com/klauspost/compress/zstd"
+
+	"basalticred/native/internal/fault"
+)
+
+// A compressed file may expand maxExpansion times, once it is past freeExpansion bytes.
+const (
+	maxExpansion  = 5000
+	freeExpansion = 256 << 20
+)
+
+// Bounded returns a reader that fails once decompression has made too much out of so many bytes.
+func Bounded(r io.Reader, compressed int64) io.Reader {
+	return &bounded{r, max(freeExpansion, compressed*maxExpansion)}
+}
+
+type bounded struct {
+	io.Reader
+	left int64
+}
+
+func (b *bounded) Read(dst []byte) (int, error) {
+	n, err := b.Reader.Read(dst)
+	if b.left -= int64(n); b.left < 0 {
+		return 0, fault.New(fault.IO, "it expands to more than %d times its size, which is the limit. Decompress it first if that is right", maxExpansion)
+	}
+	return n, err
+}
+
+// Unzstd returns a decompressor that starts no goroutine, and whose window fits the budget.
+func (e *Env) Unzstd(r io.Reader) (*zstd.Decoder, error) {
+	window := uint64(max(8<<20, e.Limit()/2))
+	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
+}
