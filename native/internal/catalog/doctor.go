@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,38 +11,6 @@ import (
 	"basalticred/native/internal/target"
 	"basalticred/native/internal/vfs"
 )
-
-func inspectAll(env *format.Env, cluster target.Cluster, options Options, files []target.File) (found Findings, err error) {
-	err = target.Step[Findings]{
-		Name: InspectStep, Plan: options, Merge: found.merge,
-		Do: func(files []target.File) (Findings, error) { return Inspect(env, options, files) },
-	}.Run(cluster, files)
-	if len(found.Restless) > 0 {
-		env.Notes.Add("files that keep changing are left for the next time", found.Restless...)
-	}
-	return found, err
-}
-
-// Create builds the map afresh. A file that cannot be read leaves the old one.
-func Create(env *format.Env, cluster target.Cluster, dir string, options Options) error {
-	held, err := env.FS.AwaitLock(env, dir)
-	if err != nil {
-		return err
-	}
-	defer held.Unlock()
-	lake, err := target.List(env, dir, target.Options{Inventory: true})
-	if err != nil {
-		return err
-	}
-	found, err := inspectAll(env, cluster, options, lake.Files)
-	if err != nil {
-		return err
-	}
-	if len(found.Unreadable) > 0 {
-		return found.Unreadable[slices.Min(slices.Collect(maps.Keys(found.Unreadable)))]
-	}
-	return writeMap(env, lake.Root, options, found.Entries)
-}
 
 // A Diagnosis is the state of a lake before healing.
 type Diagnosis struct {

@@ -130,3 +130,14 @@ func hashFile(env *format.Env, path string) (string, error) {
 	}
 	return hex.EncodeToString(hasher.Sum(nil)), nil
 }
+
+func inspectAll(env *format.Env, cluster target.Cluster, options Options, files []target.File) (found Findings, err error) {
+	err = target.Step[Findings]{
+		Name: InspectStep, Plan: options, Merge: found.merge,
+		Do: func(files []target.File) (Findings, error) { return Inspect(env, options, files) },
+	}.Run(cluster, files)
+	if len(found.Restless) > 0 {
+		env.Notes.Add("files that keep changing are left for the next time", found.Restless...)
+	}
+	return found, err
+}

@@ -6,8 +6,6 @@ package column
 
 import (
 	"encoding/binary"
-	"math/big"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -15,51 +13,6 @@ import (
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 )
-
-// Storage returns the type that an extension type is stored as, and any other type itself.
-func Storage(t arrow.DataType) arrow.DataType {
-	if extension, ok := t.(arrow.ExtensionType); ok {
-		return extension.StorageType()
-	}
-	return t
-}
-
-// ValueType returns the type of the values that a column stands for, whatever their encoding.
-func ValueType(t arrow.DataType) arrow.DataType {
-	switch t := Storage(t).(type) {
-	case *arrow.DictionaryType:
-		return ValueType(t.ValueType)
-	case *arrow.RunEndEncodedType:
-		return ValueType(t.Encoded())
-	default:
-		return t
-	}
-}
-
-// IsText reports whether t is a string type, in any layout.
-func IsText(t arrow.DataType) bool {
-	return t.ID() == arrow.STRING || t.ID() == arrow.LARGE_STRING || t.ID() == arrow.STRING_VIEW
-}
-
-// IsBytes reports whether t is a string or binary type of varying length.
-func IsBytes(t arrow.DataType) bool {
-	return IsText(t) || t.ID() == arrow.BINARY || t.ID() == arrow.LARGE_BINARY || t.ID() == arrow.BINARY_VIEW
-}
-
-func isView(t arrow.DataType) bool { return t.ID() == arrow.STRING_VIEW || t.ID() == arrow.BINARY_VIEW }
-
-// Width returns the bytes per value of a fixed-width type, and 0 for booleans and other types.
-func Width(t arrow.DataType) int {
-	if fixed, ok := Storage(t).(arrow.FixedWidthDataType); ok {
-		return fixed.BitWidth() / 8
-	}
-	return 0
-}
-
-func hasLargeOffsets(t arrow.DataType) bool {
-	id := Storage(t).ID()
-	return id == arrow.LARGE_STRING || id == arrow.LARGE_BINARY || id == arrow.LARGE_LIST || id == arrow.LARGE_LIST_VIEW
-}
 
 func buffer(data arrow.ArrayData, i int) []byte {
 	if buffers := data.Buffers(); i < len(buffers) && buffers[i] != nil {
@@ -183,91 +136,6 @@ func Texts(data arrow.ArrayData) func(row int) []byte {
 	return func(row int) []byte { return bytes[offsets[row]:offsets[row+1]] }
 }
 
-// Convert returns values as another numeric type, on the Go heap.
-func Convert[To, From int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64](values []From) []To {
-	converted := make([]To, len(values))
-	for i, value := range values {
-		converted[i] = To(value)
-	}
-	return converted
-}
-
-// Floats returns the values of a floating-point array. The caller must not change them.
-func Floats(data arrow.ArrayData) []float64 {
-	switch Width(data.DataType()) {
-	case 8:
-		return Values[float64](data)
-	case 4:
-		return Convert[float64](Values[float32](data))
-	}
-	floats := make([]float64, data.Len())
-	for i, half := range Values[uint16](data) {
-		floats[i] = FromHalf(half)
-	}
-	return floats
-}
-
-// Ints returns the stored integers of an integer, decimal or temporal array, if
-// they all fit in an int64. The caller must not change them.
-func Ints(data arrow.ArrayData) ([]int64, bool) {
-	unsigned := arrow.IsUnsignedInteger(Storage(data.DataType()).ID())
-	switch width := Width(data.DataType()); {
-	case width == 1 && unsigned:
-		return Convert[int64](Values[uint8](data)), true
-	case width == 1:
-		return Convert[int64](Values[int8](data)), true
-	case width == 2 && unsigned:
-		return Convert[int64](Values[uint16](data)), true
-	case width == 2:
-		return Convert[int64](Values[int16](data)), true
-	case width == 4 && unsigned:
-		return Convert[int64](Values[uint32](data)), true
-	case width == 4:
-		return Convert[int64](Values[int32](data)), true
-	case width == 8:
-		ints := Values[int64](data)
-		return ints, !unsigned || !slices.ContainsFunc(ints, func(n int64) bool { return n < 0 })
-	default:
-		ints, words := make([]int64, data.Len()), mem.Cast[int64](Raw(data))
-		for i := range ints {
-			value := words[i*width/8:][:width/8]
-			for _, high := range value[1:] {
-				if high != value[0]>>63 {
-					return nil, false
-				}
-			}
-			ints[i] = value[0]
-		}
-		return ints, true
-	}
-}
-
-// BigInt returns the stored integer of one row of an integer, decimal or temporal array.
-func BigInt(data arrow.ArrayData, row int) *big.Int {
-	width := Width(data.DataType())
-	bigEndian := slices.Clone(Raw(data)[row*width:][:width])
-	slices.Reverse(bigEndian)
-	n := new(big.Int).SetBytes(bigEndian)
-	if bigEndian[0] >= 0x80 && !arrow.IsUnsignedInteger(Storage(data.DataType()).ID()) {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*width)))
-	}
-	return n
-}
-
-// Scale returns the number of decimal places in the stored integers of t. Times are in seconds.
-// A date32 counts whole days, and has scale 0.
-func Scale(t arrow.DataType) int {
-	switch t := t.(type) {
-	case arrow.DecimalType:
-		return int(t.GetScale())
-	case arrow.TemporalWithUnit:
-		return 3 * int(t.TimeUnit())
-	case *arrow.Date64Type:
-		return 3
-	}
-	return 0
-}
-
 // Size returns the bytes in the buffers of data.
 func Size(data arrow.ArrayData) int64 { return int64(data.SizeInBytes()) }
 
@@ -289,6 +157,3 @@ func Footprint(data arrow.ArrayData) int64 {
 	}
 	return Size(data)
 }
-
-// IsFloat reports whether t is a floating-point type of any width.
-func IsFloat(t arrow.DataType) bool { return arrow.IsFloating(t.ID()) || t.ID() == arrow.FLOAT16 }

@@ -3,7 +3,6 @@ package column
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"basalticred/native/internal/fault"
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 )
@@ -114,65 +113,6 @@ func (v *Vector) Row(row int) arrow.ArrayData {
 		return Slice(v.Data, row, row+1)
 	}
 	return v.Dict.decode(v.Codes[row:row+1], kernel.Filled(1, v.Valid.Allows(row)))
-}
-
-// Encoded returns a dictionary or run-end encoded array as a coded vector, and nil for any other.
-func Encoded(data arrow.ArrayData) *Vector {
-	var values arrow.ArrayData
-	var indices []int64
-	switch t := Storage(data.DataType()).(type) {
-	case *arrow.DictionaryType:
-		plain := Retype(data, t.IndexType, kernel.Mask{})
-		defer plain.Release()
-		values = data.Dictionary()
-		indices, _ = Ints(plain)
-	case *arrow.RunEndEncodedType:
-		values, indices = data.Children()[1], make([]int64, data.Len())
-		eachRun(data, func(run, from, to int) { kernel.Fill(indices[from:to], int64(run)) })
-	default:
-		return nil
-	}
-	dict := NewDictionary((&Vector{Data: values}).Decode())
-	dict.Origin = values
-	defer dict.Release()
-	present, known := Validity(data), Validity(dict.Values)
-	v := NewCoded(data.DataType(), dict, mem.Get[uint32](data.Len()), kernel.Filled(data.Len(), true))
-	for row, index := range indices {
-		if present.Allows(row) && uint64(index) >= uint64(dict.Len()) {
-			v.Release()
-			panic(fault.Damaged("an index of %d points outside its dictionary", index))
-		}
-		if v.Codes[row] = uint32(index); !present.Allows(row) || !known.Allows(int(index)) {
-			v.Codes[row] = uint32(dict.Len())
-			v.Valid.Clear(row)
-		}
-	}
-	return v
-}
-
-// Categorize returns an array of text as a coded vector of the dictionary type t.
-func Categorize(t *arrow.DictionaryType, data arrow.ArrayData) *Vector {
-	var entries TextBuilder
-	text, valid, codes := Texts(data), Validity(data), mem.Get[uint32](data.Len())
-	seen := map[string]uint32{}
-	for row := range codes {
-		if !valid.Allows(row) {
-			continue
-		}
-		code, ok := seen[string(text(row))]
-		if !ok {
-			code = uint32(len(seen))
-			seen[string(text(row))] = code
-			entries.Append(text(row))
-		}
-		codes[row] = code
-	}
-	for row := range valid.Clone().Not().Ones() {
-		codes[row] = uint32(len(seen))
-	}
-	dict := NewDictionary(entries.Finish(t.ValueType, kernel.Mask{}))
-	defer dict.Release()
-	return NewCoded(t, dict, codes, valid)
 }
 
 // An Outline is what a reader knows of a column's values in a chunk without reading

@@ -4,8 +4,10 @@ package input
 import (
 	"encoding/json"
 	"errors"
-	"maps"
+	"hash/fnv"
+	"io"
 	"slices"
+	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -195,15 +197,14 @@ func (t *Table) Summarizer() format.Summarizer {
 	return nil
 }
 
-// RefuseFlaws fails if a chunk has a row that could not be read. It is for calls that have no trash.
-func RefuseFlaws(chunk *format.Chunk, at format.Position) error {
-	if len(chunk.Flaws) == 0 {
-		return nil
-	}
-	row := slices.Min(slices.Collect(maps.Keys(chunk.Flaws)))
-	return fault.New(fault.Mismatch, "row %d cannot be read: %s (%.200q). This call has no trash to send it to, as those of br.filter do",
-		at.Row()+int64(row), chunk.Flaws[row].Reason, chunk.Flaws[row].Raw)
-}
-
 // IsConverted reports whether the user has given any of the table's types.
 func (t *Table) IsConverted() bool { return t.casts != nil }
+
+// SchemaID returns a short name that schemas share if their columns' names and types are the same.
+func SchemaID(schema *arrow.Schema) string {
+	hash := fnv.New64a()
+	for i := range schema.NumFields() {
+		_, _ = io.WriteString(hash, schema.Field(i).Name+"\x00"+schema.Field(i).Type.String()+"\x00") // A hash accepts any write.
+	}
+	return strconv.FormatUint(hash.Sum64(), 36)
+}

@@ -12,7 +12,6 @@ import (
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/publish"
 	"basalticred/native/internal/rule"
-	"basalticred/native/internal/target"
 	"basalticred/native/internal/vfs"
 )
 
@@ -80,14 +79,6 @@ func (c *call) run() (result any, err error) {
 		return c.runAssignment()
 	}
 	return operations[c.Op](c)
-}
-
-// cluster returns nil unless the caller has an executor and the data is in files.
-func (c *call) cluster() target.Cluster {
-	if c.Spread && c.Target != nil {
-		return c
-	}
-	return nil
 }
 
 // conclusion is the message of the last event.

@@ -8,7 +8,6 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/hosted"
-	"basalticred/native/internal/target"
 )
 
 // A question is something that only Python can do.
@@ -93,31 +92,4 @@ func (c *call) closeInput() {
 	if c.whole.Batch != nil {
 		c.whole.Batch.Release()
 	}
-}
-
-// An assignment is one group of files, and what a worker needs beyond the request to handle them.
-type assignment struct {
-	Step  string          `json:"step"`
-	Plan  json.RawMessage `json:"plan"`
-	Files []target.File   `json:"files"`
-}
-
-// Run implements target.Cluster.
-func (c *call) Run(step string, plan any, groups [][]target.File) (results []json.RawMessage, err error) {
-	q := question{Ask: "spread"}
-	encoded, err := json.Marshal(plan)
-	if err != nil || len(groups) == 0 {
-		return nil, err
-	}
-	for _, files := range groups {
-		q.Assignments = append(q.Assignments, assignment{step, encoded, files})
-	}
-	_, a, err := c.ask(q)
-	for _, report := range a.Reports {
-		results = append(results, report.Result)
-		for text, subjects := range report.Notes {
-			c.job.run.Notes.Add(text, subjects...)
-		}
-	}
-	return results, err
 }

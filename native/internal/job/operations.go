@@ -2,7 +2,6 @@ package job
 
 import (
 	"cmp"
-	"encoding/json"
 	"path/filepath"
 	"runtime"
 
@@ -167,36 +166,4 @@ func (c *call) list() (any, error) {
 		files = append(files, listed{file, match.Stem, append([]target.Key{}, file.Keys()...), match.Parquet})
 	}
 	return files, nil
-}
-
-// runAssignment does a worker's share of an operation.
-func (c *call) runAssignment() (any, error) {
-	a := c.Assignment
-	switch a.Step {
-	case catalog.InspectStep:
-		var options catalog.Options
-		if err := json.Unmarshal(a.Plan, &options); err != nil {
-			return nil, err
-		}
-		return catalog.Inspect(c.opener.Env, options, a.Files)
-	case publish.WriteStep:
-		var plan publish.Plan
-		if err := json.Unmarshal(a.Plan, &plan); err != nil {
-			return nil, err
-		}
-		f, err := filter.Resume(c.opener, c.Settings, plan.Known)
-		if err != nil {
-			return nil, err
-		}
-		return plan.Write(f, a.Files)
-	}
-	var known filter.Known
-	if err := json.Unmarshal(a.Plan, &known); err != nil {
-		return nil, err
-	}
-	f, err := filter.Resume(c.opener, c.Settings, known)
-	if err != nil {
-		return nil, err
-	}
-	return f.Count(a.Files, c.Op == "validate")
 }

@@ -1,8 +1,6 @@
 package rule
 
 import (
-	"sync"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/column"
@@ -16,107 +14,6 @@ type Rows interface {
 	Borrow(i int) *column.Vector
 	// Outline tells what is known of a column without reading its rows.
 	Outline(i int) column.Outline
-}
-
-// A frame holds the columns and intermediate values of one evaluation: those of a
-// chunk, or the entries of one dictionary.
-type frame struct {
-	rows    int
-	chunk   Rows     // nil for a dictionary
-	inputs  []*place // by slot
-	vectors map[int]*column.Vector
-	plain   map[int]arrow.ArrayData
-	memo    map[*operand]*values
-	owned   []interface{ Release() }
-}
-
-// frameOf returns a frame in which one slot holds data.
-func frameOf(slot int, data arrow.ArrayData) *frame {
-	return &frame{rows: data.Len(), plain: map[int]arrow.ArrayData{slot: data}}
-}
-
-func own[T interface{ Release() }](f *frame, thing T) T {
-	f.owned = append(f.owned, thing)
-	return thing
-}
-
-// vector returns a slot's column, as codes if it is encoded in any way.
-func (f *frame) vector(slot int) *column.Vector {
-	if f.vectors[slot] != nil {
-		return f.vectors[slot]
-	}
-	var v *column.Vector
-	if path := f.inputs[slot].path; path == nil {
-		v = own(f, column.Own(column.NewNulls(arrow.Null, f.rows)))
-	} else {
-		v = f.chunk.Borrow(path[0])
-		for _, i := range path[1:] {
-			field := own(f, column.Field(v.Data, i))
-			valid := column.BothValid(column.Validity(v.Data), column.Validity(field))
-			v = own(f, column.Own(column.Retype(field, field.DataType(), valid)))
-		}
-	}
-	if v.Data != nil {
-		if coded := column.Encoded(v.Data); coded != nil {
-			v = own(f, coded)
-		}
-	}
-	f.vectors[slot] = v
-	return v
-}
-
-// data returns a slot's values as a plain array.
-func (f *frame) data(slot int) arrow.ArrayData {
-	if f.plain[slot] == nil {
-		f.plain[slot] = own(f, f.vector(slot).Decode())
-	}
-	return f.plain[slot]
-}
-
-func (f *frame) values(o *operand) *values {
-	if f.memo[o] == nil {
-		if f.memo == nil {
-			f.memo = map[*operand]*values{}
-		}
-		f.memo[o] = o.eval(f)
-	}
-	return f.memo[o]
-}
-
-// A dictionary with more than this many entries per row of the chunk costs more to judge than the rows.
-const maxEntriesPerRow = 8
-
-// perEntry wraps a predicate on one column. It judges a coded column once per
-// dictionary entry, and reads no rows at all if the column's outline decides them.
-func perEntry(slot int, kind arrow.DataType, inner *predicate) *predicate {
-	onNull := sync.OnceValue(func() bool {
-		null := column.NewNulls(column.ValueType(kind), 1)
-		defer null.Release()
-		return inner.eval(frameOf(slot, null)).Has(0)
-	})
-	verdicts := func(dict *column.Dictionary) *kernel.Table {
-		return dict.Verdict(inner, func() *kernel.Table { return column.PerCode(inner.eval(frameOf(slot, dict.Values)), onNull()) })
-	}
-	return &predicate{eval: func(f *frame) kernel.Mask {
-		if f.chunk == nil {
-			return inner.eval(f)
-		}
-		if path := f.inputs[slot].path; len(path) == 1 && f.vectors[slot] == nil {
-			outline := f.chunk.Outline(path[0])
-			if outline.Bounds != nil && inner.convex && inner.eval(frameOf(slot, outline.Bounds)).Count() == 2 {
-				return kernel.Filled(f.rows, true)
-			}
-			if dict := outline.Dict; dict != nil {
-				if passed := verdicts(dict).Verdicts().CountRange(0, dict.Len()); passed == 0 || passed == dict.Len() {
-					return kernel.Filled(f.rows, passed > 0)
-				}
-			}
-		}
-		if v := f.vector(slot); v.Data == nil && v.Dict.Len() <= maxEntriesPerRow*f.rows {
-			return verdicts(v.Dict).Lookup(v.Codes)
-		}
-		return inner.eval(f)
-	}}
 }
 
 // Verdicts are the outcome of the rules for one chunk.

@@ -11,42 +11,6 @@ const (
 	maxDepth  = 200
 )
 
-// A node of the syntax tree. Its op is a keyword in upper case, a function in
-// lower case, a symbol, or one of the constants below.
-type node struct {
-	op   string
-	text string // of a leaf
-	args []*node
-	pos  int
-
-	matcher func(text []byte) bool // of LIKE and MATCHES
-}
-
-const (
-	opColumn = "column"
-	opNumber = "number"
-	opText   = "text"
-	opTime   = "time"
-	// opBare is the unquoted right side of the base form: text if the column is
-	// text, and otherwise its one argument, if it has one.
-	opBare   = "bare"
-	opNegate = "negate"
-)
-
-var functions = []string{"abs", "length", "lower", "upper", "trim", "is_nan"}
-
-var keywords = []string{"AND", "OR", "NOT", "IS", "IN", "BETWEEN", "LIKE", "MATCHES"}
-
-// columns calls visit for each column that the tree names.
-func (n *node) columns(visit func(*node)) {
-	if n.op == opColumn {
-		visit(n)
-	}
-	for _, arg := range n.args {
-		arg.columns(visit)
-	}
-}
-
 type parser struct {
 	tokens []token
 	depth  int
@@ -125,8 +89,6 @@ func (p *parser) joined(op string, part func() *node) *node {
 	return &node{op: op, args: parts, pos: parts[0].pos}
 }
 
-func not(n *node) *node { return &node{op: "NOT", args: []*node{n}, pos: n.pos} }
-
 func (p *parser) negation() *node {
 	defer p.restore(p.depth)
 	if p.accept("NOT") != "" {
@@ -146,16 +108,6 @@ func (p *parser) negation() *node {
 		}
 	}
 	return tree
-}
-
-func compare(op string, left, right *node, pos int) *node {
-	switch op {
-	case "=":
-		op = "=="
-	case "<>":
-		op = "!="
-	}
-	return &node{op: op, args: []*node{left, right}, pos: pos}
 }
 
 func (p *parser) comparison() *node {

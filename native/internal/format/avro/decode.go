@@ -3,13 +3,10 @@ package avro
 import (
 	"encoding/binary"
 	"errors"
-	"math/big"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-
-	"basalticred/native/internal/cell"
 )
 
 // A datum is an Avro type: what it is in Arrow, and how to append one value to a builder of that.
@@ -95,19 +92,4 @@ func (d *decoder) items(read func()) {
 			read()
 		}
 	}
-}
-
-// scalar makes the datum for a builder that appends values of type T.
-func scalar[T any](kind arrow.DataType, read func(*decoder) T) datum {
-	return datum{kind: kind, read: func(d *decoder, b array.Builder) { b.(interface{ Append(T) }).Append(read(d)) }}
-}
-
-func signedBigEndian(raw []byte, precision int32) *big.Int {
-	check(len(raw) <= 64, "a decimal is too long")
-	n := new(big.Int).SetBytes(raw)
-	if len(raw) > 0 && raw[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))
-	}
-	check(n.CmpAbs(cell.Pow10(int(precision))) < 0, "a decimal has more digits than its type")
-	return n
 }

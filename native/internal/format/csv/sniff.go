@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"basalticred/native/internal/cell"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/text"
@@ -26,82 +25,7 @@ type shape struct {
 	Ragged bool `json:"ragged,omitempty"`
 }
 
-// The shape is decided from this many records.
-const sampleRecords = 100
-
-// A sample is the first records under one dialect.
-type sample struct {
-	dialect
-	rows   []text.Row
-	ends   []int
-	padded []int // how many cells of each row are padded
-	bad    []string
-}
-
-func (d dialect) sample(head []byte, pos int, complete bool) sample {
-	s := sample{dialect: d}
-	var r record
-	var scratch []byte
-	for ; pos < len(head) && len(s.rows) < sampleRecords; pos = r.end {
-		if d.scan(&r, head, pos); !complete && (r.open || r.end == len(head)) {
-			break
-		}
-		row, padded := make(text.Row, len(r.cells)), 0
-		for i, raw := range r.cells {
-			if len(cell.Trim(raw)) < len(raw) {
-				padded++
-			}
-			if r.problem == "" || i < len(row)-1 {
-				raw = d.clean(raw, &scratch)
-			}
-			row[i] = string(cell.Trim(raw))
-		}
-		s.rows, s.ends, s.padded, s.bad = append(s.rows, row), append(s.ends, r.end), append(s.padded, padded), append(s.bad, r.problem)
-	}
-	return s
-}
-
 func cellCount(r text.Row) int { return len(r) }
-
-// A score says how well a delimiter divides the first rows.
-type score struct {
-	// fits counts the well-formed rows that it divides as it does the header. It is 0 if it does not divide that.
-	fits int
-	// values counts the cells that look like numbers or dates.
-	values int
-}
-
-func (s sample) score() (total score) {
-	at := text.FindHeader(s.rows)
-	if at == len(s.rows) || len(s.rows[at]) < 2 {
-		return total
-	}
-	for i, row := range s.rows[at:] {
-		if s.bad[at+i] == "" && len(row) >= s.rows[at].Extent() && row.Extent() <= len(s.rows[at]) {
-			total.fits, total.values = total.fits+1, total.values+row.Values()
-		}
-	}
-	return total
-}
-
-// beats is true if it fits plainly more rows, or as many with plainly more values: 1;2,5 has two, and not one.
-func (s score) beats(other score) bool {
-	return 4*s.fits > 5*other.fits || s.fits >= other.fits && 4*s.values > 5*other.values
-}
-
-// chooseDelimiter keeps the usual delimiter unless another plainly fits better.
-func chooseDelimiter(d dialect, head []byte, pos int, complete bool) sample {
-	best := d.sample(head, pos, complete)
-	for _, d.Delimiter = range []byte("\t;,|") {
-		if d.Delimiter == best.Delimiter || bytes.IndexByte(head, d.Delimiter) < 0 {
-			continue
-		}
-		if other := d.sample(head, pos, complete); other.score().beats(best.score()) {
-			best = other
-		}
-	}
-	return best
-}
 
 // sniff decides the shape. usual is the delimiter of the file's extension, and is kept if fixed is set.
 func (s *source) sniff(usual format.Registration, fixed bool) error {

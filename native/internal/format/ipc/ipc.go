@@ -6,14 +6,10 @@ package ipc
 import (
 	"bufio"
 	"encoding/binary"
-	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/hosted"
@@ -173,104 +169,3 @@ func (s *source) Locators() []format.Locator {
 }
 
 func (s *source) Extremes(int) (arrow.ArrayData, int64) { return nil, 0 }
-
-func (s *source) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
-	flat, index, done := s.flatLayout(request.Columns), 0, request.From
-	for ; index < len(s.batches) && done >= s.batches[index].rows && request.From > 0; index++ {
-		done -= s.batches[index].rows
-	}
-	fetch := s.fetcher()
-	return func() (*format.Part, error) {
-		if index == len(s.batches) {
-			return nil, nil
-		}
-		b, from := s.batches[index], done
-		rowSize := b.size / max(1, b.rows)
-		part := &format.Part{Rows: b.rows - from}
-		if flat != nil && !b.compressed {
-			part.Rows = min(part.Rows, int64(s.Env.ChunkRows(request, rowSize)))
-			part.Read = func(yield func(*format.Chunk) error) error { return flat.read(b, from, from+part.Rows, yield) }
-		} else {
-			s.Env.MustFit("one record batch", b.size)
-			load, err := fetch(index)
-			if err != nil {
-				return nil, err
-			}
-			part.Read = func(yield func(*format.Chunk) error) error { return s.readWhole(load, b, from, request, yield) }
-		}
-		if done += part.Rows; done == b.rows {
-			index, done = index+1, 0
-		}
-		part.Bytes, part.Size, part.Last = part.Rows*rowSize, part.Rows*rowSize+1, index == len(s.batches)
-		if b.compressed {
-			part.Size *= 8
-		}
-		return part, nil
-	}, request.From, nil
-}
-
-type loader func() (arrow.RecordBatch, error)
-
-// fetcher returns a function that prepares to load batches, in ascending order. Only the file form loads in parallel.
-func (s *source) fetcher() func(index int) (loader, error) {
-	var reader *ipc.Reader
-	position := 0
-	return func(index int) (_ loader, err error) {
-		if s.random != nil {
-			return func() (arrow.RecordBatch, error) { return s.random.RecordBatchAt(index) }, nil
-		}
-		if reader == nil {
-			if reader, err = s.stream(); err != nil {
-				return nil, err
-			}
-		}
-		for ; position <= index; position++ {
-			if !reader.Next() {
-				if reader.Err() == nil {
-					return nil, io.ErrUnexpectedEOF
-				}
-				return nil, reader.Err()
-			}
-		}
-		stored := reader.RecordBatch()
-		stored.Retain()
-		return func() (arrow.RecordBatch, error) { return stored, nil }, nil
-	}
-}
-
-func (s *source) readWhole(load loader, b batch, from int64, request format.Request, yield func(*format.Chunk) error) error {
-	stored, err := load()
-	if err != nil {
-		return err
-	}
-	defer stored.Release()
-	for i, values := range stored.Columns() {
-		if int64(values.Len()) != b.rows {
-			return fault.Damaged("column %q has %d rows in a batch of %d", stored.ColumnName(i), values.Len(), b.rows)
-		}
-	}
-	for _, i := range request.Columns {
-		if err := validate(stored.Column(i).Data()); err != nil {
-			return err
-		}
-	}
-	return format.YieldBatch(stored, int(from), int(b.rows), s.Env.ChunkRows(request, format.BatchRowSize(stored)), column.OwnHeap, yield)
-}
-
-// validate checks an array in full. arrow-go's reader gives a null array no
-// buffers, which its validation refuses, so those are given the one that it expects.
-func validate(data arrow.ArrayData) error {
-	var mend func(data arrow.ArrayData)
-	mend = func(data arrow.ArrayData) {
-		if data.DataType().ID() == arrow.NULL && len(data.Buffers()) == 0 {
-			data.Reset(arrow.Null, data.Len(), []*memory.Buffer{nil}, nil, data.Len(), 0)
-		}
-		for _, child := range data.Children() {
-			mend(child)
-		}
-	}
-	mend(data)
-	values := array.MakeFromData(data)
-	defer values.Release()
-	return array.ValidateFull(values)
-}

@@ -1,12 +1,10 @@
 package parquet
 
 import (
-	"encoding/binary"
 	"strings"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
-	"basalticred/native/internal/mem"
 )
 
 // A footer is a file's metadata. Its byte slices point into the file's tail.
@@ -16,78 +14,6 @@ type footer struct {
 	groups       []rowGroup
 	keys, values []string
 	createdBy    string
-}
-
-// Reading this much of the end brings in most footers, and small files whole.
-const tailGuess = 64 << 10
-
-// A file is an open Parquet file with its footer.
-type file struct {
-	format.File
-	footer
-	tail []byte
-}
-
-func openFile(opened format.File) (*file, error) {
-	f := &file{File: opened}
-	if err := fault.Guard(f.readFooter); err != nil {
-		f.freeTail()
-		return nil, err
-	}
-	return f, nil
-}
-
-func (f *file) freeTail() { mem.Put(f.tail) }
-
-func (f *file) Close() {
-	f.freeTail()
-	f.File.Close()
-}
-
-func (f *file) readTail(size int64) {
-	f.tail = mem.Resize(f.tail, int(size))
-	f.MustRead(f.tail, f.Size-size)
-}
-
-func (f *file) readFooter() error {
-	f.readTail(min(f.Size, tailGuess))
-	end := len(f.tail) - 8
-	if end >= 4 && string(f.tail[end+4:]) == "PARE" {
-		return fault.New(fault.Value, "it is encrypted, which is not supported. Decrypt it first")
-	}
-	if end < 4 || string(f.tail[end+4:]) != magic {
-		return fault.Damaged("it does not end as a Parquet file does")
-	}
-	size := int64(binary.LittleEndian.Uint32(f.tail[end:]))
-	if size > f.Size-12 {
-		return fault.Damaged("its footer is longer than the file")
-	}
-	if size > int64(end) {
-		f.Env.MustFit("its footer", 2*size)
-		f.readTail(size + 8)
-		end = int(size)
-	}
-	f.footer.decode(&decoder{buf: f.tail[end-int(size) : end], wire: wireStruct})
-	var rows int64
-	for _, group := range f.groups {
-		if rows += group.rows; group.rows < 0 || group.rows > 1<<48 {
-			return fault.Damaged("a row group declares %d rows", group.rows)
-		}
-	}
-	// Early versions of parquet-rs left the total at zero.
-	if f.rows != rows && f.rows != 0 {
-		return fault.Damaged("it declares %d rows, but its row groups have %d", f.rows, rows)
-	}
-	return nil
-}
-
-// read returns size bytes at offset, with slack after them. They are in the tail, or else in scratch.
-func (f *file) read(scratch *[]byte, offset int64, size int) []byte {
-	if at := offset - (f.Size - int64(len(f.tail))); at >= 0 && offset+int64(size) <= f.Size {
-		return f.tail[at:][:size]
-	}
-	*scratch = mem.Resize(*scratch, size)
-	return f.MustRead(*scratch, offset)
 }
 
 func (f *footer) decode(d *decoder) {
@@ -203,70 +129,4 @@ func (s *statistics) decode(d *decoder) {
 			s.exact = !s.inexact
 		}
 	}
-}
-
-func decodeElements(raw []byte) (elements []element) {
-	d := &decoder{buf: raw, wire: wireList}
-	d.each(func() {
-		e, converted := element{physical: typeGroup, fieldID: -1}, -1
-		var legacy logical
-		for id := range d.fields() {
-			switch id {
-			case 1:
-				e.physical = physical(d.int())
-			case 2:
-				e.length = int(d.int())
-			case 3:
-				e.repetition = int(d.int())
-			case 4:
-				e.name = string(d.bytes())
-			case 5:
-				e.children = int(d.int())
-			case 6:
-				converted = int(d.int())
-			case 7:
-				legacy.scale = int(d.int())
-			case 8:
-				legacy.precision = int(d.int())
-			case 9:
-				e.fieldID = int(d.int())
-			case 10:
-				e.logical = decodeLogical(d)
-			}
-		}
-		if e.logical.kind == 0 && converted >= 0 && converted < len(convertedTypes) {
-			e.logical = convertedTypes[converted]
-			e.logical.precision, e.logical.scale = legacy.precision, legacy.scale
-		}
-		if e.children > 0 {
-			e.physical = typeGroup
-		}
-		if elements = append(elements, e); len(elements) > 4*format.MaxColumns {
-			panic(fault.New(fault.IO, "it has more columns than the limit of %d", format.MaxColumns))
-		}
-	})
-	return elements
-}
-
-func decodeLogical(d *decoder) (l logical) {
-	for l.kind = range d.fields() {
-		for id := range d.fields() {
-			switch timed := l.kind == logicalTime || l.kind == logicalTimestamp; {
-			case l.kind == logicalDecimal && id == 1:
-				l.scale = int(d.int())
-			case l.kind == logicalDecimal && id == 2:
-				l.precision = int(d.int())
-			case l.kind == logicalInteger && id == 1:
-				l.bits = int(d.int())
-			case l.kind == logicalInteger && id == 2:
-				l.signed = d.bool()
-			case timed && id == 1:
-				l.utc = d.bool()
-			case timed && id == 2:
-				for l.unit = range d.fields() {
-				}
-			}
-		}
-	}
-	return l
 }

@@ -1,11 +1,6 @@
 package records
 
 import (
-	"math/bits"
-	"slices"
-
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/text"
@@ -95,96 +90,5 @@ func (s *shape) merge(later *shape) {
 		s.elements = later.elements
 	} else if later.elements != nil {
 		s.elements.merge(later.elements)
-	}
-}
-
-// A Type says how the values at one place are read. Maps store it.
-type Type struct {
-	// Token is Object, Array or Binary for those types, and otherwise the kind of token that Scalar is read from.
-	Token  Kind      `json:"token"`
-	Scalar text.Type `json:"scalar"`
-	keyList
-	Children []*Type `json:"children,omitempty"`
-	// byDefault is set for text that is text only for want of evidence, such as "" or {} throughout.
-	byDefault bool
-}
-
-func (t *Type) doubtful() bool {
-	return t.byDefault || t.Scalar.Doubtful() || slices.ContainsFunc(t.Children, (*Type).doubtful)
-}
-
-// decide returns the type for a shape. Values of different kinds become text, with nested ones as JSON.
-func (s *shape) decide(style styles) *Type {
-	kinds := s.kinds &^ (1 << Null)
-	if s.strings.Empty() && kinds&(1<<Bare) != 0 { // The strings are all words for null.
-		kinds &^= 1 << String
-	}
-	t := &Type{Token: String, Scalar: s.strings.Decide(style.strings)}
-	switch only := Kind(bits.TrailingZeros8(kinds)); {
-	case kinds == 0:
-	case bits.OnesCount8(kinds) > 1:
-		all := s.bare
-		all.Merge(&s.strings)
-		// The numbers that are not strings have a point, whatever those that are strings have.
-		t.Scalar.Kind, t.Scalar.Stray = text.KindText, all.Decide(style.strings).Stray
-		if t.Scalar.Locale.Comma && kinds&(1<<Bare) != 0 {
-			t.Scalar.Locale = all.Decide(style.bare).Locale
-		}
-	case only == Bare:
-		t.Token, t.Scalar = Bare, s.bare.Decide(style.bare)
-	case only == Array:
-		t.Token, t.Children = Array, []*Type{s.elements.decide(style)}
-	case only == Object && len(s.fields) > 0:
-		return s.decideFields(style)
-	case only == Binary:
-		t.Token = Binary
-	case t.Scalar.Kind == text.KindNull:
-		t.Scalar.Kind, t.byDefault = text.KindText, true
-	case t.Scalar.Kind != text.KindDate && t.Scalar.Kind != text.KindTimestamp:
-		// A number in a string stays text. Rules and casts read it in the locale that was found.
-		if t.Scalar.Kind = text.KindText; !s.strings.HasDates() {
-			t.Scalar.Stray = ""
-		}
-	}
-	return t
-}
-
-func (s *shape) decideFields(style styles) *Type {
-	t := &Type{Token: Object, keyList: s.keyList}
-	for _, field := range s.fields {
-		t.Children = append(t.Children, field.decide(style))
-	}
-	return t
-}
-
-func (t *Type) fields() []arrow.Field {
-	fields := make([]arrow.Field, len(t.Names))
-	for i, name := range t.Names {
-		fields[i] = arrow.Field{Name: name, Type: t.Children[i].arrow(), Nullable: true}
-	}
-	return fields
-}
-
-func (t *Type) arrow() arrow.DataType {
-	switch t.Token {
-	case Object:
-		return arrow.StructOf(t.fields()...)
-	case Array:
-		return arrow.ListOf(t.Children[0].arrow())
-	case Binary:
-		return arrow.BinaryTypes.Binary
-	}
-	return t.Scalar.Arrow()
-}
-
-// reindex rebuilds what JSON does not store.
-func (t *Type) reindex() {
-	names := t.Names
-	t.keyList = keyList{}
-	for _, name := range names {
-		t.add(name)
-	}
-	for _, child := range t.Children {
-		child.reindex()
 	}
 }

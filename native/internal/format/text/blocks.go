@@ -2,9 +2,6 @@ package text
 
 import (
 	"bytes"
-	"fmt"
-	"strings"
-	"unicode/utf8"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
@@ -117,50 +114,4 @@ func (b *Blocks) checkLength(size int) error {
 		return fault.TooBig("the record at "+where+", which may open a quote that never closes,", 4*int64(size))
 	}
 	return b.stream.Env.Err()
-}
-
-// Where describes a place by its line in a text file, and by its offset in a binary one.
-func (s *Stream) Where(line, offset int64) string {
-	if s.Encoding == "" {
-		return fmt.Sprint("offset ", offset)
-	}
-	return fmt.Sprint("line ", line)
-}
-
-// A LineCounter gives the line numbers of ascending positions in a block, in linear time overall.
-type LineCounter struct {
-	Block   *Block
-	Newline byte
-	pos     int
-	lines   int64
-}
-
-// At returns the number of the line that holds pos, from 1.
-func (c *LineCounter) At(pos int) int64 {
-	c.lines += int64(bytes.Count(c.Block.Data[c.pos:pos], []byte{c.Newline}))
-	c.pos = pos
-	return c.Block.Lines + c.lines + 1
-}
-
-// BadRecord returns the flaw for a malformed record if the options send those to trash, and otherwise an error.
-func (s *Stream) BadRecord(where, reason string, raw []byte) (format.Flaw, error) {
-	if !s.Env.Options.TrashBadLines {
-		return format.Flaw{}, fault.New(fault.IO, `%s %s. ReadOptions(on_bad_line="trash") sends such lines to trash`, where, reason)
-	}
-	return format.Flaw{Reason: where + " " + reason, Raw: Escaped(bytes.TrimRight(raw, "\r\n"))}, nil
-}
-
-// Escaped returns raw as a string, with each byte that is not UTF-8 written as \xNN.
-func Escaped(raw []byte) string {
-	var out strings.Builder
-	for len(raw) > 0 {
-		c, size := utf8.DecodeRune(raw)
-		if c == utf8.RuneError && size == 1 {
-			fmt.Fprintf(&out, `\x%02x`, raw[0])
-		} else {
-			out.Write(raw[:size])
-		}
-		raw = raw[size:]
-	}
-	return out.String()
 }

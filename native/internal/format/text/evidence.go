@@ -3,56 +3,9 @@ package text
 import (
 	"bytes"
 	"cmp"
-	"fmt"
-	"strings"
 
 	"basalticred/native/internal/cell"
-	"basalticred/native/internal/format"
 )
-
-// Style is what a whole file says about how its cells are spelled.
-type Style struct {
-	// numbers and dates list the locales that a column might be in.
-	numbers, dates []cell.Locale
-	base           cell.Locale
-	// Leaning is positive if the file's first rows show decimal commas, and negative for points.
-	Leaning int
-	// CommaDelimited rules out guessing decimal commas.
-	CommaDelimited bool
-}
-
-// Number locales, where the options leave the choice open.
-const (
-	plainNumbers = iota
-	groupedNumbers
-	commaNumbers
-)
-
-const otherGroupMarks = "'\u2019\u00a0\u202f "
-
-// NewStyle returns the style that the options allow.
-func NewStyle(o format.Options) *Style {
-	s := &Style{base: cell.Locale{Nulls: o.NullValues, Order: o.DateOrder, ShortYears: o.DateOrder != ""}}
-	with := func(comma bool, groups string) cell.Locale {
-		l := s.base
-		l.Comma, l.Groups = comma, groups
-		return l
-	}
-	switch {
-	case o.Thousands != nil:
-		s.numbers = []cell.Locale{with(o.Decimal == "," || o.Decimal == "" && *o.Thousands == ".", *o.Thousands)}
-	case o.Decimal == ",":
-		s.numbers = []cell.Locale{with(true, "."+otherGroupMarks)}
-	case o.Decimal == ".":
-		s.numbers = []cell.Locale{s.base, with(false, ","+otherGroupMarks)}
-	default:
-		s.numbers = []cell.Locale{s.base, with(false, ","+otherGroupMarks), with(true, "."+otherGroupMarks)}
-	}
-	if s.dates = []cell.Locale{s.base}; o.DateOrder == "" {
-		s.dates = append(s.dates, cell.Locale{Nulls: o.NullValues, Order: "dmy"}, cell.Locale{Nulls: o.NullValues, Order: "mdy"})
-	}
-	return s
-}
 
 // Evidence sums up the cells of a column, so that its type can be decided.
 // The evidence of several blocks merges into that of their union.
@@ -171,80 +124,4 @@ func (e *Evidence) Merge(later *Evidence) {
 	e.notNumber, e.fractional, e.inexact, e.notDate = e.notNumber|later.notNumber, e.fractional|later.fractional, e.inexact|later.inexact, e.notDate|later.notDate
 	e.code, e.spaced, e.clock, e.distant = e.code || later.code, e.spaced || later.spaced, e.clock || later.clock, e.distant || later.distant
 	e.zoned, e.naive, e.nanos = e.zoned || later.zoned, e.naive || later.naive, e.nanos || later.nanos
-}
-
-// Decide returns the narrowest type that holds every cell unchanged.
-func (e *Evidence) Decide(s *Style) Type {
-	t := Type{Kind: KindText, Spelling: cell.Spelling{Locale: s.base}}
-	total := e.bools + e.numbers + e.dates + e.words
-	typed := max(e.bools, e.numbers, e.dates)
-	switch {
-	case total == 0:
-		t.Kind = KindNull
-	case e.bools == total:
-		t.Kind = KindBool
-	case e.numbers == typed && e.numbers > 0:
-		e.decideNumber(s, &t, e.numbers == total)
-	case e.dates == typed && 2*e.dates > total:
-		e.decideDate(s, &t, e.dates == total)
-	}
-	if strays := total - typed; strays > 0 && strays < typed && !e.code && (strays <= 5 || 20*strays <= typed) {
-		t.Stray = cmp.Or(e.firstWord, "values of another kind")
-	}
-	return t
-}
-
-func (e *Evidence) decideNumber(s *Style, t *Type, pure bool) {
-	fits := func(i int) bool { return i < len(s.numbers) && e.notNumber>>i&1 == 0 }
-	commaLikely := !s.CommaDelimited && (e.commas > 0 || s.Leaning > 0)
-	chosen := plainNumbers
-	switch {
-	case fits(commaNumbers) && commaLikely:
-		chosen = commaNumbers
-	case fits(plainNumbers):
-	case fits(groupedNumbers) && (!fits(commaNumbers) || s.CommaDelimited || s.Leaning < 0 || e.fractional&(1<<commaNumbers) == 0):
-		chosen = groupedNumbers
-	default:
-		if 2*e.numbers > e.words {
-			t.NumberDoubt = fmt.Sprintf(`holds numbers such as %s whose decimal mark is unclear. Set ReadOptions(decimal=",") or decimal="."`, e.sampleNumber)
-		}
-		return
-	}
-	t.Locale = s.numbers[chosen]
-	fractional := e.fractional>>chosen&1 != 0
-	switch {
-	case !pure || e.code || fractional && e.inexact>>chosen&1 != 0:
-	case fractional:
-		t.Kind = KindFloat
-	case !e.spaced: // 555 123 456 is more likely a telephone number.
-		if t.Kind = KindInt; len(s.numbers) > 1 {
-			t.Locale.Groups = strings.TrimSuffix(t.Locale.Groups, " ")
-		}
-	}
-}
-
-const strayDates = "holds dates among other text, which cannot be compared as text. Give its type with ReadOptions(column_types=...)"
-
-func (e *Evidence) decideDate(s *Style, t *Type, pure bool) {
-	const anyOrder, dayFirst, monthFirst = 1, 2, 4
-	switch fits := ^e.notDate & (1<<len(s.dates) - 1); {
-	case fits&anyOrder != 0:
-	case fits == dayFirst:
-		t.Locale = s.dates[1]
-	case fits == monthFirst:
-		t.Locale = s.dates[2]
-	default:
-		t.DateDoubt = fmt.Sprintf(`holds dates such as %s whose order is unclear. Set ReadOptions(date_order="dmy"), "mdy" or "ymd"`, e.sampleDate)
-		return
-	}
-	switch {
-	case !pure || e.zoned && e.naive || e.nanos && e.distant:
-		if e.notDate != 0 {
-			t.DateDoubt = strayDates
-		}
-	case e.clock:
-		t.Kind, t.Zoned, t.Nanos = KindTimestamp, e.zoned, e.nanos
-	default:
-		t.Kind = KindDate
-	}
 }

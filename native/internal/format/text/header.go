@@ -1,6 +1,7 @@
 package text
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -101,4 +102,25 @@ func WarnOfHeader(file format.File, above []Row, header Row) {
 	if header.Filled() > 0 && header.Values() == header.Filled() {
 		file.Env.Notes.Add("the first row is read as the header, though it looks like data. ReadOptions(has_header=False) keeps it as a row. This is in", file.Path)
 	}
+}
+
+// UniqueNames names empty headers by their position, and numbers repeated ones.
+func UniqueNames(header []string) []string {
+	names, taken, given := make([]string, len(header)), map[string]int{}, map[string]bool{}
+	for _, name := range header {
+		given[name] = true
+	}
+	for i, name := range header {
+		original := name != ""
+		if !original {
+			name = fmt.Sprint("column_", i+1)
+		}
+		// A name that is made up must not take one that comes later in the header.
+		for names[i] = name; taken[names[i]] > 0 || given[names[i]] && !original; original = false {
+			taken[name] = max(taken[name], 1) + 1
+			names[i] = fmt.Sprint(name, "_", taken[name])
+		}
+		taken[names[i]] = max(taken[names[i]], 1)
+	}
+	return names
 }

@@ -80,24 +80,3 @@ func (t *Type) WarnOfStrays(file format.File, name string) {
 			"ReadOptions(column_types=...) keeps its type and sends their rows to trash. This is in", name, t.Stray), file.Path)
 	}
 }
-
-// UniqueNames names empty headers by their position, and numbers repeated ones.
-func UniqueNames(header []string) []string {
-	names, taken, given := make([]string, len(header)), map[string]int{}, map[string]bool{}
-	for _, name := range header {
-		given[name] = true
-	}
-	for i, name := range header {
-		original := name != ""
-		if !original {
-			name = fmt.Sprint("column_", i+1)
-		}
-		// A name that is made up must not take one that comes later in the header.
-		for names[i] = name; taken[names[i]] > 0 || given[names[i]] && !original; original = false {
-			taken[name] = max(taken[name], 1) + 1
-			names[i] = fmt.Sprint(name, "_", taken[name])
-		}
-		taken[names[i]] = max(taken[names[i]], 1)
-	}
-	return names
-}

@@ -3,7 +3,6 @@ package xlsx
 import (
 	"encoding/xml"
 	"io"
-	"math"
 	"strconv"
 
 	"basalticred/native/internal/cell"
@@ -118,30 +117,4 @@ func (s *sheet) valueOf(c xml.StartElement, content string) value {
 		return value{kind: records.String, text: s.moment(serial, s.styles[style])}
 	}
 	return value{kind: records.Bare, text: content}
-}
-
-// The day after 9999-12-31.
-const lastSerial = 2958466
-
-// moment spells a serial number of days, to the millisecond, which is as much as Excel keeps.
-func (w *workbook) moment(serial float64, shown display) string {
-	const day = cell.SecondsPerDay * 1000
-	millis := int64(math.Round(serial * day))
-	if shown == asClock && millis < day {
-		return string(cell.AppendTime(nil, millis, 1000, "15:04:05.999"))
-	}
-	if shown == asClock && serial < 366 { // Elapsed time, as in [h]:mm.
-		return "PT" + strconv.FormatFloat(float64(millis)/1000, 'f', -1, 64) + "S"
-	}
-	epoch, _ := cell.Days(1899, 12, 30)
-	if w.epoch1904 {
-		epoch, _ = cell.Days(1904, 1, 1)
-	} else if serial < 60 { // Excel counts a 29 February 1900.
-		epoch++
-	}
-	layout := "2006-01-02T15:04:05.999"
-	if shown == asDate && millis%day == 0 {
-		layout = "2006-01-02"
-	}
-	return string(cell.AppendTime(nil, epoch*day+millis, 1000, layout))
 }

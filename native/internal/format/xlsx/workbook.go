@@ -6,11 +6,8 @@ import (
 	"encoding/xml"
 	"io"
 	"path"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
@@ -25,16 +22,6 @@ type workbook struct {
 	styles    []display
 	strings   []string
 }
-
-// A display is what a cell's number format makes of a number.
-type display int
-
-const (
-	asNumber display = iota
-	asDate
-	asTimestamp
-	asClock
-)
 
 func openWorkbook(file format.File) (*workbook, error) {
 	archive, err := zip.NewReader(file, file.Size)
@@ -93,99 +80,12 @@ func openWorkbook(file format.File) (*workbook, error) {
 	return w, nil
 }
 
-// open starts reading one part of the archive.
-func (w *workbook) open(name string) (*partReader, error) {
-	i := slices.IndexFunc(w.archive.File, func(f *zip.File) bool { return strings.EqualFold(f.Name, name) })
-	if i < 0 {
-		return nil, fault.Damaged("it has no part %q, as a workbook must", name)
-	}
-	part, err := w.archive.File[i].Open()
-	if err != nil {
-		return nil, err
-	}
-	r := &partReader{env: w.Env, part: format.Bounded(part, w.Size)}
-	r.Decoder = xml.NewDecoder(r)
-	return r, nil
-}
-
-// A partReader decodes XML. It bounds how much is read between two calls of progress, as that is what is held in memory.
-type partReader struct {
-	*xml.Decoder
-	env  *format.Env
-	part io.Reader
-	held int64
-}
-
-func (r *partReader) Read(dst []byte) (int, error) {
-	n, err := r.part.Read(dst)
-	if r.held += int64(n); r.held > r.env.Limit()/2 {
-		return 0, fault.TooBig("one part of the workbook", 2*r.held)
-	}
-	return n, cmp.Or(r.env.Err(), err)
-}
-
-func (r *partReader) progress() { r.held = 0 }
-
 func (w *workbook) decode(name string, into any) error {
 	r, err := w.open(name)
 	if err != nil {
 		return err
 	}
 	return r.Decode(into)
-}
-
-func (w *workbook) readStyles(name string) error {
-	type numberFormat struct {
-		ID   int    `xml:"numFmtId,attr"`
-		Code string `xml:"formatCode,attr"`
-	}
-	var styles struct {
-		Custom []numberFormat `xml:"numFmts>numFmt"`
-		Cells  []numberFormat `xml:"cellXfs>xf"`
-	}
-	err := w.decode(name, &styles)
-	custom := map[int]display{}
-	for _, f := range styles.Custom {
-		custom[f.ID] = displayOf(f.Code)
-	}
-	for _, f := range styles.Cells {
-		shown, ok := custom[f.ID]
-		if !ok {
-			shown = builtInDisplay(f.ID)
-		}
-		w.styles = append(w.styles, shown)
-	}
-	return err
-}
-
-func builtInDisplay(id int) display {
-	switch {
-	case id >= 14 && id <= 17 || id >= 27 && id <= 31 || id == 36 || id >= 50 && id <= 58:
-		return asDate
-	case id >= 18 && id <= 21 || id >= 32 && id <= 35 || id >= 45 && id <= 47:
-		return asClock
-	case id == 22:
-		return asTimestamp
-	}
-	return asNumber
-}
-
-// decoration matches the parts of a number format that are shown as they are, and colours and locales.
-var decoration = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]hms][^\]]*\]|\[magenta\]|general`)
-})
-
-func displayOf(code string) display {
-	code = decoration().ReplaceAllString(strings.ToLower(code), "")
-	switch clock := strings.ContainsAny(code, "hs"); {
-	case clock && strings.ContainsAny(code, "dy"):
-		return asTimestamp
-	case clock:
-		return asClock
-	case strings.ContainsAny(code, "dmy"):
-		return asDate
-	}
-	return asNumber
 }
 
 func (w *workbook) readStrings(name string) error {
@@ -207,47 +107,4 @@ func (w *workbook) readStrings(name string) error {
 func isStart(token xml.Token, name string) bool {
 	start, ok := token.(xml.StartElement)
 	return ok && start.Name.Local == name
-}
-
-// content returns the value or text within the element that was just opened. It leaves out formulas and phonetic hints.
-func (r *partReader) content(element string) (string, error) {
-	var out []byte
-	inValue, inHint := false, false
-	for {
-		token, err := r.RawToken()
-		switch t := token.(type) {
-		case xml.StartElement:
-			inValue, inHint = t.Name.Local == "v" || t.Name.Local == "t", inHint || t.Name.Local == "rPh"
-		case xml.CharData:
-			if inValue && !inHint {
-				out = append(out, t...)
-			}
-		case xml.EndElement:
-			if inValue, inHint = false, inHint && t.Name.Local != "rPh"; t.Name.Local == element {
-				return unescape(string(out)), nil
-			}
-		case nil:
-			return "", unexpected(err)
-		}
-	}
-}
-
-func unexpected(err error) error {
-	if err == io.EOF {
-		return io.ErrUnexpectedEOF
-	}
-	return err
-}
-
-var escaped = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`_x00[0-9A-Fa-f]{2}_`) })
-
-// unescape undoes Excel's spelling of control characters, such as _x000D_.
-func unescape(content string) string {
-	if !strings.Contains(content, "_x00") {
-		return content
-	}
-	return escaped().ReplaceAllStringFunc(content, func(match string) string {
-		c, _ := strconv.ParseUint(match[2:6], 16, 16)
-		return string(rune(c))
-	})
 }

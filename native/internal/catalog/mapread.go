@@ -1,0 +1,162 @@
+package catalog
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/ipc"
+	"basalticred/native/internal/mem"
+	"basalticred/native/internal/task"
+)
+
+// A storedMap is an open map file.
+type storedMap struct {
+	format.Source
+	Options
+	env  *format.Env
+	root string
+}
+
+func openMap(env *format.Env, root string) (*storedMap, error) {
+	file, err := env.FS.Open(filepath.Join(root, MapName))
+	if err != nil {
+		return nil, err
+	}
+	m := &storedMap{env: env, root: root}
+	err = m.guard(func() (err error) {
+		if string(file.MustRead(make([]byte, 6), 0)) != "ARROW1" {
+			return fault.Damaged("it does not start as an Arrow file does")
+		}
+		if m.Source, err = ipc.Open(format.File{File: file, Env: env}); err == nil {
+			m.Options, err = optionsOf(m.Schema())
+		}
+		return err
+	})
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *storedMap) guard(fn func() error) error {
+	return fault.InFile(filepath.Join(m.root, MapName), fault.Guard(fn))
+}
+
+// salvageOptions reads the options from whichever copy of a damaged map's schema survives, and says which.
+func salvageOptions(env *format.Env, root string) (Options, string, error) {
+	file, err := env.FS.Open(filepath.Join(root, MapName))
+	if err != nil {
+		return defaultOptions, "", err
+	}
+	defer file.Close()
+	for i, read := range []func(format.File) (*arrow.Schema, error){ipc.FooterSchema, ipc.LeadingSchema} {
+		if schema, err := read(format.File{File: file, Env: env}); err == nil {
+			if options, err := optionsOf(schema); err == nil || fault.Is(err, fault.Mismatch) {
+				return options, []string{"the options in its footer", "the options at its start"}[i], fault.InFile(file.Path, err)
+			}
+		}
+	}
+	return defaultOptions, "the default options, as its own are lost", nil
+}
+
+// A page is some consecutive entries of a map, decoded as they are asked for.
+type page struct {
+	*format.Chunk
+	columns [colCheck + 1]int // where each is in the map, or -1
+	texts   [colCheck]func(row int) string
+	numbers [colCheck][]int64
+}
+
+// pages visits the map in order, until visit returns task.ErrEnough.
+func (m *storedMap) pages(visit func(*page) error) error {
+	return m.guard(func() error {
+		var columns [colCheck + 1]int
+		for i, field := range mapFields {
+			columns[i] = slices.IndexFunc(m.Schema().Fields(), func(f arrow.Field) bool { return f.Name == field.Name && arrow.TypeEqual(f.Type, field.Type) })
+		}
+		next, _, err := m.Scan(format.Request{Columns: format.All(m.Schema().NumFields())})
+		for err == nil {
+			var part *format.Part
+			if part, err = next(); part == nil {
+				break
+			}
+			err = part.Read(func(chunk *format.Chunk) error {
+				return cmp.Or(m.env.Err(), visit(&page{Chunk: chunk, columns: columns}))
+			})
+		}
+		if err == task.ErrEnough {
+			return nil
+		}
+		return err
+	})
+}
+
+// text returns a string that lasts only as long as the page. It is empty for a null or an absent column.
+func (p *page) text(col, row int) string {
+	if p.columns[col] < 0 {
+		return ""
+	}
+	if p.texts[col] == nil {
+		data := p.Borrow(p.columns[col]).Data
+		text, valid := column.Texts(data), column.Validity(data)
+		p.texts[col] = func(row int) string {
+			if !valid.Allows(row) {
+				return ""
+			}
+			return mem.String(text(row))
+		}
+	}
+	return p.texts[col](row)
+}
+
+func (p *page) number(col, row int) int64 {
+	if p.numbers[col] == nil {
+		p.numbers[col] = column.Values[int64](p.Borrow(p.columns[col]).Data)
+	}
+	return p.numbers[col][row]
+}
+
+// entry returns a row whose strings last only as long as the page.
+func (p *page) entry(row int) Entry {
+	e := Entry{
+		Rel: p.text(colRel, row), Size: p.number(colSize, row), MtimeMs: p.number(colMtime, row), Rows: p.number(colRows, row),
+		Stats: p.text(colStats, row), Locators: p.text(colLocators, row), Hash: p.text(colHash, row), Reader: p.text(colReader, row),
+	}
+	if e.Reader != "" {
+		e.corrupt = p.columns[colCheck] < 0 || column.Values[uint32](p.Borrow(p.columns[colCheck]).Data)[row] != e.checksum()
+	}
+	return e
+}
+
+func (e Entry) clone() *Entry {
+	for _, text := range []*string{&e.Rel, &e.Stats, &e.Locators, &e.Hash, &e.Reader} {
+		*text = strings.Clone(*text)
+	}
+	return &e
+}
+
+// entries visits every entry in order, and checks that they are consistent. Their strings last only during the visit.
+func (m *storedMap) entries(visit func(*Entry) error) error {
+	var firstRow int64
+	var e Entry
+	return m.pages(func(p *page) error {
+		for row := range p.Len {
+			if e = p.entry(row); e.Rel == "" || e.Rows < 0 || p.columns[colFirstRow] >= 0 && p.number(colFirstRow, row) != firstRow {
+				return fault.Damaged("its entries do not add up")
+			}
+			e.firstRow, firstRow = firstRow, firstRow+e.Rows
+			if err := visit(&e); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,78 @@
+package catalog
+
+import (
+	"encoding/json"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/fault"
+)
+
+// The map's columns. The oldest maps end after colStats, and the next after colLocators. The last two are our own.
+const (
+	colRel = iota
+	colSize
+	colMtime
+	colRows
+	colStats
+	colFirstRow
+	colLocators
+	colHash
+	colReader
+	colCheck
+)
+
+var mapFields = []arrow.Field{
+	{Name: "rel_path", Type: arrow.BinaryTypes.String},
+	{Name: "size_bytes", Type: arrow.PrimitiveTypes.Uint64},
+	{Name: "mtime_ms", Type: arrow.PrimitiveTypes.Int64},
+	{Name: "total_rows", Type: arrow.PrimitiveTypes.Uint64},
+	{Name: "stats_json", Type: arrow.BinaryTypes.String},
+	{Name: "first_global_row", Type: arrow.PrimitiveTypes.Uint64},
+	{Name: "row_groups_json", Type: arrow.BinaryTypes.String},
+	{Name: "content_hash", Type: arrow.BinaryTypes.String, Nullable: true},
+	{Name: "reader_json", Type: arrow.BinaryTypes.String, Nullable: true},
+	{Name: "entry_crc32c", Type: arrow.PrimitiveTypes.Uint32, Nullable: true},
+}
+
+const (
+	mapVersion, mapSchema = 1, 3
+	readOptionsKey        = "basaltic_red.read_options"
+)
+
+func (o Options) metadata() arrow.Metadata {
+	columns, _ := json.Marshal(o.StatsColumns)
+	keys := []string{"bazan.kind", "bazan.version", "bazan.payload", "bazan.map_schema", "bazan.checkpoint_stride_rows", "bazan.fingerprint", "bazan.stats_columns"}
+	values := []string{"lake_map", strconv.Itoa(mapVersion), "arrow_ipc", strconv.Itoa(mapSchema), strconv.FormatInt(o.Stride, 10), o.Fingerprint, string(columns)}
+	if read, _ := json.Marshal(o.Read); string(read) != "{}" {
+		keys, values = append(keys, readOptionsKey), append(values, string(read))
+	}
+	return arrow.NewMetadata(keys, values)
+}
+
+// optionsOf checks that a schema is a map's, and returns its options.
+func optionsOf(schema *arrow.Schema) (Options, error) {
+	o, metadata := defaultOptions, schema.Metadata().ToMap()
+	for key, newest := range map[string]int{"bazan.version": mapVersion, "bazan.map_schema": mapSchema} {
+		if n, _ := strconv.Atoi(metadata[key]); n > newest {
+			return o, fault.New(fault.Mismatch, "it is a map of a newer format (%s is %d). Upgrade basaltic-red, or replace it with create_map", key, n)
+		}
+	}
+	sound := schema.NumFields() > colStats
+	for i, field := range mapFields[:min(schema.NumFields(), colReader)] {
+		sound = sound && schema.Field(i).Name == field.Name && arrow.TypeEqual(schema.Field(i).Type, field.Type)
+	}
+	for key, into := range map[string]any{"bazan.checkpoint_stride_rows": &o.Stride, "bazan.stats_columns": &o.StatsColumns, readOptionsKey: &o.Read} {
+		if value, ok := metadata[key]; ok {
+			sound = sound && json.Unmarshal([]byte(value), into) == nil
+		}
+	}
+	if fingerprint, ok := metadata["bazan.fingerprint"]; ok || schema.NumFields() > colHash && len(metadata) > 0 {
+		o.Fingerprint = fingerprint
+	}
+	if !sound || o.Stride <= 0 || o.Fingerprint != byMetadata && o.Fingerprint != byBLAKE3 {
+		return defaultOptions, fault.Damaged("it does not have the columns and options of a lake map")
+	}
+	return o, nil
+}

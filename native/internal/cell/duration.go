@@ -1,0 +1,66 @@
+package cell
+
+import (
+	"fmt"
+	"math/big"
+	"regexp"
+	"strings"
+	"sync"
+	_ "time/tzdata" // Containers often lack the system's zone files.
+)
+
+var (
+	isoDuration = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(strings.ReplaceAll(`^p(?:(#)w)?(?:(#)d)?(?:t(?:(#)h)?(?:(#)m)?(?:(#)s)?)?$`, "#", `\d+(?:\.\d+)?`))
+	})
+	durationTerm = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\s*(\d+(?:\.\d+)?)\s*([a-z]+)`)
+	})
+)
+
+// nanosPer lists only units of a fixed length, which months and years are not.
+var nanosPer = map[string]int64{
+	"week": 604800e9, "day": 86400e9, "d": 86400e9, "hour": 3600e9, "h": 3600e9,
+	"minute": 60e9, "min": 60e9, "second": 1e9, "sec": 1e9, "s": 1e9,
+	"millisecond": 1e6, "ms": 1e6, "microsecond": 1e3, "us": 1e3, "nanosecond": 1, "ns": 1,
+}
+
+// Duration reads "PT1H30M", "1 hour 30 minutes" or "01:30:00", and returns seconds.
+func Duration(text string) (*big.Rat, bool) {
+	text, negative := strings.CutPrefix(strings.ToLower(strings.TrimSpace(text)), "-")
+	if parts := isoDuration().FindStringSubmatch(text); parts != nil {
+		text = ""
+		for i, unit := range []string{"week", "day", "hour", "minute", "second"} {
+			if amount := parts[i+1]; amount != "" {
+				text += fmt.Sprint(amount, unit)
+			}
+		}
+	}
+	total := new(big.Rat)
+	for {
+		if clock, ok := Clock(Trim([]byte(text))); ok && !clock.Zoned {
+			total.Add(total, clock.Exact())
+			break
+		}
+		term := durationTerm().FindStringSubmatch(text)
+		if term == nil {
+			return nil, false
+		}
+		nanos, known := nanosPer[term[2]]
+		if !known {
+			nanos, known = nanosPer[strings.TrimSuffix(term[2], "s")]
+		}
+		amount, ok := Exact(term[1])
+		if !known || !ok {
+			return nil, false
+		}
+		total.Add(total, amount.Mul(amount, big.NewRat(nanos, 1e9)))
+		if text = text[len(term[0]):]; text == "" {
+			break
+		}
+	}
+	if negative {
+		total.Neg(total)
+	}
+	return total, true
+}

@@ -1,0 +1,67 @@
+package column
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// Storage returns the type that an extension type is stored as, and any other type itself.
+func Storage(t arrow.DataType) arrow.DataType {
+	if extension, ok := t.(arrow.ExtensionType); ok {
+		return extension.StorageType()
+	}
+	return t
+}
+
+// ValueType returns the type of the values that a column stands for, whatever their encoding.
+func ValueType(t arrow.DataType) arrow.DataType {
+	switch t := Storage(t).(type) {
+	case *arrow.DictionaryType:
+		return ValueType(t.ValueType)
+	case *arrow.RunEndEncodedType:
+		return ValueType(t.Encoded())
+	default:
+		return t
+	}
+}
+
+// IsText reports whether t is a string type, in any layout.
+func IsText(t arrow.DataType) bool {
+	return t.ID() == arrow.STRING || t.ID() == arrow.LARGE_STRING || t.ID() == arrow.STRING_VIEW
+}
+
+// IsBytes reports whether t is a string or binary type of varying length.
+func IsBytes(t arrow.DataType) bool {
+	return IsText(t) || t.ID() == arrow.BINARY || t.ID() == arrow.LARGE_BINARY || t.ID() == arrow.BINARY_VIEW
+}
+
+// IsFloat reports whether t is a floating-point type of any width.
+func IsFloat(t arrow.DataType) bool { return arrow.IsFloating(t.ID()) || t.ID() == arrow.FLOAT16 }
+
+func isView(t arrow.DataType) bool { return t.ID() == arrow.STRING_VIEW || t.ID() == arrow.BINARY_VIEW }
+
+// Width returns the bytes per value of a fixed-width type, and 0 for booleans and other types.
+func Width(t arrow.DataType) int {
+	if fixed, ok := Storage(t).(arrow.FixedWidthDataType); ok {
+		return fixed.BitWidth() / 8
+	}
+	return 0
+}
+
+func hasLargeOffsets(t arrow.DataType) bool {
+	id := Storage(t).ID()
+	return id == arrow.LARGE_STRING || id == arrow.LARGE_BINARY || id == arrow.LARGE_LIST || id == arrow.LARGE_LIST_VIEW
+}
+
+// Scale returns the number of decimal places in the stored integers of t. Times are in seconds.
+// A date32 counts whole days, and has scale 0.
+func Scale(t arrow.DataType) int {
+	switch t := t.(type) {
+	case arrow.DecimalType:
+		return int(t.GetScale())
+	case arrow.TemporalWithUnit:
+		return 3 * int(t.TimeUnit())
+	case *arrow.Date64Type:
+		return 3
+	}
+	return 0
+}

@@ -1,0 +1,64 @@
+package filter
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/rule"
+	"basalticred/native/internal/target"
+)
+
+func keyFields(keys []target.Key) (fields []arrow.Field) {
+	for _, key := range keys {
+		field := arrow.Field{Name: key.Name, Type: arrow.BinaryTypes.String}
+		if key.Value == nil {
+			field.Type = arrow.Null
+		}
+		fields = append(fields, field)
+	}
+	return fields
+}
+
+// keyed is a chunk with the partition keys as further columns.
+type keyed struct {
+	*format.Chunk
+	keys  *format.Chunk
+	first int // the first key's column
+}
+
+func withKeys(chunk *format.Chunk, columns int, keys []target.Key) keyed {
+	return keyed{chunk, &format.Chunk{Len: chunk.Len, Load: func(i int) *column.Vector {
+		if keys[i].Value == nil {
+			return column.Own(column.NewNulls(arrow.Null, chunk.Len))
+		}
+		return column.Repeat(*keys[i].Value, chunk.Len)
+	}}, columns}
+}
+
+func (k keyed) Borrow(i int) *column.Vector {
+	if i >= k.first {
+		return k.keys.Borrow(i - k.first)
+	}
+	return k.Chunk.Borrow(i)
+}
+
+func (k keyed) Outline(i int) column.Outline {
+	if i >= k.first {
+		return column.Outline{}
+	}
+	return k.Chunk.Outline(i)
+}
+
+// judge calls fn with the verdicts on a chunk, in which rows that could not be read are rejected too.
+func judge(program *rule.Program, chunk keyed, fn func(*rule.Verdicts)) {
+	_ = chunk.keys.Yield(func(*format.Chunk) error {
+		verdicts := program.Judge(chunk)
+		defer verdicts.Release()
+		for row := range chunk.Flaws {
+			verdicts.Rejected.Set(row)
+		}
+		fn(verdicts)
+		return nil
+	})
+}

@@ -1,0 +1,84 @@
+package format
+
+import (
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/task"
+	"basalticred/native/internal/vfs"
+)
+
+// An Env is what the readers of one call share.
+type Env struct {
+	*task.Run
+	FS      *vfs.FS
+	Options Options
+	Host    Host
+	// Registered holds the formats that the user added, by extension.
+	Registered map[string]Registration
+	// Plain turns off the fast paths, so that tests can compare them with the general ones.
+	Plain bool
+	// Memo lets the files of one call share what is costly to work out, such as a schema.
+	Memo sync.Map
+}
+
+// WithOptions returns an Env for the same call that reads with other options.
+func (e *Env) WithOptions(options Options) *Env {
+	return &Env{Run: e.Run, FS: e.FS, Options: options, Host: e.Host, Registered: e.Registered, Plain: e.Plain}
+}
+
+// Options override what text readers would guess. They mirror Python's ReadOptions.
+type Options struct {
+	Delimiter  string   `json:"delimiter,omitempty"`
+	HasHeader  *bool    `json:"has_header,omitempty"`
+	SkipRows   *int     `json:"skip_rows,omitempty"`
+	Encoding   string   `json:"encoding,omitempty"`
+	Decimal    string   `json:"decimal,omitempty"`
+	Thousands  *string  `json:"thousands,omitempty"`
+	DateOrder  string   `json:"date_order,omitempty"`
+	NullValues []string `json:"null_values,omitzero"`
+	SheetName  string   `json:"sheet_name,omitempty"`
+	SheetIndex int      `json:"sheet_index,omitempty"`
+	// TrashBadLines makes a malformed line a flawed row, and not an error.
+	TrashBadLines bool `json:"trash_bad_lines,omitempty"`
+	// ColumnTypes is an Arrow schema in IPC form. With OneType, its only field's type is for every column.
+	ColumnTypes []byte `json:"column_types,omitempty"`
+	OneType     bool   `json:"one_type,omitempty"`
+}
+
+// A Registration is a format that the user added: delimited text, or else a reader in Python.
+type Registration struct {
+	Delimiter string `json:"delimiter"`
+	HasHeader bool   `json:"has_header"`
+}
+
+// A Host is Python, which opens what only it can read.
+type Host interface {
+	// OpenStream opens path with the named reader. If block is not negative, the
+	// stream has one batch per stored block, and starts at that block.
+	OpenStream(reader, path string, block int) (Stream, error)
+}
+
+// A Stream delivers the batches of a Host's reader.
+type Stream interface {
+	Schema() *arrow.Schema
+	// Next returns the next batch, which the caller releases, or nil at the end.
+	Next() (batch arrow.RecordBatch, last bool, err error)
+	Close()
+}
+
+// DefaultBatchRows keeps a column's codes in the L2 cache, and batches few enough to hand to Python cheaply.
+const DefaultBatchRows = 128 << 10
+
+// ChunkRows returns the number of rows per chunk, for rows of the given size in bytes.
+func (e *Env) ChunkRows(r Request, rowSize int64) int {
+	rows := DefaultBatchRows
+	if r.BatchRows > 0 {
+		rows = r.BatchRows
+	}
+	return int(max(1, min(int64(rows), e.ChunkBytes()/max(1, rowSize))))
+}
+
+// ChunkBytes is the most that the columns of one chunk should take up once decoded.
+func (e *Env) ChunkBytes() int64 { return min(e.Share()/4, 64<<20) }

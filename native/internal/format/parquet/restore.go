@@ -1,0 +1,80 @@
+package parquet
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/column"
+)
+
+// restore gives a field what its stored Arrow schema says and Parquet's own cannot.
+func (l *layout) restore(field, origin arrow.Field, flat bool) arrow.Field {
+	if origin.HasMetadata() {
+		keys, values := slices.Clone(origin.Metadata.Keys()), slices.Clone(origin.Metadata.Values())
+		for i, key := range field.Metadata.Keys() {
+			if !slices.Contains(keys, key) {
+				keys, values = append(keys, key), append(values, field.Metadata.Values()[i])
+			}
+		}
+		field.Metadata = arrow.NewMetadata(keys, values)
+	}
+	read, stored := field.Type, column.Storage(origin.Type)
+	if nested, ok := read.(arrow.NestedType); ok {
+		field.Type = l.restoreNested(nested, stored)
+		return field
+	}
+	field.Type = restoreLeaf(read, stored)
+	// Inside nested columns, pqarrow's arrays can be given another type only if they keep their layout.
+	sameLayout := slices.Equal(field.Type.Layout().Buffers, read.Layout().Buffers) && field.Type.ID() != arrow.DICTIONARY
+	l.irregular = l.irregular || !flat && !sameLayout
+	return field
+}
+
+func (l *layout) restoreNested(read arrow.NestedType, stored arrow.DataType) arrow.DataType {
+	origin, ok := stored.(arrow.NestedType)
+	if !ok || origin.ID() != read.ID() || origin.NumFields() != read.NumFields() {
+		l.irregular = true
+		return read
+	}
+	fields := read.Fields()
+	for i := range fields {
+		fields[i] = l.restore(fields[i], origin.Fields()[i], false)
+	}
+	switch origin := origin.(type) {
+	case *arrow.MapType:
+		entry := fields[0].Type.(*arrow.StructType)
+		restored := arrow.MapOfFields(entry.Field(0), entry.Field(1))
+		restored.KeysSorted = origin.KeysSorted
+		return restored
+	case *arrow.ListType:
+		return arrow.ListOfField(fields[0])
+	}
+	return arrow.StructOf(fields...)
+}
+
+func restoreLeaf(read, stored arrow.DataType) arrow.DataType {
+	switch stored := stored.(type) {
+	case *arrow.TimestampType:
+		if read, ok := read.(*arrow.TimestampType); ok && read.TimeZone != "" && stored.TimeZone != "" {
+			return &arrow.TimestampType{Unit: read.Unit, TimeZone: stored.TimeZone}
+		}
+	case *arrow.DurationType:
+		if read.ID() == arrow.INT64 {
+			return stored
+		}
+	case *arrow.DictionaryType:
+		if column.IsBytes(read) {
+			return &arrow.DictionaryType{IndexType: stored.IndexType, ValueType: read, Ordered: stored.Ordered}
+		}
+	case arrow.DecimalType:
+		if read, ok := read.(arrow.DecimalType); ok && read.GetPrecision() == stored.GetPrecision() && read.GetScale() == stored.GetScale() {
+			return stored
+		}
+	case arrow.BinaryDataType:
+		if column.IsBytes(read) && column.IsText(read) == column.IsText(stored) {
+			return stored
+		}
+	}
+	return read
+}

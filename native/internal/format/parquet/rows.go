@@ -1,0 +1,138 @@
+package parquet
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/mem"
+)
+
+// read returns rows [from, to), as codes if their pages are.
+func (c *cursor) read(from, to int64) *column.Vector {
+	switch {
+	case c.allCoded(from, to):
+		return c.readCoded(from, to)
+	case c.size() > 0:
+		return column.Own(c.readFixed(from, to))
+	}
+	texts := c.readTexts(from, to)
+	if categories, ok := c.kind.(*arrow.DictionaryType); ok {
+		defer texts.Release()
+		return column.Categorize(categories, texts)
+	}
+	return column.Own(texts)
+}
+
+func (c *cursor) readCoded(from, to int64) *column.Vector {
+	dict := c.loadDictionary()
+	dense := mem.Get[uint32](int(to - from))[:0]
+	defer func() { mem.Put(dense) }()
+	valid := c.walk(from, to, func(_, count int) {
+		dense = dense[:len(dense)+count]
+		c.readCodes(dense[len(dense)-count:])
+	})
+	codes := dense
+	if valid.IsNil() {
+		dense = nil
+	} else {
+		codes = mem.Get[uint32](valid.Rows())
+		kernel.Expand(codes, dense, valid, uint32(dict.Len()))
+	}
+	return column.NewCoded(c.kind, dict, codes, valid)
+}
+
+// decodeNext returns the next count values of a page of codes.
+func (c *cursor) decodeNext(count int) arrow.ArrayData {
+	v := column.NewCoded(c.values, c.loadDictionary(), mem.Get[uint32](count), kernel.Mask{})
+	defer v.Release()
+	c.readCodes(v.Codes)
+	return v.Decode()
+}
+
+func (c *cursor) readFixed(from, to int64) arrow.ArrayData {
+	size := c.size()
+	dense := mem.Get[byte](int(to-from) * size)[:0]
+	defer func() { mem.Put(dense) }()
+	valid := c.walk(from, to, func(_, count int) {
+		if !c.page.coded() {
+			dense = append(dense, c.plain.data[c.value*size:][:count*size]...)
+			return
+		}
+		decoded := c.decodeNext(count)
+		defer decoded.Release()
+		dense = append(dense, column.Raw(decoded)...)
+	})
+	block := dense
+	dense = nil
+	return c.fixedArray(block, int(to-from), valid)
+}
+
+func (c *cursor) readTexts(from, to int64) arrow.ArrayData {
+	var out column.TextBuilder
+	defer out.Release()
+	out.Reserve(int(to-from), int(c.plainBytes(from, to)))
+	valid := c.walk(from, to, func(n, count int) {
+		if count == n && !c.page.coded() {
+			out.AppendSpans(c.plain.data, c.plain.bounds[c.value:][:n+1], c.plain.gap)
+			return
+		}
+		text, next := c.plain.text, c.value
+		if c.page.coded() {
+			decoded := c.decodeNext(count)
+			defer decoded.Release()
+			text, next = column.Texts(decoded), 0
+		}
+		for row := c.row; row < c.row+n; row++ {
+			if c.valid.Allows(row) {
+				out.Append(text(next))
+				next++
+			} else {
+				out.Append(nil)
+			}
+		}
+	})
+	return out.Finish(c.values, valid)
+}
+
+// plainBytes estimates the text that rows [from, to) have in pages without codes.
+func (c *cursor) plainBytes(from, to int64) (size int64) {
+	for _, p := range c.span(from, to) {
+		if !p.coded() {
+			size += int64(min(p.rawSize, int(c.file.Env.Limit()))) * (min(to, p.first+int64(p.values)) - max(from, p.first)) / int64(p.values)
+		}
+	}
+	return size
+}
+
+// fit returns an end, at most to, before which the rows' text takes no more than about room bytes.
+// A file's size says little here: one long dictionary entry may stand for every row.
+func (c *cursor) fit(from, to, room int64) int64 {
+	for to > from+1 && c.plainBytes(from, to) > room {
+		to = from + (to-from)/2
+	}
+	if !c.span(from, to)[0].coded() || c.kind.ID() == arrow.DICTIONARY {
+		return to
+	}
+	if c.loadDictionary(); int64(c.longest)*(to-from) <= room {
+		return to
+	}
+	for !c.allCoded(from, to) { // Stop where the codes do.
+		pages := c.span(from, to)
+		to = pages[len(pages)-1].first
+	}
+	// Sizes are summed a stretch at a time, so that little is decoded past the end that is found.
+	text := column.Texts(c.dict.Values)
+	for start, step := from, max(1, room/int64(c.longest)); start < to; start, step = start+step, 2*step {
+		v := c.readCoded(start, min(to, start+step))
+		defer v.Release()
+		for row, code := range v.Codes {
+			if v.Valid.Allows(row) {
+				if room -= int64(len(text(int(code)))); room < 0 {
+					return max(from+1, start+int64(row))
+				}
+			}
+		}
+	}
+	return to
+}

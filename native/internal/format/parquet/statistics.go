@@ -1,0 +1,101 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+
+	"basalticred/native/internal/mem"
+)
+
+// Longer bounds are left out of the footer.
+const maxBound = 4096
+
+// extremes gathers the statistics of a column chunk.
+type extremes struct {
+	min, max []byte
+	// withheld is set once bounds would mislead. Polars and DuckDB sort NaN above
+	// all numbers, so they would skip a row group with NaN that their filter wants.
+	withheld bool
+}
+
+// add takes n plain values into account.
+func (e *extremes) add(l leaf, plain []byte, n int) {
+	unsigned := l.logical.kind == logicalInteger && !l.logical.signed
+	switch {
+	case n == 0 || e.withheld:
+	case l.physical == typeBoolean || l.logical.kind == logicalFloat16:
+		e.withheld = true
+	case l.physical == typeFloat:
+		addNumbers[float32](e, plain)
+	case l.physical == typeDouble:
+		addNumbers[float64](e, plain)
+	case l.physical == typeInt32 && unsigned:
+		addNumbers[uint32](e, plain)
+	case l.physical == typeInt32:
+		addNumbers[int32](e, plain)
+	case l.physical == typeInt64 && unsigned:
+		addNumbers[uint64](e, plain)
+	case l.physical == typeInt64:
+		addNumbers[int64](e, plain)
+	default:
+		compare := bytes.Compare
+		if l.logical.kind == logicalDecimal {
+			compare = compareSigned
+		}
+		low, high := e.min, e.max
+		l.eachPlain(plain, n, func(value []byte) {
+			if low == nil || compare(value, low) < 0 {
+				low = value
+			}
+			if high == nil || compare(value, high) > 0 {
+				high = value
+			}
+		})
+		if e.withheld = max(len(low), len(high)) > maxBound; !e.withheld {
+			e.min, e.max = append([]byte{}, low...), append([]byte{}, high...)
+		}
+	}
+}
+
+// eachPlain calls visit with each of n plain values that are not booleans.
+func (l leaf) eachPlain(plain []byte, n int, visit func(value []byte)) {
+	for width := l.width(); n > 0; n-- {
+		size := width
+		if width == 0 {
+			size, plain = int(binary.LittleEndian.Uint32(plain)), plain[4:]
+		}
+		visit(plain[:size])
+		plain = plain[size:]
+	}
+}
+
+func compareSigned(a, b []byte) int {
+	if a[0] != b[0] {
+		return int(int8(a[0])) - int(int8(b[0]))
+	}
+	return bytes.Compare(a, b)
+}
+
+func addNumbers[T int32 | uint32 | int64 | uint64 | float32 | float64](e *extremes, plain []byte) {
+	numbers := mem.Cast[T](plain)
+	low, high := numbers[0], numbers[0]
+	if e.min != nil {
+		low, high = mem.Cast[T](e.min)[0], mem.Cast[T](e.max)[0]
+	}
+	for _, number := range numbers {
+		if !(number >= low && number <= high) {
+			if e.withheld = number != number; e.withheld {
+				return
+			}
+			low, high = min(low, number), max(high, number)
+		}
+	}
+	if low == 0 { // The format wants zero bounds to cover both zeros.
+		low = T(math.Copysign(0, -1))
+	}
+	if high == 0 {
+		high = 0
+	}
+	e.min, e.max = mem.Cast[byte]([]T{low}), mem.Cast[byte]([]T{high})
+}

@@ -1,0 +1,95 @@
+package input
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/text"
+	"basalticred/native/internal/kernel"
+)
+
+// Scan implements format.Source.
+func (t *Table) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
+	if t.casts == nil {
+		return t.Source.Scan(request)
+	}
+	// A column that can fail is converted whether it is wanted or not, as it decides its rows' fate.
+	var eager []int
+	wanted := request.Columns
+	request.Columns = nil
+	for col, c := range t.casts {
+		if c.doubt != nil {
+			return nil, 0, c.doubt
+		}
+		_, isWanted := slices.BinarySearch(wanted, col)
+		canFail := c.steps != nil || c.required
+		if canFail {
+			eager = append(eager, col)
+		}
+		if c.source >= 0 && (canFail || isWanted) {
+			request.Columns = append(request.Columns, c.source)
+		}
+	}
+	slices.Sort(request.Columns)
+	next, firstRow, err := t.Source.Scan(request)
+	return func() (*format.Part, error) {
+		part, err := next()
+		if part != nil {
+			read := part.Read
+			part.Read = func(yield func(*format.Chunk) error) error {
+				return read(func(raw *format.Chunk) error { return t.conform(raw, eager, yield) })
+			}
+		}
+		return part, err
+	}, firstRow, err
+}
+
+func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk) error) error {
+	chunk := &format.Chunk{Len: raw.Len, Flaws: maps.Clone(raw.Flaws), Offsets: raw.Offsets}
+	chunk.Load = func(col int) *column.Vector {
+		c, field := t.casts[col], t.schema.Field(col)
+		var v *column.Vector
+		if c.source < 0 {
+			v = column.OwnHeap(column.NewNulls(field.Type, raw.Len))
+		} else {
+			v = raw.Column(c.source)
+		}
+		unfit := kernel.NewMask(raw.Len)
+		for _, step := range c.steps {
+			converted, failed := step.Apply(v)
+			reportCells(chunk, v, failed, fmt.Sprintf("column %q: the value does not fit %s", field.Name, converted.DataType()))
+			unfit.Or(failed)
+			v.Release()
+			v = column.OwnHeap(converted)
+		}
+		if valid := v.Validity(); c.required && !valid.IsNil() {
+			for row := range valid.Clone().Or(unfit).Not().Ones() {
+				if _, malformed := raw.Flaws[row]; !malformed {
+					chunk.AddFlaw(row, format.Flaw{Reason: fmt.Sprintf("column %q: the schema allows no null", field.Name)})
+				}
+			}
+		}
+		return v
+	}
+	return chunk.Yield(func(chunk *format.Chunk) error {
+		for _, col := range eager {
+			chunk.Borrow(col)
+		}
+		return yield(chunk)
+	})
+}
+
+func reportCells(chunk *format.Chunk, v *column.Vector, failed kernel.Mask, reason string) {
+	if failed.Count() == 0 {
+		return
+	}
+	data := v.Decode()
+	defer data.Release()
+	render := column.Render(data)
+	for row := range failed.Ones() {
+		chunk.AddFlaw(row, format.Flaw{Reason: reason, Raw: text.Escaped(render(nil, row))})
+	}
+}

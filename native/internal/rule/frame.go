@@ -1,0 +1,72 @@
+package rule
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/column"
+)
+
+// A frame holds the columns and intermediate values of one evaluation: those of a
+// chunk, or the entries of one dictionary.
+type frame struct {
+	rows    int
+	chunk   Rows     // nil for a dictionary
+	inputs  []*place // by slot
+	vectors map[int]*column.Vector
+	plain   map[int]arrow.ArrayData
+	memo    map[*operand]*values
+	owned   []interface{ Release() }
+}
+
+// frameOf returns a frame in which one slot holds data.
+func frameOf(slot int, data arrow.ArrayData) *frame {
+	return &frame{rows: data.Len(), plain: map[int]arrow.ArrayData{slot: data}}
+}
+
+func own[T interface{ Release() }](f *frame, thing T) T {
+	f.owned = append(f.owned, thing)
+	return thing
+}
+
+// vector returns a slot's column, as codes if it is encoded in any way.
+func (f *frame) vector(slot int) *column.Vector {
+	if f.vectors[slot] != nil {
+		return f.vectors[slot]
+	}
+	var v *column.Vector
+	if path := f.inputs[slot].path; path == nil {
+		v = own(f, column.Own(column.NewNulls(arrow.Null, f.rows)))
+	} else {
+		v = f.chunk.Borrow(path[0])
+		for _, i := range path[1:] {
+			field := own(f, column.Field(v.Data, i))
+			valid := column.BothValid(column.Validity(v.Data), column.Validity(field))
+			v = own(f, column.Own(column.Retype(field, field.DataType(), valid)))
+		}
+	}
+	if v.Data != nil {
+		if coded := column.Encoded(v.Data); coded != nil {
+			v = own(f, coded)
+		}
+	}
+	f.vectors[slot] = v
+	return v
+}
+
+// data returns a slot's values as a plain array.
+func (f *frame) data(slot int) arrow.ArrayData {
+	if f.plain[slot] == nil {
+		f.plain[slot] = own(f, f.vector(slot).Decode())
+	}
+	return f.plain[slot]
+}
+
+func (f *frame) values(o *operand) *values {
+	if f.memo[o] == nil {
+		if f.memo == nil {
+			f.memo = map[*operand]*values{}
+		}
+		f.memo[o] = o.eval(f)
+	}
+	return f.memo[o]
+}

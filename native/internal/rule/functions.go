@@ -1,0 +1,94 @@
+package rule
+
+import (
+	"bytes"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/kernel"
+)
+
+// text binds the argument of something that takes text.
+func (b *binder) text(n *node, user string) *operand {
+	o := b.operand(n)
+	if o.class != classText && o.class != classNull {
+		fail(n.pos, "%s takes text, not %s. In a text file, ReadOptions(column_types=...) keeps a column as text", user, o)
+	}
+	return o
+}
+
+// number returns o as a number. Text is read cell by cell, and is unknown where it is no number.
+func (b *binder) number(o *operand, n *node, user string) *operand {
+	switch {
+	case o.class == classText:
+		if o.spelling.NumberDoubt != "" {
+			fail(n.pos, "%s %s", o, o.spelling.NumberDoubt)
+		}
+		return computed(operand{class: classFloat, dim: dimNumber}, o.label, func(f *frame) *values {
+			cells, floats := f.values(o), make([]float64, f.rows)
+			valid := kernel.MaskOf(f.rows, func(row int) (ok bool) {
+				if cells.valid.Allows(row) {
+					floats[row], ok = o.spelling.Locale.Float(cells.text(row))
+				}
+				return ok
+			})
+			return &values{valid: valid, floats: floats, text: func(row int) []byte {
+				return o.spelling.Locale.Plain(cell.Trim(cells.text(row)), new([64]byte))
+			}}
+		})
+	case o.class == classBool || o.class == classOther:
+		fail(n.pos, "%s takes a number, not %s", user, o)
+	}
+	return o
+}
+
+func (b *binder) length(n *node) *operand {
+	integer := operand{class: classExact, dim: dimNumber, bounded: true}
+	measure := func(valid kernel.Mask, rows int, size func(row int) int) *values {
+		lengths := make([]int64, rows)
+		for row := range lengths {
+			if valid.Allows(row) {
+				lengths[row] = int64(size(row))
+			}
+		}
+		return &values{valid: valid, small: lengths}
+	}
+	arg := b.operand(n.args[0])
+	if _, isList := arg.stored.(arrow.ListLikeType); isList {
+		return computed(integer, "a length", func(f *frame) *values {
+			span := column.Spans(f.data(arg.slot))
+			return measure(f.values(arg).valid, f.rows, func(row int) int {
+				from, to := span(row)
+				return to - from
+			})
+		})
+	}
+	count := utf8.RuneCount
+	if b.text(n.args[0], n.op); arg.stored != nil && !column.IsText(arg.stored) {
+		count = func(text []byte) int { return len(text) }
+	}
+	return computed(integer, "a length", func(f *frame) *values {
+		v := f.values(arg)
+		return measure(v.valid, f.rows, func(row int) int { return count(v.text(row)) })
+	})
+}
+
+var rewordings = map[string]func([]byte) []byte{
+	"lower": bytes.ToLower,
+	"upper": bytes.ToUpper,
+	"trim": func(text []byte) []byte {
+		return bytes.TrimFunc(text, func(c rune) bool { return unicode.Is(unicode.Zs, c) })
+	},
+}
+
+func (b *binder) reworded(n *node) *operand {
+	arg, reword := b.text(n.args[0], n.op), rewordings[n.op]
+	return computed(*arg, arg.label, func(f *frame) *values {
+		v := f.values(arg)
+		return &values{valid: v.valid, text: func(row int) []byte { return reword(v.text(row)) }}
+	})
+}
