@@ -7,6 +7,7 @@ usage() {
 usage: ./build.sh demo [TARGET RULE...]   run the life cycle on a made-up lake, or check your own data
        ./build.sh test [PYTEST ARGS]      run the Go and Python tests
        ./build.sh bench [JOB...]          race Polars, DuckDB and pyarrow
+       ./build.sh fuzz [TIME [TARGET...]] run each fuzz target, for 5m unless told otherwise
        ./build.sh wheel                   put an sdist and a wheel into dist/
        ./build.sh install [EXTRAS]        only build, with extras such as test,lint
 TEXT
@@ -43,6 +44,22 @@ install() {
   "$python" -m pip install --quiet --disable-pip-version-check --editable "$root${1:+[$1]}"
 }
 
+# go test -fuzz would instrument every dependency too, and then try a tenth as many inputs.
+fuzz() {
+  local time=${1:-5m} package binary target
+  shift || true
+  for package in job kernel; do
+    binary=$root/build/$package.test
+    cd "$root/native/internal/$package"
+    go test -c -trimpath -gcflags='basalticred/...=-d=libfuzzer' -o "$binary"
+    for target in $("$binary" -test.list "^Fuzz($(IFS='|' && echo "${*:-.*}"))$"); do
+      echo "$target"
+      "$binary" -test.run NONE -test.fuzz "^$target$" -test.fuzztime "$time" \
+        -test.fuzzminimizetime 20x -test.fuzzcachedir "$root/build/corpus"
+    done
+  done
+}
+
 command=${1:-}
 shift || true
 case $command in
@@ -53,13 +70,14 @@ demo)
 test)
   install test
   cd "$root"
-  go test ./native/...
+  go test -trimpath ./native/...
   "$python" -m pytest --quiet --numprocesses=auto --maxprocesses=4 "$@"
   ;;
 bench)
   install bench
   "$python" "$root/tests/benchmarks/run.py" "$@"
   ;;
+fuzz) fuzz "$@" ;;
 wheel)
   install
   "$python" -m pip install --quiet --disable-pip-version-check build

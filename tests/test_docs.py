@@ -61,3 +61,15 @@ def test_the_notebook(tmp_path, monkeypatch):
 def test_the_demo():
     output = subprocess.check_output([sys.executable, ROOT / "tests/benchmarks/demo.py"], text=True)
     assert re.search(r"HEALTHY .*'trash_rows': 0}$", output)
+
+
+def test_go_imports_run_down_the_table_of_packages():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    rows = re.findall(r"^\| (`.*?) \|", page[: page.index("## The way of the data")], re.MULTILINE)
+    level = {name: i for i, row in enumerate(rows[1:]) for name in re.findall(r"`(\w+)`", row)}
+    internal = ROOT / "native" / "internal"
+    assert set(level) == {path.name for path in internal.iterdir()}
+    for path in internal.rglob("*.go"):
+        own = path.relative_to(internal).parts[0]
+        imported = re.findall(r'"basalticred/native/internal/(\w+)', path.read_text())
+        assert [name for name in imported if level[name] < level[own]] == [], path
