@@ -42,7 +42,9 @@ func br_job_wait(handle C.br_job, timeout C.int, event *C.br_event) C.int {
 		next = job.Failure(err)
 	}
 	done, total := s.Progress()
-	event.file, event.bytes_done, event.bytes_total = C.int64_t(next.File), C.int64_t(done), C.int64_t(total)
+	event.file = C.int64_t(next.File)
+	event.bytes_done = C.int64_t(done)
+	event.bytes_total = C.int64_t(total)
 	if next.Message != nil {
 		event.message = C.CString(string(next.Message))
 	}

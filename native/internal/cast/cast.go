@@ -60,7 +60,9 @@ func toText(from, to arrow.DataType) Func {
 		text := column.Texts(data)
 		var failed kernel.Mask
 		if column.IsText(to) && !column.IsText(from) {
-			failed = kernel.MaskOf(data.Len(), func(row int) bool { return valid.Allows(row) && !utf8.Valid(text(row)) })
+			failed = kernel.MaskOf(data.Len(), func(row int) bool {
+				return valid.Allows(row) && !utf8.Valid(text(row))
+			})
 			valid = failed.Clone().Not().And(valid)
 		}
 		return column.NewTexts(to, data.Len(), valid, text), failed
@@ -93,18 +95,22 @@ func toStruct(from arrow.DataType, to *arrow.StructType, locale cell.Locale) Fun
 	if !ok {
 		return nil
 	}
-	sources, casts := slices.Repeat([]int{-1}, to.NumFields()), make([]Func, to.NumFields())
+	sources := slices.Repeat([]int{-1}, to.NumFields())
+	casts := make([]Func, to.NumFields())
 	for i, field := range source.Fields() {
 		j := column.Match(to.Fields(), field.Name)
 		if j < 0 || sources[j] >= 0 {
 			return nil
 		}
-		if sources[j], casts[j] = i, New(field.Type, to.Field(j).Type, locale); casts[j] == nil {
+		sources[j] = i
+		casts[j] = New(field.Type, to.Field(j).Type, locale)
+		if casts[j] == nil {
 			return nil
 		}
 	}
 	return func(data arrow.ArrayData) (arrow.ArrayData, kernel.Mask) {
-		fields, failed := make([]arrow.ArrayData, len(sources)), kernel.NewMask(data.Len())
+		fields := make([]arrow.ArrayData, len(sources))
+		failed := kernel.NewMask(data.Len())
 		for j, i := range sources {
 			if i < 0 {
 				fields[j] = column.NewNulls(to.Field(j).Type, data.Len())
@@ -134,7 +140,9 @@ func toList[O int32 | int64](from arrow.DataType, to arrow.ListLikeType, locale 
 		data = column.Take(data, column.All(data.Len()))
 		defer data.Release()
 		values, unfit := elements.Apply(&column.Vector{Data: data.Children()[0]})
-		span, offsets, valid := column.Spans(data), mem.Zeroed[O](data.Len()+1), column.Validity(data)
+		span := column.Spans(data)
+		offsets := mem.Zeroed[O](data.Len() + 1)
+		valid := column.Validity(data)
 		failed := kernel.MaskOf(data.Len(), func(row int) bool {
 			start, end := span(row)
 			offsets[row+1] = O(end)

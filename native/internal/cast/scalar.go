@@ -73,13 +73,16 @@ func toScalar(from, to arrow.DataType, locale cell.Locale) Func {
 	write, width := writer(to), max(1, column.Width(to))
 	var parse func([]byte) (number, bool)
 	if fromText {
-		if parse = parser(to, locale); parse == nil {
+		parse = parser(to, locale)
+		if parse == nil {
 			return nil
 		}
 	}
 	return func(data arrow.ArrayData) (arrow.ArrayData, kernel.Mask) {
 		rows := data.Len()
-		valid, failed, out := kernel.Filled(rows, true).And(column.Validity(data)), kernel.NewMask(rows), mem.Zeroed[byte](rows*width)
+		valid := kernel.Filled(rows, true).And(column.Validity(data))
+		failed := kernel.NewMask(rows)
+		out := mem.Zeroed[byte](rows * width)
 		var text func(int) []byte
 		var read func(int) number
 		if fromText {
@@ -101,7 +104,8 @@ func toScalar(from, to arrow.DataType, locale cell.Locale) Func {
 				failed.Set(row)
 			}
 		}
-		if valid.AndNot(failed); to.ID() == arrow.BOOL {
+		valid.AndNot(failed)
+		if to.ID() == arrow.BOOL {
 			defer mem.Put(out)
 			return column.NewBools(kernel.Within(out, 1, 0), valid), failed
 		}

@@ -62,13 +62,21 @@ func Doctor(env *format.Env, dir string, heal bool) (*Diagnosis, error) {
 	if err := c.compare(heal); err != nil {
 		return nil, err
 	}
-	d := &Diagnosis{Status: "HEALTHY", Modified: c.in(modified), Unindexed: c.in(unindexed), Missing: append([]string{}, c.missing...)}
+	d := &Diagnosis{
+		Status:    "HEALTHY",
+		Modified:  c.in(modified),
+		Unindexed: c.in(unindexed),
+		Missing:   append([]string{}, c.missing...),
+	}
 	d.Total = len(c.Files) - len(c.in(vanished))
-	if d.Healthy = d.Total - len(d.Modified) - len(d.Unindexed); c.sound && d.Healthy == d.Total && len(d.Missing) == 0 {
+	d.Healthy = d.Total - len(d.Modified) - len(d.Unindexed)
+	if c.sound && d.Healthy == d.Total && len(d.Missing) == 0 {
 		return d, nil
 	}
-	if d.Status = "DRIFT_DETECTED"; heal {
-		if d.Healed, err = c.heal(); d.Healed {
+	d.Status = "DRIFT_DETECTED"
+	if heal {
+		d.Healed, err = c.heal()
+		if d.Healed {
 			d.Status = "HEALED"
 		}
 	}
@@ -90,7 +98,8 @@ func (c *checkup) find(rel string, expected int) int {
 	if expected < len(c.Files) && c.Files[expected].Rel == rel {
 		return expected
 	}
-	if i, ok := slices.BinarySearchFunc(c.Files, rel, func(f target.File, rel string) int { return strings.Compare(f.Rel, rel) }); ok {
+	byRel := func(f target.File, rel string) int { return strings.Compare(f.Rel, rel) }
+	if i, ok := slices.BinarySearchFunc(c.Files, rel, byRel); ok {
 		return i
 	}
 	return -1
@@ -113,18 +122,21 @@ func (c *checkup) readMap(visit func(e *Entry, file int)) error {
 }
 
 func (c *checkup) compare(healing bool) error {
-	c.states, c.hashes = make([]state, len(c.Files)), make([]string, len(c.Files))
+	c.states = make([]state, len(c.Files))
+	c.hashes = make([]string, len(c.Files))
 	err := c.readMap(func(e *Entry, file int) {
 		switch {
 		case file < 0:
 			c.missing = append(c.missing, strings.Clone(e.Rel))
 		case e.matches(c.Files[file].Stat):
-			c.states[file], c.hashes[file] = healthy, strings.Clone(e.Hash)
+			c.states[file] = healthy
+			c.hashes[file] = strings.Clone(e.Hash)
 		default:
 			c.states[file] = modified
 		}
 	})
-	if c.sound = err == nil; c.sound {
+	c.sound = err == nil
+	if c.sound {
 		if c.options.Fingerprint == byBLAKE3 {
 			err = c.rehash()
 		}
@@ -140,7 +152,8 @@ func (c *checkup) compare(healing bool) error {
 		return err
 	}
 	var source string
-	if c.options, source, err = salvageOptions(c.env, c.Root); healing {
+	c.options, source, err = salvageOptions(c.env, c.Root)
+	if healing {
 		c.env.Notes.Add("the map is damaged, and is built again with "+source, filepath.Join(c.Root, MapName))
 	}
 	return err

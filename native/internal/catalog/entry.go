@@ -99,7 +99,8 @@ func Digest(values ...any) string {
 
 // trusted returns the reader's notes if the entry holds for this version of the file under this call's options.
 func (e *Entry) trusted(env *format.Env, stat vfs.Stat) (notes readerNotes, ok bool) {
-	ok = e.matches(stat) && json.Unmarshal([]byte(e.Reader), &notes) == nil && notes.Settings == ReadSettings(env, e.Rel)
+	ok = e.matches(stat) && json.Unmarshal([]byte(e.Reader), &notes) == nil &&
+		notes.Settings == ReadSettings(env, e.Rel)
 	return notes, ok
 }
 

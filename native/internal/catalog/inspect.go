@@ -32,7 +32,8 @@ type Findings struct {
 }
 
 func (f *Findings) merge(other Findings) {
-	f.Entries, f.Restless = append(f.Entries, other.Entries...), append(f.Restless, other.Restless...)
+	f.Entries = append(f.Entries, other.Entries...)
+	f.Restless = append(f.Restless, other.Restless...)
 	for rel, err := range other.Unreadable {
 		if f.Unreadable == nil {
 			f.Unreadable = map[string]*fault.Error{}
@@ -105,7 +106,10 @@ func (e *Entry) fill(env *format.Env, options Options, t *input.Table) error {
 	}{s.rows, columns})
 	locators, _ := json.Marshal(s.finishLocators())
 	notes, _ := json.Marshal(readerNotes{ReadSettings(env, e.Rel), input.SchemaID(t.Schema()), t.Remember(), s.marks})
-	e.Rows, e.Stats, e.Locators, e.Reader = s.rows, string(stats), string(locators), string(notes)
+	e.Rows = s.rows
+	e.Stats = string(stats)
+	e.Locators = string(locators)
+	e.Reader = string(notes)
 	var err error
 	if options.Fingerprint == byBLAKE3 {
 		e.Hash, err = hashFile(env, t.Path)
@@ -131,7 +135,12 @@ func hashFile(env *format.Env, path string) (string, error) {
 	return hex.EncodeToString(hasher.Sum(nil)), nil
 }
 
-func inspectAll(env *format.Env, cluster target.Cluster, options Options, files []target.File) (found Findings, err error) {
+func inspectAll(
+	env *format.Env,
+	cluster target.Cluster,
+	options Options,
+	files []target.File,
+) (found Findings, err error) {
 	err = target.Step[Findings]{
 		Name: InspectStep, Plan: options, Merge: found.merge,
 		Do: func(files []target.File) (Findings, error) { return Inspect(env, options, files) },

@@ -41,15 +41,17 @@ func Locate(env *format.Env, dir string, row int64) (found *Location, err error)
 		}
 		found = &Location{Rel: strings.Clone(e.Rel), FileOffset: row - e.firstRow}
 		if l := e.locate(found.FileOffset); l != nil {
-			found.RowGroup, found.RowInGroup, found.PageIndexed = &l.Ordinal, new(found.FileOffset-l.FirstRow), l.PageIndexed
+			found.RowGroup = &l.Ordinal
+			found.RowInGroup = new(found.FileOffset - l.FirstRow)
+			found.PageIndexed = l.PageIndexed
 		}
 		return task.ErrEnough
 	})
 	return found, err
 }
 
-// nearest returns the entries of the nearest map above a target for those of its files that are unchanged, by their index.
-// A map is only a shortcut here, so one that cannot be used gives none.
+// nearest returns the entries of the nearest map above a target for those of its files that are
+// unchanged, by their index. A map is only a shortcut here, so one that cannot be used gives none.
 func nearest(env *format.Env, t *target.Target) map[int]*Entry {
 	m, err := openMap(env, t.Root)
 	for root := t.Root; vfs.Missing(err) && root != "/"; m, err = openMap(env, root) {

@@ -60,7 +60,8 @@ func salvageOptions(env *format.Env, root string) (Options, string, error) {
 	for i, read := range []func(format.File) (*arrow.Schema, error){ipc.FooterSchema, ipc.LeadingSchema} {
 		if schema, err := read(format.File{File: file, Env: env}); err == nil {
 			if options, err := optionsOf(schema); err == nil || fault.Is(err, fault.Mismatch) {
-				return options, []string{"the options in its footer", "the options at its start"}[i], fault.InFile(file.Path, err)
+				return options, []string{"the options in its footer", "the options at its start"}[i], fault.InFile(
+					file.Path, err)
 			}
 		}
 	}
@@ -80,12 +81,15 @@ func (m *storedMap) pages(visit func(*page) error) error {
 	return m.guard(func() error {
 		var columns [colCheck + 1]int
 		for i, field := range mapFields {
-			columns[i] = slices.IndexFunc(m.Schema().Fields(), func(f arrow.Field) bool { return f.Name == field.Name && arrow.TypeEqual(f.Type, field.Type) })
+			columns[i] = slices.IndexFunc(m.Schema().Fields(), func(f arrow.Field) bool {
+				return f.Name == field.Name && arrow.TypeEqual(f.Type, field.Type)
+			})
 		}
 		next, _, err := m.Scan(format.Request{Columns: format.All(m.Schema().NumFields())})
 		for err == nil {
 			var part *format.Part
-			if part, err = next(); part == nil {
+			part, err = next()
+			if part == nil {
 				break
 			}
 			err = part.Read(func(chunk *format.Chunk) error {
@@ -127,11 +131,18 @@ func (p *page) number(col, row int) int64 {
 // entry returns a row whose strings last only as long as the page.
 func (p *page) entry(row int) Entry {
 	e := Entry{
-		Rel: p.text(colRel, row), Size: p.number(colSize, row), MtimeMs: p.number(colMtime, row), Rows: p.number(colRows, row),
-		Stats: p.text(colStats, row), Locators: p.text(colLocators, row), Hash: p.text(colHash, row), Reader: p.text(colReader, row),
+		Rel:      p.text(colRel, row),
+		Size:     p.number(colSize, row),
+		MtimeMs:  p.number(colMtime, row),
+		Rows:     p.number(colRows, row),
+		Stats:    p.text(colStats, row),
+		Locators: p.text(colLocators, row),
+		Hash:     p.text(colHash, row),
+		Reader:   p.text(colReader, row),
 	}
 	if e.Reader != "" {
-		e.corrupt = p.columns[colCheck] < 0 || column.Values[uint32](p.Borrow(p.columns[colCheck]).Data)[row] != e.checksum()
+		e.corrupt = p.columns[colCheck] < 0 ||
+			column.Values[uint32](p.Borrow(p.columns[colCheck]).Data)[row] != e.checksum()
 	}
 	return e
 }
@@ -149,7 +160,8 @@ func (m *storedMap) entries(visit func(*Entry) error) error {
 	var e Entry
 	return m.pages(func(p *page) error {
 		for row := range p.Len {
-			if e = p.entry(row); e.Rel == "" || e.Rows < 0 || p.columns[colFirstRow] >= 0 && p.number(colFirstRow, row) != firstRow {
+			e = p.entry(row)
+			if e.Rel == "" || e.Rows < 0 || p.columns[colFirstRow] >= 0 && p.number(colFirstRow, row) != firstRow {
 				return fault.Damaged("its entries do not add up")
 			}
 			e.firstRow, firstRow = firstRow, firstRow+e.Rows

@@ -36,17 +36,35 @@ var mapFields = []arrow.Field{
 	{Name: "entry_crc32c", Type: arrow.PrimitiveTypes.Uint32, Nullable: true},
 }
 
+// The newest format that is understood, and the one that is written.
+const mapVersion, mapSchema = 1, 3
+
+// Keys of the schema's metadata.
 const (
-	mapVersion, mapSchema = 1, 3
-	readOptionsKey        = "basaltic_red.read_options"
+	versionKey      = "bazan.version"
+	schemaKey       = "bazan.map_schema"
+	strideKey       = "bazan.checkpoint_stride_rows"
+	fingerprintKey  = "bazan.fingerprint"
+	statsColumnsKey = "bazan.stats_columns"
+	readOptionsKey  = "basaltic_red.read_options"
 )
 
 func (o Options) metadata() arrow.Metadata {
+	var keys, values []string
+	add := func(key, value string) {
+		keys = append(keys, key)
+		values = append(values, value)
+	}
 	columns, _ := json.Marshal(o.StatsColumns)
-	keys := []string{"bazan.kind", "bazan.version", "bazan.payload", "bazan.map_schema", "bazan.checkpoint_stride_rows", "bazan.fingerprint", "bazan.stats_columns"}
-	values := []string{"lake_map", strconv.Itoa(mapVersion), "arrow_ipc", strconv.Itoa(mapSchema), strconv.FormatInt(o.Stride, 10), o.Fingerprint, string(columns)}
+	add("bazan.kind", "lake_map")
+	add(versionKey, strconv.Itoa(mapVersion))
+	add("bazan.payload", "arrow_ipc")
+	add(schemaKey, strconv.Itoa(mapSchema))
+	add(strideKey, strconv.FormatInt(o.Stride, 10))
+	add(fingerprintKey, o.Fingerprint)
+	add(statsColumnsKey, string(columns))
 	if read, _ := json.Marshal(o.Read); string(read) != "{}" {
-		keys, values = append(keys, readOptionsKey), append(values, string(read))
+		add(readOptionsKey, string(read))
 	}
 	return arrow.NewMetadata(keys, values)
 }
@@ -54,21 +72,24 @@ func (o Options) metadata() arrow.Metadata {
 // optionsOf checks that a schema is a map's, and returns its options.
 func optionsOf(schema *arrow.Schema) (Options, error) {
 	o, metadata := defaultOptions, schema.Metadata().ToMap()
-	for key, newest := range map[string]int{"bazan.version": mapVersion, "bazan.map_schema": mapSchema} {
+	for key, newest := range map[string]int{versionKey: mapVersion, schemaKey: mapSchema} {
 		if n, _ := strconv.Atoi(metadata[key]); n > newest {
-			return o, fault.New(fault.Mismatch, "it is a map of a newer format (%s is %d). Upgrade basaltic-red, or replace it with create_map", key, n)
+			return o, fault.New(fault.Mismatch,
+				"it is a map of a newer format (%s is %d). Upgrade basaltic-red, or replace it with create_map", key,
+				n)
 		}
 	}
 	sound := schema.NumFields() > colStats
 	for i, field := range mapFields[:min(schema.NumFields(), colReader)] {
 		sound = sound && schema.Field(i).Name == field.Name && arrow.TypeEqual(schema.Field(i).Type, field.Type)
 	}
-	for key, into := range map[string]any{"bazan.checkpoint_stride_rows": &o.Stride, "bazan.stats_columns": &o.StatsColumns, readOptionsKey: &o.Read} {
+	inJSON := map[string]any{strideKey: &o.Stride, statsColumnsKey: &o.StatsColumns, readOptionsKey: &o.Read}
+	for key, into := range inJSON {
 		if value, ok := metadata[key]; ok {
 			sound = sound && json.Unmarshal([]byte(value), into) == nil
 		}
 	}
-	if fingerprint, ok := metadata["bazan.fingerprint"]; ok || schema.NumFields() > colHash && len(metadata) > 0 {
+	if fingerprint, ok := metadata[fingerprintKey]; ok || schema.NumFields() > colHash && len(metadata) > 0 {
 		o.Fingerprint = fingerprint
 	}
 	if !sound || o.Stride <= 0 || o.Fingerprint != byMetadata && o.Fingerprint != byBLAKE3 {

@@ -30,34 +30,42 @@ func writeMap(env *format.Env, root string, options Options, entries []*Entry) e
 			return err
 		}
 		builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
+		flush := func() error { return cmp.Or(w.Write(builder.NewRecordBatch()), env.Err()) }
 		var firstRow int64
-		for i, size := 0, 0; i <= len(entries) && err == nil; i++ {
-			if i == len(entries) || size > batchBytes {
-				err, size = cmp.Or(w.Write(builder.NewRecordBatch()), env.Err()), 0
+		size := 0
+		for _, e := range entries {
+			if size > batchBytes {
+				if err := flush(); err != nil {
+					return err
+				}
+				size = 0
 			}
-			if i < len(entries) {
-				e := entries[i]
-				e.appendTo(builder, firstRow)
-				firstRow, size = firstRow+e.Rows, size+len(e.Rel)+len(e.Stats)+len(e.Locators)+len(e.Reader)
-			}
+			e.appendTo(builder, firstRow)
+			firstRow += e.Rows
+			size += len(e.Rel) + len(e.Stats) + len(e.Locators) + len(e.Reader)
 		}
-		return cmp.Or(err, w.Close(), buffered.Flush())
+		return cmp.Or(flush(), w.Close(), buffered.Flush())
 	})
 }
 
-func (e *Entry) appendTo(b *array.RecordBuilder, firstRow int64) {
-	stored := *e
-	stored.Locators = cmp.Or(e.Locators, "[]")
-	for col, text := range [...]string{colRel: e.Rel, colStats: e.Stats, colLocators: stored.Locators, colHash: e.Hash, colReader: e.Reader} {
-		if texts, ok := b.Field(col).(*array.StringBuilder); ok && text == "" && mapFields[col].Nullable {
-			texts.AppendNull()
-		} else if ok {
-			texts.Append(text)
+func (e Entry) appendTo(b *array.RecordBuilder, firstRow int64) {
+	text := func(col int, value string) {
+		if value == "" && mapFields[col].Nullable {
+			b.Field(col).AppendNull()
+		} else {
+			b.Field(col).(*array.StringBuilder).Append(value)
 		}
 	}
-	b.Field(colSize).(*array.Uint64Builder).Append(uint64(e.Size))
+	count := func(col int, value int64) { b.Field(col).(*array.Uint64Builder).Append(uint64(value)) }
+	e.Locators = cmp.Or(e.Locators, "[]") // The oldest maps have none.
+	text(colRel, e.Rel)
+	count(colSize, e.Size)
 	b.Field(colMtime).(*array.Int64Builder).Append(e.MtimeMs)
-	b.Field(colRows).(*array.Uint64Builder).Append(uint64(e.Rows))
-	b.Field(colFirstRow).(*array.Uint64Builder).Append(uint64(firstRow))
-	b.Field(colCheck).(*array.Uint32Builder).Append(stored.checksum())
+	count(colRows, e.Rows)
+	text(colStats, e.Stats)
+	count(colFirstRow, firstRow)
+	text(colLocators, e.Locators)
+	text(colHash, e.Hash)
+	text(colReader, e.Reader)
+	b.Field(colCheck).(*array.Uint32Builder).Append(e.checksum())
 }

@@ -40,11 +40,13 @@ type slicer struct {
 // they can be united as if the whole had been read. A map spares it the files and blocks outside the slice.
 func Read(opener *input.Opener, t *target.Target, slice Slice, out input.Output) error {
 	s := &slicer{Opener: opener, Slice: slice, out: out, schemas: map[string]bool{}, found: map[string]bool{}}
-	s.Offset, s.Limit = min(s.Offset, Everything), min(s.Limit, Everything)
+	s.Offset = min(s.Offset, Everything)
+	s.Limit = min(s.Limit, Everything)
 	entries := nearest(opener.Env, t)
 	for i, file := range t.Files {
 		e := entries[i]
-		if notes, ok := e.trusted(s.Env, file.Stat); ok && s.schemas[notes.Schema] && (s.Limit == 0 || e.Rows <= s.Offset) {
+		notes, ok := e.trusted(s.Env, file.Stat)
+		if ok && s.schemas[notes.Schema] && (s.Limit == 0 || e.Rows <= s.Offset) {
 			s.Offset = max(0, s.Offset-e.Rows)
 			continue
 		}
@@ -90,11 +92,13 @@ func (s *slicer) readFile(index int, file target.File, e *Entry, last bool) erro
 			})
 		}
 		if id := input.SchemaID(t.Schema()); err == nil && !s.schemas[id] {
-			if s.schemas[id] = true; taken == 0 {
+			s.schemas[id] = true
+			if taken == 0 {
 				err = s.out.Send(index, input.EmptyBatch(t.Project(columns)).Record())
 			}
 		}
-		if s.Limit -= taken; taken > 0 {
+		s.Limit -= taken
+		if taken > 0 {
 			s.Offset = 0
 		} else if err == nil && !last && s.Limit > 0 && s.Offset > 0 {
 			var rows int64

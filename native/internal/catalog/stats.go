@@ -41,7 +41,8 @@ type summary struct {
 }
 
 func (s *summary) merge(other summary) {
-	if s.nulls += other.nulls; other.low == nil {
+	s.nulls += other.nulls
+	if other.low == nil {
 		return
 	}
 	if s.low == nil || other.low.compare(s.low) < 0 {
@@ -54,7 +55,8 @@ func (s *summary) merge(other summary) {
 
 // summarize takes an array that is not dictionary encoded.
 func summarize(data arrow.ArrayData) summary {
-	t, rows := column.Storage(data.DataType()), kernel.Filled(data.Len(), true).And(column.Validity(data))
+	t := column.Storage(data.DataType())
+	rows := kernel.Filled(data.Len(), true).And(column.Validity(data))
 	s := summary{nulls: int64(data.Len() - rows.Count())}
 	var less func(a, b int) bool
 	var ticks []int64
@@ -70,7 +72,8 @@ func summarize(data arrow.ArrayData) summary {
 	default:
 		var fits bool
 		ticks, fits = column.Ints(data)
-		if less = func(a, b int) bool { return ticks[a] < ticks[b] }; !fits {
+		less = func(a, b int) bool { return ticks[a] < ticks[b] }
+		if !fits {
 			less = func(a, b int) bool { return column.BigInt(data, a).Cmp(column.BigInt(data, b)) < 0 }
 		}
 	}

@@ -36,12 +36,14 @@ func (s *survey) run(env *format.Env, wanted []string) error {
 		if !hasStats(field.Type) || wanted != nil && !slices.Contains(wanted, field.Name) {
 			continue
 		}
-		if s.summaries[col] = (&summary{}); known == nil || !s.summaries[col].fromMetadata(known, col) {
+		s.summaries[col] = (&summary{})
+		if known == nil || !s.summaries[col].fromMetadata(known, col) {
 			request.Columns = append(request.Columns, col)
 		}
 	}
 	if known != nil {
-		if s.locators = known.Locators(); len(request.Columns) == 0 {
+		s.locators = known.Locators()
+		if len(request.Columns) == 0 {
 			for _, l := range s.locators {
 				s.rows += l.RowCount
 			}
@@ -106,7 +108,8 @@ func (s *survey) addMarks(seen sighting) {
 	gap := max(markBytes, s.File.Size/maxMarks)
 	for row, offset := range seen.offsets {
 		if offset >= s.marked+gap {
-			s.marks, s.marked = append(s.marks, s.rows+int64(row), offset), offset
+			s.marks = append(s.marks, s.rows+int64(row), offset)
+			s.marked = offset
 		}
 	}
 }
@@ -116,7 +119,8 @@ func (s *survey) finishLocators() []format.Locator {
 	end := format.Locator{FirstRow: s.rows, FirstByte: &s.File.Size}
 	for i := len(s.locators) - 1; i >= 0; i-- {
 		l := &s.locators[i]
-		if l.RowCount = end.FirstRow - l.FirstRow; l.FirstByte != nil && l.TotalByteSize == 0 && s.IsGuessed() {
+		l.RowCount = end.FirstRow - l.FirstRow
+		if l.FirstByte != nil && l.TotalByteSize == 0 && s.IsGuessed() {
 			l.TotalByteSize = *end.FirstByte - *l.FirstByte
 			l.CompressedSize = l.TotalByteSize
 		}

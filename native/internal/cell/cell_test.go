@@ -31,7 +31,8 @@ func TestDaysAgreeWithTime(t *testing.T) {
 		for month := 1; month <= 12; month++ {
 			for _, day := range []int{1, 28, 29, 30, 31} {
 				want := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-				if got, ok := Days(year, month, day); ok != (want.Day() == day) || ok && got*SecondsPerDay != want.Unix() {
+				got, ok := Days(year, month, day)
+				if ok != (want.Day() == day) || ok && got*SecondsPerDay != want.Unix() {
 					t.Fatalf("Days(%d, %d, %d) = %d, %v", year, month, day, got, ok)
 				}
 			}

@@ -83,7 +83,8 @@ var monthNames = strings.Fields("january february march april may june july augu
 // monthNamed returns the number of the English month that word names or abbreviates, or -1.
 func monthNamed(word []byte) int {
 	for i, name := range monthNames {
-		if n := len(word); (n == 3 || n == len(name) || n == 4 && i == 8) && strings.EqualFold(name[:n], mem.String(word)) {
+		n := len(word)
+		if (n == 3 || n == len(name) || n == 4 && i == 8) && strings.EqualFold(name[:n], mem.String(word)) {
 			return i + 1
 		}
 	}
@@ -104,7 +105,8 @@ func spokenClock(text []byte) (Time, bool) {
 	}
 	t, ok := Clock(Trim(padded[:len(padded)-2]))
 	ok = ok && !t.Zoned && t.Seconds >= 3600 && t.Seconds < 13*3600
-	if t.Seconds %= 12 * 3600; suffix == "PM" {
+	t.Seconds %= 12 * 3600
+	if suffix == "PM" {
 		t.Seconds += 12 * 3600
 	}
 	return t, ok

@@ -11,7 +11,8 @@ import (
 
 var (
 	isoDuration = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(strings.ReplaceAll(`^p(?:(#)w)?(?:(#)d)?(?:t(?:(#)h)?(?:(#)m)?(?:(#)s)?)?$`, "#", `\d+(?:\.\d+)?`))
+		return regexp.MustCompile(
+			strings.ReplaceAll(`^p(?:(#)w)?(?:(#)d)?(?:t(?:(#)h)?(?:(#)m)?(?:(#)s)?)?$`, "#", `\d+(?:\.\d+)?`))
 	})
 	durationTerm = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^\s*(\d+(?:\.\d+)?)\s*([a-z]+)`)
@@ -55,7 +56,8 @@ func Duration(text string) (*big.Rat, bool) {
 			return nil, false
 		}
 		total.Add(total, amount.Mul(amount, big.NewRat(nanos, 1e9)))
-		if text = text[len(term[0]):]; text == "" {
+		text = text[len(term[0]):]
+		if text == "" {
 			break
 		}
 	}

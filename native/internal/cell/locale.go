@@ -50,7 +50,9 @@ func (l *Locale) Plain(text []byte, scratch *[64]byte) []byte {
 	run, grouped := 0, false
 	for len(digits) > 0 {
 		if isDigit(digits[0]) {
-			plain, digits, run = append(plain, digits[0]), digits[1:], run+1
+			plain = append(plain, digits[0])
+			digits = digits[1:]
+			run++
 			continue
 		}
 		width := l.groupMark(digits)
@@ -60,7 +62,9 @@ func (l *Locale) Plain(text []byte, scratch *[64]byte) []byte {
 		if run == 0 || run > 3 || grouped && run != 3 || !grouped && plain[len(plain)-run] == '0' {
 			return nil
 		}
-		digits, run, grouped = digits[width:], 0, true
+		digits = digits[width:]
+		run = 0
+		grouped = true
 	}
 	if grouped && run != 3 || len(digits) > 1 && bytes.ContainsAny(digits[1:], ".,") {
 		return nil

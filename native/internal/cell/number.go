@@ -72,7 +72,27 @@ func Int(text []byte) (int64, bool) {
 }
 
 // PowersOfTen holds the powers that a float64 and an int64 both hold exactly.
-var PowersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
+var PowersOfTen = [...]float64{
+	1,
+	1e1,
+	1e2,
+	1e3,
+	1e4,
+	1e5,
+	1e6,
+	1e7,
+	1e8,
+	1e9,
+	1e10,
+	1e11,
+	1e12,
+	1e13,
+	1e14,
+	1e15,
+	1e16,
+	1e17,
+	1e18,
+}
 
 // Float reads a decimal number, NaN or an infinity, rounded to the nearest float64.
 func Float(text []byte) (float64, bool) {
@@ -102,7 +122,8 @@ func Float(text []byte) (float64, bool) {
 
 func anyFloat(text []byte) (float64, bool) {
 	// strconv also reads hexadecimal, and allocates for each word that it refuses.
-	if first := unsigned(text)[0] | 0x20; first > '9' && first != 'n' && first != 'i' || bytes.ContainsAny(text, "xX_ ") {
+	first := unsigned(text)[0] | 0x20
+	if first > '9' && first != 'n' && first != 'i' || bytes.ContainsAny(text, "xX_ ") {
 		return 0, false
 	}
 	value, err := strconv.ParseFloat(mem.String(text), 64)

@@ -35,7 +35,9 @@ func (t Time) Exact() *big.Rat {
 func (t Time) In(zone *time.Location) Time {
 	if !t.Zoned {
 		wall := time.Unix(t.Seconds, 0).UTC()
-		t.Seconds = time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), 0, zone).Unix()
+		year, month, day := wall.Date()
+		hour, minute, second := wall.Clock()
+		t.Seconds = time.Date(year, month, day, hour, minute, second, 0, zone).Unix()
 		t.Zoned = true
 	}
 	return t
@@ -66,7 +68,8 @@ func Days(year, month, day int) (int64, bool) {
 	}
 	start, end := daysBefore[month-1], daysBefore[month]
 	if year%4 == 0 && (year%100 != 0 || year%400 == 0) && month >= 2 {
-		if end++; month > 2 {
+		end++
+		if month > 2 {
 			start++
 		}
 	}
@@ -94,16 +97,21 @@ func ISO(text []byte) (Time, bool) {
 
 // Clock reads a time of day, HH:MM with optional seconds, fraction and offset.
 func Clock(text []byte) (Time, bool) {
-	hour, minute, second := two(text, 0), two(text, 3), 0
+	hour := two(text, 0)
+	minute := two(text, 3)
+	second := 0
 	if hour > 23 || minute > 59 || text[2] != ':' {
 		return Time{}, false
 	}
 	t := Time{HasClock: true}
-	if text = text[5:]; len(text) > 0 && text[0] == ':' {
-		if second = two(text, 1); second > 59 {
+	text = text[5:]
+	if len(text) > 0 && text[0] == ':' {
+		second = two(text, 1)
+		if second > 59 {
 			return Time{}, false
 		}
-		if text = text[3:]; len(text) > 1 && (text[0] == '.' || text[0] == ',') && isDigit(text[1]) {
+		text = text[3:]
+		if len(text) > 1 && (text[0] == '.' || text[0] == ',') && isDigit(text[1]) {
 			text = text[1:]
 			for step := int64(1e8); step > 0 && len(text) > 0 && isDigit(text[0]); step /= 10 {
 				t.Nanos, text = t.Nanos+int64(text[0]-'0')*step, text[1:]

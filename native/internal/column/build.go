@@ -10,10 +10,18 @@ import (
 )
 
 // assemble makes an array, and takes over the caller's references to its buffers and children.
-func assemble(t arrow.DataType, rows int, valid kernel.Mask, buffers []*memory.Buffer, children ...arrow.ArrayData) *array.Data {
-	all, nulls := append(make([]*memory.Buffer, 1, 1+len(buffers)), buffers...), 0
+func assemble(
+	t arrow.DataType,
+	rows int,
+	valid kernel.Mask,
+	buffers []*memory.Buffer,
+	children ...arrow.ArrayData,
+) *array.Data {
+	all := append(make([]*memory.Buffer, 1, 1+len(buffers)), buffers...)
+	nulls := 0
 	if !valid.IsNil() {
-		if nulls = rows - valid.Count(); nulls > 0 {
+		nulls = rows - valid.Count()
+		if nulls > 0 {
 			all[0] = mem.Buffer(mem.Clone(valid.Words()))
 		}
 	}
@@ -73,11 +81,13 @@ func Retype(data arrow.ArrayData, t arrow.DataType, valid kernel.Mask) arrow.Arr
 	if t.ID() == arrow.NULL {
 		return NewNulls(t, data.Len())
 	}
-	buffers, nulls := append([]*memory.Buffer{nil}, data.Buffers()[1:]...), 0
+	buffers := append([]*memory.Buffer{nil}, data.Buffers()[1:]...)
+	nulls := 0
 	if !valid.IsNil() {
 		shifted := kernel.NewMask(data.Offset() + data.Len())
 		shifted.Paste(data.Offset(), valid.Bytes(), 0, data.Len())
-		buffers[0], nulls = mem.Buffer(mem.Clone(shifted.Words())), data.Len()-valid.Count()
+		buffers[0] = mem.Buffer(mem.Clone(shifted.Words()))
+		nulls = data.Len() - valid.Count()
 		defer buffers[0].Release()
 	}
 	retyped := array.NewData(t, data.Len(), buffers, data.Children(), nulls, data.Offset())

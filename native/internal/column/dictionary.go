@@ -34,7 +34,8 @@ func (d *Dictionary) Release() {
 	if d == nil {
 		return
 	}
-	if d.refs--; d.refs == 0 {
+	d.refs--
+	if d.refs == 0 {
 		d.Values.Release()
 		mem.Put(d.padded)
 	}
@@ -56,7 +57,8 @@ func (d *Dictionary) Verdict(key any, judge func() *kernel.Table) *kernel.Table 
 // PerCode returns a table with a verdict per code: those of entries, and then onNull.
 func PerCode(entries kernel.Mask, onNull bool) *kernel.Table {
 	table := kernel.NewMask(entries.Rows() + 1)
-	if copy(table.Words(), entries.Words()); onNull {
+	copy(table.Words(), entries.Words())
+	if onNull {
 		table.Set(entries.Rows())
 	}
 	return kernel.NewTable(table)
@@ -98,7 +100,8 @@ func (d *Dictionary) decode(codes []uint32, valid kernel.Mask) arrow.ArrayData {
 	case layout.ID() == arrow.NULL:
 		return NewNulls(t, len(codes))
 	}
-	panic(fault.New(fault.Value, "a dictionary of %s values cannot be decoded. Cast the column to its value type first", t))
+	panic(fault.New(fault.Value,
+		"a dictionary of %s values cannot be decoded. Cast the column to its value type first", t))
 }
 
 func (d *Dictionary) gather(codes []uint32, width int, hasNulls bool) []byte {
@@ -125,7 +128,8 @@ func (d *Dictionary) gather(codes []uint32, width int, hasNulls bool) []byte {
 }
 
 func gatherBytes[O offset](values arrow.ArrayData, codes []uint32, valid kernel.Mask) arrow.ArrayData {
-	entries, src := slots[O](values, 1, values.Len()+1), buffer(values, 2)
+	entries := slots[O](values, 1, values.Len()+1)
+	src := buffer(values, 2)
 	offsets, total := mem.Get[O](len(codes)+1), 0
 	offsets[0] = 0
 	for row, code := range codes {
@@ -141,7 +145,9 @@ func gatherBytes[O offset](values arrow.ArrayData, codes []uint32, valid kernel.
 	bytes := mem.Get[byte](total)
 	room := bytes[:cap(bytes)]
 	for row, code := range codes {
-		start, at, size := int(entries[code]), offsets[row], offsets[row+1]-offsets[row]
+		start := int(entries[code])
+		at := offsets[row]
+		size := offsets[row+1] - offsets[row]
 		if size <= 16 && start+16 <= cap(src) { // The next row overwrites the excess.
 			*(*[16]byte)(room[at:]) = [16]byte(src[start : start+16])
 		} else {

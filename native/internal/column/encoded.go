@@ -19,7 +19,8 @@ func Encoded(data arrow.ArrayData) *Vector {
 		values = data.Dictionary()
 		indices, _ = Ints(plain)
 	case *arrow.RunEndEncodedType:
-		values, indices = data.Children()[1], make([]int64, data.Len())
+		values = data.Children()[1]
+		indices = make([]int64, data.Len())
 		eachRun(data, func(run, from, to int) { kernel.Fill(indices[from:to], int64(run)) })
 	default:
 		return nil
@@ -34,7 +35,8 @@ func Encoded(data arrow.ArrayData) *Vector {
 			v.Release()
 			panic(fault.Damaged("an index of %d points outside its dictionary", index))
 		}
-		if v.Codes[row] = uint32(index); !present.Allows(row) || !known.Allows(int(index)) {
+		v.Codes[row] = uint32(index)
+		if !present.Allows(row) || !known.Allows(int(index)) {
 			v.Codes[row] = uint32(dict.Len())
 			v.Valid.Clear(row)
 		}
@@ -45,7 +47,9 @@ func Encoded(data arrow.ArrayData) *Vector {
 // Categorize returns an array of text as a coded vector of the dictionary type t.
 func Categorize(t *arrow.DictionaryType, data arrow.ArrayData) *Vector {
 	var entries TextBuilder
-	text, valid, codes := Texts(data), Validity(data), mem.Get[uint32](data.Len())
+	text := Texts(data)
+	valid := Validity(data)
+	codes := mem.Get[uint32](data.Len())
 	seen := map[string]uint32{}
 	for row := range codes {
 		if !valid.Allows(row) {

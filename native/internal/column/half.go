@@ -16,8 +16,8 @@ func RoundToHalf(value float64) float64 {
 	return math.Copysign(math.Inf(1), value)
 }
 
-// FromHalf returns the value of a half-precision float's bits.
-func FromHalf(bits uint16) float64 {
+// fromHalf returns the value of a half-precision float's bits.
+func fromHalf(bits uint16) float64 {
 	exponent, fraction := int(bits>>10&31), float64(bits&1023)
 	value := math.Ldexp(1024+fraction, exponent-25)
 	switch {

@@ -11,7 +11,9 @@ import (
 )
 
 // Convert returns values as another numeric type, on the Go heap.
-func Convert[To, From int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64](values []From) []To {
+func Convert[To, From int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64](
+	values []From,
+) []To {
 	converted := make([]To, len(values))
 	for i, value := range values {
 		converted[i] = To(value)
@@ -29,7 +31,7 @@ func Floats(data arrow.ArrayData) []float64 {
 	}
 	floats := make([]float64, data.Len())
 	for i, half := range Values[uint16](data) {
-		floats[i] = FromHalf(half)
+		floats[i] = fromHalf(half)
 	}
 	return floats
 }
@@ -55,7 +57,8 @@ func Ints(data arrow.ArrayData) ([]int64, bool) {
 		ints := Values[int64](data)
 		return ints, !unsigned || !slices.ContainsFunc(ints, func(n int64) bool { return n < 0 })
 	default:
-		ints, words := make([]int64, data.Len()), mem.Cast[int64](Raw(data))
+		ints := make([]int64, data.Len())
+		words := mem.Cast[int64](Raw(data))
 		for i := range ints {
 			value := words[i*width/8:][:width/8]
 			for _, high := range value[1:] {

@@ -54,7 +54,9 @@ func Render(data arrow.ArrayData) Renderer {
 		}
 	case timeLayout(t) != "":
 		ticks, _ := Ints(data)
-		layout, perSecond, factor := timeLayout(t), int64(cell.PowersOfTen[Scale(t)]), int64(1)
+		layout := timeLayout(t)
+		perSecond := int64(cell.PowersOfTen[Scale(t)])
+		factor := int64(1)
 		if id == arrow.DATE32 {
 			factor = cell.SecondsPerDay
 		}

@@ -40,8 +40,8 @@ func (s *Selection) Bits(m kernel.Mask) kernel.Mask {
 	return m.Extract(s.Mask)
 }
 
-// PickInto copies the selected values to dst, which has s.Count of them. It may overwrite spare capacity.
-func PickInto[T any](dst, values []T, s *Selection) {
+// pickInto copies the selected values to dst, which has s.Count of them. It may overwrite spare capacity.
+func pickInto[T any](dst, values []T, s *Selection) {
 	switch {
 	case s.isAll():
 		copy(dst, values)
@@ -55,17 +55,17 @@ func PickInto[T any](dst, values []T, s *Selection) {
 // Pick returns the selected values in a new block.
 func Pick[T any](values []T, s *Selection) []T {
 	picked := mem.Get[T](s.Count)
-	PickInto(picked, values, s)
+	pickInto(picked, values, s)
 	return picked
 }
 
-// PickBytes is PickInto for values of any width.
+// PickBytes is pickInto for values of any width.
 func PickBytes(dst, raw []byte, width int, s *Selection) {
 	switch width {
 	case 4:
-		PickInto(mem.Cast[uint32](dst), mem.Cast[uint32](raw), s)
+		pickInto(mem.Cast[uint32](dst), mem.Cast[uint32](raw), s)
 	case 8:
-		PickInto(mem.Cast[uint64](dst), mem.Cast[uint64](raw), s)
+		pickInto(mem.Cast[uint64](dst), mem.Cast[uint64](raw), s)
 	default:
 		for from, to := range s.Mask.Runs() {
 			dst = dst[copy(dst, raw[from*width:to*width]):]

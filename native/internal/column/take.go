@@ -23,22 +23,28 @@ func pickBuffer(data arrow.ArrayData, i, width int, s *Selection) *memory.Buffer
 // what rows only point into: dictionaries, the bytes of views and the like.
 func Take(data arrow.ArrayData, s *Selection) arrow.ArrayData {
 	t, valid := data.DataType(), s.Bits(Validity(data))
-	one := func(b *memory.Buffer) []*memory.Buffer { return []*memory.Buffer{b} }
+	// pick selects from the buffers after the validity bitmap, whose values have the given widths.
+	pick := func(widths ...int) (buffers []*memory.Buffer) {
+		for i, width := range widths {
+			buffers = append(buffers, pickBuffer(data, 1+i, width, s))
+		}
+		return buffers
+	}
 	switch layout := Storage(t).(type) {
 	case *arrow.NullType:
 		return NewNulls(t, s.Count)
 	case *arrow.BooleanType:
 		return NewFixed(t, s.Count, mem.Clone(s.Bits(Bools(data)).Words()), valid)
 	case *arrow.DictionaryType:
-		taken := assemble(t, s.Count, valid, one(pickBuffer(data, 1, Width(layout), s)))
+		taken := assemble(t, s.Count, valid, pick(Width(layout)))
 		values := Share(data.Dictionary())
 		defer values.Release()
 		taken.SetDictionary(values)
 		return taken
 	case arrow.FixedWidthDataType:
-		return assemble(t, s.Count, valid, one(pickBuffer(data, 1, Width(layout), s)))
+		return assemble(t, s.Count, valid, pick(Width(layout)))
 	case *arrow.StringViewType, *arrow.BinaryViewType:
-		buffers := append(one(pickBuffer(data, 1, len(view{}), s)), data.Buffers()[2:]...)
+		buffers := append(pick(len(view{})), data.Buffers()[2:]...)
 		for _, shared := range buffers[1:] {
 			if shared != nil {
 				shared.Retain()
@@ -60,13 +66,13 @@ func Take(data arrow.ArrayData, s *Selection) arrow.ArrayData {
 		if hasLargeOffsets(layout) {
 			width = 8
 		}
-		return assemble(t, s.Count, valid, append(one(pickBuffer(data, 1, width, s)), pickBuffer(data, 2, width, s)), shareChildren(data)...)
+		return assemble(t, s.Count, valid, pick(width, width), shareChildren(data)...)
 	case *arrow.StructType:
 		return NewStruct(t, s.Count, valid, takeFields(data, s))
 	case *arrow.SparseUnionType:
-		return assemble(t, s.Count, kernel.Mask{}, one(pickBuffer(data, 1, 1, s)), takeFields(data, s)...)
+		return assemble(t, s.Count, kernel.Mask{}, pick(1), takeFields(data, s)...)
 	case *arrow.DenseUnionType:
-		return assemble(t, s.Count, kernel.Mask{}, append(one(pickBuffer(data, 1, 1, s)), pickBuffer(data, 2, 4, s)), shareChildren(data)...)
+		return assemble(t, s.Count, kernel.Mask{}, pick(1, 4), shareChildren(data)...)
 	case *arrow.RunEndEncodedType:
 		return takeRuns(data, s)
 	}
@@ -113,7 +119,8 @@ func takeFields(data arrow.ArrayData, s *Selection) (fields []arrow.ArrayData) {
 }
 
 func takeOffsets[O offset](data arrow.ArrayData, s *Selection) []O {
-	offsets, taken := slots[O](data, 1, data.Len()+1), mem.Get[O](s.Count+1)
+	offsets := slots[O](data, 1, data.Len()+1)
+	taken := mem.Get[O](s.Count + 1)
 	taken[0] = 0
 	n := 0
 	for from, to := range s.Mask.Runs() {
@@ -127,8 +134,10 @@ func takeOffsets[O offset](data arrow.ArrayData, s *Selection) []O {
 }
 
 func takeBytes[O offset](data arrow.ArrayData, s *Selection, valid kernel.Mask) arrow.ArrayData {
-	offsets, taken := slots[O](data, 1, data.Len()+1), takeOffsets[O](data, s)
-	src, bytes := buffer(data, 2), mem.Get[byte](int(taken[s.Count]))
+	offsets := slots[O](data, 1, data.Len()+1)
+	taken := takeOffsets[O](data, s)
+	src := buffer(data, 2)
+	bytes := mem.Get[byte](int(taken[s.Count]))
 	rest := bytes
 	for from, to := range s.Mask.Runs() {
 		rest = rest[copy(rest, src[offsets[from]:offsets[to]]):]
@@ -166,7 +175,8 @@ func eachRun(data arrow.ArrayData, visit func(run, from, to int)) {
 }
 
 func takeRuns(data arrow.ArrayData, s *Selection) arrow.ArrayData {
-	endType, values := data.Children()[0].DataType(), data.Children()[1]
+	endType := data.Children()[0].DataType()
+	values := data.Children()[1]
 	keep := kernel.NewMask(values.Len())
 	var ends []int64
 	total := 0
@@ -177,7 +187,10 @@ func takeRuns(data arrow.ArrayData, s *Selection) arrow.ArrayData {
 			keep.Set(run)
 		}
 	})
-	children := []arrow.ArrayData{NewFixed(endType, len(ends), Narrow(ends, Width(endType)), kernel.Mask{}), Take(values, Select(keep))}
+	children := []arrow.ArrayData{
+		NewFixed(endType, len(ends), Narrow(ends, Width(endType)), kernel.Mask{}),
+		Take(values, Select(keep)),
+	}
 	defer ReleaseAll(children)
 	return array.NewData(data.DataType(), s.Count, []*memory.Buffer{nil}, children, 0, 0)
 }

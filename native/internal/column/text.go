@@ -24,7 +24,8 @@ func TextsIn(offsets []int32, text []byte) *TextBuilder { return &TextBuilder{of
 // Reserve makes room for more rows and bytes.
 func (b *TextBuilder) Reserve(rows, bytes int) {
 	if len(b.bytes)+bytes > math.MaxInt32 {
-		panic(fault.New(fault.Memory, "one batch holds more than 2 GB of text. Lower BASALTIC_RED_MAX_RAM_GB to get smaller ones"))
+		panic(fault.New(fault.Memory,
+			"one batch holds more than 2 GB of text. Lower BASALTIC_RED_MAX_RAM_GB to get smaller ones"))
 	}
 	if b.ends == nil {
 		b.ends = append(mem.Get[int32](rows + 1)[:0], 0)
@@ -56,7 +57,8 @@ func (b *TextBuilder) AppendSpans(data []byte, bounds []int32, gap int32) {
 	for i := range ends {
 		from, to := int(bounds[i]+gap), int(bounds[i+1])
 		if to-from <= 32 && from+32 <= cap(data) { // The next row overwrites the excess.
-			src, dst := (*[32]byte)(data[from:from+32]), (*[32]byte)(room[end:])
+			src := (*[32]byte)(data[from : from+32])
+			dst := (*[32]byte)(room[end:])
 			*(*[16]byte)(dst[:]) = [16]byte(src[:])
 			*(*[16]byte)(dst[16:]) = [16]byte(src[16:])
 		} else {

@@ -42,7 +42,8 @@ func NewCoded(t arrow.DataType, dict *Dictionary, codes []uint32, valid kernel.M
 
 // Repeat returns a string vector with the same text in every row.
 func Repeat(text string, rows int) *Vector {
-	dict := NewDictionary(NewTexts(arrow.BinaryTypes.String, 1, kernel.Mask{}, func(int) []byte { return []byte(text) }))
+	dict := NewDictionary(
+		NewTexts(arrow.BinaryTypes.String, 1, kernel.Mask{}, func(int) []byte { return []byte(text) }))
 	defer dict.Release()
 	return NewCoded(arrow.BinaryTypes.String, dict, mem.Zeroed[uint32](rows), kernel.Mask{})
 }

@@ -20,34 +20,47 @@ type Sink interface {
 	Add(col int, v *column.Vector, rows *column.Selection)
 }
 
-// Split gives the columns of a judged chunk to the sinks. trash may be nil.
-// Each column is decoded once, and freed before the next.
-func (p *Pass) Split(chunk *format.Chunk, at format.Position, v *rule.Verdicts, cleanRows, trashRows *column.Selection, clean, trash Sink) {
-	give := func(vector *column.Vector, fn func(*column.Vector)) {
+// Halves are the two sides of a chunk: their rows, and where those go. Trash may be nil.
+type Halves struct {
+	Clean, Trash         Sink
+	CleanRows, TrashRows *column.Selection
+}
+
+// Split gives the columns of a judged chunk to the sinks. Each is decoded once, and freed before the next.
+func (p *Pass) Split(chunk *format.Chunk, at format.Position, v *rule.Verdicts, to Halves) {
+	addData := func(i int, vector *column.Vector) {
 		defer vector.Release()
-		fn(vector)
+		to.Clean.Add(i, vector, to.CleanRows)
+		if to.Trash != nil {
+			to.Trash.Add(i, vector, to.TrashRows)
+		}
+	}
+	addAudit := func(i int, vector *column.Vector, rows *column.Selection) {
+		defer vector.Release()
+		to.Trash.Add(len(p.data)+i, vector, rows)
 	}
 	for i, col := range p.data {
-		give(chunk.Column(col), func(vector *column.Vector) {
-			if clean.Add(i, vector, cleanRows); trash != nil {
-				trash.Add(i, vector, trashRows)
-			}
-		})
+		addData(i, chunk.Column(col))
 	}
-	if trash == nil {
+	if to.Trash == nil {
 		return
 	}
-	all := column.All(trashRows.Count)
 	for i, kind := range p.audit {
 		if p.keeps(kind) {
-			give(chunk.Column(p.inherited[kind]), func(vector *column.Vector) { trash.Add(len(p.data)+i, vector, trashRows) })
+			addAudit(i, chunk.Column(p.inherited[kind]), to.TrashRows)
 		} else {
-			give(p.auditColumn(kind, chunk, at, v, trashRows), func(vector *column.Vector) { trash.Add(len(p.data)+i, vector, all) })
+			addAudit(i, p.auditColumn(kind, chunk, at, v, to.TrashRows), column.All(to.TrashRows.Count))
 		}
 	}
 }
 
-func (p *Pass) auditColumn(kind int, chunk *format.Chunk, at format.Position, v *rule.Verdicts, rows *column.Selection) *column.Vector {
+func (p *Pass) auditColumn(
+	kind int,
+	chunk *format.Chunk,
+	at format.Position,
+	v *rule.Verdicts,
+	rows *column.Selection,
+) *column.Vector {
 	t := auditFields[kind].Type
 	switch kind {
 	case errorCode:
@@ -91,7 +104,8 @@ func (p *Pass) flawColumn(kind int, chunk *format.Chunk, rows *column.Selection)
 	for row := range rows.Mask.Ones() {
 		text, known := earlier(row)
 		if flaw, flawed := chunk.Flaws[row]; flawed {
-			if text, known = []byte(flaw.Reason), true; kind == rawText {
+			text, known = []byte(flaw.Reason), true
+			if kind == rawText {
 				text = []byte(flaw.Raw)
 			}
 		}
@@ -106,7 +120,8 @@ func (p *Pass) flawColumn(kind int, chunk *format.Chunk, rows *column.Selection)
 // codes returns, in a new block, a word for each selected row with a bit for each of up to 64 rules.
 // Its work is in proportion to the bits that are set.
 func codes(broken []kernel.Mask, rows *column.Selection) []uint64 {
-	out, selected := mem.Zeroed[uint64](rows.Count), rows.Mask.Words()
+	out := mem.Zeroed[uint64](rows.Count)
+	selected := rows.Mask.Words()
 	before := make([]int, len(selected)) // counts the selected rows before each word
 	for at := 1; at < len(selected); at++ {
 		before[at] = before[at-1] + bits.OnesCount64(selected[at-1])
@@ -123,7 +138,8 @@ func codes(broken []kernel.Mask, rows *column.Selection) []uint64 {
 
 // violations lists the broken rules of each selected row, in ascending order.
 func violations(broken []kernel.Mask, rows *column.Selection) arrow.ArrayData {
-	selected, offsets := make([]kernel.Mask, len(broken)), mem.Zeroed[int32](rows.Count+1)
+	selected := make([]kernel.Mask, len(broken))
+	offsets := mem.Zeroed[int32](rows.Count + 1)
 	for i, m := range broken {
 		selected[i] = rows.Bits(m)
 		for row := range selected[i].Ones() {
@@ -133,12 +149,14 @@ func violations(broken []kernel.Mask, rows *column.Selection) arrow.ArrayData {
 	for row := range rows.Count {
 		offsets[row+1] += offsets[row]
 	}
-	indices, next := mem.Get[uint32](int(offsets[rows.Count])), slices.Clone(offsets)
+	indices := mem.Get[uint32](int(offsets[rows.Count]))
+	next := slices.Clone(offsets)
 	for i, m := range selected {
 		for row := range m.Ones() {
 			indices[next[row]] = uint32(i)
 			next[row]++
 		}
 	}
-	return column.NewList(auditFields[violatedRules].Type, offsets, kernel.Mask{}, column.NewFixed(arrow.PrimitiveTypes.Uint32, len(indices), indices, kernel.Mask{}))
+	return column.NewList(auditFields[violatedRules].Type, offsets, kernel.Mask{},
+		column.NewFixed(arrow.PrimitiveTypes.Uint32, len(indices), indices, kernel.Mask{}))
 }

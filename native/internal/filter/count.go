@@ -15,7 +15,11 @@ func (f *Filter) Skips(file target.File, err error) bool {
 }
 
 // EachFile runs fn on so many files at once, and merges their tallies.
-func (f *Filter) EachFile(atOnce int, files []target.File, fn func(target.File, *input.Table) (*Tally, error)) (*Tally, error) {
+func (f *Filter) EachFile(
+	atOnce int,
+	files []target.File,
+	fn func(target.File, *input.Table) (*Tally, error),
+) (*Tally, error) {
 	var total Tally
 	var mu sync.Mutex
 	f.BytesTotal.Add(target.Size(files))
@@ -27,7 +31,8 @@ func (f *Filter) EachFile(atOnce int, files []target.File, fn func(target.File, 
 		})
 		if f.Skips(files[i], err) {
 			f.Notes.Add("files that cannot be read are skipped", err.Error())
-			tally, err = &Tally{Errors: []FileError{{files[i].Rel, err.Error()}}}, nil
+			tally = &Tally{Errors: []FileError{{files[i].Rel, err.Error()}}}
+			err = nil
 		}
 		if err == nil {
 			mu.Lock()

@@ -19,7 +19,8 @@ type Counter struct {
 func (l *Ledger) NewCounter() *Counter {
 	c := &Counter{ledger: l}
 	if l.detailed {
-		c.rules, c.combinations = make([]RuleCount, len(l.sampled)), map[string]*int64{}
+		c.rules = make([]RuleCount, len(l.sampled))
+		c.combinations = map[string]*int64{}
 	}
 	return c
 }
@@ -28,18 +29,23 @@ func (c *Counter) count(v *rule.Verdicts, flawed int) {
 	if c.ledger.detailed {
 		c.countRules(v)
 	}
-	c.Total, c.Trash, c.Flawed = c.Total+int64(v.Rejected.Rows()), c.Trash+int64(v.Rejected.Count()), c.Flawed+int64(flawed)
+	c.Total += int64(v.Rejected.Rows())
+	c.Trash += int64(v.Rejected.Count())
+	c.Flawed += int64(flawed)
 }
 
 func (c *Counter) countRules(v *rule.Verdicts) {
-	once, twice := kernel.NewMask(v.Rejected.Rows()), kernel.NewMask(v.Rejected.Rows())
+	once := kernel.NewMask(v.Rejected.Rows())
+	twice := kernel.NewMask(v.Rejected.Rows())
 	var failing []int
 	for i, broken := range v.Broken {
 		n := int64(broken.Count())
 		if n == 0 {
 			continue
 		}
-		failing, c.rules[i].Failed, c.rules[i].Alone = append(failing, i), c.rules[i].Failed+n, c.rules[i].Alone+n
+		failing = append(failing, i)
+		c.rules[i].Failed += n
+		c.rules[i].Alone += n
 		c.rules[i].Null += int64(v.ForNull(i).Count())
 		for w, word := range broken.Words() {
 			twice.Words()[w] |= once.Words()[w] & word
@@ -49,7 +55,12 @@ func (c *Counter) countRules(v *rule.Verdicts) {
 			if len(c.rules[i].Samples) == samplesPerRule || c.ledger.sampled[i].Load() {
 				break
 			}
-			sample := Sample{c.ledger.file.Rel, c.Total + int64(row), c.ledger.pass.program.Subjects(i), v.Cells(i, row)}
+			sample := Sample{
+				c.ledger.file.Rel,
+				c.Total + int64(row),
+				c.ledger.pass.program.Subjects(i),
+				v.Cells(i, row),
+			}
 			c.rules[i].Samples = append(c.rules[i].Samples, sample)
 		}
 	}
@@ -78,11 +89,13 @@ func (c *Counter) countCombinations(broken []kernel.Mask, failing []int, several
 			}
 			count := c.combinations[string(set)]
 			if count == nil {
-				if count = new(int64); len(c.combinations) < maxCombinations {
+				count = new(int64)
+				if len(c.combinations) < maxCombinations {
 					c.combinations[string(set)] = count
 				}
 			}
-			*count, rows = *count+int64(bits.OnesCount64(alike)), rows&^alike
+			*count += int64(bits.OnesCount64(alike))
+			rows &^= alike
 		}
 	}
 }

@@ -23,7 +23,8 @@ type Filter struct {
 	*input.Opener
 	Settings
 	set *rule.Set
-	// Known holds what compiling asked about the target's columns, so that a cluster's workers read the rules the same way.
+	// Known holds what compiling asked about the target's columns, so that a cluster's workers read
+	// the rules the same way.
 	Known Known
 }
 

@@ -55,7 +55,8 @@ func (p *Pass) findAuditColumns() error {
 		case isTrash:
 			p.inherited[kind] = col
 		default:
-			return fault.New(fault.Value, "it has a column %q, a name that trash needs for itself. Rename or drop that column", name)
+			return fault.New(fault.Value,
+				"it has a column %q, a name that trash needs for itself. Rename or drop that column", name)
 		}
 	}
 	return nil
@@ -66,7 +67,8 @@ func (p *Pass) makeSchemas() error {
 	var keys, values []string
 	for i, key := range schema.Metadata().Keys() {
 		if key != input.RulesKey {
-			keys, values = append(keys, key), append(values, schema.Metadata().Values()[i])
+			keys = append(keys, key)
+			values = append(values, schema.Metadata().Values()[i])
 		}
 	}
 	fields := make([]arrow.Field, len(p.data), len(p.data)+auditColumns)
@@ -87,7 +89,8 @@ func (p *Pass) makeSchemas() error {
 		fields, p.audit = append(fields, field), append(p.audit, kind)
 	}
 	rules, err := json.Marshal(p.Rules)
-	p.Trash = arrow.NewSchema(fields, new(arrow.NewMetadata(append(keys, input.RulesKey), append(values, string(rules)))))
+	p.Trash = arrow.NewSchema(fields,
+		new(arrow.NewMetadata(append(keys, input.RulesKey), append(values, string(rules)))))
 	return err
 }
 

@@ -20,7 +20,12 @@ type Ledger struct {
 
 // NewLedger starts on a file. Unless detailed is set, it counts rows only.
 func (p *Pass) NewLedger(detailed bool) *Ledger {
-	return &Ledger{pass: p, detailed: detailed, file: FileCount{Rel: p.File.Rel}, sampled: make([]atomic.Bool, len(p.Rules))}
+	return &Ledger{
+		pass:     p,
+		detailed: detailed,
+		file:     FileCount{Rel: p.File.Rel},
+		sampled:  make([]atomic.Bool, len(p.Rules)),
+	}
 }
 
 // Add takes in the next part's counter.
@@ -38,7 +43,9 @@ func (l *Ledger) Add(c *Counter) {
 	for i, r := range l.tally.Rules {
 		l.sampled[i].Store(len(r.Samples) == samplesPerRule)
 	}
-	l.file.Total, l.file.Trash, l.file.Flawed = l.file.Total+c.Total, l.file.Trash+c.Trash, l.file.Flawed+c.Flawed
+	l.file.Total += c.Total
+	l.file.Trash += c.Trash
+	l.file.Flawed += c.Flawed
 }
 
 // Close returns the file's tally.

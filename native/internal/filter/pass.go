@@ -75,12 +75,14 @@ func (f *Filter) bind(t *input.Table, file target.File, needs Needs) (p *Pass, e
 	if len(fields) == 0 && t.IsGuessed() { // An empty text file lacks no column: it has no rows.
 		set = set.Only(func(string) bool { return false })
 	}
-	if p.program, err = set.Bind(rule.Layout{Name: file.Path, Fields: fields, Keys: keyFields(p.keys), Spelling: t.Spelling}); err != nil {
+	columns := rule.Layout{Name: file.Path, Fields: fields, Keys: keyFields(p.keys), Spelling: t.Spelling}
+	if p.program, err = set.Bind(columns); err != nil {
 		return nil, err
 	}
 	p.Request = format.Request{Columns: p.program.Columns(len(fields)), BatchRows: f.BatchRows}
 	if err := p.findAuditColumns(); err != nil || needs == RuleColumns {
-		p.Request.BatchRows, p.Request.Glance = min(cmp.Or(f.BatchRows, countRows), countRows), true
+		p.Request.BatchRows = min(cmp.Or(f.BatchRows, countRows), countRows)
+		p.Request.Glance = true
 		return p, err
 	}
 	p.Request.Columns = format.All(len(fields))
@@ -97,7 +99,8 @@ func (p *Pass) warn() {
 // It adds them to the tally unless that is nil.
 func (p *Pass) Judge(chunk *format.Chunk, tally *Counter) (verdicts *rule.Verdicts) {
 	judge(p.program, withKeys(chunk, p.Table.Schema().NumFields(), p.keys), func(v *rule.Verdicts) {
-		if verdicts = v; tally != nil {
+		verdicts = v
+		if tally != nil {
 			tally.count(v, len(chunk.Flaws))
 		}
 	})

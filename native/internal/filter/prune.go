@@ -47,7 +47,9 @@ func (k keysAndColumns) Has(name string) bool { return k.isKey(name) || k.Known[
 
 func (p *pruner) rejects(keys []target.Key) (rejected bool) {
 	isKey := func(name string) bool {
-		return slices.ContainsFunc(keys, func(key target.Key) bool { return column.Fold(key.Name) == column.Fold(name) })
+		return slices.ContainsFunc(keys, func(key target.Key) bool {
+			return column.Fold(key.Name) == column.Fold(name)
+		})
 	}
 	for _, r := range p.rules {
 		// A rule that cannot be judged on keys alone prunes nothing. Its mistakes are reported later.
@@ -60,7 +62,9 @@ func (p *pruner) rejects(keys []target.Key) (rejected bool) {
 		if err != nil {
 			continue
 		}
-		judge(program, withKeys(&format.Chunk{Len: 1}, 0, keys), func(v *rule.Verdicts) { rejected = v.Rejected.Has(0) })
+		judge(program, withKeys(&format.Chunk{Len: 1}, 0, keys), func(v *rule.Verdicts) {
+			rejected = v.Rejected.Has(0)
+		})
 		if rejected {
 			p.mu.Lock()
 			defer p.mu.Unlock()
@@ -73,12 +77,14 @@ func (p *pruner) rejects(keys []target.Key) (rejected bool) {
 	return false
 }
 
-// reconsider reports whether a word that was taken for text is a column of the files that are left, or of any if none is.
+// reconsider reports whether a word that was taken for text is a column of the files that are left,
+// or of any if none is.
 func (p *pruner) reconsider(opener *input.Opener, t *target.Target, options target.Options) (changed bool) {
 	if len(p.assumed) == 0 {
 		return false
 	}
-	if options.Quiet = true; len(t.Files) == 0 {
+	options.Quiet = true
+	if len(t.Files) == 0 {
 		if whole, err := target.List(opener.Env, t.Given, options); err == nil {
 			t = whole
 		}

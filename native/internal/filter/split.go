@@ -7,16 +7,18 @@ import (
 	"basalticred/native/internal/target"
 )
 
-type halves struct{ clean, trash *input.Batch }
+// A pair is the batches of one chunk.
+type pair struct{ clean, trash *input.Batch }
 
-func (h halves) Size() int64 { return h.clean.Size() + h.trash.Size() }
+func (b pair) Size() int64 { return b.clean.Size() + b.trash.Size() }
 
-func (h halves) Release() {
-	h.clean.Release()
-	h.trash.Release()
+func (b pair) Release() {
+	b.clean.Release()
+	b.trash.Release()
 }
 
-// Collect splits files in parallel, for a caller that keeps everything. Each file sends at least one pair, for its schema.
+// Collect splits files in parallel, for a caller that keeps everything. Each file sends at least
+// one pair, for its schema.
 func (f *Filter) Collect(files []target.File, out input.Output) error {
 	f.BytesTotal.Add(target.Size(files))
 	return f.Each(len(files), func(i int) error {
@@ -57,10 +59,12 @@ func (f *Filter) Preview(files []target.File, rows int64, out input.Output) erro
 	for i, file := range files {
 		err := f.settled(file, max(1, rows), func(p *Pass) (err error) {
 			var sent int64
-			if p.Request.To = rows; rows > 0 {
+			p.Request.To = rows
+			if rows > 0 {
 				sent, err = p.send(i, out)
 			}
-			if rows -= sent; err == nil && sent == 0 {
+			rows -= sent
+			if err == nil && sent == 0 {
 				err = p.sendSchemas(i, out)
 			}
 			return err
@@ -93,20 +97,22 @@ func (p *Pass) sendSchemas(file int, out input.Output) error {
 
 // send splits the file, and returns the number of rows that it sent.
 func (p *Pass) send(file int, out input.Output) (sent int64, err error) {
-	err = format.Scan[halves]{
+	err = format.Scan[pair]{
 		Request: p.Request,
-		Work: format.PerChunk(func(chunk *format.Chunk, at format.Position, emit func(halves) error) error {
-			verdicts, wanted := p.Judge(chunk, nil), input.Window(p.Request, chunk, at)
+		Work: format.PerChunk(func(chunk *format.Chunk, at format.Position, emit func(pair) error) error {
+			verdicts := p.Judge(chunk, nil)
+			wanted := input.Window(p.Request, chunk, at)
 			trashRows := column.Select(verdicts.Rejected.And(wanted))
 			cleanRows := column.Select(wanted.AndNot(verdicts.Rejected))
-			clean, trash := input.NewBatch(p.Clean, cleanRows.Count), input.NewBatch(p.Trash, trashRows.Count)
-			defer halves{clean, trash}.Release()
-			p.Split(chunk, at, verdicts, cleanRows, trashRows, clean, trash)
-			return emit(halves{clean.Move(), trash.Move()})
+			clean := input.NewBatch(p.Clean, cleanRows.Count)
+			trash := input.NewBatch(p.Trash, trashRows.Count)
+			defer pair{clean, trash}.Release()
+			p.Split(chunk, at, verdicts, Halves{clean, trash, cleanRows, trashRows})
+			return emit(pair{clean.Move(), trash.Move()})
 		}),
-		Take: func(h halves) error {
-			sent += int64(h.clean.Rows + h.trash.Rows)
-			return out.Send(file, h.clean.Record(), h.trash.Record())
+		Take: func(b pair) error {
+			sent += int64(b.clean.Rows + b.trash.Rows)
+			return out.Send(file, b.clean.Record(), b.trash.Record())
 		},
 	}.Run(p.Env, p.Table)
 	return sent, err

@@ -57,7 +57,8 @@ func (s *survey) Has(name string) bool {
 	if !found() && s.stage == 1 {
 		s.stage = 2
 		err := s.opener.Each(len(s.files), func(i int) error {
-			if s.look(i, true); found() {
+			s.look(i, true)
+			if found() {
 				return task.ErrEnough
 			}
 			return nil
@@ -88,7 +89,8 @@ func (s *survey) look(i int, thoroughly bool) {
 	for _, name := range names {
 		s.names[column.Fold(name)] = name
 	}
-	if s.sawColumns = s.sawColumns || err == nil && !isEmptyText; err != nil && (s.failure == nil || i < s.failedAt) {
+	s.sawColumns = s.sawColumns || err == nil && !isEmptyText
+	if err != nil && (s.failure == nil || i < s.failedAt) {
 		s.failure, s.failedAt = err, i
 	}
 }

@@ -14,7 +14,8 @@ type Tally struct {
 	Errors []FileError `json:"errors"`
 	// The rest is filled in only for a report.
 	Rules []RuleCount `json:"rules"`
-	// Combinations counts the rows that break each set of two or more rules, given as a hexadecimal bitmap, lowest byte first.
+	// Combinations counts the rows that break each set of two or more rules, given as a hexadecimal
+	// bitmap, lowest byte first.
 	Combinations map[string]int64 `json:"combinations"`
 	// Schemas holds each distinct schema, in IPC form, by its SchemaID.
 	Schemas map[string][]byte `json:"schemas"`
@@ -60,15 +61,23 @@ const (
 
 // Merge adds another tally.
 func (t *Tally) Merge(other *Tally) {
-	t.Files, t.Errors = append(t.Files, other.Files...), append(t.Errors, other.Errors...)
+	t.Files = append(t.Files, other.Files...)
+	t.Errors = append(t.Errors, other.Errors...)
 	if t.Rules == nil && other.Rules != nil {
-		t.Rules, t.Combinations, t.Schemas = make([]RuleCount, len(other.Rules)), map[string]int64{}, map[string][]byte{}
+		t.Rules = make([]RuleCount, len(other.Rules))
+		t.Combinations = map[string]int64{}
+		t.Schemas = map[string][]byte{}
 	}
 	for i, add := range other.Rules {
 		r := &t.Rules[i]
-		r.Failed, r.Null, r.Alone = r.Failed+add.Failed, r.Null+add.Null, r.Alone+add.Alone
-		if r.Samples = append(r.Samples, add.Samples...); len(add.Samples) > 0 {
-			slices.SortFunc(r.Samples, func(a, b Sample) int { return cmp.Or(cmp.Compare(a.Rel, b.Rel), cmp.Compare(a.Row, b.Row)) })
+		r.Failed += add.Failed
+		r.Null += add.Null
+		r.Alone += add.Alone
+		r.Samples = append(r.Samples, add.Samples...)
+		if len(add.Samples) > 0 {
+			slices.SortFunc(r.Samples, func(a, b Sample) int {
+				return cmp.Or(cmp.Compare(a.Rel, b.Rel), cmp.Compare(a.Row, b.Row))
+			})
 			r.Samples = r.Samples[:min(len(r.Samples), samplesPerRule)]
 		}
 	}
@@ -107,6 +116,8 @@ type Outcome struct {
 // Add adds files to the totals.
 func (o *Outcome) Add(files []FileCount) {
 	for _, file := range files {
-		o.Files, o.Rows, o.Trash = o.Files+1, o.Rows+file.Total, o.Trash+file.Trash
+		o.Files++
+		o.Rows += file.Total
+		o.Trash += file.Trash
 	}
 }

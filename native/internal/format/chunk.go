@@ -87,10 +87,18 @@ func BatchRowSize(batch arrow.RecordBatch) int64 {
 }
 
 // YieldBatch yields rows [from, to) of a batch in chunks of step rows. own is column.Own or column.OwnHeap.
-func YieldBatch(batch arrow.RecordBatch, from, to, step int, own func(arrow.ArrayData) *column.Vector, yield func(*Chunk) error) error {
+func YieldBatch(
+	batch arrow.RecordBatch,
+	from, to, step int,
+	own func(arrow.ArrayData) *column.Vector,
+	yield func(*Chunk) error,
+) error {
 	for ; from < to; from += step {
 		end := min(from+step, to)
-		chunk := &Chunk{Len: end - from, Load: func(i int) *column.Vector { return own(column.Slice(batch.Column(i).Data(), from, end)) }}
+		chunk := &Chunk{
+			Len:  end - from,
+			Load: func(i int) *column.Vector { return own(column.Slice(batch.Column(i).Data(), from, end)) },
+		}
 		if err := chunk.Yield(yield); err != nil {
 			return err
 		}

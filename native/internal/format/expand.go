@@ -26,8 +26,11 @@ type bounded struct {
 
 func (b *bounded) Read(dst []byte) (int, error) {
 	n, err := b.Reader.Read(dst)
-	if b.left -= int64(n); b.left < 0 {
-		return 0, fault.New(fault.IO, "it expands to more than %d times its size, which is the limit. Decompress it first if that is right", maxExpansion)
+	b.left -= int64(n)
+	if b.left < 0 {
+		return 0, fault.New(fault.IO,
+			"it expands to more than %d times its size, which is the limit. Decompress it first if that is right",
+			maxExpansion)
 	}
 	return n, err
 }

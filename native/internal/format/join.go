@@ -13,15 +13,20 @@ func joined(next func() (*Part, error), size int64) func() (*Part, error) {
 		whole := &Part{}
 		for failed == nil && !whole.Last && whole.Size < size {
 			var part *Part
-			if part, failed = guardedNext(next); part == nil {
+			part, failed = guardedNext(next)
+			if part == nil {
 				whole.Last = failed == nil
 				break
 			}
 			members = append(members, part)
-			if whole.Rows += part.Rows; part.Rows < 0 {
+			whole.Rows += part.Rows
+			if part.Rows < 0 {
 				whole.Rows = -1 << 62
 			}
-			if whole.Bytes, whole.Size, whole.Last = whole.Bytes+part.Bytes, whole.Size+part.Size, part.Last; part.Size == 0 {
+			whole.Bytes += part.Bytes
+			whole.Size += part.Size
+			whole.Last = part.Last
+			if part.Size == 0 {
 				break
 			}
 		}

@@ -84,7 +84,8 @@ func (s Scan[R]) Run(env *Env, source Source) error {
 			return nil, true, err
 		}
 		t := &ticket{counted: make(chan struct{}), prev: latest, first: firstRow}
-		if latest = t; part.Rows >= 0 {
+		latest = t
+		if part.Rows >= 0 {
 			t.rows = part.Rows
 			close(t.counted)
 		}
@@ -110,7 +111,8 @@ func chunksOf(env *Env, part *Part, t *ticket) Chunks {
 	return func(visit func(*Chunk, Position) error) error {
 		at := Position{Block: part.Block, part: t}
 		defer func() {
-			if env.BytesDone.Add(part.Bytes); part.Rows < 0 {
+			env.BytesDone.Add(part.Bytes)
+			if part.Rows < 0 {
 				t.rows = at.offset
 				close(t.counted)
 			}

@@ -6,7 +6,8 @@ import (
 	"basalticred/native/internal/column"
 )
 
-// A Batch collects selected rows, a column at a time, into a record batch. As a task.Result it holds what it has so far.
+// A Batch collects selected rows, a column at a time, into a record batch. As a task.Result it
+// holds what it has so far.
 type Batch struct {
 	Schema  *arrow.Schema
 	Rows    int

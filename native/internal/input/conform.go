@@ -14,8 +14,8 @@ import (
 	"basalticred/native/internal/format"
 )
 
-// AuditPrefix starts the names of the columns that trash adds.
-const AuditPrefix = "audit_"
+// auditPrefix starts the names of the columns that trash adds.
+const auditPrefix = "audit_"
 
 // RulesKey is the schema metadata under which trash keeps its rules, and by which it is known as trash.
 const RulesKey = "basaltic_red.rules"
@@ -36,10 +36,12 @@ func (t *Table) plan() error {
 	if read.NumFields() > format.MaxColumns {
 		return fault.New(fault.IO, "it has %d columns, more than the limit of %d", read.NumFields(), format.MaxColumns)
 	}
-	if t.schema, t.casts = read, nil; o.types == nil && o.schema == nil {
+	t.schema, t.casts = read, nil
+	if o.types == nil && o.schema == nil {
 		return nil
 	}
-	fields, casts := read.Fields(), make([]conversion, read.NumFields())
+	fields := read.Fields()
+	casts := make([]conversion, read.NumFields())
 	for i := range fields {
 		casts[i].source = i
 		if kind := o.typeOf(fields[i].Name); kind != nil {
@@ -49,11 +51,13 @@ func (t *Table) plan() error {
 		}
 	}
 	for _, named := range o.types {
-		if !o.Options.OneType && column.Match(fields, named.Name) < 0 && (t.guesser == nil || t.guesser.NamesSettled()) {
+		if !o.Options.OneType && column.Match(fields, named.Name) < 0 &&
+			(t.guesser == nil || t.guesser.NamesSettled()) {
 			o.Notes.Add(fmt.Sprintf("column_types names the column %q, which is not in", named.Name), t.Path)
 		}
 	}
-	t.schema, t.casts = arrow.NewSchema(fields, new(read.Metadata())), casts
+	t.schema = arrow.NewSchema(fields, new(read.Metadata()))
+	t.casts = casts
 	if o.schema != nil {
 		return t.planSchema(fields)
 	}
@@ -77,15 +81,19 @@ func (t *Table) convert(c *conversion, field *arrow.Field, to arrow.DataType) er
 	}
 	step := cast.New(field.Type, to, spelling.Locale)
 	if step == nil {
-		return fault.New(fault.Value, "column %q is %s, which cannot be converted to %s without guessing or loss", field.Name, field.Type, to)
+		return fault.New(fault.Value, "column %q is %s, which cannot be converted to %s without guessing or loss",
+			field.Name, field.Type, to)
 	}
-	c.steps, field.Type, field.Nullable = append(c.steps, step), to, true
+	c.steps = append(c.steps, step)
+	field.Type = to
+	field.Nullable = true
 	return nil
 }
 
 // planSchema rearranges the columns into the opener's schema.
 func (t *Table) planSchema(fields []arrow.Field) error {
-	wanted, metadata := t.opener.schema.Fields(), t.opener.schema.Metadata()
+	wanted := t.opener.schema.Fields()
+	metadata := t.opener.schema.Metadata()
 	casts := make([]conversion, len(wanted))
 	for j := range casts {
 		casts[j].source = -1
@@ -93,11 +101,15 @@ func (t *Table) planSchema(fields []arrow.Field) error {
 	rules, isTrash := t.schema.Metadata().GetValue(RulesKey)
 	for i, field := range fields {
 		j := column.Match(wanted, field.Name)
-		if j < 0 && isTrash && strings.HasPrefix(field.Name, AuditPrefix) {
-			j, wanted, casts = len(wanted), append(wanted, field), append(casts, conversion{source: -1})
+		if j < 0 && isTrash && strings.HasPrefix(field.Name, auditPrefix) {
+			j = len(wanted)
+			wanted = append(wanted, field)
+			casts = append(casts, conversion{source: -1})
 		}
 		if j < 0 || casts[j].source >= 0 {
-			return fault.New(fault.Value, "its column %q has no place in the schema, so its values would be lost. Add it to the schema", field.Name)
+			return fault.New(fault.Value,
+				"its column %q has no place in the schema, so its values would be lost. Add it to the schema",
+				field.Name)
 		}
 		casts[j] = t.casts[i]
 		if err := t.convert(&casts[j], &field, wanted[j].Type); err != nil {
@@ -108,8 +120,10 @@ func (t *Table) planSchema(fields []arrow.Field) error {
 		casts[j].required = !wanted[j].Nullable
 	}
 	if isTrash {
-		metadata = arrow.NewMetadata(append(slices.Clone(metadata.Keys()), RulesKey), append(slices.Clone(metadata.Values()), rules))
+		metadata = arrow.NewMetadata(append(slices.Clone(metadata.Keys()), RulesKey),
+			append(slices.Clone(metadata.Values()), rules))
 	}
-	t.schema, t.casts = arrow.NewSchema(wanted, &metadata), casts
+	t.schema = arrow.NewSchema(wanted, &metadata)
+	t.casts = casts
 	return nil
 }

@@ -60,7 +60,8 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 		unfit := kernel.NewMask(raw.Len)
 		for _, step := range c.steps {
 			converted, failed := step.Apply(v)
-			reportCells(chunk, v, failed, fmt.Sprintf("column %q: the value does not fit %s", field.Name, converted.DataType()))
+			reportCells(chunk, v, failed,
+				fmt.Sprintf("column %q: the value does not fit %s", field.Name, converted.DataType()))
 			unfit.Or(failed)
 			v.Release()
 			v = column.OwnHeap(converted)
@@ -68,7 +69,8 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 		if valid := v.Validity(); c.required && !valid.IsNil() {
 			for row := range valid.Clone().Or(unfit).Not().Ones() {
 				if _, malformed := raw.Flaws[row]; !malformed {
-					chunk.AddFlaw(row, format.Flaw{Reason: fmt.Sprintf("column %q: the schema allows no null", field.Name)})
+					chunk.AddFlaw(row,
+						format.Flaw{Reason: fmt.Sprintf("column %q: the schema allows no null", field.Name)})
 				}
 			}
 		}

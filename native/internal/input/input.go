@@ -162,12 +162,15 @@ func (t *Table) Speculate(needed func() []int, attempt func() error) error {
 		}
 	}
 	// Settling can add columns, which may be needed too.
-	for columns, before := append([]int{}, needed()...), []int(nil); before == nil || !slices.Equal(columns, before); columns, before = needed(), columns {
+	for {
+		columns := append([]int{}, needed()...) // Not nil, which would stand for all.
 		if err := t.Settle(columns, 0); err != nil {
 			return err
 		}
+		if slices.Equal(columns, needed()) {
+			return attempt()
+		}
 	}
-	return attempt()
 }
 
 // Spelling says how a text column of a text file spells numbers and dates.
@@ -204,7 +207,8 @@ func (t *Table) IsConverted() bool { return t.casts != nil }
 func SchemaID(schema *arrow.Schema) string {
 	hash := fnv.New64a()
 	for i := range schema.NumFields() {
-		_, _ = io.WriteString(hash, schema.Field(i).Name+"\x00"+schema.Field(i).Type.String()+"\x00") // A hash accepts any write.
+		field := schema.Field(i)
+		_, _ = io.WriteString(hash, field.Name+"\x00"+field.Type.String()+"\x00") // A hash accepts any write.
 	}
 	return strconv.FormatUint(hash.Sum64(), 36)
 }

@@ -85,6 +85,7 @@ func RefuseFlaws(chunk *format.Chunk, at format.Position) error {
 		return nil
 	}
 	row := slices.Min(slices.Collect(maps.Keys(chunk.Flaws)))
-	return fault.New(fault.Mismatch, "row %d cannot be read: %s (%.200q). This call has no trash to send it to, as those of br.filter do",
+	return fault.New(fault.Mismatch,
+		"row %d cannot be read: %s (%.200q). This call has no trash to send it to, as those of br.filter do",
 		at.Row()+int64(row), chunk.Flaws[row].Reason, chunk.Flaws[row].Raw)
 }

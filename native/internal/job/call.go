@@ -65,7 +65,14 @@ func (c *call) run() (result any, err error) {
 	if err := kernel.Use(c.Kernel); err != nil {
 		return nil, err
 	}
-	env := &format.Env{Run: c.job.run, FS: &vfs.FS{}, Options: c.Read, Host: c, Registered: c.Registered, Plain: c.Plain}
+	env := &format.Env{
+		Run:        c.job.run,
+		FS:         &vfs.FS{},
+		Options:    c.Read,
+		Host:       c,
+		Registered: c.Registered,
+		Plain:      c.Plain,
+	}
 	if c.Root != "" {
 		env.FS.Root = vfs.Resolve(c.Root)
 	}
@@ -73,7 +80,8 @@ func (c *call) run() (result any, err error) {
 		return nil, err
 	}
 	if c.Thresholds != nil {
-		c.Rules, c.OnMissing = rule.BuiltIn(*c.Thresholds), rule.MissingBuiltIn
+		c.Rules = rule.BuiltIn(*c.Thresholds)
+		c.OnMissing = rule.MissingBuiltIn
 	}
 	if c.Assignment != nil {
 		return c.runAssignment()
@@ -96,7 +104,8 @@ func (c *call) conclusion(result any, err error) []byte {
 	case c.Assignment != nil:
 		out.Result, out.Notes = result, c.job.run.Notes.Drain()
 	default:
-		out.Result, out.Warnings = result, c.job.run.Notes.Warnings()
+		out.Result = result
+		out.Warnings = c.job.run.Notes.Warnings()
 	}
 	message, err := json.Marshal(out)
 	if err != nil {

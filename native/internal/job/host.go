@@ -60,7 +60,8 @@ func (c *call) OpenStream(reader, path string, block int) (format.Stream, error)
 	}
 	if !c.job.inline {
 		reply, _, err := c.ask(question{Ask: "open", Stream: s.id, Reader: reader, Path: path, Block: block})
-		if s.schema = reply.Schema; err != nil {
+		s.schema = reply.Schema
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -89,7 +89,8 @@ func Start(message []byte, input Reply) *Job {
 		return j
 	}
 	// A stream may be one batch ahead of its reader. Other calls keep all that they are sent anyway.
-	if j.events = make(chan Event, 256); c.Streaming {
+	j.events = make(chan Event, 256)
+	if c.Streaming {
 		j.events = make(chan Event, 1)
 	}
 	task.Go(work, finish)

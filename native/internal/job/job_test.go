@@ -91,17 +91,23 @@ func TestJobsAtOnceLoseNoRowAndNoMemory(t *testing.T) {
 	for _, path := range slices.Repeat(bigFile(t), 2) {
 		running.Go(func() {
 			var rows int64
-			end := finish(start("split", path, fields{"rules": rules("x > 0"), "with_source": true, "threads": 4, "batch_rows": 5000}), func(e Event) {
-				if rows += rowsOf(e.Batches); e.Kind == Retract {
-					rows = 0
-				}
-			})
+			end := finish(
+				start("split", path,
+					fields{"rules": rules("x > 0"), "with_source": true, "threads": 4, "batch_rows": 5000}),
+				func(e Event) {
+					rows += rowsOf(e.Batches)
+					if e.Kind == Retract {
+						rows = 0
+					}
+				},
+			)
 			if end.Error != nil || rows != 300_001 {
 				t.Errorf("%s: got %d rows and the error %v", path, rows, end.Error)
 			}
 		})
 	}
-	if running.Wait(); mem.Live() != 0 {
+	running.Wait()
+	if mem.Live() != 0 {
 		t.Errorf("%d bytes were not freed", mem.Live())
 	}
 }
@@ -110,7 +116,8 @@ func TestAJobThatIsClosedEarlyFreesEverything(t *testing.T) {
 	for _, path := range bigFile(t) {
 		j := start("split", path, fields{"rules": rules("x > 0"), "streaming": true, "threads": 4, "batch_rows": 5000})
 		j.Wait(time.Minute).release()
-		if j.Close(); mem.Live() != 0 {
+		j.Close()
+		if mem.Live() != 0 {
 			t.Errorf("%s: %d bytes were not freed", path, mem.Live())
 		}
 	}

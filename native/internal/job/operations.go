@@ -113,7 +113,8 @@ func (c *call) count() (any, error) {
 		Do: func(files []target.File) (*filter.Tally, error) { return f.Count(files, c.Op == "validate") },
 	}.Run(c.cluster(), t.Files)
 	outcome.Tally.Finish()
-	if outcome.Add(outcome.Tally.Files); c.Op != "validate" {
+	outcome.Add(outcome.Tally.Files)
+	if c.Op != "validate" {
 		outcome.Tally = nil
 	}
 	return outcome, err
@@ -123,7 +124,8 @@ func (c *call) count() (any, error) {
 func (c *call) countFile() (any, error) {
 	if _, known := registry.ByName(c.opener.Env, filepath.Base(*c.Target)); !known {
 		if _, isDir, _ := c.opener.FS.Stat(*c.Target); isDir {
-			return nil, fault.New(fault.Mismatch, "%s is a directory. Give one file, or count it with filter_files_parallel", *c.Target)
+			return nil, fault.New(fault.Mismatch,
+				"%s is a directory. Give one file, or count it with filter_files_parallel", *c.Target)
 		}
 		return nil, registry.Unsupported(*c.Target)
 	}

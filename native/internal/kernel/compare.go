@@ -62,7 +62,8 @@ func NewTable(verdicts Mask) *Table {
 		t.exceptions = []uint32{}
 	}
 	for code := range unusual.Ones() {
-		if t.bytes[code] ^= 1; few {
+		t.bytes[code] ^= 1
+		if few {
 			t.exceptions = append(t.exceptions, uint32(code))
 		}
 	}

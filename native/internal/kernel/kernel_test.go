@@ -61,14 +61,18 @@ func expectSame[T comparable](t *testing.T, got, want []T) {
 
 func checkWithin[T Unsigned](t *testing.T, rng *rand.Rand, rows int) {
 	edge := func() T { return []T{0, ^T(0) / 2, T(rng.Uint64())}[rng.IntN(3)] + T(rng.IntN(5)) - 2 }
-	values, low, span := block(t, rows, edge), edge(), edge()
+	values := block(t, rows, edge)
+	low := edge()
+	span := edge()
 	expectMask(t, Within(values, low, span), rows, func(i int) bool { return values[i]-low <= span })
 }
 
 func checkBetween[T float32 | float64](t *testing.T, rng *rand.Rand, rows int) {
 	edges := []float64{math.NaN(), math.Inf(1), math.Inf(-1), 0, math.Copysign(0, -1), 2.5, -2.5, 1e-40}
 	edge := func() T { return T(edges[rng.IntN(len(edges))]) }
-	values, low, high := block(t, rows, edge), edge(), edge()
+	values := block(t, rows, edge)
+	low := edge()
+	high := edge()
 	expectMask(t, Between(values, low, high), rows, func(i int) bool { return low <= values[i] && values[i] <= high })
 }
 
@@ -94,16 +98,22 @@ func TestComparisons(t *testing.T) {
 
 func checkMoves[T Unsigned](t *testing.T, rng *rand.Rand, rows int) {
 	random := func() T { return T(rng.Uint64()) }
-	keep, values := randomMask(rng, rows), block(t, rows, random)
+	keep := randomMask(rng, rows)
+	values := block(t, rows, random)
 	var kept []T
 	var positions []uint32
 	spread := make([]T, rows)
 	for row, value := range values {
-		if spread[row] = 7; keep.Has(row) {
-			kept, positions, spread[row] = append(kept, value), append(positions, uint32(row)), value
+		spread[row] = 7
+		if keep.Has(row) {
+			kept = append(kept, value)
+			positions = append(positions, uint32(row))
+			spread[row] = value
 		}
 	}
-	packed, expanded, gathered := block(t, len(kept), random), block(t, rows, random), block(t, len(kept), random)
+	packed := block(t, len(kept), random)
+	expanded := block(t, rows, random)
+	gathered := block(t, len(kept), random)
 	Compress(packed, values, keep)
 	expectSame(t, packed, kept)
 	Expand(expanded, packed, keep, 7)
@@ -156,7 +166,8 @@ func TestMasks(t *testing.T) {
 func TestRunsRoundTrip(t *testing.T) {
 	everySet(t, func(t *testing.T, rng *rand.Rand, rows int) {
 		for width := rng.IntN(3); width <= 32; width += 3 {
-			code, change := uint32(0), []float64{0.002, 0.05, 1}[rng.IntN(3)]
+			code := uint32(0)
+			change := []float64{0.002, 0.05, 1}[rng.IntN(3)]
 			codes := block(t, rows, func() uint32 {
 				if rng.Float64() < change {
 					code = uint32(rng.Uint64() & (1<<width - 1))
@@ -178,9 +189,11 @@ func TestRunsRoundTrip(t *testing.T) {
 }
 
 func TestShortNumbers(t *testing.T) {
-	integer, decimal := regexp.MustCompile(`^-?(0|[1-9]\d*)$`), regexp.MustCompile(`^-?(0|[1-9]\d*|((0|[1-9]\d*)?\.\d+))$`)
+	integer := regexp.MustCompile(`^-?(0|[1-9]\d*)$`)
+	decimal := regexp.MustCompile(`^-?(0|[1-9]\d*|((0|[1-9]\d*)?\.\d+))$`)
 	everySet(t, func(t *testing.T, rng *rand.Rand, rows int) {
-		cells, bounds := make([]string, min(rows, 64)), []uint32{math.MaxUint32}
+		cells := make([]string, min(rows, 64))
+		bounds := []uint32{math.MaxUint32}
 		for i := range cells {
 			for range rng.IntN(11) {
 				cells[i] += "00123456789123456789123456789...---+:/\"\r\xff"[rng.IntN(41):][:1]
@@ -190,14 +203,18 @@ func TestShortNumbers(t *testing.T) {
 		text := strings.Join(cells, "7")
 		data := mem.Clone([]byte(text))
 		defer mem.Put(data)
-		ints, floats := make([]int64, len(cells)), make([]float64, len(cells))
-		notInts, notFloats := ParseInts(ints, data, bounds, 1), ParseFloats(floats, data, bounds, 1)
+		ints := make([]int64, len(cells))
+		floats := make([]float64, len(cells))
+		notInts := ParseInts(ints, data, bounds, 1)
+		notFloats := ParseFloats(floats, data, bounds, 1)
 		for i, cell := range cells {
 			want, _ := strconv.ParseFloat(cell, 64)
-			isInt, isFloat := len(cell) <= 8 && integer.MatchString(cell), len(cell) <= 8 && decimal.MatchString(cell)
+			isInt := len(cell) <= 8 && integer.MatchString(cell)
+			isFloat := len(cell) <= 8 && decimal.MatchString(cell)
 			if isInt != (notInts>>i&1 == 0) || isInt && float64(ints[i]) != want ||
 				isFloat != (notFloats>>i&1 == 0) || isFloat && math.Float64bits(floats[i]) != math.Float64bits(want) {
-				t.Fatalf("%q gives %d and %v, refused: %d and %d", cell, ints[i], floats[i], notInts>>i&1, notFloats>>i&1)
+				t.Fatalf("%q gives %d and %v, refused: %d and %d", cell, ints[i], floats[i], notInts>>i&1,
+					notFloats>>i&1)
 			}
 			line := []byte(strings.Repeat("x", rng.IntN(200)) + cell + strings.Repeat("x", rng.IntN(99)))
 			if IsPlain(line) == (strings.ContainsAny(cell, "\"\r") || strings.IndexByte(cell, 0xff) >= 0) {

@@ -149,10 +149,16 @@ func pack(dst []byte, codes []uint32, width int) {
 	filled, n := 0, 0
 	for _, code := range codes {
 		pending |= uint64(code) << (filled & 63)
-		if filled += width; filled >= 32 {
+		filled += width
+		if filled >= 32 {
 			_ = dst[n+3]
-			dst[n], dst[n+1], dst[n+2], dst[n+3] = byte(pending), byte(pending>>8), byte(pending>>16), byte(pending>>24)
-			pending, filled, n = pending>>32, filled-32, n+4
+			dst[n] = byte(pending)
+			dst[n+1] = byte(pending >> 8)
+			dst[n+2] = byte(pending >> 16)
+			dst[n+3] = byte(pending >> 24)
+			pending = pending >> 32
+			filled -= 32
+			n += 4
 		}
 	}
 	for ; filled > 0; filled, n = filled-8, n+1 {

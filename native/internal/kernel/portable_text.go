@@ -13,10 +13,12 @@ const eachByte = 0x0101010101010101
 // returns the digits as an integer, and how many of them follow a point.
 func parseCell(data []byte, bounds []uint32, pointAllowed bool) (digits, negative uint64, places int, ok bool) {
 	start := bounds[0] + 1
-	word, size := load64(data[:cap(data)], int(start)), uint(bounds[1]-start)
+	word := load64(data[:cap(data)], int(start))
+	size := uint(bounds[1] - start)
 	negative = bit(byte(word) == '-')
 	ok = size <= 8
-	word, size = word>>(8*negative)^'0'*eachByte, size-uint(negative)
+	word = word>>(8*negative) ^ '0'*eachByte
+	size -= uint(negative)
 	ok = ok && int(size) > 0 && (size == 1 || word&0xf0ff != 0)
 	word <<= (64 - 8*size) & 63
 	points := word ^ ('.'^'0')*eachByte
@@ -32,7 +34,8 @@ func parseCell(data []byte, bounds []uint32, pointAllowed bool) (digits, negativ
 func parseInts(dst []int64, data []byte, bounds []uint32, stride int) (refused uint64) {
 	for i := range dst {
 		digits, negative, _, ok := parseCell(data, bounds[i*stride:], false)
-		dst[i], refused = int64(digits^-negative+negative), refused|bit(!ok)<<i
+		dst[i] = int64(digits ^ -negative + negative)
+		refused |= bit(!ok) << i
 	}
 	return refused
 }
@@ -43,7 +46,8 @@ func parseFloats(dst []float64, data []byte, bounds []uint32, stride int) (refus
 	for i := range dst {
 		digits, negative, places, ok := parseCell(data, bounds[i*stride:], true)
 		value := float64(int64(digits)) / powersOfTen[places&7] // Both are exact, so this rounds correctly.
-		dst[i], refused = math.Float64frombits(math.Float64bits(value)|negative<<63), refused|bit(!ok)<<i
+		dst[i] = math.Float64frombits(math.Float64bits(value) | negative<<63)
+		refused |= bit(!ok) << i
 	}
 	return refused
 }

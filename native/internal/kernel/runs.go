@@ -33,7 +33,10 @@ func (r *Runs) start() {
 	if n <= 0 || header>>32 != 0 {
 		panic(fault.Damaged("a page holds fewer values than it declares"))
 	}
-	r.src, r.left, r.packed, r.next = r.src[n:], int(header>>1), nil, 0
+	r.src = r.src[n:]
+	r.left = int(header >> 1)
+	r.packed = nil
+	r.next = 0
 	size := (r.width + 7) / 8
 	if header&1 == 0 {
 		r.value = uint32(load64(r.src[:size:len(r.src)], 0) & (1<<r.width - 1))
@@ -53,7 +56,8 @@ func (r *Runs) Read(dst []uint32) {
 		if r.left == 0 {
 			if hasSlack(dst) && hasSlack(r.src) {
 				decoded, consumed := current().decodeRuns(dst, r.src, r.width)
-				if dst, r.src = dst[decoded:], r.src[consumed:]; len(dst) == 0 {
+				dst, r.src = dst[decoded:], r.src[consumed:]
+				if len(dst) == 0 {
 					return
 				}
 			}
@@ -65,7 +69,9 @@ func (r *Runs) Read(dst []uint32) {
 		} else {
 			Unpack(dst[:n], r.packed, r.next, r.width)
 		}
-		dst, r.left, r.next = dst[n:], r.left-n, r.next+n
+		dst = dst[n:]
+		r.left -= n
+		r.next += n
 	}
 }
 
@@ -76,7 +82,9 @@ func (r *Runs) Skip(n int) {
 			r.start()
 		}
 		step := min(r.left, n)
-		n, r.left, r.next = n-step, r.left-step, r.next+step
+		n -= step
+		r.left -= step
+		r.next += step
 	}
 }
 

@@ -24,13 +24,16 @@ func Compress[T any](dst, src []T, keep Mask) {
 
 // Expand spreads src over the rows of present, in order, and gives the other rows fill.
 func Expand[T any](dst, src []T, present Mask, fill T) {
-	dst, src = dst[:present.rows], src[:present.Count():cap(src)]
+	dst = dst[:present.rows]
+	src = src[:present.Count():cap(src)]
 	whole := present.rows / 64
 	switch size := unsafe.Sizeof(fill); {
 	case size == 4 && hasSlack(src):
-		current().expand32(mem.Cast[uint32](dst)[:whole*64], mem.Cast[uint32](src), present.words[:whole], *(*uint32)(unsafe.Pointer(&fill)))
+		bits := *(*uint32)(unsafe.Pointer(&fill))
+		current().expand32(mem.Cast[uint32](dst)[:whole*64], mem.Cast[uint32](src), present.words[:whole], bits)
 	case size == 8 && hasSlack(src):
-		current().expand64(mem.Cast[uint64](dst)[:whole*64], mem.Cast[uint64](src), present.words[:whole], *(*uint64)(unsafe.Pointer(&fill)))
+		bits := *(*uint64)(unsafe.Pointer(&fill))
+		current().expand64(mem.Cast[uint64](dst)[:whole*64], mem.Cast[uint64](src), present.words[:whole], bits)
 	default:
 		whole = 0
 	}

@@ -35,10 +35,14 @@ func vectorSets() []*set {
 	// AVX-512 replaces the kernels that gain from its mask registers.
 	avx512 := avx2
 	avx512.name = "avx512"
-	avx512.within32, avx512.within64 = within32AVX512, within64AVX512
-	avx512.between32, avx512.between64 = between32AVX512, between64AVX512
-	avx512.compress32, avx512.compress64 = compress32AVX512, compress64AVX512
-	avx512.expand32, avx512.expand64 = expand32AVX512, expand64AVX512
+	avx512.within32 = within32AVX512
+	avx512.within64 = within64AVX512
+	avx512.between32 = between32AVX512
+	avx512.between64 = between64AVX512
+	avx512.compress32 = compress32AVX512
+	avx512.compress64 = compress64AVX512
+	avx512.expand32 = expand32AVX512
+	avx512.expand64 = expand64AVX512
 	avx512.match = matchAVX512
 	return []*set{&avx512, &avx2}
 }
@@ -103,7 +107,8 @@ var unpackers = func() (all [26]unpacker) {
 			for i := range 4 {
 				all[width].shuffle[lane*4+i] = byte(start/8 + i)
 			}
-			all[width].shift[lane], all[width].mask[lane] = uint32(start%8), 1<<width-1
+			all[width].shift[lane] = uint32(start % 8)
+			all[width].mask[lane] = 1<<width - 1
 		}
 	}
 	return all

@@ -100,7 +100,8 @@ func Resize[T any](values []T, n int) []T { return Grow(values[:0], n)[:n] }
 
 // Cast reinterprets values, spare capacity included, as another pointer-free type.
 func Cast[To, From any](values []From) []To {
-	from, to := int(unsafe.Sizeof(*new(From))), int(unsafe.Sizeof(*new(To)))
+	from := int(unsafe.Sizeof(*new(From)))
+	to := int(unsafe.Sizeof(*new(To)))
 	start := (*To)(unsafe.Pointer(unsafe.SliceData(values)))
 	return unsafe.Slice(start, cap(values)*from/to)[:len(values)*from/to]
 }

@@ -88,7 +88,8 @@ func (p *pool) get(size int) (unsafe.Pointer, int) {
 	}
 	if len(p.region) < size {
 		p.dropRegion()
-		if p.region = mapRegion(regionSize); p.region == nil {
+		p.region = mapRegion(regionSize)
+		if p.region == nil {
 			return nil, size
 		}
 	}
@@ -153,7 +154,8 @@ func (p *pool) dropRegion() {
 }
 
 func mapRegion(size int) []byte {
-	start, err := unix.MmapPtr(-1, 0, nil, uintptr(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	start, err := unix.MmapPtr(-1, 0, nil, uintptr(size), unix.PROT_READ|unix.PROT_WRITE,
+		unix.MAP_ANON|unix.MAP_PRIVATE)
 	if err != nil {
 		return nil
 	}

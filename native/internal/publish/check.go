@@ -60,13 +60,16 @@ func (w *lakeWriter) checkOutputs() error {
 }
 
 func sameOutput(a, b, output string) error {
-	return fault.Errno(syscall.EEXIST, output, "%s and %s would both be written to %s. Rename one of them", a, b, output)
+	return fault.Errno(syscall.EEXIST, output, "%s and %s would both be written to %s. Rename one of them", a, b,
+		output)
 }
 
 // checkInside refuses an output that a link in its directory would put elsewhere, such as over an input.
 func checkInside(path, dir string) error {
 	if parent := filepath.Dir(path); parent != dir && vfs.Resolve(parent) != parent {
-		return fault.New(fault.Value, "%s leads through a symbolic link to %s. An output directory must hold no links", parent, vfs.Resolve(parent))
+		return fault.New(fault.Value,
+			"%s leads through a symbolic link to %s. An output directory must hold no links", parent,
+			vfs.Resolve(parent))
 	}
 	return nil
 }
@@ -76,7 +79,9 @@ func notOurs(path, source string, found *stamp) error {
 	if found.Source != "" {
 		origin = "holds the " + found.Side + " rows of " + found.Source
 	}
-	return fault.Errno(syscall.EEXIST, path, "%s %s, so it is not replaced with rows of %s. Use another directory, or pass overwrite=True", path, origin, source)
+	return fault.Errno(syscall.EEXIST, path,
+		"%s %s, so it is not replaced with rows of %s. Use another directory, or pass overwrite=True", path, origin,
+		source)
 }
 
 // agreement returns the outputs' stamp if they are all there, and from the file and settings as they are now.
@@ -87,10 +92,13 @@ func (w *lakeWriter) agreement(file target.File, stamps []*stamp) *stamp {
 	}
 	want := w.Plan.stampFor(w.Env, file)
 	want.Hash = cmp.Or(want.Hash, found.Hash)
-	want.CleanRows, want.TrashRows, want.Schema = found.CleanRows, found.TrashRows, found.Schema
+	want.CleanRows = found.CleanRows
+	want.TrashRows = found.TrashRows
+	want.Schema = found.Schema
 	for side, s := range stamps {
 		want.Side = w.Plan.Sides[side]
-		if hasRows := []int64{want.CleanRows, want.TrashRows}[side] > 0; hasRows != (s != nil) || hasRows && s.String() != want.String() {
+		hasRows := []int64{want.CleanRows, want.TrashRows}[side] > 0
+		if hasRows != (s != nil) || hasRows && s.String() != want.String() {
 			return nil
 		}
 	}
@@ -100,7 +108,8 @@ func (w *lakeWriter) agreement(file target.File, stamps []*stamp) *stamp {
 // checkUnchanged is the last step before outputs get their names.
 func checkUnchanged(env *format.Env, source *vfs.File) error {
 	if source.Changed() {
-		return fault.InFile(source.Path, fault.New(fault.IO, "it changed while it was being read, so nothing is written for it. Run again once it is complete"))
+		return fault.InFile(source.Path, fault.New(fault.IO,
+			"it changed while it was being read, so nothing is written for it. Run again once it is complete"))
 	}
 	return env.Err()
 }

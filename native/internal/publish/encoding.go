@@ -6,10 +6,12 @@ import (
 	"basalticred/native/internal/input"
 )
 
-// groupBytes is how much of a source that has no row groups of its own goes into one, and the most that one holds once encoded.
+// groupBytes is how much of a source that has no row groups of its own goes into one, and the most
+// that one holds once encoded.
 func groupBytes(env *format.Env) int64 { return min(env.Budget/32, env.Share()/4, 64<<20) }
 
-// groups are one row group for each output of a file. As a task.Result they carry along what was counted in making them.
+// groups are one row group for each output of a file. As a task.Result they carry along what was
+// counted in making them.
 type groups[C any] struct {
 	sides   []*parquet.Group
 	counted C

@@ -16,7 +16,8 @@ import (
 	"basalticred/native/internal/vfs"
 )
 
-// A transfer is where one file goes. A converted file has two possible names, of which former is the one that it does not get.
+// A transfer is where one file goes. A converted file has two possible names, of which former is
+// the one that it does not get.
 type transfer struct{ path, former string }
 
 // Ingest copies a target's files into a directory. With normalize, those without a schema become Parquet.
@@ -42,7 +43,8 @@ func Ingest(opener *input.Opener, given, dir string, normalize bool) (files int,
 	opener.BytesTotal.Add(target.Size(source.Files))
 	err = held.release(opener.Each(len(transfers), func(i int) error {
 		file := source.Files[i]
-		if file.AwaitTick(); transfers[i].former == "" {
+		file.AwaitTick()
+		if transfers[i].former == "" {
 			return copyFile(opener.Env, file.Path, transfers[i].path)
 		}
 		return opener.With(file.Path, func(t *input.Table) error {
@@ -58,7 +60,9 @@ func planTransfers(env *format.Env, files []target.File, dir string, normalize b
 		match, _ := registry.ByName(env, filepath.Base(file.Rel))
 		return filepath.Join(dir, filepath.Dir(file.Rel), match.Stem), normalize && match.Untyped
 	}
-	sharing, sources, transfers := map[string]int{}, map[string]string{}, make([]transfer, len(files))
+	sharing := map[string]int{}
+	sources := map[string]string{}
+	transfers := make([]transfer, len(files))
 	for _, file := range files {
 		stem, _ := stemOf(file)
 		sharing[stem]++
@@ -99,7 +103,8 @@ func copyFile(env *format.Env, from, to string) error {
 		buffer := make([]byte, min(source.Size+1, 1<<20))
 		for offset := int64(0); offset < source.Size; offset += step {
 			n, err := io.CopyBuffer(draft, io.NewSectionReader(source, offset, step), buffer)
-			if env.BytesDone.Add(n); err != nil || env.Err() != nil {
+			env.BytesDone.Add(n)
+			if err != nil || env.Err() != nil {
 				return fault.InFile(from, cmp.Or(err, env.Err()))
 			}
 			draft.Flush()
@@ -114,8 +119,12 @@ func convert(env *format.Env, t *input.Table, to transfer, total *atomic.Int64) 
 		return err
 	}
 	defer file.discard()
-	columns, rows := format.All(t.Schema().NumFields()), int64(0)
-	err = encoding[*int64]{files: []*parquetFile{file}, start: func() *int64 { return new(int64) }, took: func(n *int64) { rows += *n },
+	columns := format.All(t.Schema().NumFields())
+	rows := int64(0)
+	err = encoding[*int64]{
+		files: []*parquetFile{file},
+		start: func() *int64 { return new(int64) },
+		took:  func(n *int64) { rows += *n },
 		add: func(chunk *format.Chunk, at format.Position, into *groups[*int64]) error {
 			all := column.All(chunk.Len)
 			for _, col := range columns {
@@ -153,7 +162,8 @@ func publishConverted(env *format.Env, t *input.Table, file *parquetFile, rows i
 	if err := file.start(); err != nil {
 		return err
 	}
-	if err := file.seal(stamp{Side: sideIngested, Source: t.Path, Stat: t.File.Stat, CleanRows: rows}.String()); err != nil {
+	s := stamp{Side: sideIngested, Source: t.Path, Stat: t.File.Stat, CleanRows: rows}
+	if err := file.seal(s.String()); err != nil {
 		return err
 	}
 	if err := checkUnchanged(env, t.File.File); err != nil {

@@ -38,9 +38,16 @@ type lakeWriter struct {
 }
 
 // WriteLake plans the run, refuses it if anything could be lost, and then writes.
-func WriteLake(opener *input.Opener, cluster target.Cluster, settings filter.Settings, given, partitionFilter string, lake Lake) (_ *filter.Outcome, err error) {
+func WriteLake(
+	opener *input.Opener,
+	cluster target.Cluster,
+	settings filter.Settings,
+	given, partitionFilter string,
+	lake Lake,
+) (_ *filter.Outcome, err error) {
 	w := &lakeWriter{Opener: opener, Lake: lake, settings: settings}
-	if w.Plan.Sides = []string{sideClean, sideTrash}; len(lake.Dirs) == 1 {
+	w.Plan.Sides = []string{sideClean, sideTrash}
+	if len(lake.Dirs) == 1 {
 		w.Plan.Sides = []string{sideGold}
 	}
 	if w.Plan.Codec, err = parquet.CodecNamed(lake.Compression); err != nil {
@@ -49,7 +56,8 @@ func WriteLake(opener *input.Opener, cluster target.Cluster, settings filter.Set
 	if w.Plan.Dirs, err = resolveOutputs(w.FS, given, lake.Dirs...); err != nil {
 		return nil, err
 	}
-	if w.input, err = target.List(w.Env, given, target.Options{PartitionFilter: partitionFilter, Exclude: w.Plan.Dirs}); err != nil {
+	options := target.Options{PartitionFilter: partitionFilter, Exclude: w.Plan.Dirs}
+	if w.input, err = target.List(w.Env, given, options); err != nil {
 		return nil, err
 	}
 	w.Plan.Hashes = catalog.Hashes(w.Env, w.input)
@@ -102,7 +110,8 @@ func (w *lakeWriter) write(cluster target.Cluster) (*filter.Outcome, error) {
 		}
 		w.Plan.Known = f.Known
 		do := func(files []target.File) (*filter.Tally, error) { return w.Plan.Write(f, files) }
-		if err := (target.Step[*filter.Tally]{Name: WriteStep, Plan: w.Plan, Do: do, Merge: outcome.Tally.Merge}).Run(cluster, stale); err != nil {
+		step := target.Step[*filter.Tally]{Name: WriteStep, Plan: w.Plan, Do: do, Merge: outcome.Tally.Merge}
+		if err := step.Run(cluster, stale); err != nil {
 			return nil, err
 		}
 	}
@@ -116,7 +125,12 @@ func (w *lakeWriter) total(outcome *filter.Outcome) {
 	counts := slices.Clone(outcome.Tally.Files)
 	for i, s := range w.upToDate {
 		if s != nil {
-			counts = append(counts, filter.FileCount{Rel: w.input.Files[i].Rel, Total: s.CleanRows + s.TrashRows, Trash: s.TrashRows, Schema: s.Schema})
+			counts = append(counts, filter.FileCount{
+				Rel:    w.input.Files[i].Rel,
+				Total:  s.CleanRows + s.TrashRows,
+				Trash:  s.TrashRows,
+				Schema: s.Schema,
+			})
 		}
 	}
 	slices.SortFunc(counts, func(a, b filter.FileCount) int { return cmp.Compare(a.Rel, b.Rel) })

@@ -31,11 +31,14 @@ func resolveOutputs(fs *vfs.FS, input string, dirs ...string) (resolved []string
 	}
 	for i, dir := range resolved {
 		if vfs.Within(vfs.Resolve(input), dir) {
-			return nil, fault.New(fault.Value, "the output %s is or contains the input %s. Write to a separate directory", dirs[i], input)
+			return nil, fault.New(fault.Value,
+				"the output %s is or contains the input %s. Write to a separate directory", dirs[i], input)
 		}
 		for j, other := range resolved {
 			if i != j && vfs.Within(other, dir) {
-				return nil, fault.New(fault.Value, "the output %s is or contains the other output, %s. Use two separate directories", dirs[i], dirs[j])
+				return nil, fault.New(fault.Value,
+					"the output %s is or contains the other output, %s. Use two separate directories", dirs[i],
+					dirs[j])
 			}
 		}
 	}
@@ -70,13 +73,15 @@ func (o *outputs) add(path string) error {
 	}
 	if locked, err := dir.TryLock(); !locked {
 		dir.Close()
-		return cmp.Or[error](err, fault.Errno(syscall.EWOULDBLOCK, path, "another writer is using %s. Try again when it has finished", path))
+		return cmp.Or[error](err,
+			fault.Errno(syscall.EWOULDBLOCK, path, "another writer is using %s. Try again when it has finished", path))
 	}
 	o.held, o.fresh = append(o.held, dir), append(made, o.fresh...)
 	return dir.RemoveAllDrafts()
 }
 
-// release lets the directories go. After a failure it removes those that it made, if they are still empty. It returns err.
+// release lets the directories go. After a failure it removes those that it made, if they are still
+// empty. It returns err.
 func (o *outputs) release(err error) error {
 	for _, dir := range o.fresh {
 		if err != nil {

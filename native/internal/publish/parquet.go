@@ -19,7 +19,13 @@ type parquetFile struct {
 }
 
 // newParquetFile plans an output for rows that come from t.
-func newParquetFile(env *format.Env, path string, schema *arrow.Schema, codec parquet.Codec, t *input.Table) (*parquetFile, error) {
+func newParquetFile(
+	env *format.Env,
+	path string,
+	schema *arrow.Schema,
+	codec parquet.Codec,
+	t *input.Table,
+) (*parquetFile, error) {
 	// A Parquet writer has already found out which values are worth a dictionary.
 	plan, err := parquet.NewPlan(schema, codec, !t.Parquet || t.IsConverted() || env.Plain)
 	return &parquetFile{Plan: plan, fs: env.FS, path: path}, err

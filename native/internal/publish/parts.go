@@ -42,7 +42,8 @@ func SplitFile(opener *input.Opener, path string, p Parts) (n int, err error) {
 			return filepath.Join(p.Dir, fmt.Sprintf("%s%03d%s", prefix, i, suffix))
 		}}
 		err = c.cut()
-		if n = len(c.writers); err == nil {
+		n = len(c.writers)
+		if err == nil {
 			err = c.removeLater(prefix, suffix)
 		}
 		return err
@@ -93,7 +94,8 @@ func (c *cutter) take(batch *input.Batch) error {
 		}
 		to := from + int(min(c.room, int64(batch.Rows-from)))
 		err := cmp.Or(c.env.Err(), c.writers[len(c.writers)-1].add(batch, from, to))
-		if c.room, from = c.room-int64(to-from), to; c.room == 0 && err == nil {
+		c.room, from = c.room-int64(to-from), to
+		if c.room == 0 && err == nil {
 			err = c.finishPart()
 		}
 		if err != nil {

@@ -22,7 +22,10 @@ type partWriter interface {
 func (c *cutter) newWriter(path string) (partWriter, error) {
 	if c.Format != "csv" {
 		plan, err := parquet.NewPlan(c.table.Schema(), parquet.Zstd, true)
-		return &parquetPart{parquetFile: parquetFile{Plan: plan, fs: c.env.FS, path: path}, limit: groupBytes(c.env)}, err
+		return &parquetPart{
+			parquetFile: parquetFile{Plan: plan, fs: c.env.FS, path: path},
+			limit:       groupBytes(c.env),
+		}, err
 	}
 	draft, err := c.env.FS.Create(path)
 	if err != nil {
@@ -55,7 +58,8 @@ func (p *parquetPart) add(batch *input.Batch, from, to int) error {
 
 func (p *parquetPart) flush() error {
 	group := p.group
-	if p.group = nil; group == nil {
+	p.group = nil
+	if group == nil {
 		return nil
 	}
 	defer group.Release()
@@ -71,7 +75,8 @@ func (p *parquetPart) finish() (*vfs.Draft, error) {
 }
 
 func (p *parquetPart) discard() {
-	if p.parquetFile.discard(); p.group != nil {
+	p.parquetFile.discard()
+	if p.group != nil {
 		p.group.Release()
 	}
 }

@@ -28,7 +28,8 @@ func contents(t *testing.T, dir string) map[string]string {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			content, err := os.ReadFile(path)
-			if files[path[len(dir):]] = string(content); err != nil {
+			files[path[len(dir):]] = string(content)
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -69,19 +70,23 @@ func mapping(stride int64) func(*input.Opener, string, string) error {
 	}
 }
 
-// TestEveryFailureIsSurvived makes each operation that changes the disk fail in turn, on top of an earlier run's outputs.
+// TestEveryFailureIsSurvived makes each operation that changes the disk fail in turn, on top of an
+// earlier run's outputs.
 func TestEveryFailureIsSurvived(t *testing.T) {
 	in := t.TempDir()
 	for name, content := range map[string]string{"a.csv": "x\n1\n5\n9\n", "k=1/b.csv": "x\n5\n", "c.csv": "x\n1\n7\n"} {
 		path := filepath.Join(in, name)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
 	inputs := contents(t, in)
 	type writer = func(o *input.Opener, in, out string) error
 	run := func(write writer, out string, inject func(op, path string) error) error {
-		return write(&input.Opener{Env: &format.Env{Run: task.NewRun(t.Context(), 1<<30, 2), FS: &vfs.FS{Inject: inject}}}, in, out)
+		return write(
+			&input.Opener{Env: &format.Env{Run: task.NewRun(t.Context(), 1<<30, 2), FS: &vfs.FS{Inject: inject}}}, in,
+			out)
 	}
 	succeed := func(write writer, out string) map[string]string {
 		if err := run(write, out, nil); err != nil {
@@ -101,7 +106,9 @@ func TestEveryFailureIsSurvived(t *testing.T) {
 			old := succeed(runs[0], out)
 			var seen atomic.Int64
 			err := run(runs[1], out, func(op, _ string) error {
-				if slices.Contains([]string{"create", "write", "sync", "close", "rename", "remove", "sync the directory of"}, op) && seen.Add(1) == failAt {
+				if slices.Contains(
+					[]string{"create", "write", "sync", "close", "rename", "remove", "sync the directory of"}, op) &&
+					seen.Add(1) == failAt {
 					return syscall.ENOSPC
 				}
 				return nil
@@ -112,7 +119,8 @@ func TestEveryFailureIsSurvived(t *testing.T) {
 				}
 				break
 			}
-			if err == nil || fault.From(err).Errno != int(syscall.ENOSPC) || !strings.Contains(fault.From(err).Message, out) {
+			if err == nil || fault.From(err).Errno != int(syscall.ENOSPC) ||
+				!strings.Contains(fault.From(err).Message, out) {
 				t.Fatalf("%s, failure %d: the error is %v", name, failAt, err)
 			}
 			for path, content := range contents(t, out) {

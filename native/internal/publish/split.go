@@ -41,7 +41,12 @@ func (p *Plan) outputPath(env *format.Env, side int, file target.File) string {
 
 // stampFor returns what a file's outputs must say of their source, apart from what it takes reading to know.
 func (p *Plan) stampFor(env *format.Env, file target.File) stamp {
-	return stamp{Source: file.Path, Stat: file.Stat, Hash: p.Hashes[file.Path], Settings: catalog.Digest(p.Settings, catalog.ReadSettings(env, file.Path))}
+	return stamp{
+		Source:   file.Path,
+		Stat:     file.Stat,
+		Hash:     p.Hashes[file.Path],
+		Settings: catalog.Digest(p.Settings, catalog.ReadSettings(env, file.Path)),
+	}
 }
 
 // Write writes the outputs of files, and returns what it counted.
@@ -94,11 +99,11 @@ func encode(pass *filter.Pass, files []*parquetFile, turns chan struct{}) (*filt
 				return fault.New(fault.Value, "it has rows but no column, which Parquet cannot store")
 			}
 			verdicts := pass.Judge(chunk, into.counted)
-			var trash filter.Sink
+			to := filter.Halves{Clean: into.sides[0], CleanRows: column.Select(verdicts.Rejected.Clone().Not())}
 			if len(into.sides) > 1 {
-				trash = into.sides[1]
+				to.Trash, to.TrashRows = into.sides[1], column.Select(verdicts.Rejected)
 			}
-			pass.Split(chunk, at, verdicts, column.Select(verdicts.Rejected.Clone().Not()), column.Select(verdicts.Rejected), into.sides[0], trash)
+			pass.Split(chunk, at, verdicts, to)
 			return nil
 		},
 	}.run(pass.Env, pass.Table, pass.Request)
@@ -114,7 +119,9 @@ func (p *Plan) commit(pass *filter.Pass, files []*parquetFile, count filter.File
 	if s.Stat != pass.Table.File.Stat { // It has changed since it was listed.
 		s.Stat, s.Hash = pass.Table.File.Stat, ""
 	}
-	s.CleanRows, s.TrashRows, s.Schema = count.Total-count.Trash, count.Trash, count.Schema
+	s.CleanRows = count.Total - count.Trash
+	s.TrashRows = count.Trash
+	s.Schema = count.Schema
 	for side, file := range files {
 		s.Side = p.Sides[side]
 		if err := file.seal(s.String()); err != nil {

@@ -45,37 +45,47 @@ func (b *binder) term(n, other *node, op string) *operand {
 }
 
 func (b *binder) arithmetic(n *node) *operand {
-	left, right := b.term(n.args[0], n.args[1], n.op), b.term(n.args[1], n.args[0], n.op)
+	left := b.term(n.args[0], n.args[1], n.op)
+	right := b.term(n.args[1], n.args[0], n.op)
 	if left.class == classNull || right.class == classNull {
 		return nullOperand()
 	}
 	result := operand{class: classExact, dim: dimNumber, scale: max(left.scale, right.scale),
 		bounded: left.bounded && right.bounded, unsigned: left.unsigned || right.unsigned}
 	if left.dim != dimNumber || right.dim != dimNumber {
-		if result.dim = temporalResults[signature{left.dim, n.op, right.dim}]; result.dim == "" {
-			fail(n.pos, "%s %s %s has no meaning. To move a date or timestamp, add INTERVAL '1 day' or the like", left, n.op, right)
+		result.dim = temporalResults[signature{left.dim, n.op, right.dim}]
+		if result.dim == "" {
+			fail(n.pos, "%s %s %s has no meaning. To move a date or timestamp, add INTERVAL '1 day' or the like",
+				left, n.op, right)
 		}
-		if checkZones(left, right, n.pos); result.dim == dimInstant {
+		checkZones(left, right, n.pos)
+		if result.dim == dimInstant {
 			result.zone = left.zone + right.zone
 		}
 	}
 	label := "a " + string(result.dim)
 	if n.op == "/" || left.class == classFloat || right.class == classFloat {
 		if result.dim == dimInstant {
-			fail(n.pos, "a date or timestamp can only be moved by an exact duration, which a quotient or a float is not")
+			fail(n.pos,
+				"a date or timestamp can only be moved by an exact duration, which a quotient or a float is not")
 		}
 		return computed(operand{class: classFloat, dim: result.dim}, label, func(f *frame) *values {
-			return floatArithmetic(n.op[0], f.floats(left), f.floats(right), column.BothValid(f.values(left).valid, f.values(right).valid))
+			return floatArithmetic(n.op[0], f.floats(left), f.floats(right),
+				column.BothValid(f.values(left).valid, f.values(right).valid))
 		})
 	}
 	leftScale, rightScale := result.scale, result.scale
 	if n.op == "*" {
-		if leftScale, rightScale, result.scale = left.scale, right.scale, left.scale+right.scale; result.scale > maxScale {
+		leftScale = left.scale
+		rightScale = right.scale
+		result.scale = left.scale + right.scale
+		if result.scale > maxScale {
 			fail(n.pos, "this product has too many decimal places")
 		}
 	}
 	return computed(result, label, func(f *frame) *values {
-		x, y := f.atScale(left, leftScale), f.atScale(right, rightScale)
+		x := f.atScale(left, leftScale)
+		y := f.atScale(right, rightScale)
 		v := integerOps[n.op].apply(x, y)
 		v.valid = column.BothValid(x.valid, y.valid)
 		return dropOverflow(&result, v)
@@ -106,7 +116,8 @@ func dropOverflow(o *operand, v *values) *values {
 }
 
 func floatArithmetic(op byte, left, right []float64, valid kernel.Mask) *values {
-	results, known := make([]float64, len(left)), kernel.Filled(len(left), true).And(valid)
+	results := make([]float64, len(left))
+	known := kernel.Filled(len(left), true).And(valid)
 	for row, x := range left {
 		y, z := right[row], 0.0
 		switch op {
@@ -141,7 +152,8 @@ func (b *binder) signChange(n *node) *operand {
 		if arg.class == classFloat {
 			floats := make([]float64, f.rows)
 			for row, x := range v.floats {
-				if floats[row] = -x; n.op == "abs" {
+				floats[row] = -x
+				if n.op == "abs" {
 					floats[row] = math.Abs(x)
 				}
 			}
@@ -149,7 +161,8 @@ func (b *binder) signChange(n *node) *operand {
 		}
 		signs := make([]int64, f.rows)
 		for row := range signs {
-			if signs[row] = -1; n.op == "abs" && (v.wide == nil && v.small[row] >= 0 || v.wide != nil && v.wide[row].Sign() >= 0) {
+			signs[row] = -1
+			if n.op == "abs" && (v.wide == nil && v.small[row] >= 0 || v.wide != nil && v.wide[row].Sign() >= 0) {
 				signs[row] = 1
 			}
 		}

@@ -31,7 +31,8 @@ func read(rule string, has func(name string) bool) *node {
 	// The operator may be a later one, if the column's name has such a sign in it.
 	for at, tries := 0, 0; at < len(rule) && tries < 8; at++ {
 		if comparisonAt(rule[at:]) != "" {
-			if tries++; tries > 1 {
+			tries++
+			if tries > 1 {
 				tree = baseForm(rule, at, has, true)
 			}
 			if tree != nil {
@@ -72,13 +73,15 @@ func baseForm(rule string, at int, has func(string) bool, mustExist bool) *node 
 		return nil
 	}
 	op := comparisonAt(rule[at:])
-	name, right := strings.TrimSpace(rule[:at]), strings.TrimSpace(rule[at+len(op):])
+	name := strings.TrimSpace(rule[:at])
+	right := strings.TrimSpace(rule[at+len(op):])
 	if strings.Contains(name, "`") {
 		if only, ok := onlyToken(name); ok {
 			name = only.text
 		}
 	}
-	if name == "" || right == "" || !mayBeOneValue(right) || mustExist && !has(name) || !mustExist && !plainWords(name) {
+	if name == "" || right == "" || !mayBeOneValue(right) || mustExist && !has(name) ||
+		!mustExist && !plainWords(name) {
 		return nil
 	}
 	value := oneValue(right, has)
@@ -107,9 +110,8 @@ func onlyToken(text string) (only token, ok bool) {
 
 // plainWords reports whether text has no quote, bracket or comparison, and no keyword among other words.
 func plainWords(text string) bool {
-	words := strings.Fields(strings.ToUpper(text))
-	return !strings.ContainsAny(text, "<>=!'\"`()") &&
-		(len(words) == 1 || !slices.ContainsFunc(words, func(word string) bool { return slices.Contains(keywords, word) }))
+	words := strings.Fields(text)
+	return !strings.ContainsAny(text, "<>=!'\"`()") && (len(words) == 1 || !slices.ContainsFunc(words, isKeyword))
 }
 
 func mayBeOneValue(right string) bool {
@@ -127,7 +129,8 @@ func oneValue(right string, has func(string) bool) *node {
 	if attempt(func() { tree = parse(right) }) != nil {
 		tree = nil
 	}
-	if tree != nil && (tree.op == opNumber || tree.op == opText || tree.op == opTime || tree.op == "INTERVAL" || right[0] == '`') {
+	if tree != nil &&
+		(tree.op == opNumber || tree.op == opText || tree.op == opTime || tree.op == "INTERVAL" || right[0] == '`') {
 		return tree
 	}
 	if has(right) {
@@ -142,7 +145,8 @@ func oneValue(right string, has func(string) bool) *node {
 	}
 	names, found := 0, 0
 	tree.columns(func(n *node) {
-		if names++; has(n.text) {
+		names++
+		if has(n.text) {
 			found++
 		}
 	})

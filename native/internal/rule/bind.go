@@ -110,7 +110,8 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 	switch {
 	case fallback != nil && (absent != nil || problem != nil):
 		if problem != nil {
-			b.note("built-in rule %q cannot use the trip's times, as %s. It goes by the fare in", b.set.Rules[i].Name, problem.message)
+			b.note("built-in rule %q cannot use the trip's times, as %s. It goes by the fare in", b.set.Rules[i].Name,
+				problem.message)
 		}
 		return b.bindRule(i, fallback, nil)
 	case problem != nil || absent == nil:
@@ -123,7 +124,9 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 	case MissingSkips:
 		b.note("%s is left out, as there is no column %q, in", b.set.label(i), absent.text)
 	case MissingBuiltIn:
-		b.note("the built-in rules are for taxi trips, and those that lack their columns check nothing. Pass `rules` to check other data. Columns are missing in")
+		b.note(
+			"the built-in rules are for taxi trips, and those that lack their columns check nothing. " +
+				"Pass `rules` to check other data. Columns are missing in")
 	default:
 		b.note("the column %q is absent and counts as null in", absent.text)
 	}
@@ -145,7 +148,8 @@ func (b *binder) slot(n *node) int {
 		if input == nil {
 			input = &place{name: n.text, kind: arrow.Null}
 		}
-		if slot = slices.Index(b.inputs, input); slot < 0 {
+		slot = slices.Index(b.inputs, input)
+		if slot < 0 {
 			slot, b.inputs = len(b.inputs), append(b.inputs, input)
 		}
 		b.slotOf[n.text] = slot

@@ -21,7 +21,8 @@ func BuiltIn(t Thresholds) []Rule {
 		{Name: "fare_amount", Severity: "error", Expression: fare},
 		{Name: "trip_speed", Severity: "error",
 			Expression: "(trip_distance > 0 AND (tpep_dropoff_datetime <= tpep_pickup_datetime OR trip_distance / " +
-				"((tpep_dropoff_datetime - tpep_pickup_datetime) / INTERVAL '1 hour') > " + t.MaxSpeed + ")) IS NOT TRUE",
+				"((tpep_dropoff_datetime - tpep_pickup_datetime) / INTERVAL '1 hour') > " +
+				t.MaxSpeed + ")) IS NOT TRUE",
 			Fallback: "(trip_distance > 0 AND (" + fare + ") IS NOT TRUE) IS NOT TRUE"},
 	}
 }

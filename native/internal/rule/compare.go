@@ -99,7 +99,8 @@ func (b *binder) againstOperand(wanted order, left, right *operand, n *node) tes
 	numeric := func(o *operand) bool { return o.class == classExact || o.class == classFloat }
 	plainNumber := func(o *operand) bool { return numeric(o) && o.dim == dimNumber }
 	if plainNumber(left) && right.class == classText || left.class == classText && plainNumber(right) {
-		left, right = b.number(left, n, "a comparison"), b.number(right, n, "a comparison")
+		left = b.number(left, n, "a comparison")
+		right = b.number(right, n, "a comparison")
 	}
 	var holds func(f *frame) kernel.Mask
 	switch {
@@ -110,7 +111,8 @@ func (b *binder) againstOperand(wanted order, left, right *operand, n *node) tes
 		holds = func(f *frame) kernel.Mask {
 			x, y := f.values(left), f.values(right)
 			return kernel.MaskOf(f.rows, func(row int) bool {
-				return x.valid.Allows(row) && y.valid.Allows(row) && wanted.accepts(bytes.Compare(x.text(row), y.text(row)))
+				return x.valid.Allows(row) && y.valid.Allows(row) &&
+					wanted.accepts(bytes.Compare(x.text(row), y.text(row)))
 			})
 		}
 	case left.class == classBool && right.class == classBool:

@@ -66,7 +66,9 @@ func (b *binder) logic(n *node, negated bool) *predicate {
 		return b.membership(n.args[0], n.args[1:], negated)
 	case "IS TRUE", "IS FALSE":
 		is := b.condition(n.args[0], n.op == "IS FALSE")
-		return test{run: func(f *frame) (kernel.Mask, kernel.Mask) { return is.eval(f), kernel.Mask{} }}.predicate(negated)
+		return test{
+			run: func(f *frame) (kernel.Mask, kernel.Mask) { return is.eval(f), kernel.Mask{} },
+		}.predicate(negated)
 	case "IS NULL":
 		return b.nullTest(n.args[0], negated)
 	case "LIKE", "MATCHES":
@@ -75,7 +77,9 @@ func (b *binder) logic(n *node, negated bool) *predicate {
 		number := b.number(b.operand(n.args[0]), n.args[0], "is_nan")
 		return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
 			v := f.values(number)
-			return kernel.MaskOf(f.rows, func(row int) bool { return v.floats != nil && v.floats[row] != v.floats[row] }), v.valid
+			return kernel.MaskOf(f.rows, func(row int) bool {
+				return v.floats != nil && v.floats[row] != v.floats[row]
+			}), v.valid
 		}}.predicate(negated)
 	}
 	if isCondition(n.op) {

@@ -69,7 +69,8 @@ func (v *values) times(factor *big.Int) *values {
 			return product
 		}
 	}
-	product.small, product.wide = nil, make([]*big.Int, v.rows())
+	product.small = nil
+	product.wide = make([]*big.Int, v.rows())
 	for row := range product.wide {
 		product.wide[row] = new(big.Int).Mul(v.big(row), factor)
 	}

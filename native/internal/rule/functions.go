@@ -16,7 +16,8 @@ import (
 func (b *binder) text(n *node, user string) *operand {
 	o := b.operand(n)
 	if o.class != classText && o.class != classNull {
-		fail(n.pos, "%s takes text, not %s. In a text file, ReadOptions(column_types=...) keeps a column as text", user, o)
+		fail(n.pos, "%s takes text, not %s. In a text file, ReadOptions(column_types=...) keeps a column as text",
+			user, o)
 	}
 	return o
 }
@@ -68,7 +69,8 @@ func (b *binder) length(n *node) *operand {
 		})
 	}
 	count := utf8.RuneCount
-	if b.text(n.args[0], n.op); arg.stored != nil && !column.IsText(arg.stored) {
+	b.text(n.args[0], n.op)
+	if arg.stored != nil && !column.IsText(arg.stored) {
 		count = func(text []byte) int { return len(text) }
 	}
 	return computed(integer, "a length", func(f *frame) *values {

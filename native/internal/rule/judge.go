@@ -29,7 +29,13 @@ type Verdicts struct {
 
 // Judge applies the rules to a chunk. The verdicts must be released before the chunk is.
 func (p *Program) Judge(chunk Rows) *Verdicts {
-	f := &frame{rows: chunk.Rows(), chunk: chunk, inputs: p.inputs, vectors: map[int]*column.Vector{}, plain: map[int]arrow.ArrayData{}}
+	f := &frame{
+		rows:    chunk.Rows(),
+		chunk:   chunk,
+		inputs:  p.inputs,
+		vectors: map[int]*column.Vector{},
+		plain:   map[int]arrow.ArrayData{},
+	}
 	v := &Verdicts{Broken: make([]kernel.Mask, len(p.rules)), Rejected: kernel.NewMask(f.rows), program: p, frame: f}
 	done := false
 	defer func() {
@@ -40,7 +46,8 @@ func (p *Program) Judge(chunk Rows) *Verdicts {
 	for i, r := range p.rules {
 		if r.holds != nil {
 			v.Broken[i] = r.holds.eval(f).Not()
-			if clear(f.memo); p.set.Rules[i].Rejects() {
+			clear(f.memo)
+			if p.set.Rules[i].Rejects() {
 				v.Rejected.Or(v.Broken[i])
 			}
 		}

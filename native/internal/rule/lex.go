@@ -135,7 +135,8 @@ func unquote(rest string, pos int) (string, int) {
 		if n < 0 {
 			fail(pos, "this %s is never closed", quote)
 		}
-		if end += n + 1; !strings.HasPrefix(rest[end:], quote) {
+		end += n + 1
+		if !strings.HasPrefix(rest[end:], quote) {
 			return strings.ReplaceAll(rest[1:end-1], quote+quote, quote), end
 		}
 	}
@@ -178,7 +179,8 @@ func timeLength(rest string) int {
 	}
 	n := 0
 	if shaped(rest, "0000-00-00") {
-		if n = len("0000-00-00"); !shaped(rest[n:], "T00:00") && !shaped(rest[n:], " 00:00") {
+		n = len("0000-00-00")
+		if !shaped(rest[n:], "T00:00") && !shaped(rest[n:], " 00:00") {
 			return n
 		}
 		n++

@@ -74,8 +74,10 @@ func (b *binder) constant(n *node, other *operand) *operand {
 	_, isClock := cell.Clock([]byte(n.text))
 	switch {
 	case n.op == "INTERVAL":
-		if like.dim = dimDuration; !isDuration(n.text) {
-			fail(n.pos, "INTERVAL '%s' is not a duration. Write one such as '3 hours', in weeks or smaller units", n.text)
+		like.dim = dimDuration
+		if !isDuration(n.text) {
+			fail(n.pos, "INTERVAL '%s' is not a duration. Write one such as '3 hours', in weeks or smaller units",
+				n.text)
 		}
 	case n.op == opNumber:
 		like.bounded = cell.IsInteger([]byte(n.text))
@@ -84,14 +86,16 @@ func (b *binder) constant(n *node, other *operand) *operand {
 	case isClock:
 		like.dim = dimClock
 	case n.op == opTime || timeLength(n.text) > 0:
-		if like.dim = dimInstant; other != nil {
+		like.dim = dimInstant
+		if other != nil {
 			like.zone = other.zone
 		}
 	}
 	value := exactValue(n, &like)
 	like.scale, _ = value.FloatPrec()
 	integer := cell.Shift(value, like.scale).Num()
-	like.bounded, like.unsigned = like.bounded && integer.BitLen() <= 64, !integer.IsInt64()
+	like.bounded = like.bounded && integer.BitLen() <= 64
+	like.unsigned = !integer.IsInt64()
 	return computed(like, "the "+string(like.dim)+" "+n.text, func(f *frame) *values {
 		if integer.IsInt64() {
 			small := make([]int64, f.rows)

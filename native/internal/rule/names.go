@@ -50,7 +50,8 @@ func find(all []place, name string, pos int) *place {
 	}
 	first := &all[found[0]]
 	if len(found) > 1 && len(all[found[1]].path) == len(first.path) {
-		fail(pos, "%q could be the column %q or %q. Use the exact name, or rename one", name, first.name, all[found[1]].name)
+		fail(pos, "%q could be the column %q or %q. Use the exact name, or rename one", name, first.name,
+			all[found[1]].name)
 	}
 	return first
 }

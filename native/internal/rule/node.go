@@ -1,5 +1,10 @@
 package rule
 
+import (
+	"slices"
+	"strings"
+)
+
 // A node of the syntax tree. Its op is a keyword in upper case, a function in
 // lower case, a symbol, or one of the constants below.
 type node struct {
@@ -47,3 +52,5 @@ func compare(op string, left, right *node, pos int) *node {
 	}
 	return &node{op: op, args: []*node{left, right}, pos: pos}
 }
+
+func isKeyword(word string) bool { return slices.Contains(keywords, strings.ToUpper(word)) }

@@ -101,7 +101,8 @@ func (b *binder) newOperand(n *node) *operand {
 	case "lower", "upper", "trim":
 		return b.reworded(n)
 	}
-	holds, fails := b.condition(n, false), b.condition(n, true)
+	holds := b.condition(n, false)
+	fails := b.condition(n, true)
 	return computed(operand{class: classBool}, "a condition", func(f *frame) *values {
 		truth := holds.eval(f)
 		return &values{truth: truth, valid: fails.eval(f).Or(truth)}
@@ -110,12 +111,17 @@ func (b *binder) newOperand(n *node) *operand {
 
 // computed returns an operand that is not a column, of the same type as like.
 func computed(like operand, label string, eval func(*frame) *values) *operand {
-	like.slot, like.stored, like.label, like.eval = -1, nil, label, eval
+	like.slot = -1
+	like.stored = nil
+	like.label = label
+	like.eval = eval
 	return &like
 }
 
 func nullOperand() *operand {
-	return computed(operand{class: classNull}, "NULL", func(f *frame) *values { return &values{valid: kernel.NewMask(f.rows)} })
+	return computed(operand{class: classNull}, "NULL", func(f *frame) *values {
+		return &values{valid: kernel.NewMask(f.rows)}
+	})
 }
 
 func (b *binder) columnOperand(slot int) *operand {
@@ -142,7 +148,8 @@ func (b *binder) columnOperand(slot int) *operand {
 	case id == arrow.DURATION:
 		o.dim = dimDuration
 	case column.IsBytes(t) || id == arrow.FIXED_SIZE_BINARY:
-		o.class, o.label = classText, fmt.Sprintf("the text column %q", input.name)
+		o.class = classText
+		o.label = fmt.Sprintf("the text column %q", input.name)
 		if b.layout.Spelling != nil && len(input.path) == 1 && input.path[0] < len(b.layout.Fields) {
 			o.spelling = b.layout.Spelling(input.path[0])
 		}

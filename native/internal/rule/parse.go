@@ -65,7 +65,8 @@ func (p *parser) expected(what string) {
 
 // deeper counts one level of nesting. Callers restore p.depth when they return.
 func (p *parser) deeper() {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		fail(p.peek().pos, "the rule is nested more than %d levels deep", maxDepth)
 	}
 }
@@ -103,7 +104,8 @@ func (p *parser) negation() *node {
 		if what == "" {
 			p.expected("NULL, TRUE or FALSE")
 		}
-		if tree = (&node{op: "IS " + what, args: []*node{tree}, pos: pos}); negated {
+		tree = (&node{op: "IS " + what, args: []*node{tree}, pos: pos})
+		if negated {
 			tree = not(tree)
 		}
 	}
@@ -172,7 +174,8 @@ func (p *parser) signed() *node {
 	if p.peek().kind == tokenNumber {
 		return &node{op: opNumber, text: sign + p.advance().text, pos: pos}
 	}
-	if p.deeper(); sign == "+" {
+	p.deeper()
+	if sign == "+" {
 		return p.signed()
 	}
 	return &node{op: opNegate, args: []*node{p.signed()}, pos: pos}
@@ -185,7 +188,8 @@ func (p *parser) primary() *node {
 		p.require(")")
 		return tree
 	}
-	if next.kind == tokenEnd || next.kind == tokenSymbol || next.kind == tokenWord && slices.Contains(keywords, strings.ToUpper(next.text)) {
+	if next.kind == tokenEnd || next.kind == tokenSymbol ||
+		next.kind == tokenWord && isKeyword(next.text) {
 		p.expected("a column or a value")
 	}
 	leaf := &node{op: opColumn, text: p.advance().text, pos: next.pos}
@@ -204,7 +208,8 @@ func (p *parser) primary() *node {
 
 // word decides what an unquoted word is, by itself and what follows it.
 func (p *parser) word(leaf *node) *node {
-	upper, quoted := strings.ToUpper(leaf.text), p.peek().kind == tokenText
+	upper := strings.ToUpper(leaf.text)
+	quoted := p.peek().kind == tokenText
 	switch {
 	case upper == "TRUE" || upper == "FALSE" || upper == "NULL":
 		leaf.op = upper
@@ -213,7 +218,8 @@ func (p *parser) word(leaf *node) *node {
 	case (upper == "DATE" || upper == "TIMESTAMP" || upper == "TIME") && quoted:
 		leaf.op, leaf.text = opTime, p.advance().text
 	case p.accept("(") != "":
-		if leaf.op = strings.ToLower(leaf.text); !slices.Contains(functions, leaf.op) {
+		leaf.op = strings.ToLower(leaf.text)
+		if !slices.Contains(functions, leaf.op) {
 			fail(leaf.pos, "there is no function %q. The functions are %s", leaf.text, strings.Join(functions, ", "))
 		}
 		leaf.args = []*node{p.either()}

@@ -31,7 +31,8 @@ func likeWithoutUnderscore(pieces [][]byte) func(text []byte) bool {
 			return ok && len(text) == 0
 		}
 		for _, piece := range pieces[1 : len(pieces)-1] {
-			if _, text, ok = bytes.Cut(text, piece); !ok {
+			_, text, ok = bytes.Cut(text, piece)
+			if !ok {
 				return false
 			}
 		}

@@ -113,7 +113,9 @@ func (r interval) finder(width int, unsigned bool) func(raw []byte) kernel.Mask 
 	if r.high != nil && r.high.Cmp(high) < 0 {
 		high = r.high
 	}
-	empty, start, span := low.Cmp(high) > 0, low.Uint64(), new(big.Int).Sub(high, low).Uint64()
+	empty := low.Cmp(high) > 0
+	start := low.Uint64()
+	span := new(big.Int).Sub(high, low).Uint64()
 	if low.Sign() < 0 {
 		start = uint64(low.Int64())
 	}
@@ -160,7 +162,8 @@ func exactSet(o *operand, list []*node) test {
 	small, wide := map[int64]bool{}, map[string]bool{}
 	for _, item := range list {
 		if value := cell.Shift(exactValue(item, o), o.scale); value.IsInt() {
-			if wide[value.Num().String()] = true; value.Num().IsInt64() {
+			wide[value.Num().String()] = true
+			if value.Num().IsInt64() {
 				small[value.Num().Int64()] = true
 			}
 		}

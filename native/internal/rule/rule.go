@@ -54,11 +54,17 @@ type Target interface {
 
 // Compile parses rules, and checks that the target has their columns.
 func Compile(rules []Rule, onMissing string, target Target) (*Set, error) {
-	s := &Set{Rules: rules, onMissing: onMissing, trees: make([]*node, len(rules)), fallbacks: make([]*node, len(rules))}
+	s := &Set{
+		Rules:     rules,
+		onMissing: onMissing,
+		trees:     make([]*node, len(rules)),
+		fallbacks: make([]*node, len(rules)),
+	}
 	for i, r := range rules {
 		problem := attempt(func() {
 			if onMissing == MissingBuiltIn {
-				if s.trees[i] = parse(r.Expression); r.Fallback != "" {
+				s.trees[i] = parse(r.Expression)
+				if r.Fallback != "" {
 					s.fallbacks[i] = parse(r.Fallback)
 				}
 				return
@@ -109,7 +115,8 @@ func (s *Set) Only(test func(name string) bool) *Set {
 	for i, tree := range s.trees {
 		names, passed := 0, 0
 		tree.columns(func(n *node) {
-			if names++; test(n.text) {
+			names++
+			if test(n.text) {
 				passed++
 			}
 		})

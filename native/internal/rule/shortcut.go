@@ -21,7 +21,9 @@ func perEntry(slot int, kind arrow.DataType, inner *predicate) *predicate {
 		return inner.eval(frameOf(slot, null)).Has(0)
 	})
 	verdicts := func(dict *column.Dictionary) *kernel.Table {
-		return dict.Verdict(inner, func() *kernel.Table { return column.PerCode(inner.eval(frameOf(slot, dict.Values)), onNull()) })
+		return dict.Verdict(inner, func() *kernel.Table {
+			return column.PerCode(inner.eval(frameOf(slot, dict.Values)), onNull())
+		})
 	}
 	return &predicate{eval: func(f *frame) kernel.Mask {
 		if f.chunk == nil {

@@ -39,7 +39,8 @@ func (w *walker) glob(pattern string) error {
 // reach adds a position in the pattern, and those that ** lets a path reach from it without a step.
 func (w *walker) reach(positions []int, at int) []int {
 	for ; !slices.Contains(positions, at); at++ {
-		if positions = append(positions, at); at == len(w.pattern) || w.pattern[at] != "**" {
+		positions = append(positions, at)
+		if at == len(w.pattern) || w.pattern[at] != "**" {
 			break
 		}
 	}
@@ -55,7 +56,8 @@ func (w *walker) step(positions []int, name string) (next []int, explicit bool) 
 		if w.pattern[at] == "**" {
 			next = w.reach(next, at)
 		} else if matches, _ := filepath.Match(w.pattern[at], name); matches {
-			next, explicit = w.reach(next, at+1), explicit || w.pattern[at][0] == name[0]
+			next = w.reach(next, at+1)
+			explicit = explicit || w.pattern[at][0] == name[0]
 		}
 	}
 	return next, explicit

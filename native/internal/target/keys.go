@@ -58,7 +58,8 @@ func parseFilter(text string) (pairs filter, err error) {
 	for _, segment := range strings.FieldsFunc(text, func(c rune) bool { return c == '/' }) {
 		key, ok := parseKey(segment)
 		if !ok {
-			return nil, fault.New(fault.Value, `partition_filter %q must be made of key=value pairs, as in "year=2026/month=08"`, text)
+			return nil, fault.New(fault.Value,
+				`partition_filter %q must be made of key=value pairs, as in "year=2026/month=08"`, text)
 		}
 		pairs = append(pairs, key)
 	}
@@ -80,7 +81,8 @@ func (f filter) check(keys []Key) (contradicts, complete bool) {
 	complete = true
 	for _, wanted := range f {
 		i := slices.IndexFunc(keys, func(k Key) bool { return strings.EqualFold(k.Name, wanted.Name) })
-		contradicts, complete = contradicts || i >= 0 && !sameValue(keys[i].Value, wanted.Value), complete && i >= 0
+		contradicts = contradicts || i >= 0 && !sameValue(keys[i].Value, wanted.Value)
+		complete = complete && i >= 0
 	}
 	return contradicts, complete
 }

@@ -54,9 +54,11 @@ const (
 func balance(files []File) [][]File {
 	n := min(len(files), max(minGroups, min(int(Size(files)/groupBytes), 4096)))
 	groups, sizes := make([][]File, n), make([]int64, n)
-	for _, file := range slices.SortedStableFunc(slices.Values(files), func(a, b File) int { return cmp.Compare(b.Size, a.Size) }) {
+	largestFirst := func(a, b File) int { return cmp.Compare(b.Size, a.Size) }
+	for _, file := range slices.SortedStableFunc(slices.Values(files), largestFirst) {
 		lightest := slices.Index(sizes, slices.Min(sizes))
-		groups[lightest], sizes[lightest] = append(groups[lightest], file), sizes[lightest]+file.Size+fileOverhead
+		groups[lightest] = append(groups[lightest], file)
+		sizes[lightest] = sizes[lightest] + file.Size + fileOverhead
 	}
 	for _, group := range groups {
 		slices.SortFunc(group, byPath)

@@ -22,8 +22,13 @@ func (w *walker) refuseTable(path string, entries []fs.DirEntry) error {
 		} else if entry.Name() != "_delta_log" {
 			continue
 		}
-		return fault.New(fault.Value, "%s is %s table, whose files include deleted rows. Read it with its own library, "+
-			"and pass the result to filter_table, filter_batches or validate", path, kind)
+		return fault.New(
+			fault.Value,
+			"%s is %s table, whose files include deleted rows. Read it with its own library, "+
+				"and pass the result to filter_table, filter_batches or validate",
+			path,
+			kind,
+		)
 	}
 	return nil
 }

@@ -92,13 +92,16 @@ func (w *walker) conclude() error {
 		return nil
 	}
 	if len(w.leftOut) > 0 {
-		notes.Add("links, names that start with . or _, and formats that are not supported are passed over. That leaves out", w.leftOut...)
+		notes.Add(
+			"links, names that start with . or _, and formats that are not supported are passed over. That leaves out",
+			w.leftOut...)
 	}
 	if len(w.filter) > 0 && !w.IsDir {
 		notes.Add("partition_filter has no effect on a file or a glob, only on a directory")
 	}
 	if empty && !w.Inventory {
-		notes.Add("every partition is pruned, so no file is read. Check partition_filter and the rules on keys for", w.Given)
+		notes.Add("every partition is pruned, so no file is read. Check partition_filter and the rules on keys for",
+			w.Given)
 	}
 	return nil
 }

@@ -38,7 +38,8 @@ type branch struct {
 
 // wellKnown are the hidden names that are passed over without a word.
 var wellKnown = []string{
-	"_gold_metadata.json", "_temporary", "_delta_log", "_spark_metadata", "_symlink_format_manifest", "__MACOSX", "__pycache__",
+	"_gold_metadata.json", "_temporary", "_delta_log", "_spark_metadata", "_symlink_format_manifest",
+	"__MACOSX", "__pycache__",
 	".git", ".hg", ".svn", ".venv", ".ipynb_checkpoints", ".idea", ".vscode", ".Trash", ".snapshot", ".dvc", ".cache",
 }
 
@@ -80,7 +81,8 @@ func (w *walker) visit(b branch) error {
 	wantsFiles := true
 	if keys := keysOf(path); w.IsDir && b.hidden == "" {
 		var contradicts bool
-		if contradicts, wantsFiles = w.filter.check(keys); contradicts || w.Reject != nil && len(keys) > 0 && w.Reject(keys) {
+		contradicts, wantsFiles = w.filter.check(keys)
+		if contradicts || w.Reject != nil && len(keys) > 0 && w.Reject(keys) {
 			w.locked(func() { w.Pruned++ })
 			return nil
 		}
@@ -122,7 +124,8 @@ func (w *walker) classify(b branch, entries []fs.DirEntry) (names []string) {
 			below.positions, explicit = w.step(b.positions, name)
 			complete := slices.Contains(below.positions, len(w.pattern))
 			goesOn := slices.ContainsFunc(below.positions, func(at int) bool { return at < len(w.pattern) })
-			if hidden = hidden && !explicit; isDir && !goesOn || entry.Type().IsRegular() && !complete || len(below.positions) == 0 {
+			hidden = hidden && !explicit
+			if isDir && !goesOn || entry.Type().IsRegular() && !complete || len(below.positions) == 0 {
 				continue
 			}
 		}
@@ -130,7 +133,8 @@ func (w *walker) classify(b branch, entries []fs.DirEntry) (names []string) {
 			continue
 		}
 		if isDir {
-			if below.rel = b.rel + name + "/"; hidden && b.hidden == "" {
+			below.rel = b.rel + name + "/"
+			if hidden && b.hidden == "" {
 				below.hidden = below.rel
 			}
 			if !slices.Contains(w.Exclude, filepath.Join(w.Root, below.rel)) {
@@ -139,18 +143,25 @@ func (w *walker) classify(b branch, entries []fs.DirEntry) (names []string) {
 			continue
 		}
 		_, isData := registry.ByName(w.env, name)
-		switch isLink := entry.Type()&fs.ModeSymlink != 0; {
-		case isData && !hidden && b.hidden == "" && entry.Type().IsRegular():
+		visible := !hidden && b.hidden == ""
+		switch {
+		case isData && visible && entry.Type().IsRegular():
 			names = append(names, name)
-		case isData || !hidden && b.hidden == "" && (isLink || slices.Contains(unsupported, strings.ToLower(filepath.Ext(name)))):
+		case isData || visible && mayLeadToData(entry):
 			w.locked(func() { w.leftOut = append(w.leftOut, cmp.Or(b.hidden, b.rel+name)) })
 		}
 	}
 	return names
 }
 
+func mayLeadToData(entry fs.DirEntry) bool {
+	extension := strings.ToLower(filepath.Ext(entry.Name()))
+	return entry.Type()&fs.ModeSymlink != 0 || slices.Contains(unsupported, extension)
+}
+
 func (w *walker) add(dir *vfs.Dir, b branch, names []string) error {
-	files, root := make([]File, 0, len(names)), strings.TrimSuffix(w.Root, "/")+"/"
+	files := make([]File, 0, len(names))
+	root := strings.TrimSuffix(w.Root, "/") + "/"
 	for _, name := range names {
 		stat, err := dir.Stat(name)
 		if vfs.Missing(err) {

@@ -68,7 +68,8 @@ func (p *pipeline[R]) work() error {
 	for more := true; more; {
 		p.run.slots <- struct{}{}
 		piece, index := p.claim()
-		if more = piece != nil; more {
+		more = piece != nil
+		if more {
 			p.fail(index, fault.Guard(func() error { return p.runPiece(piece, index) }))
 		}
 		<-p.run.slots
@@ -121,7 +122,8 @@ func (p *pipeline[R]) runPiece(piece Piece[R], index int) error {
 			break
 		}
 		var waiting bool
-		if held, waiting = p.advance(); !waiting {
+		held, waiting = p.advance()
+		if !waiting {
 			break
 		}
 	}

@@ -21,7 +21,8 @@ func TestPipelinesKeepOrderAndReportTheFirstFailure(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
 		const pieces, each = 30, 3
-		run, failFrom := NewRun(t.Context(), 2<<30, 1+rng.IntN(6)), rng.IntN(2*pieces)
+		run := NewRun(t.Context(), 2<<30, 1+rng.IntN(6))
+		failFrom := rng.IntN(2 * pieces)
 		var live atomic.Int64
 		err := run.Each(3, func(int) error {
 			issued, taken := 0, 0
@@ -30,7 +31,8 @@ func TestPipelinesKeepOrderAndReportTheFirstFailure(t *testing.T) {
 				issued++
 				return func(emit func(numbered) error) error {
 					for i := range each {
-						if runtime.Gosched(); index >= failFrom {
+						runtime.Gosched()
+						if index >= failFrom {
 							panic(fmt.Sprint("piece ", index))
 						}
 						live.Add(1)
@@ -41,7 +43,8 @@ func TestPipelinesKeepOrderAndReportTheFirstFailure(t *testing.T) {
 					return nil
 				}, issued == pieces, nil
 			}, func(r numbered) error {
-				if taken++; r.n != taken-1 {
+				taken++
+				if r.n != taken-1 {
 					t.Errorf("got result %d in place %d", r.n, taken-1)
 				}
 				return nil

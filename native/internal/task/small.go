@@ -21,7 +21,12 @@ func Yielding[T any](work func() (T, error)) Piece[Small[T]] {
 }
 
 // Map is a Pipeline that turns each item into one small value. next returns a nil item at the end.
-func Map[Item, T any](run *Run, next func() (item *Item, last bool, err error), work func(*Item) (T, error), take func(T) error) error {
+func Map[Item, T any](
+	run *Run,
+	next func() (item *Item, last bool, err error),
+	work func(*Item) (T, error),
+	take func(T) error,
+) error {
 	nextPiece := func() (Piece[Small[T]], bool, error) {
 		item, last, err := next()
 		if item == nil {

@@ -35,7 +35,8 @@ func (f *FS) AwaitLock(ctx context.Context, path string) (*Dir, error) {
 		return nil, err
 	}
 	for locked := false; !locked && err == nil; {
-		if locked, err = dir.TryLock(); !locked && err == nil {
+		locked, err = dir.TryLock()
+		if !locked && err == nil {
 			time.Sleep(20 * time.Millisecond)
 			err = ctx.Err()
 		}

@@ -97,13 +97,21 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 		for offset < s.Size && (blocks == nil || offset-start < partBytes && !request.Locate) {
 			b := block{offset: offset}
 			b.rows = s.long(&offset)
-			if b.data = s.bytes(&offset, s.long(&offset)); b.rows < 0 || b.rows > 1<<31 || !bytes.Equal(s.bytes(&offset, syncSize), s.sync) {
+			b.data = s.bytes(&offset, s.long(&offset))
+			if b.rows < 0 || b.rows > 1<<31 || !bytes.Equal(s.bytes(&offset, syncSize), s.sync) {
 				return nil, fault.Damaged("the block at offset %d does not end in the file's marker", b.offset)
 			}
 			blocks, part.Rows = append(blocks, b), part.Rows+b.rows
 		}
-		part.Bytes, part.Size, part.Last = offset-start, 8*(offset-start), offset == s.Size
-		part.Block = &format.Locator{Ordinal: ordinal, FirstByte: &start, TotalByteSize: part.Bytes, CompressedSize: part.Bytes}
+		part.Bytes = offset - start
+		part.Size = 8 * (offset - start)
+		part.Last = offset == s.Size
+		part.Block = &format.Locator{
+			Ordinal:        ordinal,
+			FirstByte:      &start,
+			TotalByteSize:  part.Bytes,
+			CompressedSize: part.Bytes,
+		}
 		ordinal++
 		part.Read = func(yield func(*format.Chunk) error) error { return s.read(blocks, request, yield) }
 		return part, nil
@@ -112,7 +120,8 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 
 func (s *source) read(blocks []block, request format.Request, yield func(*format.Chunk) error) error {
 	builder := array.NewRecordBuilder(s.Env.Heap(), s.schema)
-	fields, step := builder.Fields(), s.Env.ChunkRows(request, 16*int64(len(s.columns)))
+	fields := builder.Fields()
+	step := s.Env.ChunkRows(request, 16*int64(len(s.columns)))
 	rows, size := 0, 0
 	flush := func() error {
 		batch := builder.NewRecordBatch()
@@ -133,7 +142,8 @@ func (s *source) read(blocks []block, request format.Request, yield func(*format
 			if err := fault.Guard(func() error { return d.row(s.columns, fields) }); err != nil {
 				return blockError(b, err)
 			}
-			if rows, size = rows+1, size+before-len(d.data); rows == step || int64(size) > s.Env.ChunkBytes()/4 {
+			rows, size = rows+1, size+before-len(d.data)
+			if rows == step || int64(size) > s.Env.ChunkBytes()/4 {
 				if err := flush(); err != nil {
 					return err
 				}

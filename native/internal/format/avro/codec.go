@@ -25,7 +25,8 @@ func (s *source) decompress(data []byte) (out []byte, err error) {
 		body := data[:max(0, len(data)-4)]
 		size, _ := s2.DecodedLen(body)
 		s.Env.MustFit("one block", int64(size))
-		if out, err = s2.Decode(nil, body); err == nil && crc32.ChecksumIEEE(out) != binary.BigEndian.Uint32(data[len(body):]) {
+		out, err = s2.Decode(nil, body)
+		if err == nil && crc32.ChecksumIEEE(out) != binary.BigEndian.Uint32(data[len(body):]) {
 			err = errors.New("it fails its checksum")
 		}
 		return out, err
@@ -42,7 +43,8 @@ func (s *source) decompress(data []byte) (out []byte, err error) {
 		}
 		stream = decoder
 	default:
-		return nil, fault.New(fault.IO, "it uses the codec %q, which is not supported. Write it again with deflate, snappy or zstandard", s.codec)
+		return nil, fault.New(fault.IO,
+			"it uses the codec %q, which is not supported. Write it again with deflate, snappy or zstandard", s.codec)
 	}
 	if err == nil {
 		out, err = io.ReadAll(io.LimitReader(stream, s.Env.Limit()/4+1))

@@ -17,7 +17,8 @@ import (
 )
 
 func binaryOrDecimal(o object, plain arrow.DataType, read func(*decoder) []byte) datum {
-	precision, scale := int32(member[float64](o, "precision")), int32(member[float64](o, "scale"))
+	precision := int32(member[float64](o, "precision"))
+	scale := int32(member[float64](o, "scale"))
 	switch {
 	case o["logicalType"] != "decimal" || precision < 1 || precision > 76 || scale < 0 || scale > precision:
 		return scalar(plain, read)
@@ -31,11 +32,16 @@ func binaryOrDecimal(o object, plain arrow.DataType, read func(*decoder) []byte)
 	})
 }
 
-var timeUnits = map[string]arrow.TimeUnit{"millis": arrow.Millisecond, "micros": arrow.Microsecond, "nanos": arrow.Nanosecond}
+var timeUnits = map[string]arrow.TimeUnit{
+	"millis": arrow.Millisecond,
+	"micros": arrow.Microsecond,
+	"nanos":  arrow.Nanosecond,
+}
 
 // primitive ignores a logical type that it does not know, as the specification asks.
 func primitive(o object) datum {
-	name, logical := member[string](o, "type"), member[string](o, "logicalType")
+	name := member[string](o, "type")
+	logical := member[string](o, "logicalType")
 	prefix, unitName, _ := strings.Cut(logical, "timestamp-")
 	switch unit, isTimestamp := timeUnits[unitName]; {
 	case name == "null":
@@ -59,9 +65,13 @@ func primitive(o object) datum {
 	case name == "long":
 		return scalar(arrow.PrimitiveTypes.Int64, (*decoder).long)
 	case name == "float":
-		return scalar(arrow.PrimitiveTypes.Float32, func(d *decoder) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(d.take(4))) })
+		return scalar(arrow.PrimitiveTypes.Float32, func(d *decoder) float32 {
+			return math.Float32frombits(binary.LittleEndian.Uint32(d.take(4)))
+		})
 	case name == "double":
-		return scalar(arrow.PrimitiveTypes.Float64, func(d *decoder) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(d.take(8))) })
+		return scalar(arrow.PrimitiveTypes.Float64, func(d *decoder) float64 {
+			return math.Float64frombits(binary.LittleEndian.Uint64(d.take(8)))
+		})
 	case name == "bytes":
 		return binaryOrDecimal(o, arrow.BinaryTypes.Binary, (*decoder).bytes)
 	case name == "string":

@@ -58,7 +58,8 @@ func (p *parser) fields(record object, namespace string) (fields []arrow.Field, 
 	for _, field := range member[[]any](record, "fields") {
 		o, _ := field.(map[string]any)
 		t := p.parse(o["type"], namespace)
-		fields, members = append(fields, t.field(member[string](o, "name"))), append(members, t)
+		fields = append(fields, t.field(member[string](o, "name")))
+		members = append(members, t)
 	}
 	return fields, members
 }
@@ -67,7 +68,8 @@ func (p *parser) parse(node any, namespace string) datum {
 	p.depth, p.nodes = p.depth+1, p.nodes+1
 	defer func() { p.depth-- }()
 	if p.depth > 3*format.MaxDepth || p.nodes > 4*format.MaxColumns {
-		panic(fault.New(fault.IO, "its schema is recursive, or past the limits of %d levels and %d columns", format.MaxDepth, format.MaxColumns))
+		panic(fault.New(fault.IO, "its schema is recursive, or past the limits of %d levels and %d columns",
+			format.MaxDepth, format.MaxColumns))
 	}
 	switch node := node.(type) {
 	case []any:
@@ -105,7 +107,8 @@ func (p *parser) complex(o object, namespace string) datum {
 			d.items(func() { item.read(d, list.ValueBuilder()) })
 		}}
 	case "map":
-		key, item := primitive(object{"type": "string"}), p.parse(o["values"], namespace)
+		key := primitive(object{"type": "string"})
+		item := p.parse(o["values"], namespace)
 		return datum{kind: arrow.MapOf(key.kind, item.kind), read: func(d *decoder, b array.Builder) {
 			pairs := b.(*array.MapBuilder)
 			pairs.Append(true)
@@ -117,12 +120,16 @@ func (p *parser) complex(o object, namespace string) datum {
 	case "enum":
 		p.define(o, namespace)
 		symbols := member[[]any](o, "symbols")
-		return scalar(arrow.BinaryTypes.String, func(d *decoder) string { return symbols[d.choice(len(symbols))].(string) })
+		return scalar(arrow.BinaryTypes.String, func(d *decoder) string {
+			return symbols[d.choice(len(symbols))].(string)
+		})
 	case "fixed":
 		p.define(o, namespace)
 		size := int64(member[float64](o, "size"))
 		check(size > 0 && size < format.MaxRecordBytes, "a fixed type has no valid size")
-		return binaryOrDecimal(o, &arrow.FixedSizeBinaryType{ByteWidth: int(size)}, func(d *decoder) []byte { return d.take(size) })
+		return binaryOrDecimal(o, &arrow.FixedSizeBinaryType{ByteWidth: int(size)}, func(d *decoder) []byte {
+			return d.take(size)
+		})
 	}
 	if o["logicalType"] == nil {
 		return p.parse(o["type"], namespace)
@@ -140,18 +147,24 @@ func (p *parser) union(nodes []any, namespace string) datum {
 	others = slices.DeleteFunc(slices.Clone(branches), isNull)
 	check(len(branches) > 0 && len(branches) <= int(arrow.MaxUnionTypeCode), "a union has no members, or too many")
 	if len(others) <= 1 {
-		return datum{kind: append(others, branches[0])[0].kind, nullable: len(others) < len(branches), read: func(d *decoder, b array.Builder) {
-			branches[d.choice(len(branches))].read(d, b)
-		}}
+		return datum{
+			kind:     append(others, branches[0])[0].kind,
+			nullable: len(others) < len(branches),
+			read: func(d *decoder, b array.Builder) {
+				branches[d.choice(len(branches))].read(d, b)
+			},
+		}
 	}
 	var fields []arrow.Field
 	var codes []arrow.UnionTypeCode
 	for i, branch := range branches {
 		branch.nullable = true
-		fields, codes = append(fields, branch.field(fmt.Sprint("member", i))), append(codes, arrow.UnionTypeCode(i))
+		fields = append(fields, branch.field(fmt.Sprint("member", i)))
+		codes = append(codes, arrow.UnionTypeCode(i))
 	}
 	return datum{kind: arrow.DenseUnionOf(fields, codes), nullable: true, read: func(d *decoder, b array.Builder) {
-		i, union := d.choice(len(branches)), b.(*array.DenseUnionBuilder)
+		i := d.choice(len(branches))
+		union := b.(*array.DenseUnionBuilder)
 		union.Append(codes[i])
 		branches[i].read(d, union.Child(i))
 	}}

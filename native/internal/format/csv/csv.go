@@ -41,7 +41,8 @@ type source struct {
 // Open opens a delimited file. usual holds its extension's dialect. Unless fixed is set, the file may show another.
 func Open(file format.File, usual format.Registration, fixed bool) (format.Source, error) {
 	var known memory
-	recalled := json.Unmarshal(file.Recall, &known) == nil && len(known.Types) == len(known.Shape.Names) && known.Shape.Stride >= len(known.Types)
+	recalled := json.Unmarshal(file.Recall, &known) == nil && len(known.Types) == len(known.Shape.Names) &&
+		known.Shape.Stride >= len(known.Types)
 	if !recalled {
 		known = memory{}
 	}
@@ -75,7 +76,8 @@ func (s *source) recovering(pass func() error) error {
 			err = s.recovering(s.guess)
 		}
 	case errors.Is(err, errSpareColumn):
-		s.Names, s.Spare = text.UniqueNames(append(s.Names, make([]string, s.Spare)...)), 0
+		s.Names = text.UniqueNames(append(s.Names, make([]string, s.Spare)...))
+		s.Spare = 0
 		s.Stride, s.spareUsed = max(s.Stride, len(s.Names)), true
 		err = s.recovering(s.guessTypes)
 	default:
@@ -144,7 +146,8 @@ func (s *source) yieldGrid(g *grid, block *text.Block, request format.Request, y
 	defer func() { column.ReleaseAll(columns) }()
 	chunk := &format.Chunk{Len: g.rows, Flaws: g.flaws, Load: func(col int) *column.Vector {
 		if columns == nil { // Converting them together reads the block once.
-			types, cells := make([]*text.Type, len(request.Columns)), make([]text.Cells, len(request.Columns))
+			types := make([]*text.Type, len(request.Columns))
+			cells := make([]text.Cells, len(request.Columns))
 			for i, col := range request.Columns {
 				types[i], cells[i] = &s.types[col], s.cells(g, col)
 			}

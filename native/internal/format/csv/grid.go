@@ -42,7 +42,13 @@ func (g *grid) start(row int) int {
 }
 
 func (s *source) cells(g *grid, col int) text.Cells {
-	cells := text.Cells{Data: g.data, Bounds: g.bounds[min(col, len(g.bounds)):], Stride: g.stride, Rows: g.rows, Plain: s.Env.Plain}
+	cells := text.Cells{
+		Data:   g.data,
+		Bounds: g.bounds[min(col, len(g.bounds)):],
+		Stride: g.stride,
+		Rows:   g.rows,
+		Plain:  s.Env.Plain,
+	}
 	if g.needsCleaning {
 		var scratch []byte
 		cells.Clean = func(raw []byte) []byte { return s.clean(raw, &scratch) }
@@ -73,11 +79,18 @@ func (s *source) eachGrid(block *text.Block, visit func(*grid) error) error {
 		v := scanners.Get().(*vectorScanner)
 		v.dialect = &s.dialect
 		regular := v.index(g, block.Data, len(s.Names), block.Newlines, plain)
-		if scanners.Put(v); regular {
+		scanners.Put(v)
+		if regular {
 			return visit(g)
 		}
 	}
-	p := plainIndexer{source: s, grid: g, block: block, garbled: garbled, counter: text.LineCounter{Block: block, Newline: s.Newline}}
+	p := plainIndexer{
+		source:  s,
+		grid:    g,
+		block:   block,
+		garbled: garbled,
+		counter: text.LineCounter{Block: block, Newline: s.Newline},
+	}
 	for pos := 0; pos < len(block.Data); {
 		if pos, err = p.index(pos); err == nil {
 			err = visit(g)

@@ -28,21 +28,28 @@ const maxGridCells = 1 << 20
 // index fills the grid from pos on, and returns where it stopped.
 func (p *plainIndexer) index(pos int) (int, error) {
 	data, r := p.block.Data, &p.record
-	p.stride, p.rows, p.starts, p.flaws = len(p.Names), 0, p.starts[:0], nil
-	p.bounds, p.copied = mem.Append(p.bounds[:0], beforeStart), mem.Grow(p.copied[:0], len(data)-pos)
+	p.stride = len(p.Names)
+	p.rows = 0
+	p.starts = p.starts[:0]
+	p.flaws = nil
+	p.bounds = mem.Append(p.bounds[:0], beforeStart)
+	p.copied = mem.Grow(p.copied[:0], len(data)-pos)
 	for ; pos < len(data) && len(p.bounds) < maxGridCells; pos = r.end {
-		if p.scan(r, data, pos); r.blank() {
+		p.scan(r, data, pos)
+		if r.blank() {
 			if len(r.cells) > 1 {
 				p.Env.Notes.Add("rows with nothing but separators are left out in", p.Path)
 			} else if len(p.Names) == 1 && len(bytes.TrimLeft(data[r.end:min(r.end+64, len(data))], "\r\n")) > 0 {
-				p.Env.Notes.Add(`blank lines are left out, though in a file of one column they may stand for nulls. Write "" for those in`, p.Path)
+				p.Env.Notes.Add(`blank lines are left out, though in a file of one column they may stand for nulls. `+
+					`Write "" for those in`, p.Path)
 			}
 			continue
 		}
 		problem, err := p.problem(data[pos:r.end])
 		if problem != "" {
 			var flaw format.Flaw
-			if flaw, err = p.BadRecord(fmt.Sprint("line ", p.counter.At(pos)), problem, data[pos:r.end]); p.flaws == nil {
+			flaw, err = p.BadRecord(fmt.Sprint("line ", p.counter.At(pos)), problem, data[pos:r.end])
+			if p.flaws == nil {
 				p.flaws = map[int]format.Flaw{}
 			}
 			p.flaws[p.rows], r.cells = flaw, r.cells[:0]
@@ -54,7 +61,8 @@ func (p *plainIndexer) index(pos int) (int, error) {
 			if col < len(r.cells) {
 				p.copied = mem.Append(p.copied, p.clean(r.cells[col], &p.scratch)...)
 			}
-			p.bounds, p.copied = mem.Append(p.bounds, uint32(len(p.copied))), mem.Append(p.copied, 0)
+			p.bounds = mem.Append(p.bounds, uint32(len(p.copied)))
+			p.copied = mem.Append(p.copied, 0)
 		}
 		p.rows, p.starts = p.rows+1, append(p.starts, pos)
 	}
@@ -75,13 +83,16 @@ func (p *plainIndexer) problem(raw []byte) (string, error) {
 		return p.GarbledReason(), nil
 	case len(r.cells) > columns+p.Spare && filled(r.cells[columns+p.Spare:]):
 		if columns == 1 {
-			return fmt.Sprintf("has %d cells, but the header has one. If that is a title, set ReadOptions(skip_rows=...)", len(r.cells)), nil
+			return fmt.Sprintf(
+				"has %d cells, but the header has one. If that is a title, set ReadOptions(skip_rows=...)",
+				len(r.cells)), nil
 		}
 		return fmt.Sprintf("has %d cells, but there are %d columns", len(r.cells), columns), nil
 	case len(r.cells) > columns && filled(r.cells[columns:]):
 		return "", errSpareColumn
 	case len(r.cells) < columns && !r.terminated && !p.Ragged:
-		return fmt.Sprintf("has only %d of %d cells and no line end, so the file seems to be cut off", len(r.cells), columns), nil
+		return fmt.Sprintf("has only %d of %d cells and no line end, so the file seems to be cut off", len(r.cells),
+			columns), nil
 	}
 	return "", nil
 }

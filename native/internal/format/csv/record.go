@@ -34,7 +34,8 @@ func (d *dialect) scan(r *record, data []byte, pos int) {
 		end := d.skipSpaces(data, pos)
 		if end < len(data) && data[end] == '"' {
 			closing := closingQuote(data, end+1)
-			if r.open = closing < 0; r.open {
+			r.open = closing < 0
+			if r.open {
 				r.problem = "opens a quote that never closes"
 			} else if end = d.skipSpaces(data, closing+1); end < len(data) && !d.endsCell(data[end]) {
 				r.problem = "has a quoted cell that is never closed, or text after its closing quote"
@@ -49,8 +50,10 @@ func (d *dialect) scan(r *record, data []byte, pos int) {
 			end++
 		}
 		r.cells = append(r.cells, data[pos:end])
-		if pos = end + 1; end == len(data) || data[end] != d.Delimiter {
-			if r.terminated = end < len(data); pos < len(data) && data[end] == '\r' && data[pos] == '\n' {
+		pos = end + 1
+		if end == len(data) || data[end] != d.Delimiter {
+			r.terminated = end < len(data)
+			if pos < len(data) && data[end] == '\r' && data[pos] == '\n' {
 				pos++
 			}
 			r.end = min(pos, len(data))
@@ -75,7 +78,8 @@ func closingQuote(data []byte, pos int) int {
 		if n < 0 {
 			return -1
 		}
-		if pos += n + 1; pos == len(data) || data[pos] != '"' {
+		pos += n + 1
+		if pos == len(data) || data[pos] != '"' {
 			return pos - 1
 		}
 		pos++
@@ -102,7 +106,8 @@ func (d *dialect) clean(raw []byte, scratch *[]byte) []byte {
 	}
 	quoted := raw
 	if raw[0] != '"' || raw[len(raw)-1] != '"' {
-		if quoted = bytes.Trim(raw, " "); len(quoted) == 0 || quoted[0] != '"' {
+		quoted = bytes.Trim(raw, " ")
+		if len(quoted) == 0 || quoted[0] != '"' {
 			if d.Padded {
 				return cell.Trim(raw)
 			}
@@ -115,7 +120,8 @@ func (d *dialect) clean(raw []byte, scratch *[]byte) []byte {
 	}
 	*scratch = (*scratch)[:0]
 	for i := 0; i < len(text); i++ {
-		if *scratch = append(*scratch, text[i]); text[i] == '"' {
+		*scratch = append(*scratch, text[i])
+		if text[i] == '"' {
 			i++
 		}
 	}
@@ -127,7 +133,8 @@ func (d *dialect) cutPlain(data []byte) (cut int) {
 	var r record
 	for {
 		// A record that ends with the data might go on with the LF of a CRLF.
-		if d.scan(&r, data, cut); r.open || r.end == len(data) {
+		d.scan(&r, data, cut)
+		if r.open || r.end == len(data) {
 			return cut
 		}
 		cut = r.end

@@ -24,7 +24,8 @@ func (d dialect) sample(head []byte, pos int, complete bool) sample {
 	var r record
 	var scratch []byte
 	for ; pos < len(head) && len(s.rows) < sampleRecords; pos = r.end {
-		if d.scan(&r, head, pos); !complete && (r.open || r.end == len(head)) {
+		d.scan(&r, head, pos)
+		if !complete && (r.open || r.end == len(head)) {
 			break
 		}
 		row, padded := make(text.Row, len(r.cells)), 0
@@ -37,7 +38,10 @@ func (d dialect) sample(head []byte, pos int, complete bool) sample {
 			}
 			row[i] = string(cell.Trim(raw))
 		}
-		s.rows, s.ends, s.padded, s.bad = append(s.rows, row), append(s.ends, r.end), append(s.padded, padded), append(s.bad, r.problem)
+		s.rows = append(s.rows, row)
+		s.ends = append(s.ends, r.end)
+		s.padded = append(s.padded, padded)
+		s.bad = append(s.bad, r.problem)
 	}
 	return s
 }
@@ -57,7 +61,8 @@ func (s sample) score() (total score) {
 	}
 	for i, row := range s.rows[at:] {
 		if s.bad[at+i] == "" && len(row) >= s.rows[at].Extent() && row.Extent() <= len(s.rows[at]) {
-			total.fits, total.values = total.fits+1, total.values+row.Values()
+			total.fits++
+			total.values += row.Values()
 		}
 	}
 	return total

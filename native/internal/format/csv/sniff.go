@@ -50,7 +50,10 @@ func (s *source) sniff(usual format.Registration, fixed bool) error {
 		at := text.FindHeader(first.rows)
 		if complete || at+2 < len(first.rows) || size >= format.MaxRecordBytes || int64(size) > s.Env.Limit()/16 {
 			if at == len(first.rows) && !complete {
-				return fault.New(fault.IO, "it has no header in its first %d rows or %d MB. Set ReadOptions(skip_rows=...) if the table starts later", sampleRecords, size>>20)
+				return fault.New(fault.IO,
+					"it has no header in its first %d rows or %d MB. "+
+						"Set ReadOptions(skip_rows=...) if the table starts later",
+					sampleRecords, size>>20)
 			}
 			return s.adopt(first, head, pos, usual.HasHeader)
 		}
@@ -68,8 +71,10 @@ func preamble(head []byte, delimiter byte, skip *int, fixed bool) (d dialect, po
 		_, rest, _ = bytes.Cut(rest, []byte{d.Newline})
 	}
 	line, after, _ := bytes.Cut(rest, []byte{d.Newline})
-	if named, ok := strings.CutPrefix(strings.ToLower(strings.Trim(string(line[:min(len(line), 16)]), "\"\r")), "sep="); ok && len(named) == 1 {
-		if rest, declared = after, true; !fixed {
+	start := strings.ToLower(strings.Trim(string(line[:min(len(line), 16)]), "\"\r"))
+	if named, ok := strings.CutPrefix(start, "sep="); ok && len(named) == 1 {
+		rest, declared = after, true
+		if !fixed {
 			d.Delimiter = named[0]
 		}
 	}
@@ -94,7 +99,8 @@ func (s *source) adopt(first sample, head []byte, pos int, hasHeader bool) error
 		commonest, _ := text.Commonest(body, cellCount)
 		header = make(text.Row, max(len(header), commonest))
 	}
-	s.Start, s.Lines = int64(pos), int64(bytes.Count(head[:pos], []byte{s.Newline}))
+	s.Start = int64(pos)
+	s.Lines = int64(bytes.Count(head[:pos], []byte{s.Newline}))
 	garbled, err := s.CheckEncoding(head[:pos])
 	switch {
 	case err != nil:
@@ -106,18 +112,24 @@ func (s *source) adopt(first sample, head []byte, pos int, hasHeader bool) error
 	case len(header) > format.MaxColumns:
 		return fault.New(fault.IO, "it has %d columns, more than the limit of %d", len(header), format.MaxColumns)
 	}
-	columns, padded, cells := header.Extent(), 0, 0
+	columns := header.Extent()
+	padded := 0
+	cells := 0
 	for i, row := range body {
 		columns = max(columns, min(row.Extent(), len(header)))
 		last := i == len(body)-1
 		s.Ragged = s.Ragged || !last && row.Filled() > 0 && len(row) < header.Extent()
-		padded, cells = padded+first.padded[len(first.rows)-len(body)+i], cells+row.Filled()
+		padded += first.padded[len(first.rows)-len(body)+i]
+		cells += row.Filled()
 	}
-	s.Padded = 2*first.padded[at] >= max(2, len(header)) || len(header) > 1 && 2*padded >= cells && padded > len(body) || len(header) == 2 && first.padded[at] > 0
+	s.Padded = 2*first.padded[at] >= max(2, len(header)) ||
+		len(header) > 1 && 2*padded >= cells && padded > len(body) ||
+		len(header) == 2 && first.padded[at] > 0
 	if s.spareUsed {
 		columns = len(header)
 	}
-	s.Names, s.Spare = text.UniqueNames(header[:columns]), len(header)-columns
+	s.Names = text.UniqueNames(header[:columns])
+	s.Spare = len(header) - columns
 	s.Stride, _ = text.Commonest(body, cellCount)
 	s.Stride = max(s.Stride, columns)
 	return nil

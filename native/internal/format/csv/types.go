@@ -48,7 +48,8 @@ func (s *source) guessTypes() error {
 	for i := range found.columns {
 		s.style.Leaning += found.columns[i].Leaning()
 	}
-	s.types, s.settled = make([]text.Type, len(all)), make([]bool, len(all))
+	s.types = make([]text.Type, len(all))
+	s.settled = make([]bool, len(all))
 	s.decide(all, found, block.Last)
 	return nil
 }
@@ -59,7 +60,8 @@ func (s *source) decide(columns []int, found findings, settled bool) {
 		if s.Typed(s.Names[col]) {
 			t.AsText()
 		}
-		if s.types[col], s.settled[col] = t, settled; settled {
+		s.types[col], s.settled[col] = t, settled
+		if settled {
 			t.WarnOfStrays(s.File, s.Names[col])
 		}
 	}

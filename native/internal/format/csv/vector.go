@@ -25,7 +25,9 @@ func (v *vectorScanner) findSeparators(data []byte, hasQuotes bool) (regular, en
 	v.quotes = kernel.Match(v.quotes, data, '"', '"')
 	separators := v.separators.Words()
 	// Each carries the state of the previous word's last byte.
-	inside, afterBoundary, afterClosing := uint64(0), uint64(1), uint64(0)
+	inside := uint64(0)
+	afterBoundary := uint64(1)
+	afterClosing := uint64(0)
 	for i, quotes := range v.quotes.Words() {
 		within := quotes
 		for shift := 1; shift < 64; shift *= 2 {
@@ -42,7 +44,9 @@ func (v *vectorScanner) findSeparators(data []byte, hasQuotes bool) (regular, en
 			}
 		}
 		separators[i] &^= within
-		inside, afterBoundary, afterClosing = -(within >> 63), boundaries>>63, closing>>63
+		inside = -(within >> 63)
+		afterBoundary = boundaries >> 63
+		afterClosing = closing >> 63
 	}
 	return true, inside != 0
 }
@@ -70,7 +74,8 @@ func (v *vectorScanner) cut(data []byte) int {
 	if end == 0 || v.Newline == '\r' && data[end] == '\n' {
 		return v.cutPlain(data)
 	}
-	if data = data[:end]; bytes.IndexByte(data, '"') < 0 {
+	data = data[:end]
+	if bytes.IndexByte(data, '"') < 0 {
 		return end
 	}
 	if regular, _ := v.findSeparators(data, true); !regular {
@@ -82,8 +87,9 @@ func (v *vectorScanner) cut(data []byte) int {
 	return end
 }
 
-// index fills g if every line of data has exactly g.stride cells, of which only the first columns are used, and none is blank.
-// lines is the number of Newline bytes, and plain is kernel.IsPlain of data.
+// index fills g if every line of data has exactly g.stride cells, of which only the first columns
+// are used, and none is blank. lines is the number of Newline bytes, and plain is kernel.IsPlain of
+// data.
 func (v *vectorScanner) index(g *grid, data []byte, columns, lines int, plain bool) bool {
 	var other, crlf bool
 	if !plain || v.Newline == '\r' {
@@ -116,10 +122,13 @@ func (v *vectorScanner) index(g *grid, data []byte, columns, lines int, plain bo
 			end--
 		}
 		spare := g.stride - columns
-		if int(end-start) < g.stride || g.stride == 1 && data[start] <= ' ' || spare > 0 && int(end-row[columns]) != spare {
+		if int(end-start) < g.stride || g.stride == 1 && data[start] <= ' ' ||
+			spare > 0 && int(end-row[columns]) != spare {
 			return false
 		}
 	}
-	g.data, g.rows, g.needsCleaning = data, lines, hasQuotes || crlf || v.Padded
+	g.data = data
+	g.rows = lines
+	g.needsCleaning = hasQuotes || crlf || v.Padded
 	return true
 }

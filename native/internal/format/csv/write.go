@@ -36,7 +36,11 @@ func AppendRows(dst []byte, columns []arrow.ArrayData, from, to int) []byte {
 		defer decoded.Release()
 		v.Release()
 		t := decoded.DataType()
-		sources[i] = source{column.Render(decoded), column.Validity(decoded), column.IsBytes(t) || t.ID() == arrow.FIXED_SIZE_BINARY}
+		sources[i] = source{
+			column.Render(decoded),
+			column.Validity(decoded),
+			column.IsBytes(t) || t.ID() == arrow.FIXED_SIZE_BINARY,
+		}
 	}
 	var text []byte
 	for row := range to - from {
@@ -70,7 +74,8 @@ func appendCell(dst, text []byte, isText bool) []byte {
 
 // isFormula reports whether a spreadsheet would run a cell.
 func isFormula(text []byte) bool {
-	if text = bytes.TrimLeftFunc(text, unicode.IsSpace); len(text) == 0 {
+	text = bytes.TrimLeftFunc(text, unicode.IsSpace)
+	if len(text) == 0 {
 		return false
 	}
 	if text[0] == '-' {

@@ -80,11 +80,15 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 		part := &format.Part{}
 		for s.batch == nil || done == int(s.batch.NumRows()) {
 			batch, isLast, err := s.stream.Next()
-			if s.hold(batch); batch == nil {
+			s.hold(batch)
+			if batch == nil {
 				return nil, err
 			}
-			done, last, rowSize = 0, isLast, format.BatchRowSize(batch)
-			if step = s.env.ChunkRows(request, rowSize); block >= 0 {
+			done = 0
+			last = isLast
+			rowSize = format.BatchRowSize(batch)
+			step = s.env.ChunkRows(request, rowSize)
+			if block >= 0 {
 				part.Block = &format.Locator{Ordinal: block}
 				block++
 			}
@@ -92,7 +96,9 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 		batch, from, to := s.batch, done, min(done+step, int(s.batch.NumRows()))
 		batch.Retain()
 		done = to
-		part.Rows, part.Size, part.Last = int64(to-from), int64(to-from)*rowSize+1, last && to == int(batch.NumRows())
+		part.Rows = int64(to - from)
+		part.Size = int64(to-from)*rowSize + 1
+		part.Last = last && to == int(batch.NumRows())
 		part.Read = func(yield func(*format.Chunk) error) error {
 			defer batch.Release()
 			return format.YieldBatch(batch, from, to, to-from, column.Own, yield)

@@ -61,7 +61,8 @@ func (t table) vector(i, size int) (start, n int) {
 	if v.pos == 0 {
 		return 0, 0
 	}
-	if n = v.u32(v.pos); v.pos+4+n*size > len(v.buf) {
+	n = v.u32(v.pos)
+	if v.pos+4+n*size > len(v.buf) {
 		panic(fault.Damaged("its metadata lists %d items, more than it has room for", n))
 	}
 	return v.pos + 4, n
@@ -87,12 +88,14 @@ func checkSchema(schema table) {
 	var checkFields func(parent table, list, depth int)
 	checkFields = func(parent table, list, depth int) {
 		start, n := parent.vector(list, 4)
-		if allowance -= n; allowance < 0 || depth > format.MaxDepth {
+		allowance -= n
+		if allowance < 0 || depth > format.MaxDepth {
 			panic(fault.Damaged("its schema is nested more than %d levels deep, or refers to itself", format.MaxDepth))
 		}
 		for i := range n {
 			field := parent.follow(start + 4*i)
-			if field.vector(fieldMetadata, 4); field.byteField(fieldTypeKind) == unionKind {
+			field.vector(fieldMetadata, 4)
+			if field.byteField(fieldTypeKind) == unionKind {
 				field.child(fieldType).vector(unionTypeIDs, 4)
 			}
 			checkFields(field, fieldChildren, depth+1)

@@ -30,14 +30,16 @@ func (s *source) flatLayout(wanted []int) *flatLayout {
 		case id == arrow.BOOL || column.Width(field.Type) > 0 && id != arrow.DICTIONARY && id != arrow.EXTENSION:
 			buffers += 2
 		case arrow.IsBaseBinary(id):
-			if buffers += 3; slices.Contains(wanted, i) {
+			buffers += 3
+			if slices.Contains(wanted, i) {
 				l.texts = append(l.texts, i)
 			}
 		default:
 			return nil
 		}
 	}
-	if l.firstBuffer = append(l.firstBuffer, buffers); s.bigEndian || s.Env.Plain {
+	l.firstBuffer = append(l.firstBuffer, buffers)
+	if s.bigEndian || s.Env.Plain {
 		return nil
 	}
 	return l
@@ -57,7 +59,8 @@ func (l *flatLayout) read(b batch, from, to int64, yield func(*format.Chunk) err
 	message, body := l.message(b.offset)
 	s := stretch{flatLayout: l, header: message.child(messageHeader), body: body, bodySize: b.size, from: from}
 	nodes, columns := s.header.vector(batchNodes, 16)
-	if _, buffers := s.header.vector(batchBuffers, 16); columns != l.schema.NumFields() || buffers != l.firstBuffer[columns] {
+	_, buffers := s.header.vector(batchBuffers, 16)
+	if columns != l.schema.NumFields() || buffers != l.firstBuffer[columns] {
 		return fault.Damaged("the batch at offset %d does not match the schema", b.offset)
 	}
 	for i := range columns {
@@ -80,7 +83,8 @@ func (l *flatLayout) read(b batch, from, to int64, yield func(*format.Chunk) err
 func (s stretch) bytes(col, buffer int, from, size int64) []byte {
 	list, _ := s.header.vector(batchBuffers, 16)
 	entry := list + 16*(s.firstBuffer[col]+buffer)
-	offset, length := s.header.i64(entry), s.header.i64(entry+8)
+	offset := s.header.i64(entry)
+	length := s.header.i64(entry + 8)
 	if from < 0 || size < 0 || size > length-from || offset < 0 || length < 0 || length > s.bodySize-offset {
 		panic(fault.Damaged("column %q has a buffer that is too short", s.schema.Field(col).Name))
 	}
@@ -128,7 +132,8 @@ func (s stretch) load(col int) *column.Vector {
 		return column.Own(column.NewFixed(t, s.rows, s.bytes(col, 1, s.from*width, int64(s.rows)*width), valid))
 	}
 	offsets := s.offsets(col, s.from, s.rows+1)
-	raw, ends := s.bytes(col, 2, offsets[0], offsets[s.rows]-offsets[0]), mem.Get[int32](len(offsets))
+	raw := s.bytes(col, 2, offsets[0], offsets[s.rows]-offsets[0])
+	ends := mem.Get[int32](len(offsets))
 	texts := column.TextsIn(ends, raw)
 	defer texts.Release()
 	// Text is valid throughout if it is as a whole, and no row starts within a character.

@@ -65,7 +65,12 @@ func Open(file format.File) (format.Source, error) {
 }
 
 func (s *source) options() []ipc.Option {
-	return []ipc.Option{ipc.WithAllocator(s.Env.Heap()), ipc.WithBodySizeLimit(s.Size), ipc.WithMetadataSizeLimit(s.Size), ipc.WithEnsureNativeEndian(true)}
+	return []ipc.Option{
+		ipc.WithAllocator(s.Env.Heap()),
+		ipc.WithBodySizeLimit(s.Size),
+		ipc.WithMetadataSizeLimit(s.Size),
+		ipc.WithEnsureNativeEndian(true),
+	}
 }
 
 func (s *source) stream() (*ipc.Reader, error) {
@@ -91,7 +96,8 @@ func (s *source) message(offset int64) (message table, body int64) {
 		offset += 4
 		size = s.u32(offset)
 	}
-	if body = offset + 4 + size; size == 0 {
+	body = offset + 4 + size
+	if size == 0 {
 		return table{}, body
 	}
 	message = s.metadata(offset+4, size)
@@ -108,7 +114,8 @@ func (s *source) inspect(offset int64) int64 {
 		return -1
 	}
 	checkMessage(message)
-	header, size := message.child(messageHeader), message.longField(messageBodyLength)
+	header := message.child(messageHeader)
+	size := message.longField(messageBodyLength)
 	switch message.byteField(messageKind) {
 	case kindSchema:
 		s.bigEndian = header.byteField(schemaEndianness) != 0

@@ -14,7 +14,9 @@ import (
 )
 
 func (s *source) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
-	flat, index, done := s.flatLayout(request.Columns), 0, request.From
+	flat := s.flatLayout(request.Columns)
+	index := 0
+	done := request.From
 	for ; index < len(s.batches) && done >= s.batches[index].rows && request.From > 0; index++ {
 		done -= s.batches[index].rows
 	}
@@ -35,12 +37,17 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 			if err != nil {
 				return nil, err
 			}
-			part.Read = func(yield func(*format.Chunk) error) error { return s.readWhole(load, b, from, request, yield) }
+			part.Read = func(yield func(*format.Chunk) error) error {
+				return s.readWhole(load, b, from, request, yield)
+			}
 		}
-		if done += part.Rows; done == b.rows {
+		done += part.Rows
+		if done == b.rows {
 			index, done = index+1, 0
 		}
-		part.Bytes, part.Size, part.Last = part.Rows*rowSize, part.Rows*rowSize+1, index == len(s.batches)
+		part.Bytes = part.Rows * rowSize
+		part.Size = part.Rows*rowSize + 1
+		part.Last = index == len(s.batches)
 		if b.compressed {
 			part.Size *= 8
 		}
@@ -77,7 +84,13 @@ func (s *source) fetcher() func(index int) (loader, error) {
 	}
 }
 
-func (s *source) readWhole(load loader, b batch, from int64, request format.Request, yield func(*format.Chunk) error) error {
+func (s *source) readWhole(
+	load loader,
+	b batch,
+	from int64,
+	request format.Request,
+	yield func(*format.Chunk) error,
+) error {
 	stored, err := load()
 	if err != nil {
 		return err
@@ -93,7 +106,8 @@ func (s *source) readWhole(load loader, b batch, from int64, request format.Requ
 			return err
 		}
 	}
-	return format.YieldBatch(stored, int(from), int(b.rows), s.Env.ChunkRows(request, format.BatchRowSize(stored)), column.OwnHeap, yield)
+	return format.YieldBatch(stored, int(from), int(b.rows), s.Env.ChunkRows(request, format.BatchRowSize(stored)),
+		column.OwnHeap, yield)
 }
 
 // validate checks an array in full. arrow-go's reader gives a null array no

@@ -27,7 +27,8 @@ func Open(file format.File) (format.Source, error) {
 		return nil, err
 	}
 	r := &reader{Stream: stream}
-	return records.Open(file, records.Format{Decoder: &records.BlockDecoder{Text: stream, Cursor: r.cursor, Parse: r.parse}})
+	return records.Open(file,
+		records.Format{Decoder: &records.BlockDecoder{Text: stream, Cursor: r.cursor, Parse: r.parse}})
 }
 
 func (r *reader) cursor(offset int64) (text.Cursor, error) {
@@ -35,7 +36,11 @@ func (r *reader) cursor(offset int64) (text.Cursor, error) {
 	rest := bytes.TrimLeft(bytes.TrimPrefix(head, []byte(text.BOM)), space)
 	rest, r.inArray = bytes.CutPrefix(rest, []byte("["))
 	r.start = int64(len(head) - len(bytes.TrimLeft(rest, space)))
-	cursor := text.Cursor{Offset: max(offset, r.start), Lines: int64(bytes.Count(head[:r.start], []byte("\n"))), Cut: cutAtDepthZero}
+	cursor := text.Cursor{
+		Offset: max(offset, r.start),
+		Lines:  int64(bytes.Count(head[:r.start], []byte("\n"))),
+		Cut:    cutAtDepthZero,
+	}
 	if !r.inArray {
 		cursor.Cut = cutLines
 	}
@@ -46,7 +51,8 @@ func (r *reader) cursor(offset int64) (text.Cursor, error) {
 // JSON that is always between records: no string holds a line break, and a list would have a comma.
 func cutLines(data []byte) int {
 	for end := len(data); end > 0; {
-		if end = bytes.LastIndex(data[:end], []byte("\n{")); end >= 0 && bytes.HasSuffix(bytes.TrimRight(data[:end], space), []byte("}")) {
+		end = bytes.LastIndex(data[:end], []byte("\n{"))
+		if end >= 0 && bytes.HasSuffix(bytes.TrimRight(data[:end], space), []byte("}")) {
 			return end + 1
 		}
 	}
@@ -68,7 +74,8 @@ func cutAtDepthZero(data []byte) (cut int) {
 			if depth == 0 && data[i] == '{' {
 				cut = i
 			}
-			if depth++; depth > 2*format.MaxDepth { // The parser will refuse it.
+			depth++
+			if depth > 2*format.MaxDepth { // The parser will refuse it.
 				return i
 			}
 		case '}', ']':
@@ -87,7 +94,8 @@ func (r *reader) parse(tape *records.Tape, block *text.Block) error {
 	defer l.finish()
 	lines := text.LineCounter{Block: block, Newline: '\n'}
 	fail := func(problem string) error {
-		return fault.New(fault.IO, "line %d (byte %d) %s", lines.At(min(l.pos, len(l.data))), block.Offset+int64(l.pos), problem)
+		return fault.New(fault.IO, "line %d (byte %d) %s", lines.At(min(l.pos, len(l.data))),
+			block.Offset+int64(l.pos), problem)
 	}
 	for l.peek() != 0 || l.pos < len(l.data) {
 		if r.inArray && l.peek() == ']' && len(tape.Rows) == 0 && block.Offset == r.start {
@@ -102,7 +110,7 @@ func (r *reader) parse(tape *records.Tape, block *text.Block) error {
 		switch {
 		case problem == "":
 			tape.Rows = append(tape.Rows, int32(first))
-		case r.inArray || !r.Env.Options.TrashBadLines && bytes.IndexByte(l.data[start:l.pos], '\n') >= 0 && l.data[start+1] <= ' ':
+		case r.inArray || !r.Env.Options.TrashBadLines && isIndented(l.data[start:l.pos]):
 			return fail(problem)
 		default:
 			line, _, _ := bytes.Cut(l.data[start:], []byte("\n"))
@@ -120,14 +128,21 @@ func (r *reader) parse(tape *records.Tape, block *text.Block) error {
 			l.pos++
 		}
 	}
-	if !r.inArray || !block.Last && l.pos == len(l.data) && bytes.HasSuffix(bytes.TrimRight(l.data, space), []byte(",")) {
+	if !r.inArray ||
+		!block.Last && l.pos == len(l.data) && bytes.HasSuffix(bytes.TrimRight(l.data, space), []byte(",")) {
 		return nil
 	}
 	if l.peek() != ']' {
 		return fail(l.unexpected("a comma or the ] that ends the array"))
 	}
-	if l.pos++; l.peek() != 0 || l.pos < len(l.data) || !block.Last {
+	l.pos++
+	if l.peek() != 0 || l.pos < len(l.data) || !block.Last {
 		return fail("has more after the ] that ends the array")
 	}
 	return nil
+}
+
+// isIndented reports whether a record is laid out over several lines, so that its first is not the one to blame.
+func isIndented(record []byte) bool {
+	return bytes.IndexByte(record, '\n') >= 0 && len(record) > 1 && record[1] <= ' '
 }

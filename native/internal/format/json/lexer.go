@@ -97,7 +97,8 @@ func (l *lexer) container(kind records.Kind, closing byte, depth int) string {
 		if problem := l.value(depth); problem != "" {
 			return problem
 		}
-		if more = l.peek() == ','; more {
+		more = l.peek() == ','
+		if more {
 			l.pos++
 		} else if l.peek() != closing {
 			return l.unexpected("a comma or " + string(closing))
@@ -128,7 +129,8 @@ func (l *lexer) number() bool {
 		start, end = end+1, skipDigits(data, end+1)
 	}
 	if end > start && end+1 < len(data) && data[end]|0x20 == 'e' {
-		if start = end + 1; data[start] == '+' || data[start] == '-' {
+		start = end + 1
+		if data[start] == '+' || data[start] == '-' {
 			start++
 		}
 		end = skipDigits(data, start)
@@ -140,10 +142,12 @@ func (l *lexer) number() bool {
 	return end > start
 }
 
-// key reads a key and its colon. Records mostly repeat their keys, so it first tries the bytes that came at this turn in the record before.
+// key reads a key and its colon. Records mostly repeat their keys, so it first tries the bytes that
+// came at this turn in the record before.
 func (l *lexer) key() string {
 	start, turn := l.pos, l.turn
-	if l.turn++; turn < len(l.keys) {
+	l.turn++
+	if turn < len(l.keys) {
 		if known := &l.keys[turn]; known.end > 0 && bytes.HasPrefix(l.data[start:], known.raw) {
 			l.tape.Span(records.String, start+known.start, start+known.end)
 			l.pos += len(known.raw)
@@ -161,7 +165,8 @@ func (l *lexer) key() string {
 	if l.peek() != ':' {
 		return l.unexpected("a colon")
 	}
-	if l.pos++; int(l.tape.Last().End) < l.pos {
+	l.pos++
+	if int(l.tape.Last().End) < l.pos {
 		l.keys[turn] = knownKey{l.data[start:l.pos], int(l.tape.Last().Start) - start, int(l.tape.Last().End) - start}
 	}
 	return ""

@@ -18,7 +18,8 @@ func (l *lexer) special(pos int) int {
 	for ; pos < len(l.data); pos += 8 {
 		word := binary.LittleEndian.Uint64(l.data[pos : pos+8 : cap(l.data)])
 		quotes, slashes := word^'"'*each, word^'\\'*each
-		if found := ((quotes-each)&^quotes | (slashes-each)&^slashes | (word-' '*each)&^word) & (0x80 * each); found != 0 {
+		found := ((quotes-each)&^quotes | (slashes-each)&^slashes | (word-' '*each)&^word) & (0x80 * each)
+		if found != 0 {
 			return min(pos+bits.TrailingZeros64(found)/8, len(l.data))
 		}
 	}
@@ -27,7 +28,8 @@ func (l *lexer) special(pos int) int {
 
 func (l *lexer) string() string {
 	start := l.pos + 1
-	if l.pos = l.special(start); l.pos < len(l.data) && l.data[l.pos] == '"' {
+	l.pos = l.special(start)
+	if l.pos < len(l.data) && l.data[l.pos] == '"' {
 		l.tape.Span(records.String, start, l.pos)
 		l.pos++
 		return ""
@@ -47,7 +49,8 @@ func (l *lexer) string() string {
 		if size == 0 {
 			return "has a bad escape in a string, or half of a surrogate pair"
 		}
-		l.unescaped, start = utf8.AppendRune(l.unescaped, c), l.pos+size
+		l.unescaped = utf8.AppendRune(l.unescaped, c)
+		start = l.pos + size
 		l.pos = l.special(start)
 	}
 }
@@ -65,13 +68,15 @@ func escape(text []byte) (c rune, size int) {
 		}
 		return -1
 	}
-	switch c = unit(0); {
+	c = unit(0)
+	switch {
 	case c < 0:
 		return 0, 0
 	case !utf16.IsSurrogate(c):
 		return c, 6
 	}
-	if c = utf16.DecodeRune(c, unit(6)); c == utf8.RuneError {
+	c = utf16.DecodeRune(c, unit(6))
+	if c == utf8.RuneError {
 		return 0, 0
 	}
 	return c, 12

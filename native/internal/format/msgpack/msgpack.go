@@ -27,7 +27,9 @@ type reader struct {
 // Open opens a MessagePack file.
 func Open(file format.File) (format.Source, error) {
 	r := &reader{Stream: &text.Stream{File: file}}
-	return records.Open(file, records.Format{Decoder: &records.BlockDecoder{Text: r.Stream, Cursor: r.cursor, Parse: parse, Inspect: r.count}})
+	return records.Open(file, records.Format{
+		Decoder: &records.BlockDecoder{Text: r.Stream, Cursor: r.cursor, Parse: parse, Inspect: r.count},
+	})
 }
 
 // Sniff reports whether a file that starts with head looks like records in MessagePack.
@@ -55,7 +57,8 @@ func (r *reader) cursor(offset int64) (text.Cursor, error) {
 func wholeValues(data []byte) (n int64, size int) {
 	for rest := data; len(rest) > 0; n++ {
 		var err error
-		if rest, err = msgp.Skip(rest); errors.Is(err, msgp.ErrShortBytes) {
+		rest, err = msgp.Skip(rest)
+		if errors.Is(err, msgp.ErrShortBytes) {
 			return n, size
 		} else if err != nil {
 			return n, len(data)
@@ -71,8 +74,10 @@ func (r *reader) count(block *text.Block) error {
 		return nil
 	}
 	n, _ := wholeValues(block.Data)
-	if r.expected -= n; r.expected < 0 || block.Last && r.expected > 0 {
-		return fault.Damaged("at offset %d, its array does not have the number of records that it declares", block.Offset+int64(len(block.Data)))
+	r.expected -= n
+	if r.expected < 0 || block.Last && r.expected > 0 {
+		return fault.Damaged("at offset %d, its array does not have the number of records that it declares",
+			block.Offset+int64(len(block.Data)))
 	}
 	return nil
 }
@@ -83,7 +88,8 @@ func parse(tape *records.Tape, block *text.Block) error {
 	defer mem.Put(block.Data)
 	for rest := block.Data; len(rest) > 0; {
 		offset := block.Offset + int64(len(block.Data)-len(rest))
-		tape.Rows, tape.Offsets = append(tape.Rows, int32(len(tape.Tokens))), append(tape.Offsets, offset)
+		tape.Rows = append(tape.Rows, int32(len(tape.Tokens)))
+		tape.Offsets = append(tape.Offsets, offset)
 		err := errors.New("it is not a map")
 		if msgp.NextType(rest) == msgp.MapType {
 			rest, err = value(tape, rest, 0)
@@ -106,7 +112,8 @@ func value(tape *records.Tape, data []byte, depth int) (rest []byte, err error) 
 		rest, err = msgp.ReadNilBytes(data)
 	case msgp.StrType:
 		kind = records.String
-		if out, rest, err = msgp.ReadStringZC(data); !utf8.Valid(out) {
+		out, rest, err = msgp.ReadStringZC(data)
+		if !utf8.Valid(out) {
 			err = errors.New("a string is not UTF-8")
 		}
 	case msgp.BinType:
@@ -131,7 +138,8 @@ func value(tape *records.Tape, data []byte, depth int) (rest []byte, err error) 
 	case msgp.TimeType, msgp.ExtensionType:
 		var t time.Time
 		t, rest, err = msgp.ReadTimeBytes(data)
-		kind, out = records.String, t.UTC().AppendFormat(out, time.RFC3339Nano)
+		kind = records.String
+		out = t.UTC().AppendFormat(out, time.RFC3339Nano)
 	default:
 		err = errors.New("it is cut off, or has a value of no known type")
 	}
@@ -143,9 +151,13 @@ func container(tape *records.Tape, data []byte, depth int) ([]byte, error) {
 	if depth > format.MaxDepth {
 		return nil, fmt.Errorf("it is nested deeper than the limit of %d levels", format.MaxDepth)
 	}
-	kind, header, each := records.Array, msgp.ReadArrayHeaderBytes, int64(1)
+	kind := records.Array
+	header := msgp.ReadArrayHeaderBytes
+	each := int64(1)
 	if msgp.NextType(data) == msgp.MapType {
-		kind, header, each = records.Object, msgp.ReadMapHeaderBytes, 2
+		kind = records.Object
+		header = msgp.ReadMapHeaderBytes
+		each = 2
 	}
 	n, data, err := header(data)
 	opened := tape.Open(kind)

@@ -13,12 +13,14 @@ func (v *values) findLengths(n int) {
 	v.bounds, v.gap = mem.Get[int32](n+1), 4
 	data, at := v.data, 0
 	for i := range v.bounds[:n] {
-		if v.bounds[i] = int32(at); at+4 > len(data) {
+		v.bounds[i] = int32(at)
+		if at+4 > len(data) {
 			panic(tooFew())
 		}
 		at += 4 + int(binary.LittleEndian.Uint32(data[at:]))
 	}
-	if v.bounds[n] = int32(at); at > len(data) {
+	v.bounds[n] = int32(at)
+	if at > len(data) {
 		panic(tooFew())
 	}
 }
@@ -50,7 +52,8 @@ func (v *values) joinPrefixes(run *task.Run, n int) {
 		}
 		previous = int(prefix) + len(suffixes.text(i))
 		total := int64(v.bounds[i]) + int64(previous)
-		if v.bounds[i+1] = int32(total); total > min(run.Limit(), 1<<31-1) {
+		v.bounds[i+1] = int32(total)
+		if total > min(run.Limit(), 1<<31-1) {
 			panic(fault.TooBig("one page", total))
 		}
 	}

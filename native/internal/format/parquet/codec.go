@@ -45,7 +45,8 @@ const Zstd Codec = codecZstd
 func CodecNamed(name string) (Codec, error) {
 	codec, ok := codecNames[strings.ToLower(name)]
 	if !ok {
-		return 0, fault.New(fault.Value, "unknown compression %q. Use one of: %s", name, strings.Join(slices.Sorted(maps.Keys(codecNames)), ", "))
+		return 0, fault.New(fault.Value, "unknown compression %q. Use one of: %s", name,
+			strings.Join(slices.Sorted(maps.Keys(codecNames)), ", "))
 	}
 	return Codec(codec), nil
 }
@@ -71,12 +72,14 @@ func decompress(codec int, dst, src []byte) {
 	var err error
 	switch codec {
 	case codecSnappy:
-		if n, err = s2.DecodedLen(src); n == len(dst) {
+		n, err = s2.DecodedLen(src)
+		if n == len(dst) {
 			_, err = s2.Decode(dst, src)
 		}
 	case codecZstd:
 		var out []byte
-		if out, err = zstdDecoder().DecodeAll(src, dst[:0]); len(out) == len(dst) && &out[0] != &dst[0] {
+		out, err = zstdDecoder().DecodeAll(src, dst[:0])
+		if len(out) == len(dst) && &out[0] != &dst[0] {
 			copy(dst, out)
 		}
 		n = len(out)
@@ -88,11 +91,13 @@ func decompress(codec int, dst, src []byte) {
 	case codecBrotli:
 		n, err = readExactly(brotli.NewReader(bytes.NewReader(src)), dst)
 	case codecHadoopLZ4, codecLZ4:
-		if n = len(dst); codec == codecLZ4 || !hadoopLZ4(dst, src) {
+		n = len(dst)
+		if codec == codecLZ4 || !hadoopLZ4(dst, src) {
 			n, err = lz4.UncompressBlock(src, dst)
 		}
 	default:
-		panic(fault.New(fault.IO, "it uses compression codec %d, which is not supported. Write it again with ZSTD or Snappy", codec))
+		panic(fault.New(fault.IO,
+			"it uses compression codec %d, which is not supported. Write it again with ZSTD or Snappy", codec))
 	}
 	if err != nil {
 		panic(fault.Damaged("a page cannot be decompressed (%v)", err))
@@ -118,8 +123,10 @@ func readExactly(reader io.Reader, dst []byte) (int, error) {
 // hadoopLZ4 decodes blocks that each follow their two sizes. Some writers gave the same codec number to a bare block.
 func hadoopLZ4(dst, src []byte) bool {
 	for len(src) >= 8 {
-		raw, size := int(binary.BigEndian.Uint32(src)), int(binary.BigEndian.Uint32(src[4:]))
-		if src = src[8:]; raw > len(dst) || size > len(src) {
+		raw := int(binary.BigEndian.Uint32(src))
+		size := int(binary.BigEndian.Uint32(src[4:]))
+		src = src[8:]
+		if raw > len(dst) || size > len(src) {
 			return false
 		}
 		if n, err := lz4.UncompressBlock(src[:size], dst[:raw]); err != nil || n != raw {
@@ -164,7 +171,8 @@ func storeAsZstd(scratch *[]byte, src []byte) []byte {
 	frame := binary.LittleEndian.AppendUint32(append((*scratch)[:0], header...), uint32(len(src)))
 	for block := range slices.Chunk(src, maxBlock) {
 		description := len(block) << 3
-		if src = src[len(block):]; len(src) == 0 {
+		src = src[len(block):]
+		if len(src) == 0 {
 			description |= 1
 		}
 		frame = append(append(frame, byte(description), byte(description>>8), byte(description>>16)), block...)

@@ -52,7 +52,8 @@ func (c *cursor) held() int64 {
 func (c *cursor) decodePage(into *values, data []byte, encoding, n int) {
 	c.decode(c.file.Env.Run, into, data, encoding, n)
 	if into.rounded {
-		c.file.Env.Notes.Add("INT96 timestamps are read as microseconds, which drops their last three digits in", c.file.Path)
+		c.file.Env.Notes.Add("INT96 timestamps are read as microseconds, which drops their last three digits in",
+			c.file.Path)
 	}
 }
 
@@ -83,7 +84,9 @@ func (c *cursor) loadDictionary() *column.Dictionary {
 func (c *cursor) load(p *page) {
 	c.page = nil
 	levels, data := c.file.body(&c.buffer, p, c.meta)
-	c.valid, c.row, c.value = kernel.Mask{}, 0, 0
+	c.valid = kernel.Mask{}
+	c.row = 0
+	c.value = 0
 	present := p.values
 	if c.repetition == optional {
 		c.file.Env.MustFit("one page", int64(p.values/8))
@@ -91,16 +94,19 @@ func (c *cursor) load(p *page) {
 		case p.kind == pageDataV2:
 			c.valid = kernel.DecodeMask(levels, p.values)
 		case p.levelEncoding == encodingBitPacked:
-			levels, data = slices.Clone(data[:(p.values+7)/8]), data[(p.values+7)/8:]
+			levels = slices.Clone(data[:(p.values+7)/8])
+			data = data[(p.values+7)/8:]
 			for i, b := range levels {
 				levels[i] = bits.Reverse8(b)
 			}
 			c.valid = kernel.FromBitmap(levels, 0, p.values)
 		default:
 			end := 4 + int(binary.LittleEndian.Uint32(data))
-			c.valid, data = kernel.DecodeMask(data[4:end:len(data)], p.values), data[end:]
+			c.valid = kernel.DecodeMask(data[4:end:len(data)], p.values)
+			data = data[end:]
 		}
-		if present = c.valid.Count(); present == p.values {
+		present = c.valid.Count()
+		if present == p.values {
 			c.valid = kernel.Mask{}
 		}
 	}
@@ -132,7 +138,8 @@ func (c *cursor) walk(from, to int64, visit func(n, count int)) kernel.Mask {
 			c.load(p)
 		}
 		skipped := c.present(start - c.row)
-		if c.row, c.value = start, c.value+skipped; p.coded() {
+		c.row, c.value = start, c.value+skipped
+		if p.coded() {
 			c.codes.Skip(skipped)
 		}
 		n := int(min(int64(p.values), to-p.first)) - start
@@ -147,7 +154,9 @@ func (c *cursor) walk(from, to int64, visit func(n, count int)) kernel.Mask {
 			valid.SetRange(at, at+n)
 		}
 		visit(n, count)
-		c.row, c.value, at = c.row+n, c.value+count, at+n
+		c.row += n
+		c.value += count
+		at += n
 	}
 	return valid
 }

@@ -12,7 +12,10 @@ import (
 // decodeDelta reads n delta-packed integers into a new block, and returns what follows them.
 func decodeDelta(data []byte, n int) (ints []int64, rest []byte) {
 	d := decoder{buf: data, wire: wireI64}
-	blockSize, miniblocks, total, value := d.varint(), d.varint(), d.varint(), d.int()
+	blockSize := d.varint()
+	miniblocks := d.varint()
+	total := d.varint()
+	value := d.int()
 	if miniblocks == 0 || blockSize > 1<<24 || blockSize < miniblocks || total != uint64(n) {
 		panic(fault.Damaged("a page has a bad delta header"))
 	}
@@ -33,7 +36,8 @@ func decodeDelta(data []byte, n int) (ints []int64, rest []byte) {
 			if width > 64 || len(deltas)*int(width) > 8*(len(data)-d.pos) {
 				panic(tooFew())
 			}
-			kernel.Unpack(mem.Cast[uint64](deltas), d.take(uint64(min(each*int(width)/8, len(data)-d.pos))), 0, int(width))
+			kernel.Unpack(mem.Cast[uint64](deltas), d.take(uint64(min(each*int(width)/8, len(data)-d.pos))), 0,
+				int(width))
 			for i, delta := range deltas {
 				value += least + delta
 				deltas[i] = value
@@ -60,7 +64,9 @@ func appendDelta(dst []byte, ints []int64) []byte {
 		least, most := ints[1]-ints[0], ints[1]-ints[0]
 		for i, value := range ints[1:][:n] {
 			delta := value - ints[i]
-			deltas[i], least, most = delta, min(least, delta), max(most, delta)
+			deltas[i] = delta
+			least = min(least, delta)
+			most = max(most, delta)
 		}
 		kernel.Fill(deltas[n:], least)
 		width := bits.Len64(uint64(most - least))
@@ -70,11 +76,16 @@ func appendDelta(dst []byte, ints []int64) []byte {
 		}
 		const each = deltaBlock / deltaMiniblocks
 		used := (n + each - 1) / each * each
-		words, word, filled := mem.Cast[uint64](dst[len(dst):cap(dst)]), uint64(0), 0
+		words := mem.Cast[uint64](dst[len(dst):cap(dst)])
+		word := uint64(0)
+		filled := 0
 		for _, delta := range deltas[:used] {
 			value := uint64(delta - least)
-			if word, filled = word|value<<(filled&63), filled+width; filled >= 64 {
-				words[0], words, filled = word, words[1:], filled-64
+			word, filled = word|value<<(filled&63), filled+width
+			if filled >= 64 {
+				words[0] = word
+				words = words[1:]
+				filled -= 64
 				word = value >> 1 >> ((width - filled - 1) & 63)
 			}
 		}

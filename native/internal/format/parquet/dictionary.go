@@ -57,13 +57,16 @@ func (d *dictionaryPage) accepts(v *column.Vector, categorical bool) bool {
 // occur are copied, so clean files hold no trace of rejected values and the statistics are exact.
 func (d *dictionaryPage) translate(l *outLeaf, source *column.Dictionary, codes []uint32) []uint32 {
 	if d.origin == nil {
-		d.origin, d.remap = originOf(source), mem.Get[uint32](source.Len())
-		if kernel.Fill(d.remap, unused); l.categorical {
+		d.origin = originOf(source)
+		d.remap = mem.Get[uint32](source.Len())
+		kernel.Fill(d.remap, unused)
+		if l.categorical {
 			d.copyEntries(l, source, kernel.Filled(source.Len(), true))
 		}
 	}
 	ours := mem.Get[uint32](len(codes))
-	if kernel.Gather(ours, d.remap, codes); kernel.Largest(ours) == unused {
+	kernel.Gather(ours, d.remap, codes)
+	if kernel.Largest(ours) == unused {
 		fresh := kernel.NewMask(source.Len())
 		for row := range kernel.Within(ours, unused, 0).Ones() {
 			fresh.Set(int(codes[row]))
@@ -96,7 +99,9 @@ func (d *dictionaryPage) intern(l leaf, plain []byte, n int) []uint32 {
 		d.bounds = mem.Append(d.bounds, 0)
 		d.rehash(256)
 	}
-	codes, count, size := mem.Get[uint32](n), d.count, len(d.plain)
+	codes := mem.Get[uint32](n)
+	count := d.count
+	size := len(d.plain)
 	for i, width := 0, l.width(); i < n; i++ {
 		length := width
 		if width == 0 {
@@ -114,7 +119,8 @@ func (d *dictionaryPage) intern(l leaf, plain []byte, n int) []uint32 {
 			d.plain = mem.Append(d.plain, plain[:length]...)
 			d.bounds = mem.Append(d.bounds, uint32(len(d.plain)))
 		}
-		if codes[i], plain = *slot, plain[length:]; 4*d.count > len(d.slots) {
+		codes[i], plain = *slot, plain[length:]
+		if 4*d.count > len(d.slots) {
 			d.rehash(4 * len(d.slots))
 		}
 	}

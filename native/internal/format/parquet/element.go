@@ -38,12 +38,14 @@ func decodeElements(raw []byte) (elements []element) {
 		}
 		if e.logical.kind == 0 && converted >= 0 && converted < len(convertedTypes) {
 			e.logical = convertedTypes[converted]
-			e.logical.precision, e.logical.scale = legacy.precision, legacy.scale
+			e.logical.precision = legacy.precision
+			e.logical.scale = legacy.scale
 		}
 		if e.children > 0 {
 			e.physical = typeGroup
 		}
-		if elements = append(elements, e); len(elements) > 4*format.MaxColumns {
+		elements = append(elements, e)
+		if len(elements) > 4*format.MaxColumns {
 			panic(fault.New(fault.IO, "it has more columns than the limit of %d", format.MaxColumns))
 		}
 	})
@@ -83,7 +85,8 @@ func (e *element) encode(out *encoder, isRoot bool) {
 	if !isRoot {
 		out.i32(3, e.repetition)
 	}
-	if out.string(4, e.name); e.physical == typeGroup {
+	out.string(4, e.name)
+	if e.physical == typeGroup {
 		out.i32(5, e.children)
 	}
 	l := e.logical

@@ -72,7 +72,8 @@ func (g *Group) Add(col int, v *column.Vector, rows *column.Selection) {
 	if col == 0 {
 		g.Rows += int64(rows.Count)
 	}
-	chunks, field := g.chunks[g.plan.firstLeaf[col]:g.plan.firstLeaf[col+1]], g.plan.schema.Field(col)
+	chunks := g.chunks[g.plan.firstLeaf[col]:g.plan.firstLeaf[col+1]]
+	field := g.plan.schema.Field(col)
 	switch {
 	case rows.Count == 0:
 	case len(chunks[0].path) > 1:

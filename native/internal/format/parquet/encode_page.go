@@ -21,9 +21,12 @@ func (g *Group) appendLevels(encode func(dst []byte) []byte) {
 
 // addPage completes a page of n levels, which g.page holds, with the present values of v.
 func (g *Group) addPage(c *chunkEncoder, v *column.Vector, present *column.Selection, n int) {
-	c.values, c.nulls = c.values+int64(n), c.nulls+int64(n-present.Count)
+	c.values += int64(n)
+	c.nulls += int64(n - present.Count)
 	start := len(g.page)
-	codes, encoding, codec := g.codesOrPlain(c, v, present), encodingPlain, g.plan.codec.compress
+	codes := g.codesOrPlain(c, v, present)
+	encoding := encodingPlain
+	codec := g.plan.codec.compress
 	if codes == nil && g.packDeltas(c, start) {
 		encoding, codec = encodingDelta, storeAsZstd
 	} else if codes != nil {
@@ -43,8 +46,9 @@ func (g *Group) addPage(c *chunkEncoder, v *column.Vector, present *column.Selec
 	})
 }
 
-// packDeltas replaces the plain integers from start on with their deltas, if those take about as little room as ZSTD would
-// leave. ZSTD finds a short match in every timestamp or serial number, which makes them the slowest columns to compress.
+// packDeltas replaces the plain integers from start on with their deltas, if those take about as
+// little room as ZSTD would leave. ZSTD finds a short match in every timestamp or serial number,
+// which makes them the slowest columns to compress.
 func (g *Group) packDeltas(c *chunkEncoder, start int) bool {
 	const sample = 4096
 	ints := mem.Cast[int64](g.page[start:])
@@ -101,7 +105,14 @@ func (c *chunkEncoder) addCategories(dict *column.Dictionary, codes []uint32) {
 	c.add(c.leaf, plain, entries.Count)
 }
 
-func (g *Group) appendPage(c *chunkEncoder, dst *[]byte, body []byte, compress func(scratch *[]byte, src []byte) []byte, kind int, describe func(*encoder)) {
+func (g *Group) appendPage(
+	c *chunkEncoder,
+	dst *[]byte,
+	body []byte,
+	compress func(scratch *[]byte, src []byte) []byte,
+	kind int,
+	describe func(*encoder),
+) {
 	if len(body) >= 1<<31 {
 		panic(fault.TooBig("one page", int64(len(body))))
 	}

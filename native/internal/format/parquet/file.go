@@ -60,7 +60,8 @@ func (f *file) readFooter() error {
 	f.footer.decode(&decoder{buf: f.tail[end-int(size) : end], wire: wireStruct})
 	var rows int64
 	for _, group := range f.groups {
-		if rows += group.rows; group.rows < 0 || group.rows > 1<<48 {
+		rows += group.rows
+		if group.rows < 0 || group.rows > 1<<48 {
 			return fault.Damaged("a row group declares %d rows", group.rows)
 		}
 	}

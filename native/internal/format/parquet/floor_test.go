@@ -15,7 +15,8 @@ import (
 // BenchmarkFloor only reads and decompresses pages, on every core. No reader can be
 // faster than that. tests/benchmarks runs it, with FLOOR_FILES and FLOOR_COLUMNS set.
 func BenchmarkFloor(b *testing.B) {
-	paths, columns := filepath.SplitList(os.Getenv("FLOOR_FILES")), os.Getenv("FLOOR_COLUMNS")
+	paths := filepath.SplitList(os.Getenv("FLOOR_FILES"))
+	columns := os.Getenv("FLOOR_COLUMNS")
 	if len(paths) == 0 {
 		b.Skip("FLOOR_FILES is not set")
 	}
@@ -43,7 +44,8 @@ func decompressAll(f *file, meta *chunkMeta, rows int64) error {
 	var d directory
 	var buffer pageBuffer
 	defer buffer.release()
-	if f.listPages(&d, meta, rows, rows); d.dictionary != nil {
+	f.listPages(&d, meta, rows, rows)
+	if d.dictionary != nil {
 		f.body(&buffer, d.dictionary, meta)
 	}
 	for i := range d.pages {

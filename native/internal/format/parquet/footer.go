@@ -36,7 +36,8 @@ func (f *footer) decode(d *decoder) {
 						pair[id] = string(d.bytes())
 					}
 				}
-				f.keys, f.values = append(f.keys, pair[1]), append(f.values, pair[2])
+				f.keys = append(f.keys, pair[1])
+				f.values = append(f.values, pair[2])
 			})
 		case 6:
 			f.createdBy = string(d.bytes())

@@ -22,8 +22,10 @@ type generalReader struct {
 
 func (s *source) openGeneral() error {
 	properties := arrowparquet.NewReaderProperties(s.Env.Heap())
-	properties.BufferedStreamEnabled, properties.BufferSize = true, 64<<10
-	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = s.Env.Limit(), s.Env.Limit()
+	properties.BufferedStreamEnabled = true
+	properties.BufferSize = 64 << 10
+	properties.MaxCompressedPageSize = s.Env.Limit()
+	properties.MaxUncompressedPageSize = s.Env.Limit()
 	opened, err := arrowfile.NewParquetReader(s.From(0), arrowfile.WithReadProps(properties))
 	if err != nil {
 		return err
@@ -64,7 +66,9 @@ func (r *partReader) loadGeneral(col int, from, to int64) *column.Vector {
 			leaves[leaf] = true
 			r.checkPages(&r.group.columns[leaf], true)
 		}
-		c = &generalColumn{reader: must(must(r.general.reader, r.general.err).GetFieldReader(r.Env, col, leaves, []int{r.index}))}
+		c = &generalColumn{
+			reader: must(must(r.general.reader, r.general.err).GetFieldReader(r.Env, col, leaves, []int{r.index})),
+		}
 		r.nested[col] = c
 	}
 	// Rows are skipped by reading them, as SeekToRow fails on lists.
@@ -101,13 +105,15 @@ func (f *file) checkPages(meta *chunkMeta, checksums bool) (largest int64) {
 	defer buffer.release()
 	for offset, values := meta.start, int64(0); values < meta.values; {
 		p := f.readHeader(&buffer.packed, offset)
-		if offset = p.offset + int64(p.size); offset > f.Size || p.kind == pageDictionary && p.values > 8*p.rawSize+1 {
+		offset = p.offset + int64(p.size)
+		if offset > f.Size || p.kind == pageDictionary && p.values > 8*p.rawSize+1 {
 			panic(fault.Damaged("the page at offset %d declares more than it holds", p.offset))
 		}
 		if p.kind != pageDictionary {
 			values += int64(p.values)
 		}
-		if p.stored, largest = true, max(largest, p.cost()); p.crc >= 0 && checksums {
+		p.stored, largest = true, max(largest, p.cost())
+		if p.crc >= 0 && checksums {
 			f.body(&buffer, &p, meta)
 		}
 	}

@@ -50,14 +50,16 @@ func (f *file) listPages(d *directory, meta *chunkMeta, wanted, rows int64) {
 			for offset := meta.start; row < wanted; {
 				p := f.readHeader(&scratch, offset)
 				// Some old writers left the dictionary's header out of the chunk's size.
-				if offset = p.offset + int64(p.size); offset > min(f.Size, meta.start+meta.size+100) {
+				offset = p.offset + int64(p.size)
+				if offset > min(f.Size, meta.start+meta.size+100) {
 					return fault.Damaged("a column ends after %d of its %d rows", row, rows)
 				}
 				switch p.kind {
 				case pageDictionary:
 					d.dictionary = &p
 				case pageData, pageDataV2:
-					if p.first, row = row, row+int64(p.values); p.values > 0 {
+					p.first, row = row, row+int64(p.values)
+					if p.values > 0 {
 						d.pages = append(d.pages, p)
 					}
 				}
@@ -173,18 +175,22 @@ func (f *file) body(b *pageBuffer, p *page, meta *chunkMeta) (levels, data []byt
 		panic(fault.Damaged("the page at offset %d is larger than its column", p.offset))
 	}
 	compressed := meta.codec != codecNone && !p.stored
-	if f.Env.MustFit("one page", int64(p.size)); compressed {
+	f.Env.MustFit("one page", int64(p.size))
+	if compressed {
 		f.Env.MustFit("one page", p.cost())
 	}
 	data = f.read(&b.packed, p.offset, p.size)
 	if p.crc >= 0 && int64(crc32.ChecksumIEEE(data)) != p.crc {
 		panic(fault.Damaged("the page at offset %d fails its checksum", p.offset))
 	}
-	if levels, data = data[p.repetitionBytes:p.levelBytes], data[p.levelBytes:]; !compressed {
+	levels = data[p.repetitionBytes:p.levelBytes]
+	data = data[p.levelBytes:]
+	if !compressed {
 		return levels, data
 	}
 	b.raw = mem.Resize(b.raw, p.rawSize-p.levelBytes)
-	if decompress(meta.codec, b.raw, data); int64(cap(b.packed)) > f.Env.Share()/8 {
+	decompress(meta.codec, b.raw, data)
+	if int64(cap(b.packed)) > f.Env.Share()/8 {
 		levels = slices.Clone(levels)
 		mem.Put(b.packed)
 		b.packed = nil

@@ -27,7 +27,9 @@ type partReader struct {
 }
 
 func (r *partReader) read(yield func(*format.Chunk) error) error {
-	r.cursors, r.bounds, r.nested = map[int]*cursor{}, map[int]arrow.ArrayData{}, map[int]*generalColumn{}
+	r.cursors = map[int]*cursor{}
+	r.bounds = map[int]arrow.ArrayData{}
+	r.nested = map[int]*generalColumn{}
 	defer r.release()
 	if err := r.preload(); err != nil {
 		return err
@@ -36,7 +38,8 @@ func (r *partReader) read(yield func(*format.Chunk) error) error {
 	var texts []int
 	for _, col := range r.request.Columns {
 		kind := column.ValueType(r.schema.Field(col).Type)
-		if rowSize += int64(max(4, column.Width(kind))); r.isFlat(col) && column.IsBytes(kind) {
+		rowSize += int64(max(4, column.Width(kind)))
+		if r.isFlat(col) && column.IsBytes(kind) {
 			texts = append(texts, col)
 		} else if !r.isFlat(col) {
 			rowSize += r.generalRowSize(col)
@@ -90,12 +93,19 @@ func (r *partReader) release() {
 }
 
 func (r *partReader) newCursor(col int) *cursor {
-	c := &cursor{leaf: r.leaf(col), file: r.file, kind: r.schema.Field(col).Type, meta: r.meta(r.group, col), directory: &r.directories[col]}
+	c := &cursor{
+		leaf:      r.leaf(col),
+		file:      r.file,
+		kind:      r.schema.Field(col).Type,
+		meta:      r.meta(r.group, col),
+		directory: &r.directories[col],
+	}
 	r.listPages(c.directory, c.meta, r.wanted, r.group.rows)
 	return c
 }
 
-// preload loads the first page of each column in parallel. A short slice is one part, and that is nearly all of its work.
+// preload loads the first page of each column in parallel. A short slice is one part, and that is
+// nearly all of its work.
 func (r *partReader) preload() error {
 	var size int64
 	for _, meta := range r.group.columns {
@@ -113,7 +123,8 @@ func (r *partReader) preload() error {
 				defer mu.Unlock()
 				r.cursors[col], r.held = c, r.held+c.held()
 			}()
-			if c.load(&c.span(r.from, r.to)[0]); c.page.coded() {
+			c.load(&c.span(r.from, r.to)[0])
+			if c.page.coded() {
 				c.loadDictionary()
 			}
 		}

@@ -55,8 +55,11 @@ func (l leaf) toStored(raw []byte, n int) {
 	case l.values.ID() == arrow.DATE64:
 		const day = cell.SecondsPerDay * 1000
 		for i, ms := range mem.Cast[int64](raw) {
-			if mem.Cast[int32](raw)[i] = int32(ms / day); ms%day != 0 {
-				panic(fault.New(fault.Value, "the date64 column %q holds a time of day, which a Parquet date would lose. Cast it to a timestamp", l.name))
+			mem.Cast[int32](raw)[i] = int32(ms / day)
+			if ms%day != 0 {
+				panic(fault.New(fault.Value,
+					"the date64 column %q holds a time of day, which a Parquet date would lose. Cast it to a timestamp",
+					l.name))
 			}
 		}
 	case inSeconds && size == 4:
@@ -65,7 +68,8 @@ func (l leaf) toStored(raw []byte, n int) {
 		}
 	case inSeconds:
 		for i, seconds := range mem.Cast[int64](raw) {
-			if mem.Cast[int64](raw)[i] *= 1000; seconds*1000/1000 != seconds {
+			mem.Cast[int64](raw)[i] *= 1000
+			if seconds*1000/1000 != seconds {
 				panic(fault.New(fault.Value, "column %q holds a timestamp that is too far off for Parquet", l.name))
 			}
 		}

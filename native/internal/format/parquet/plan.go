@@ -40,7 +40,8 @@ func NewPlan(schema *arrow.Schema, codec Codec, hash bool) (*Plan, error) {
 	for _, field := range schema.Fields() {
 		p.firstLeaf = append(p.firstLeaf, len(p.leaves))
 		if unsupported := p.add(field, outLeaf{}); unsupported != nil {
-			return nil, fault.New(fault.Value, "column %q holds %s, which Parquet cannot store. Drop or convert it first", field.Name, unsupported)
+			return nil, fault.New(fault.Value,
+				"column %q holds %s, which Parquet cannot store. Drop or convert it first", field.Name, unsupported)
 		}
 	}
 	p.firstLeaf = append(p.firstLeaf, len(p.leaves))
@@ -61,7 +62,8 @@ func (p *Plan) add(field arrow.Field, parent outLeaf) arrow.DataType {
 		}
 	}
 	at := parent
-	if at.path = append(slices.Clone(parent.path), field.Name); isOptional(field) {
+	at.path = append(slices.Clone(parent.path), field.Name)
+	if isOptional(field) {
 		e.repetition, at.maxDef = optional, at.maxDef+1
 	}
 	var children []arrow.Field
@@ -72,21 +74,29 @@ func (p *Plan) add(field arrow.Field, parent outLeaf) arrow.DataType {
 		p.elements = append(p.elements, e)
 	case *arrow.MapType, *arrow.ListType, *arrow.LargeListType, *arrow.FixedSizeListType:
 		entry := element{name: "list", physical: typeGroup, repetition: repeated, fieldID: -1}
-		e.children, e.logical.kind, children = 1, logicalList, []arrow.Field{t.(arrow.ListLikeType).ElemField()}
+		e.children = 1
+		e.logical.kind = logicalList
+		children = []arrow.Field{t.(arrow.ListLikeType).ElemField()}
 		children[0].Name = "element"
 		if pairs, ok := t.(*arrow.MapType); ok {
-			entry.name, e.logical.kind, children = "key_value", logicalMap, []arrow.Field{pairs.KeyField(), pairs.ItemField()}
+			entry.name = "key_value"
+			e.logical.kind = logicalMap
+			children = []arrow.Field{pairs.KeyField(), pairs.ItemField()}
 			children[0].Name, children[1].Name = "key", "value"
 		}
 		entry.children = len(children)
 		p.elements = append(p.elements, e, entry)
-		at.path, at.maxDef, at.maxRep = append(at.path, entry.name), at.maxDef+1, at.maxRep+1
+		at.path = append(at.path, entry.name)
+		at.maxDef++
+		at.maxRep++
 	default:
-		at.leaf, at.categorical = leaf{&e, column.ValueType(t)}, t.ID() == arrow.DICTIONARY
+		at.leaf = leaf{&e, column.ValueType(t)}
+		at.categorical = t.ID() == arrow.DICTIONARY
 		if extension, _ := field.Metadata.GetValue(extensionKey); !e.store(at.values, extension) {
 			return t
 		}
-		p.elements, p.leaves = append(p.elements, e), append(p.leaves, at)
+		p.elements = append(p.elements, e)
+		p.leaves = append(p.leaves, at)
 		return nil
 	}
 	if len(children) == 0 {
@@ -103,8 +113,9 @@ func (p *Plan) add(field arrow.Field, parent outLeaf) arrow.DataType {
 // metadata returns the footer's keys and values: the schema's own, and then the Arrow schema itself.
 func (p *Plan) metadata() (keys, values []string, err error) {
 	for i, key := range p.schema.Metadata().Keys() {
-		if key != arrowSchemaKey && key != StampKey {
-			keys, values = append(keys, key), append(values, p.schema.Metadata().Values()[i])
+		if key != arrowSchemaKey && key != stampKey {
+			keys = append(keys, key)
+			values = append(values, p.schema.Metadata().Values()[i])
 		}
 	}
 	fields := p.schema.Fields()

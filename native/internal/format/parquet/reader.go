@@ -53,7 +53,8 @@ func Open(opened format.File) (format.Source, error) {
 		}
 		for _, group := range s.groups {
 			if len(group.columns) != len(s.paths) {
-				return fault.Damaged("a row group has %d columns, but the schema has %d", len(group.columns), len(s.paths))
+				return fault.Damaged("a row group has %d columns, but the schema has %d", len(group.columns),
+					len(s.paths))
 			}
 		}
 		if s.irregular || s.nestsHadoopLZ4() {
@@ -70,7 +71,7 @@ func Open(opened format.File) (format.Source, error) {
 	return result, nil
 }
 
-// Stamp returns what a footer holds under StampKey, and closes the file.
+// Stamp returns what a footer holds under stampKey, and closes the file.
 func Stamp(opened format.File) (string, error) {
 	defer opened.Close()
 	f, err := openFile(opened)
@@ -78,7 +79,7 @@ func Stamp(opened format.File) (string, error) {
 		return "", err
 	}
 	defer f.freeTail()
-	return f.value(StampKey), nil
+	return f.value(stampKey), nil
 }
 
 func (s *source) nestsHadoopLZ4() bool {
@@ -121,7 +122,16 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 		if parts := (left + maxPartRows - 1) / maxPartRows; divisible {
 			rows = (left + parts - 1) / parts
 		}
-		r := &partReader{source: s, request: request, index: index, group: group, directories: directories, from: row - base, to: row - base + rows, wanted: row - base + left}
+		r := &partReader{
+			source:      s,
+			request:     request,
+			index:       index,
+			group:       group,
+			directories: directories,
+			from:        row - base,
+			to:          row - base + rows,
+			wanted:      row - base + left,
+		}
 		r.unclaim = s.Env.Claim(r.largestPages())
 		row += rows
 		last := row == end || index == len(s.groups)-1 && rows == left

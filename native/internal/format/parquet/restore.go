@@ -11,10 +11,12 @@ import (
 // restore gives a field what its stored Arrow schema says and Parquet's own cannot.
 func (l *layout) restore(field, origin arrow.Field, flat bool) arrow.Field {
 	if origin.HasMetadata() {
-		keys, values := slices.Clone(origin.Metadata.Keys()), slices.Clone(origin.Metadata.Values())
+		keys := slices.Clone(origin.Metadata.Keys())
+		values := slices.Clone(origin.Metadata.Values())
 		for i, key := range field.Metadata.Keys() {
 			if !slices.Contains(keys, key) {
-				keys, values = append(keys, key), append(values, field.Metadata.Values()[i])
+				keys = append(keys, key)
+				values = append(values, field.Metadata.Values()[i])
 			}
 		}
 		field.Metadata = arrow.NewMetadata(keys, values)
@@ -26,7 +28,8 @@ func (l *layout) restore(field, origin arrow.Field, flat bool) arrow.Field {
 	}
 	field.Type = restoreLeaf(read, stored)
 	// Inside nested columns, pqarrow's arrays can be given another type only if they keep their layout.
-	sameLayout := slices.Equal(field.Type.Layout().Buffers, read.Layout().Buffers) && field.Type.ID() != arrow.DICTIONARY
+	sameLayout := slices.Equal(field.Type.Layout().Buffers, read.Layout().Buffers) &&
+		field.Type.ID() != arrow.DICTIONARY
 	l.irregular = l.irregular || !flat && !sameLayout
 	return field
 }
@@ -68,7 +71,8 @@ func restoreLeaf(read, stored arrow.DataType) arrow.DataType {
 			return &arrow.DictionaryType{IndexType: stored.IndexType, ValueType: read, Ordered: stored.Ordered}
 		}
 	case arrow.DecimalType:
-		if read, ok := read.(arrow.DecimalType); ok && read.GetPrecision() == stored.GetPrecision() && read.GetScale() == stored.GetScale() {
+		read, ok := read.(arrow.DecimalType)
+		if ok && read.GetPrecision() == stored.GetPrecision() && read.GetScale() == stored.GetScale() {
 			return stored
 		}
 	case arrow.BinaryDataType:

@@ -99,7 +99,8 @@ func (c *cursor) readTexts(from, to int64) arrow.ArrayData {
 func (c *cursor) plainBytes(from, to int64) (size int64) {
 	for _, p := range c.span(from, to) {
 		if !p.coded() {
-			size += int64(min(p.rawSize, int(c.file.Env.Limit()))) * (min(to, p.first+int64(p.values)) - max(from, p.first)) / int64(p.values)
+			rows := min(to, p.first+int64(p.values)) - max(from, p.first)
+			size += min(int64(p.rawSize), c.file.Env.Limit()) * rows / int64(p.values)
 		}
 	}
 	return size
@@ -114,7 +115,8 @@ func (c *cursor) fit(from, to, room int64) int64 {
 	if !c.span(from, to)[0].coded() || c.kind.ID() == arrow.DICTIONARY {
 		return to
 	}
-	if c.loadDictionary(); int64(c.longest)*(to-from) <= room {
+	c.loadDictionary()
+	if int64(c.longest)*(to-from) <= room {
 		return to
 	}
 	for !c.allCoded(from, to) { // Stop where the codes do.
@@ -128,7 +130,8 @@ func (c *cursor) fit(from, to, room int64) int64 {
 		defer v.Release()
 		for row, code := range v.Codes {
 			if v.Valid.Allows(row) {
-				if room -= int64(len(text(int(code)))); room < 0 {
+				room -= int64(len(text(int(code))))
+				if room < 0 {
 					return max(from+1, start+int64(row))
 				}
 			}

@@ -16,8 +16,8 @@ import (
 // Keys of the footer's metadata, and of a field's.
 const (
 	arrowSchemaKey = "ARROW:schema"
-	// StampKey holds what a lake writer knows of the file's source. Readers do not pass it on.
-	StampKey      = "basaltic_red.stamp"
+	// stampKey holds what a lake writer knows of the file's source. Readers do not pass it on.
+	stampKey      = "basaltic_red.stamp"
 	extensionKey  = "ARROW:extension:name"
 	extensionData = "ARROW:extension:metadata"
 	fieldIDKey    = "PARQUET:field_id"
@@ -44,7 +44,7 @@ func (f *file) findLayout() (*layout, error) {
 	type memoKey struct{ elements, metadata string }
 	var keys, values []string
 	for i, key := range f.keys {
-		if key != StampKey {
+		if key != stampKey {
 			keys, values = append(keys, key), append(values, f.values[i])
 		}
 	}
@@ -89,7 +89,8 @@ func (f *file) newLayout(metadata arrow.Metadata) (*layout, error) {
 		if err != nil {
 			return nil, err
 		}
-		if metadata = origin.Metadata(); origin.NumFields() == len(fields) {
+		metadata = origin.Metadata()
+		if origin.NumFields() == len(fields) {
 			for i := range fields {
 				fields[i] = l.restore(fields[i], origin.Field(i), l.columns[i].flat != nil)
 			}
@@ -105,7 +106,8 @@ func (l *layout) field(rest *[]element, parents []*element) arrow.Field {
 		panic(fault.Damaged("its schema is cut off, or nested more than %d levels deep", format.MaxDepth))
 	}
 	e := &(*rest)[0]
-	if *rest = (*rest)[1:]; !utf8.ValidString(e.name) {
+	*rest = (*rest)[1:]
+	if !utf8.ValidString(e.name) {
 		panic(fault.Damaged("the name %q is not UTF-8", e.name))
 	}
 	field := arrow.Field{Name: e.name, Nullable: e.repetition == optional, Metadata: fieldMetadata(e)}
@@ -118,7 +120,8 @@ func (l *layout) field(rest *[]element, parents []*element) arrow.Field {
 		for _, step := range path {
 			names = append(names, step.name)
 		}
-		l.paths, field.Type = append(l.paths, strings.Join(names, ".")), e.arrowType()
+		l.paths = append(l.paths, strings.Join(names, "."))
+		field.Type = e.arrowType()
 		odd := e.physical == typeInt96 || e.repetition == repeated || field.Metadata.FindKey(extensionKey) >= 0
 		l.irregular = l.irregular || odd && len(parents) > 0
 		return field
@@ -154,10 +157,12 @@ func (l *layout) unwrap(e *element, children []arrow.Field) arrow.DataType {
 func fieldMetadata(e *element) arrow.Metadata {
 	var keys, values []string
 	if e.fieldID >= 0 {
-		keys, values = []string{fieldIDKey}, []string{strconv.Itoa(e.fieldID)}
+		keys = []string{fieldIDKey}
+		values = []string{strconv.Itoa(e.fieldID)}
 	}
 	if name := map[int]string{logicalJSON: "arrow.json", logicalUUID: "arrow.uuid"}[e.logical.kind]; name != "" {
-		keys, values = append(keys, extensionKey, extensionData), append(values, name, "")
+		keys = append(keys, extensionKey, extensionData)
+		values = append(values, name, "")
 	}
 	return arrow.NewMetadata(keys, values)
 }

@@ -24,7 +24,9 @@ func newLevels(rows int) levels {
 }
 
 func (l *levels) push(def, rep uint32, index int) {
-	l.def, l.rep, l.index = append(l.def, def), append(l.rep, rep), append(l.index, index)
+	l.def = append(l.def, def)
+	l.rep = append(l.rep, rep)
+	l.index = append(l.index, index)
 }
 
 // shred writes a page for each leaf below field, and drops their encoders from chunks.
@@ -54,8 +56,11 @@ func (g *Group) shred(chunks *[]chunkEncoder, field arrow.Field, data arrow.Arra
 	case *arrow.StructType:
 		children = t.Fields()
 	case *arrow.MapType:
-		at, def, rep = at.intoLists(column.Spans(data), def+1, rep+1), def+1, rep+1
-		data, children = data.Children()[0], []arrow.Field{t.KeyField(), t.ItemField()}
+		at = at.intoLists(column.Spans(data), def+1, rep+1)
+		def++
+		rep++
+		data = data.Children()[0]
+		children = []arrow.Field{t.KeyField(), t.ItemField()}
 	case arrow.ListLikeType:
 		g.shred(chunks, t.ElemField(), data.Children()[0], at.intoLists(column.Spans(data), def+1, rep+1), def+1, rep+1)
 	default:
@@ -101,7 +106,9 @@ func (g *Group) addLeaf(c *chunkEncoder, v *column.Vector, at levels) {
 		most   int
 	}{{at.rep, c.maxRep}, {at.def, c.maxDef}} {
 		if kind.most > 0 {
-			g.appendLevels(func(dst []byte) []byte { return kernel.AppendRuns(dst, kind.levels, bits.Len(uint(kind.most))) })
+			g.appendLevels(func(dst []byte) []byte {
+				return kernel.AppendRuns(dst, kind.levels, bits.Len(uint(kind.most)))
+			})
 		}
 	}
 	g.addPage(c, v, column.Select(present), len(at.index))

@@ -52,8 +52,10 @@ func (e *extremes) add(l leaf, plain []byte, n int) {
 				high = value
 			}
 		})
-		if e.withheld = max(len(low), len(high)) > maxBound; !e.withheld {
-			e.min, e.max = append([]byte{}, low...), append([]byte{}, high...)
+		e.withheld = max(len(low), len(high)) > maxBound
+		if !e.withheld {
+			e.min = append([]byte{}, low...)
+			e.max = append([]byte{}, high...)
 		}
 	}
 }
@@ -63,7 +65,8 @@ func (l leaf) eachPlain(plain []byte, n int, visit func(value []byte)) {
 	for width := l.width(); n > 0; n-- {
 		size := width
 		if width == 0 {
-			size, plain = int(binary.LittleEndian.Uint32(plain)), plain[4:]
+			size = int(binary.LittleEndian.Uint32(plain))
+			plain = plain[4:]
 		}
 		visit(plain[:size])
 		plain = plain[size:]
@@ -85,7 +88,8 @@ func addNumbers[T int32 | uint32 | int64 | uint64 | float32 | float64](e *extrem
 	}
 	for _, number := range numbers {
 		if !(number >= low && number <= high) {
-			if e.withheld = number != number; e.withheld {
+			e.withheld = number != number
+			if e.withheld {
 				return
 			}
 			low, high = min(low, number), max(high, number)
@@ -97,5 +101,6 @@ func addNumbers[T int32 | uint32 | int64 | uint64 | float32 | float64](e *extrem
 	if high == 0 {
 		high = 0
 	}
-	e.min, e.max = mem.Cast[byte]([]T{low}), mem.Cast[byte]([]T{high})
+	e.min = mem.Cast[byte]([]T{low})
+	e.max = mem.Cast[byte]([]T{high})
 }

@@ -19,9 +19,16 @@ func (s *source) Locators() []format.Locator {
 	for i, group := range s.groups {
 		l := format.Locator{Ordinal: i, FirstRow: row, RowCount: group.rows}
 		for leaf, meta := range group.columns {
-			l.Columns = append(l.Columns, format.ColumnLocator{Path: s.paths[leaf], Offset: meta.start, Length: meta.size, Pages: []json.RawMessage{}})
-			l.TotalByteSize, l.CompressedSize = l.TotalByteSize+meta.rawSize, l.CompressedSize+meta.size
-			if l.PageIndexed = l.PageIndexed || meta.pageIndexed; leaf == 0 {
+			l.Columns = append(l.Columns, format.ColumnLocator{
+				Path:   s.paths[leaf],
+				Offset: meta.start,
+				Length: meta.size,
+				Pages:  []json.RawMessage{},
+			})
+			l.TotalByteSize += meta.rawSize
+			l.CompressedSize += meta.size
+			l.PageIndexed = l.PageIndexed || meta.pageIndexed
+			if leaf == 0 {
 				l.FirstByte = new(meta.start)
 			}
 		}
@@ -43,7 +50,8 @@ func (s *source) Extremes(col int) (arrow.ArrayData, int64) {
 			stats.nulls = 0
 		}
 		mayBeShortened := s.leaf(col).physical >= typeByteArray && !stats.exact && !s.keepsWholeBounds()
-		if nulls += stats.nulls; stats.nulls == group.rows {
+		nulls += stats.nulls
+		if stats.nulls == group.rows {
 			continue
 		}
 		if stats.nulls < 0 || stats.inexact || mayBeShortened {

@@ -82,7 +82,8 @@ func (d *decoder) fields() iter.Seq[int] {
 		d.expect(d.wire == wireStruct)
 		for id := d.nextField(0); id >= 0; id = d.nextField(id) {
 			start := d.pos
-			if yield(id); d.pos == start {
+			yield(id)
+			if d.pos == start {
 				d.skip()
 			}
 		}
@@ -91,7 +92,8 @@ func (d *decoder) fields() iter.Seq[int] {
 
 func (d *decoder) nextField(previous int) int {
 	header := d.take(1)[0]
-	if d.wire = header & 15; header == 0 {
+	d.wire = header & 15
+	if header == 0 {
 		return -1
 	}
 	if header>>4 == 0 {

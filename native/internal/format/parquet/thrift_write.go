@@ -54,7 +54,8 @@ func (e *encoder) object(id int, fields func()) {
 
 func (e *encoder) objectElement(fields func()) {
 	outer := e.last
-	if e.last = 0; fields != nil {
+	e.last = 0
+	if fields != nil {
 		fields()
 	}
 	e.buf, e.last = append(e.buf, 0), outer
@@ -63,7 +64,8 @@ func (e *encoder) objectElement(fields func()) {
 // list starts a list, whose n elements the caller writes.
 func (e *encoder) list(id, n int, wire byte) {
 	e.header(id, wireList)
-	if e.buf = append(e.buf, byte(min(n, 15))<<4|wire); n >= 15 {
+	e.buf = append(e.buf, byte(min(n, 15))<<4|wire)
+	if n >= 15 {
 		e.buf = binary.AppendUvarint(e.buf, uint64(n))
 	}
 }

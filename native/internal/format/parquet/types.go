@@ -55,16 +55,21 @@ func (e *element) arrowType() arrow.DataType {
 		return arrow.FixedWidthTypes.Float16
 	}
 	return []arrow.DataType{
-		typeBoolean: arrow.FixedWidthTypes.Boolean, typeInt32: arrow.PrimitiveTypes.Int32, typeInt64: arrow.PrimitiveTypes.Int64,
-		typeInt96: &arrow.TimestampType{Unit: arrow.Microsecond}, // Spark's precision, which also reaches the year 9999.
-		typeFloat: arrow.PrimitiveTypes.Float32, typeDouble: arrow.PrimitiveTypes.Float64,
-		typeByteArray: arrow.BinaryTypes.Binary, typeFixed: &arrow.FixedSizeBinaryType{ByteWidth: e.length},
+		typeBoolean:   arrow.FixedWidthTypes.Boolean,
+		typeInt32:     arrow.PrimitiveTypes.Int32,
+		typeInt64:     arrow.PrimitiveTypes.Int64,
+		typeInt96:     &arrow.TimestampType{Unit: arrow.Microsecond}, // Spark's precision, which reaches the year 9999.
+		typeFloat:     arrow.PrimitiveTypes.Float32,
+		typeDouble:    arrow.PrimitiveTypes.Float64,
+		typeByteArray: arrow.BinaryTypes.Binary,
+		typeFixed:     &arrow.FixedSizeBinaryType{ByteWidth: e.length},
 	}[p]
 }
 
 // store sets how values of type t are stored, as pyarrow does, and reports whether they can be.
 func (e *element) store(t arrow.DataType, extension string) bool {
-	if e.physical = typeInt32; column.Width(t) == 8 {
+	e.physical = typeInt32
+	if column.Width(t) == 8 {
 		e.physical = typeInt64
 	}
 	switch t := t.(type) {
@@ -76,7 +81,9 @@ func (e *element) store(t arrow.DataType, extension string) bool {
 	case *arrow.Int8Type, *arrow.Int16Type, *arrow.Uint8Type, *arrow.Uint16Type, *arrow.Uint32Type, *arrow.Uint64Type:
 		e.logical = logical{kind: logicalInteger, bits: 8 * column.Width(t), signed: arrow.IsSignedInteger(t.ID())}
 	case *arrow.Float16Type:
-		e.physical, e.length, e.logical.kind = typeFixed, 2, logicalFloat16
+		e.physical = typeFixed
+		e.length = 2
+		e.logical.kind = logicalFloat16
 	case *arrow.Float32Type:
 		e.physical = typeFloat
 	case *arrow.Float64Type:
@@ -88,17 +95,21 @@ func (e *element) store(t arrow.DataType, extension string) bool {
 	case *arrow.TimestampType:
 		e.logical = logical{kind: logicalTimestamp, unit: max(millis, int(t.Unit)), utc: t.TimeZone != ""}
 	case arrow.DecimalType:
-		precision, scale := int(t.GetPrecision()), int(t.GetScale())
-		e.physical, e.length = typeFixed, new(big.Int).Sub(cell.Pow10(precision), big.NewInt(1)).BitLen()/8+1
+		precision := int(t.GetPrecision())
+		scale := int(t.GetScale())
+		e.physical = typeFixed
+		e.length = new(big.Int).Sub(cell.Pow10(precision), big.NewInt(1)).BitLen()/8 + 1
 		e.logical = logical{kind: logicalDecimal, precision: precision, scale: scale}
 		return scale >= 0 && scale <= precision
 	case *arrow.FixedSizeBinaryType:
-		if e.physical, e.length = typeFixed, t.ByteWidth; extension == "arrow.uuid" {
+		e.physical, e.length = typeFixed, t.ByteWidth
+		if extension == "arrow.uuid" {
 			e.logical.kind = logicalUUID
 		}
 		return t.ByteWidth > 0
 	default:
-		if e.physical = typeByteArray; extension == "arrow.json" {
+		e.physical = typeByteArray
+		if extension == "arrow.json" {
 			e.logical.kind = logicalJSON
 		} else if column.IsText(t) {
 			e.logical.kind = logicalString

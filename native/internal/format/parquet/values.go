@@ -100,9 +100,10 @@ func (l leaf) convert(v *values, n int) {
 		const julianEpoch = 2440588
 		out := mem.Get[int64](n)
 		for i := range out {
-			nanos, day := binary.LittleEndian.Uint64(v.data[12*i:]), int32(binary.LittleEndian.Uint32(v.data[12*i+8:]))
+			nanos := binary.LittleEndian.Uint64(v.data[12*i:])
+			day := int32(binary.LittleEndian.Uint32(v.data[12*i+8:]))
 			out[i] = (int64(day)-julianEpoch)*cell.SecondsPerDay*1e6 + int64(nanos)/1000
-			v.rounded = v.rounded || nanos%1000 != 0
+			v.rounded = v.rounded || int64(nanos)%1000 != 0
 		}
 		v.replace(mem.Cast[byte](out))
 	case l.physical == typeBoolean || size == 0:
@@ -197,7 +198,8 @@ func (l leaf) fixedArray(dense []byte, rows int, valid kernel.Mask) arrow.ArrayD
 	block, size := dense, l.size()
 	if !valid.IsNil() {
 		defer mem.Put(dense)
-		switch block = mem.Get[byte](rows * size); size {
+		block = mem.Get[byte](rows * size)
+		switch size {
 		case 4:
 			kernel.Expand(mem.Cast[uint32](block), mem.Cast[uint32](dense), valid, 0)
 		case 8:

@@ -26,7 +26,8 @@ func (w *Writer) Append(g *Group) error {
 	starts := make([]int64, len(g.chunks))
 	var rawSize int64
 	for i := range g.chunks {
-		starts[i], rawSize = w.draft.Written(), rawSize+g.chunks[i].rawSize
+		starts[i] = w.draft.Written()
+		rawSize += g.chunks[i].rawSize
 		for _, pages := range [][]byte{g.chunks[i].head, g.chunks[i].pages} {
 			if _, err := w.draft.Write(pages); err != nil {
 				return err
@@ -68,11 +69,13 @@ func (c *chunkEncoder) describe(out *encoder, codec Codec, start int64) {
 	out.i64(5, c.values)
 	out.i64(6, c.rawSize)
 	out.i64(7, int64(len(c.head)+len(c.pages)))
-	if out.i64(9, start+int64(len(c.head))); c.hasCodes {
+	out.i64(9, start+int64(len(c.head)))
+	if c.hasCodes {
 		out.i64(11, start)
 	}
 	out.object(12, func() {
-		if out.i64(3, c.nulls); c.min != nil && !c.withheld {
+		out.i64(3, c.nulls)
+		if c.min != nil && !c.withheld {
 			out.string(5, string(c.max))
 			out.string(6, string(c.min))
 			out.bool(7, true)
@@ -81,14 +84,14 @@ func (c *chunkEncoder) describe(out *encoder, codec Codec, start int64) {
 	})
 }
 
-// Finish writes the footer, with stamp under StampKey unless it is empty. The draft is then complete.
+// Finish writes the footer, with stamp under stampKey unless it is empty. The draft is then complete.
 func (w *Writer) Finish(stamp string) error {
 	keys, values, err := w.plan.metadata()
 	if err != nil {
 		return err
 	}
 	if stamp != "" {
-		keys, values = append(keys, StampKey), append(values, stamp)
+		keys, values = append(keys, stampKey), append(values, stamp)
 	}
 	var out encoder
 	out.objectElement(func() {

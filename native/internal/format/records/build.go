@@ -39,15 +39,18 @@ func (b builder) present(values []int32, kind Kind) kernel.Mask {
 func (b builder) members(t *Type, objects []int32, valid kernel.Mask) [][]int32 {
 	rows := len(objects)
 	b.env.MustFit("a batch of records with this many keys", 16*int64(rows)*int64(len(t.Names)))
-	all, members := make([]int32, rows*len(t.Names)), make([][]int32, len(t.Names))
+	all := make([]int32, rows*len(t.Names))
+	members := make([][]int32, len(t.Names))
 	kernel.Fill(all, -1)
 	for row := range valid.Ones() {
 		for key, at := objects[row]+1, -1; key < b.after(objects[row]); key = b.after(key + 1) {
-			if at = t.find(b.text(key), at+1); at < 0 {
+			at = t.find(b.text(key), at+1)
+			if at < 0 {
 				panic(format.ErrGuessedWrong)
 			}
 			if all[at*rows+row] >= 0 {
-				panic(fault.New(fault.IO, "a record has the key %q twice, and one value would be lost: %.200s", b.text(key), b.AppendJSON(nil, objects[row])))
+				panic(fault.New(fault.IO, "a record has the key %q twice, and one value would be lost: %.200s",
+					b.text(key), b.appendJSON(nil, objects[row])))
 			}
 			all[at*rows+row] = key + 1
 		}
@@ -71,7 +74,8 @@ func (b builder) build(t *Type, values []int32) arrow.ArrayData {
 		fields = nil
 		return built
 	case t.Token == Array:
-		valid, offsets := b.present(values, Array), make([]int32, 1, len(values)+1)
+		valid := b.present(values, Array)
+		offsets := make([]int32, 1, len(values)+1)
 		var elements []int32
 		for row, list := range values {
 			for child := list + 1; valid.Has(row) && child < b.after(list); child = b.after(child) {
@@ -82,7 +86,9 @@ func (b builder) build(t *Type, values []int32) arrow.ArrayData {
 		children := b.build(t.Children[0], elements)
 		return column.NewList(t.arrow(), mem.Clone(offsets), valid, children)
 	case t.Token == Binary:
-		return column.NewTexts(t.arrow(), len(values), b.present(values, Binary), func(row int) []byte { return b.text(values[row]) })
+		return column.NewTexts(t.arrow(), len(values), b.present(values, Binary), func(row int) []byte {
+			return b.text(values[row])
+		})
 	case t.Scalar.Kind == text.KindText:
 		return b.texts(t, values)
 	}
@@ -92,14 +98,15 @@ func (b builder) build(t *Type, values []int32) arrow.ArrayData {
 func (b builder) texts(t *Type, values []int32) arrow.ArrayData {
 	valid := kernel.MaskOf(len(values), func(row int) bool {
 		i := values[row]
-		return i >= 0 && b.Tokens[i].Kind != Null && (b.Tokens[i].Kind > String || !slices.Contains(t.Scalar.Locale.Nulls, mem.String(b.text(i))))
+		return i >= 0 && b.Tokens[i].Kind != Null &&
+			(b.Tokens[i].Kind > String || !slices.Contains(t.Scalar.Locale.Nulls, mem.String(b.text(i))))
 	})
 	var scratch []byte
 	return column.NewTexts(t.arrow(), len(values), valid, func(row int) []byte {
 		if b.Tokens[values[row]].Kind <= String {
 			return b.text(values[row])
 		}
-		scratch = b.AppendJSON(scratch[:0], values[row])
+		scratch = b.appendJSON(scratch[:0], values[row])
 		return scratch
 	})
 }

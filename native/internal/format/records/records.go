@@ -69,7 +69,9 @@ func Open(file format.File, f Format) (format.Source, error) {
 	var known memory
 	if json.Unmarshal(file.Recall, &known) == nil && known.Root != nil {
 		known.Root.reindex()
-		s.root, s.schema, s.settled = known.Root, arrow.NewSchema(known.Root.fields(), nil), true
+		s.root = known.Root
+		s.schema = arrow.NewSchema(known.Root.fields(), nil)
+		s.settled = true
 		return s, nil
 	}
 	return s, s.survey(text.SampleSize, 1)

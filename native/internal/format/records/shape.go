@@ -56,7 +56,8 @@ func (s *shape) field(name []byte, expected int) int {
 
 func (s *shape) see(style styles, t *Tape, i int32) {
 	kind := t.Tokens[i].Kind
-	switch s.kinds |= 1 << kind; kind {
+	s.kinds |= 1 << kind
+	switch kind {
 	case Bare:
 		s.bare.See(style.bare, t.text(i))
 	case String:

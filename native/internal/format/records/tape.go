@@ -22,7 +22,8 @@ const (
 	Array
 )
 
-// A Token is a value. A scalar is Text[Start:End]. For an Object or Array, End is the index of the token after its contents.
+// A Token is a value. A scalar is Text[Start:End]. For an Object or Array, End is the index of the
+// token after its contents.
 type Token struct {
 	Kind       Kind
 	Start, End uint32
@@ -90,8 +91,8 @@ func (t *Tape) after(i int32) int32 {
 	return i + 1
 }
 
-// AppendJSON appends value i as JSON.
-func (t *Tape) AppendJSON(dst []byte, i int32) []byte {
+// appendJSON appends value i as JSON.
+func (t *Tape) appendJSON(dst []byte, i int32) []byte {
 	switch kind := t.Tokens[i].Kind; kind {
 	case Null:
 		return append(dst, "null"...)
@@ -112,7 +113,7 @@ func (t *Tape) AppendJSON(dst []byte, i int32) []byte {
 			if n > 0 {
 				dst = append(dst, separators[n%2])
 			}
-			dst = t.AppendJSON(dst, child)
+			dst = t.appendJSON(dst, child)
 		}
 		return append(dst, brackets[1])
 	}

@@ -37,14 +37,16 @@ func (s *shape) decide(style styles) *Type {
 		all := s.bare
 		all.Merge(&s.strings)
 		// The numbers that are not strings have a point, whatever those that are strings have.
-		t.Scalar.Kind, t.Scalar.Stray = text.KindText, all.Decide(style.strings).Stray
+		t.Scalar.Kind = text.KindText
+		t.Scalar.Stray = all.Decide(style.strings).Stray
 		if t.Scalar.Locale.Comma && kinds&(1<<Bare) != 0 {
 			t.Scalar.Locale = all.Decide(style.bare).Locale
 		}
 	case only == Bare:
 		t.Token, t.Scalar = Bare, s.bare.Decide(style.bare)
 	case only == Array:
-		t.Token, t.Children = Array, []*Type{s.elements.decide(style)}
+		t.Token = Array
+		t.Children = []*Type{s.elements.decide(style)}
 	case only == Object && len(s.fields) > 0:
 		return s.decideFields(style)
 	case only == Binary:
@@ -53,7 +55,8 @@ func (s *shape) decide(style styles) *Type {
 		t.Scalar.Kind, t.byDefault = text.KindText, true
 	case t.Scalar.Kind != text.KindDate && t.Scalar.Kind != text.KindTimestamp:
 		// A number in a string stays text. Rules and casts read it in the locale that was found.
-		if t.Scalar.Kind = text.KindText; !s.strings.HasDates() {
+		t.Scalar.Kind = text.KindText
+		if !s.strings.HasDates() {
 			t.Scalar.Stray = ""
 		}
 	}

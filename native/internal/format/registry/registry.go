@@ -32,7 +32,11 @@ type Handler struct {
 }
 
 func delimited(usual format.Registration, fixed bool) Handler {
-	return Handler{Text: true, Untyped: true, open: func(file format.File) (format.Source, error) { return csv.Open(file, usual, fixed) }}
+	return Handler{
+		Text:    true,
+		Untyped: true,
+		open:    func(file format.File) (format.Source, error) { return csv.Open(file, usual, fixed) },
+	}
 }
 
 func usually(delimiter string) Handler {
@@ -84,11 +88,13 @@ func ByName(env *format.Env, name string) (m Match, ok bool) {
 		m.compression, extension = extension, cut()
 	}
 	m.Extension = extension
-	if added, own := env.Registered[extension]; !own {
+	added, ok := env.Registered[extension]
+	switch {
+	case !ok:
 		m.Handler, ok = builtIn[extension]
-	} else if ok = true; added.Delimiter != "" {
+	case added.Delimiter != "":
 		m.Handler = delimited(added, true)
-	} else {
+	default:
 		m.Handler = inPython(extension)
 	}
 	return m, ok && (m.compression == "" || m.Text)
@@ -96,8 +102,12 @@ func ByName(env *format.Env, name string) (m Match, ok bool) {
 
 // Unsupported is the error for a file of no known format.
 func Unsupported(path string) error {
-	return &fault.Error{Kind: fault.Value, Path: path, Message: path + ": unsupported format. The known extensions are " +
-		strings.Join(Extensions(), ", ") + ", and br.formats.register_delimited or register_reader adds more"}
+	return &fault.Error{
+		Kind: fault.Value,
+		Path: path,
+		Message: path + ": unsupported format. The known extensions are " +
+			strings.Join(Extensions(), ", ") + ", and br.formats.register_delimited or register_reader adds more",
+	}
 }
 
 // An Opened file is a Source, and what else is known of it.
@@ -109,7 +119,12 @@ type Opened struct {
 }
 
 // Open opens a file. typed and recall are as in format.File, except that recall is given the file's Stat.
-func Open(env *format.Env, path string, typed func(string) bool, recall func(vfs.Stat) json.RawMessage) (*Opened, error) {
+func Open(
+	env *format.Env,
+	path string,
+	typed func(string) bool,
+	recall func(vfs.Stat) json.RawMessage,
+) (*Opened, error) {
 	raw, err := env.FS.Open(path)
 	if err != nil {
 		return nil, err
@@ -121,13 +136,15 @@ func Open(env *format.Env, path string, typed func(string) bool, recall func(vfs
 	err = fault.Guard(func() (err error) {
 		m, ok := ByName(env, filepath.Base(path))
 		if !ok {
-			if m, ok = sniff(opened.File); !ok {
+			m, ok = sniff(opened.File)
+			if !ok {
 				return Unsupported(path)
 			}
 		} else if m.Text { // The bytes know better than the name: browsers unpack downloads without renaming them.
 			m.compression = compressionOf(raw.MustRead(make([]byte, min(raw.Size, 4)), 0))
 		}
-		opened.Handler, opened.File.Compression = m.Handler, m.compression
+		opened.Handler = m.Handler
+		opened.File.Compression = m.compression
 		opened.Source, err = m.open(opened.File)
 		return err
 	})

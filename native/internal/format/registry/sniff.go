@@ -10,12 +10,15 @@ import (
 	"basalticred/native/internal/format/text"
 )
 
+// extensionOf knows the formats that start with fixed bytes, which a line of text could start with too.
+var extensionOf = map[string]string{"PAR1": "parquet", avro.Magic: "avro", "PK\x03\x04": "xlsx", "ORC": "orc"}
+
 // sniff goes by a file's first bytes.
 func sniff(file format.File) (m Match, ok bool) {
 	head := file.MustRead(make([]byte, min(file.Size, 4096)), 0)
-	for _, known := range []struct{ magic, extension string }{{"PAR1", "parquet"}, {avro.Magic, "avro"}, {"PK\x03\x04", "xlsx"}, {"ORC", "orc"}} {
-		if bytes.HasPrefix(head, []byte(known.magic)) && !isText(head) {
-			return Match{Handler: builtIn[known.extension]}, true
+	for magic, extension := range extensionOf {
+		if bytes.HasPrefix(head, []byte(magic)) && !isText(head) {
+			return Match{Handler: builtIn[extension]}, true
 		}
 	}
 	switch {

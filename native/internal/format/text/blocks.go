@@ -21,9 +21,10 @@ type Block struct {
 
 // Block sizes.
 const (
-	// BlockSize makes batches large enough to be handed on cheaply.
-	BlockSize = 2 << 20
-	// GlanceSize keeps more of a block in the cache. With less, workers queue for their turn to read (the benchmark's CSV count).
+	// batchSize makes batches large enough to be handed on cheaply.
+	batchSize = 2 << 20
+	// GlanceSize keeps more of a block in the cache. With less, workers queue for their turn to
+	// read (the benchmark's CSV count).
 	GlanceSize = 512 << 10
 	// SampleSize is how much of a file its dialect and types are first guessed from.
 	SampleSize = 64 << 10
@@ -38,7 +39,7 @@ func BlockSizeFor(env *format.Env, request format.Request) int {
 	if request.Glance || request.To > 0 {
 		return GlanceSize
 	}
-	return int(max(GlanceSize, min(BlockSize, env.ChunkBytes()/8))) // One-digit cells grow that much with their index.
+	return int(max(GlanceSize, min(batchSize, env.ChunkBytes()/8))) // One-digit cells grow that much with their index.
 }
 
 // A Cursor says where reading starts, and how to tell records and lines apart.
@@ -81,11 +82,13 @@ func (b *Blocks) Next() (*Block, error) {
 	if b.done {
 		return nil, nil
 	}
-	data, cut := mem.Append(mem.Get[byte](len(b.carry) + b.Size)[:0], b.carry...), 0
+	data := mem.Append(mem.Get[byte](len(b.carry) + b.Size)[:0], b.carry...)
+	cut := 0
 	for step := b.Size; cut == 0 && !b.done; step = len(data) {
 		data = mem.Grow(data, step)
 		n, atEnd, err := fill(b.reader, data[len(data):][:step])
-		if data, b.done = data[:len(data)+n], atEnd; atEnd {
+		data, b.done = data[:len(data)+n], atEnd
+		if atEnd {
 			cut = len(data)
 		} else if err == nil {
 			cut = b.Cut(data)
@@ -98,17 +101,27 @@ func (b *Blocks) Next() (*Block, error) {
 			return nil, err
 		}
 	}
-	block := &Block{Data: data[:cut], Offset: b.Offset, Lines: b.Lines, Bytes: b.reader.consumed() - b.consumed, Last: b.done}
-	b.carry, b.consumed = append(b.carry[:0], data[cut:]...), b.reader.consumed()
+	block := &Block{
+		Data:   data[:cut],
+		Offset: b.Offset,
+		Lines:  b.Lines,
+		Bytes:  b.reader.consumed() - b.consumed,
+		Last:   b.done,
+	}
+	b.carry = append(b.carry[:0], data[cut:]...)
+	b.consumed = b.reader.consumed()
 	block.Newlines = bytes.Count(block.Data, []byte{b.Newline})
-	b.Offset, b.Lines = b.Offset+int64(cut), b.Lines+int64(block.Newlines)
+	b.Offset += int64(cut)
+	b.Lines += int64(block.Newlines)
 	return block, nil
 }
 
 func (b *Blocks) checkLength(size int) error {
-	where := b.stream.Where(b.Lines+1, b.Offset)
+	where := b.stream.where(b.Lines+1, b.Offset)
 	if size >= format.MaxRecordBytes {
-		return fault.New(fault.IO, "the record at %s is longer than the limit of %d MB. It may open a quote or bracket that never closes", where, format.MaxRecordBytes>>20)
+		return fault.New(fault.IO,
+			"the record at %s is longer than the limit of %d MB. It may open a quote or bracket that never closes",
+			where, format.MaxRecordBytes>>20)
 	}
 	if int64(size) > b.stream.Env.Limit()/4 {
 		return fault.TooBig("the record at "+where+", which may open a quote that never closes,", 4*int64(size))

@@ -54,7 +54,8 @@ const tileRows = 64
 
 // ConvertAll reads each column's cells as its type. The columns must have the same number of rows.
 func ConvertAll(types []*Type, cells []Cells) []arrow.ArrayData {
-	converters, columns := make([]converter, len(types)), make([]arrow.ArrayData, len(types))
+	converters := make([]converter, len(types))
+	columns := make([]arrow.ArrayData, len(types))
 	for i, t := range types {
 		converters[i] = t.converter(cells[i])
 		defer converters[i].Release()
@@ -123,13 +124,17 @@ func (c *fixedConverter[T]) fill(from, to int) {
 	}
 	for ; refused != 0; refused &= refused - 1 {
 		row := from + bits.TrailingZeros64(refused)
-		text, ok := cell.Trim(c.At(row)), true
+		text := cell.Trim(c.At(row))
 		if c.Locale.IsNull(text) {
 			clear(c.out[row : row+1])
 			c.valid.Clear(row)
-		} else if c.out[row], ok = c.parse(text); !ok {
+			continue
+		}
+		value, ok := c.parse(text)
+		if !ok {
 			panic(format.ErrGuessedWrong)
 		}
+		c.out[row] = value
 	}
 }
 

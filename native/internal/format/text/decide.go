@@ -32,16 +32,19 @@ func (e *Evidence) Decide(s *Style) Type {
 func (e *Evidence) decideNumber(s *Style, t *Type, pure bool) {
 	fits := func(i int) bool { return i < len(s.numbers) && e.notNumber>>i&1 == 0 }
 	commaLikely := !s.CommaDelimited && (e.commas > 0 || s.Leaning > 0)
+	commaPossible := fits(commaNumbers) && !s.CommaDelimited && s.Leaning >= 0 && e.fractional&(1<<commaNumbers) != 0
 	chosen := plainNumbers
 	switch {
 	case fits(commaNumbers) && commaLikely:
 		chosen = commaNumbers
 	case fits(plainNumbers):
-	case fits(groupedNumbers) && (!fits(commaNumbers) || s.CommaDelimited || s.Leaning < 0 || e.fractional&(1<<commaNumbers) == 0):
+	case fits(groupedNumbers) && !commaPossible:
 		chosen = groupedNumbers
 	default:
 		if 2*e.numbers > e.words {
-			t.NumberDoubt = fmt.Sprintf(`holds numbers such as %s whose decimal mark is unclear. Set ReadOptions(decimal=",") or decimal="."`, e.sampleNumber)
+			t.NumberDoubt = fmt.Sprintf(
+				`holds numbers such as %s whose decimal mark is unclear. Set ReadOptions(decimal=",") or decimal="."`,
+				e.sampleNumber)
 		}
 		return
 	}
@@ -52,13 +55,15 @@ func (e *Evidence) decideNumber(s *Style, t *Type, pure bool) {
 	case fractional:
 		t.Kind = KindFloat
 	case !e.spaced: // 555 123 456 is more likely a telephone number.
-		if t.Kind = KindInt; len(s.numbers) > 1 {
+		t.Kind = KindInt
+		if len(s.numbers) > 1 {
 			t.Locale.Groups = strings.TrimSuffix(t.Locale.Groups, " ")
 		}
 	}
 }
 
-const strayDates = "holds dates among other text, which cannot be compared as text. Give its type with ReadOptions(column_types=...)"
+const strayDates = "holds dates among other text, which cannot be compared as text. " +
+	"Give its type with ReadOptions(column_types=...)"
 
 func (e *Evidence) decideDate(s *Style, t *Type, pure bool) {
 	const anyOrder, dayFirst, monthFirst = 1, 2, 4
@@ -69,7 +74,9 @@ func (e *Evidence) decideDate(s *Style, t *Type, pure bool) {
 	case fits == monthFirst:
 		t.Locale = s.dates[2]
 	default:
-		t.DateDoubt = fmt.Sprintf(`holds dates such as %s whose order is unclear. Set ReadOptions(date_order="dmy"), "mdy" or "ymd"`, e.sampleDate)
+		t.DateDoubt = fmt.Sprintf(
+			`holds dates such as %s whose order is unclear. Set ReadOptions(date_order="dmy"), "mdy" or "ymd"`,
+			e.sampleDate)
 		return
 	}
 	switch {
@@ -78,7 +85,9 @@ func (e *Evidence) decideDate(s *Style, t *Type, pure bool) {
 			t.DateDoubt = strayDates
 		}
 	case e.clock:
-		t.Kind, t.Zoned, t.Nanos = KindTimestamp, e.zoned, e.nanos
+		t.Kind = KindTimestamp
+		t.Zoned = e.zoned
+		t.Nanos = e.nanos
 	default:
 		t.Kind = KindDate
 	}

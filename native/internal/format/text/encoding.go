@@ -51,14 +51,17 @@ func OpenText(file format.File, known string) (*Stream, error) {
 	case bytes.HasPrefix(head, []byte(BOM)) || named == "utf-8-sig":
 		s.Encoding = utf8Name
 	case named != "":
-		if s.Encoding = canonical(named); s.Encoding == "" {
-			return nil, fault.New(fault.Value, "unknown encoding %q. Use a name such as utf-8, utf-16 or windows-1252", named)
+		s.Encoding = canonical(named)
+		if s.Encoding == "" {
+			return nil, fault.New(fault.Value,
+				"unknown encoding %q. Use a name such as utf-8, utf-16 or windows-1252", named)
 		}
 	case zeros(1) > len(head)/4 && zeros(0) <= len(head)/32:
 		s.Encoding = utf16LE
 	case zeros(0) > len(head)/4 && zeros(1) <= len(head)/32:
 		s.Encoding = utf16BE
-	case zeros(0)+zeros(1) > len(head)/64+1 || bytes.HasPrefix(head, []byte("PAR1\x15")) || bytes.HasPrefix(head, []byte("PK\x03\x04")):
+	case zeros(0)+zeros(1) > len(head)/64+1,
+		bytes.HasPrefix(head, []byte("PAR1\x15")), bytes.HasPrefix(head, []byte("PK\x03\x04")):
 		return nil, fault.New(fault.IO, "it holds binary data, not text. Check that its extension is right")
 	default:
 		s.Encoding, s.certain = utf8Name, false
@@ -68,7 +71,8 @@ func OpenText(file format.File, known string) (*Stream, error) {
 
 func canonical(name string) string {
 	name = strings.ReplaceAll(name, "_", "-")
-	for _, spelling := range []string{name, strings.ReplaceAll(name, "-", ""), strings.ReplaceAll(name, "16-", "16"), strings.ReplaceAll(name, "-", "_")} {
+	respelled := func(from, to string) string { return strings.ReplaceAll(name, from, to) }
+	for _, spelling := range []string{name, respelled("-", ""), respelled("16-", "16"), respelled("-", "_")} {
 		if found, err := htmlindex.Get(spelling); err == nil && found != encoding.Replacement {
 			name, _ = htmlindex.Name(found)
 			return name
@@ -97,9 +101,11 @@ func (s *Stream) Garbled(text []byte) int {
 // ErrEncodingDoubt ends a pass that met bytes against the guessed encoding. Reconsider settles it.
 var ErrEncodingDoubt = fault.New(fault.IO, "it changed while its encoding was being worked out")
 
-// CheckEncoding returns ErrEncodingDoubt if text shows that the guessed encoding may be wrong, and whether it is garbled.
+// CheckEncoding returns ErrEncodingDoubt if text shows that the guessed encoding may be wrong, and
+// whether it is garbled.
 func (s *Stream) CheckEncoding(text []byte) (garbled bool, err error) {
-	if garbled = s.Garbled(text) >= 0; garbled && !s.certain {
+	garbled = s.Garbled(text) >= 0
+	if garbled && !s.certain {
 		return true, ErrEncodingDoubt
 	}
 	return garbled, nil
@@ -132,7 +138,8 @@ func (s *Stream) Reconsider() error {
 			}
 		}
 	}
-	if s.certain = true; balance < 0 {
+	s.certain = true
+	if balance < 0 {
 		s.Encoding = windows1252
 	}
 	return nil

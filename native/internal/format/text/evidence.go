@@ -43,13 +43,15 @@ func (e *Evidence) PlainlyText() bool { return e.words > 32 && e.words > e.bools
 
 // See takes one cell into account.
 func (e *Evidence) See(s *Style, text []byte) {
-	if text = cell.Trim(text); s.base.IsNull(text) || e.seeNumber(s, text) {
+	text = cell.Trim(text)
+	if s.base.IsNull(text) || e.seeNumber(s, text) {
 		return
 	}
 	if _, ok := cell.Bool(text); ok {
 		e.bools++
 	} else if !e.seeDate(s, text) {
-		if e.words++; e.firstWord == "" {
+		e.words++
+		if e.firstWord == "" {
 			e.firstWord = Escaped(text[:min(len(text), 60)])
 		}
 	}
@@ -57,7 +59,8 @@ func (e *Evidence) See(s *Style, text []byte) {
 
 func (e *Evidence) seeNumber(s *Style, text []byte) bool {
 	if len(text) < 16 && cell.IsInteger(text) {
-		e.numbers, e.code = e.numbers+1, e.code || cell.IsCode(text)
+		e.numbers++
+		e.code = e.code || cell.IsCode(text)
 		return true
 	}
 	var fits uint8
@@ -102,8 +105,10 @@ func (e *Evidence) seeDate(s *Style, text []byte) bool {
 				t, fits = spelled, fits|1<<i
 			}
 		}
-		if ok = fits != 0 || s.base.Order == "" && cell.HasShortYear(text); ok {
-			if e.notDate |= ^fits; fits&1 == 0 && e.sampleDate == "" {
+		ok = fits != 0 || s.base.Order == "" && cell.HasShortYear(text)
+		if ok {
+			e.notDate |= ^fits
+			if fits&1 == 0 && e.sampleDate == "" {
 				e.sampleDate = string(text)
 			}
 		}
@@ -111,17 +116,34 @@ func (e *Evidence) seeDate(s *Style, text []byte) bool {
 	if ok {
 		_, reached := t.Ticks(1e9)
 		e.dates, e.distant = e.dates+1, e.distant || !reached
-		e.clock, e.zoned, e.naive, e.nanos = e.clock || t.HasClock, e.zoned || t.Zoned, e.naive || !t.Zoned, e.nanos || t.Nanos%1000 != 0
+		e.clock = e.clock || t.HasClock
+		e.zoned = e.zoned || t.Zoned
+		e.naive = e.naive || !t.Zoned
+		e.nanos = e.nanos || t.Nanos%1000 != 0
 	}
 	return ok
 }
 
 // Merge adds the evidence of later cells.
 func (e *Evidence) Merge(later *Evidence) {
-	e.bools, e.numbers, e.dates, e.words = e.bools+later.bools, e.numbers+later.numbers, e.dates+later.dates, e.words+later.words
-	e.commas, e.points = e.commas+later.commas, e.points+later.points
-	e.firstWord, e.sampleNumber, e.sampleDate = cmp.Or(e.firstWord, later.firstWord), cmp.Or(e.sampleNumber, later.sampleNumber), cmp.Or(e.sampleDate, later.sampleDate)
-	e.notNumber, e.fractional, e.inexact, e.notDate = e.notNumber|later.notNumber, e.fractional|later.fractional, e.inexact|later.inexact, e.notDate|later.notDate
-	e.code, e.spaced, e.clock, e.distant = e.code || later.code, e.spaced || later.spaced, e.clock || later.clock, e.distant || later.distant
-	e.zoned, e.naive, e.nanos = e.zoned || later.zoned, e.naive || later.naive, e.nanos || later.nanos
+	e.bools += later.bools
+	e.numbers += later.numbers
+	e.dates += later.dates
+	e.words += later.words
+	e.commas += later.commas
+	e.points += later.points
+	e.firstWord = cmp.Or(e.firstWord, later.firstWord)
+	e.sampleNumber = cmp.Or(e.sampleNumber, later.sampleNumber)
+	e.sampleDate = cmp.Or(e.sampleDate, later.sampleDate)
+	e.notNumber |= later.notNumber
+	e.fractional |= later.fractional
+	e.inexact |= later.inexact
+	e.notDate |= later.notDate
+	e.code = e.code || later.code
+	e.spaced = e.spaced || later.spaced
+	e.clock = e.clock || later.clock
+	e.distant = e.distant || later.distant
+	e.zoned = e.zoned || later.zoned
+	e.naive = e.naive || later.naive
+	e.nanos = e.nanos || later.nanos
 }

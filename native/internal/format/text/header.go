@@ -52,7 +52,8 @@ func Commonest(rows []Row, size func(Row) int) (commonest, count int) {
 	counts := map[int]int{}
 	for _, row := range rows {
 		if n := size(row); row.Filled() > 0 {
-			if counts[n]++; counts[n] > count || counts[n] == count && n > commonest {
+			counts[n]++
+			if counts[n] > count || counts[n] == count && n > commonest {
 				commonest, count = n, counts[n]
 			}
 		}
@@ -91,22 +92,30 @@ func isTitle(title []Row, header Row, body []Row) bool {
 		}
 	}
 	hasValues := slices.ContainsFunc(body, func(r Row) bool { return r.Values() > 0 })
-	return setApart || hasValues || strings.HasPrefix(title[0][0], "#") || header.Extent() > 2 && header.Extent() == width
+	return setApart || hasValues || strings.HasPrefix(title[0][0], "#") ||
+		header.Extent() > 2 && header.Extent() == width
 }
 
 // WarnOfHeader tells the user of rows above the header that are left out, and of a header that looks like data.
 func WarnOfHeader(file format.File, above []Row, header Row) {
 	if slices.ContainsFunc(above, func(r Row) bool { return r.Filled() > 0 }) {
-		file.Env.Notes.Add("a title above the header is left out. ReadOptions(skip_rows=...) says where the table starts. This is in", file.Path)
+		file.Env.Notes.Add(
+			"a title above the header is left out. ReadOptions(skip_rows=...) says where the table starts. This is in",
+			file.Path)
 	}
 	if header.Filled() > 0 && header.Values() == header.Filled() {
-		file.Env.Notes.Add("the first row is read as the header, though it looks like data. ReadOptions(has_header=False) keeps it as a row. This is in", file.Path)
+		file.Env.Notes.Add(
+			"the first row is read as the header, though it looks like data. "+
+				"ReadOptions(has_header=False) keeps it as a row. This is in",
+			file.Path)
 	}
 }
 
 // UniqueNames names empty headers by their position, and numbers repeated ones.
 func UniqueNames(header []string) []string {
-	names, taken, given := make([]string, len(header)), map[string]int{}, map[string]bool{}
+	names := make([]string, len(header))
+	taken := map[string]int{}
+	given := map[string]bool{}
 	for _, name := range header {
 		given[name] = true
 	}

@@ -10,8 +10,8 @@ import (
 	"basalticred/native/internal/format"
 )
 
-// Where describes a place by its line in a text file, and by its offset in a binary one.
-func (s *Stream) Where(line, offset int64) string {
+// where describes a place by its line in a text file, and by its offset in a binary one.
+func (s *Stream) where(line, offset int64) string {
 	if s.Encoding == "" {
 		return fmt.Sprint("offset ", offset)
 	}
@@ -36,7 +36,8 @@ func (c *LineCounter) At(pos int) int64 {
 // BadRecord returns the flaw for a malformed record if the options send those to trash, and otherwise an error.
 func (s *Stream) BadRecord(where, reason string, raw []byte) (format.Flaw, error) {
 	if !s.Env.Options.TrashBadLines {
-		return format.Flaw{}, fault.New(fault.IO, `%s %s. ReadOptions(on_bad_line="trash") sends such lines to trash`, where, reason)
+		return format.Flaw{}, fault.New(fault.IO, `%s %s. ReadOptions(on_bad_line="trash") sends such lines to trash`,
+			where, reason)
 	}
 	return format.Flaw{Reason: where + " " + reason, Raw: Escaped(bytes.TrimRight(raw, "\r\n"))}, nil
 }

@@ -59,7 +59,8 @@ func (s *Stream) open(offset int64) (*reader, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.Reader, r.close = format.Bounded(unzipped, s.Size), unzipped.Close
+		r.Reader = format.Bounded(unzipped, s.Size)
+		r.close = unzipped.Close
 	}
 	if s.transcoded() {
 		decoder, _ := htmlindex.Get(s.Encoding)
@@ -69,7 +70,8 @@ func (s *Stream) open(offset int64) (*reader, error) {
 	return r, err
 }
 
-// fill reads until dst is full or the stream ends. Unlike io.ReadFull, it tells a clean end from a decompressor's early one.
+// fill reads until dst is full or the stream ends. Unlike io.ReadFull, it tells a clean end from a
+// decompressor's early one.
 func fill(r io.Reader, dst []byte) (n int, atEnd bool, err error) {
 	for n < len(dst) && err == nil {
 		var read int

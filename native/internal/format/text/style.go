@@ -43,8 +43,10 @@ func NewStyle(o format.Options) *Style {
 	default:
 		s.numbers = []cell.Locale{s.base, with(false, ","+otherGroupMarks), with(true, "."+otherGroupMarks)}
 	}
-	if s.dates = []cell.Locale{s.base}; o.DateOrder == "" {
-		s.dates = append(s.dates, cell.Locale{Nulls: o.NullValues, Order: "dmy"}, cell.Locale{Nulls: o.NullValues, Order: "mdy"})
+	s.dates = []cell.Locale{s.base}
+	if o.DateOrder == "" {
+		s.dates = append(s.dates, cell.Locale{Nulls: o.NullValues, Order: "dmy"},
+			cell.Locale{Nulls: o.NullValues, Order: "mdy"})
 	}
 	return s
 }

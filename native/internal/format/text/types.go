@@ -68,7 +68,8 @@ func (t *Type) Doubtful() bool { return t.Stray != "" || t.DateDoubt != "" || t.
 
 // AsText keeps a column whose type the user gave as text. Its spelling still serves the cast.
 func (t *Type) AsText() {
-	if t.Kind, t.Stray = KindText, ""; t.DateDoubt == strayDates {
+	t.Kind, t.Stray = KindText, ""
+	if t.DateDoubt == strayDates {
 		t.DateDoubt = ""
 	}
 }
@@ -77,6 +78,7 @@ func (t *Type) AsText() {
 func (t *Type) WarnOfStrays(file format.File, name string) {
 	if t.Stray != "" {
 		file.Env.Notes.Add(fmt.Sprintf("column %q is read as text because of a few cells, the first being %q. "+
-			"ReadOptions(column_types=...) keeps its type and sends their rows to trash. This is in", name, t.Stray), file.Path)
+			"ReadOptions(column_types=...) keeps its type and sends their rows to trash. This is in",
+			name, t.Stray), file.Path)
 	}
 }

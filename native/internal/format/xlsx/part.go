@@ -15,7 +15,8 @@ import (
 	"basalticred/native/internal/format"
 )
 
-// A partReader decodes XML. It bounds how much is read between two calls of progress, as that is what is held in memory.
+// A partReader decodes XML. It bounds how much is read between two calls of progress, as that is
+// what is held in memory.
 type partReader struct {
 	*xml.Decoder
 	env  *format.Env
@@ -40,7 +41,8 @@ func (w *workbook) open(name string) (*partReader, error) {
 
 func (r *partReader) Read(dst []byte) (int, error) {
 	n, err := r.part.Read(dst)
-	if r.held += int64(n); r.held > r.env.Limit()/2 {
+	r.held += int64(n)
+	if r.held > r.env.Limit()/2 {
 		return 0, fault.TooBig("one part of the workbook", 2*r.held)
 	}
 	return n, cmp.Or(r.env.Err(), err)
@@ -56,13 +58,15 @@ func (r *partReader) content(element string) (string, error) {
 		token, err := r.RawToken()
 		switch t := token.(type) {
 		case xml.StartElement:
-			inValue, inHint = t.Name.Local == "v" || t.Name.Local == "t", inHint || t.Name.Local == "rPh"
+			inValue = t.Name.Local == "v" || t.Name.Local == "t"
+			inHint = inHint || t.Name.Local == "rPh"
 		case xml.CharData:
 			if inValue && !inHint {
 				out = append(out, t...)
 			}
 		case xml.EndElement:
-			if inValue, inHint = false, inHint && t.Name.Local != "rPh"; t.Name.Local == element {
+			inValue, inHint = false, inHint && t.Name.Local != "rPh"
+			if t.Name.Local == element {
 				return unescape(string(out)), nil
 			}
 		case nil:

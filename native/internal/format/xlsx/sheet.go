@@ -54,7 +54,8 @@ func (s *sheet) next() (*row, error) {
 				_, err = io.Copy(io.Discard, s.part) // The archive's checksum is verified at the end.
 				return nil, err
 			}
-			if s.progress(); t.Name.Local == "row" && len(current.values) > 0 {
+			s.progress()
+			if t.Name.Local == "row" && len(current.values) > 0 {
 				return current, nil
 			}
 		case xml.StartElement:
@@ -66,7 +67,8 @@ func (s *sheet) next() (*row, error) {
 			if t.Name.Local != "c" {
 				continue
 			}
-			if column = max(column+1, columnOf(attribute(t, "r"))); column >= maxColumns {
+			column = max(column+1, columnOf(attribute(t, "r")))
+			if column >= maxColumns {
 				return nil, fault.Damaged("row %d has a cell past the last column", s.latest)
 			}
 			content, err := s.content("c")

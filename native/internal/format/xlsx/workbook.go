@@ -26,7 +26,9 @@ type workbook struct {
 func openWorkbook(file format.File) (*workbook, error) {
 	archive, err := zip.NewReader(file, file.Size)
 	if err != nil {
-		return nil, fault.Damaged("it is not a zip archive, as a workbook must be. An old .xls or a password-protected workbook looks like this too")
+		return nil, fault.Damaged(
+			"it is not a zip archive, as a workbook must be. " +
+				"An old .xls or a password-protected workbook looks like this too")
 	}
 	w := &workbook{File: file, archive: archive}
 	var book struct {
@@ -92,7 +94,8 @@ func (w *workbook) readStrings(name string) error {
 	r, err := w.open(name)
 	for err == nil {
 		var token xml.Token
-		if token, err = r.RawToken(); isStart(token, "si") {
+		token, err = r.RawToken()
+		if isStart(token, "si") {
 			var content string
 			content, err = r.content("si")
 			w.strings = append(w.strings, content)

@@ -43,7 +43,8 @@ func (t *table) firstRows() (rows []text.Row, numbers []int, err error) {
 	s, err := t.rows()
 	for t.left = maxColumns; err == nil && len(rows) < 100; {
 		var r *row
-		if r, err = s.next(); r == nil {
+		r, err = s.next()
+		if r == nil {
 			break
 		}
 		if r.number <= t.above {
@@ -56,7 +57,9 @@ func (t *table) firstRows() (rows []text.Row, numbers []int, err error) {
 		for _, v := range r.values {
 			cells[v.column] = strings.TrimSpace(v.text)
 		}
-		rows, numbers, t.left = append(rows, cells), append(numbers, r.number), min(t.left, r.values[0].column)
+		rows = append(rows, cells)
+		numbers = append(numbers, r.number)
+		t.left = min(t.left, r.values[0].column)
 	}
 	for i := range rows {
 		rows[i] = rows[i][min(t.left, len(rows[i])):]
@@ -114,7 +117,8 @@ func (t *table) Start(_ int64, size int) (func() (*records.Piece, error), error)
 			if err != nil {
 				return nil, err
 			}
-			if done = r == nil; !done && r.number > t.above {
+			done = r == nil
+			if !done && r.number > t.above {
 				rows = append(rows, r)
 				for _, v := range r.values {
 					piece.Size += int64(16 + len(v.text))
@@ -137,6 +141,7 @@ func (t *table) fill(tape *records.Tape, rows []*row) {
 			tape.Add(v.kind, []byte(v.text))
 		}
 		tape.Close(opened)
-		tape.Rows, tape.Offsets = append(tape.Rows, int32(opened)), append(tape.Offsets, -1)
+		tape.Rows = append(tape.Rows, int32(opened))
+		tape.Offsets = append(tape.Offsets, -1)
 	}
 }

@@ -18,7 +18,9 @@ const (
 // fillMask writes the words of dst. test judges one vector of the source
 // parameter, and leaves a bit per lane in a register that is otherwise zero.
 func fillMask(l lanes, source string, invert bool, test func(values Mem, found reg.GPVirtual)) {
-	dst, words, src := base("dst"), length("dst"), base(source)
+	dst := base("dst")
+	words := length("dst")
+	src := base(source)
 	repeat("word", words, func() {
 		word := GP64()
 		test(at(src, 0), word)
@@ -138,7 +140,10 @@ func lookupInRegister() {
 // That is three operations a row. A vector gather takes five on Zen 3, and more on patched Intel cores.
 func lookupInMemory() {
 	function("lookupInMemory", "func(dst []uint64, codes []uint32, table []byte)")
-	dst, codes, table, zero := base("dst"), base("codes"), base("table"), GP32()
+	dst := base("dst")
+	codes := base("codes")
+	table := base("table")
+	zero := GP32()
 	XORL(zero, zero)
 	repeat("word", length("dst"), func() {
 		for quarter := range 4 {

@@ -9,8 +9,11 @@ import (
 // pack narrows eight codes to lanes of 8 or 16 bits, and squeezes out the spare bits with PEXT.
 func pack(name string, laneBits int) {
 	function(name, "func(dst []byte, codes []uint32, width int, lanes uint64)")
-	dst, codes, groups := base("dst"), base("codes"), length("codes")
-	width, lanes := Load(Param("width"), GP64()), Load(Param("lanes"), GP64())
+	dst := base("dst")
+	codes := base("codes")
+	groups := length("codes")
+	width := Load(Param("width"), GP64())
+	lanes := Load(Param("lanes"), GP64())
 	// The second four codes start at bit 4*width, which is at most 64: so shift in two steps.
 	half, rest := GP64(), GP64()
 	LEAQ(Mem{Base: width, Index: width, Scale: 1}, half)
@@ -49,9 +52,16 @@ func pack(name string, laneBits int) {
 // cannot afford a call for each.
 func decodeWholeRuns() {
 	function("decodeWholeRuns", "func(dst []uint32, src []byte, width int, unpacker *[32]byte) (decoded, consumed int)")
-	dst, room, src, left := base("dst"), length("dst"), base("src"), length("src")
-	width, unpacker := Load(Param("width"), GP64()), Load(Param("unpacker"), GP64())
-	shuffle, shift, mask, v := YMM(), YMM(), YMM(), YMM()
+	dst := base("dst")
+	room := length("dst")
+	src := base("src")
+	left := length("src")
+	width := Load(Param("width"), GP64())
+	unpacker := Load(Param("unpacker"), GP64())
+	shuffle := YMM()
+	shift := YMM()
+	mask := YMM()
+	v := YMM()
 	VMOVDQU(at(unpacker, 0), shuffle)
 	VMOVDQU(at(unpacker, 32), shift)
 	VMOVDQU(at(unpacker, 64), mask)
@@ -61,7 +71,10 @@ func decodeWholeRuns() {
 	LEAQ(at(width, 7), valueBytes)
 	SHRQ(U8(3), valueBytes)
 
-	count, size, body, out := GP64(), GP64(), GP64(), GP64()
+	count := GP64()
+	size := GP64()
+	body := GP64()
+	out := GP64()
 	// claim leaves the function unless count values fit and size bytes from body are there.
 	claim := func() {
 		ADDQ(body, size)

@@ -111,10 +111,15 @@ func expand(l lanes) {
 	})
 }
 
-// gatherInRegister is for a table of eight entries. Those of 64 bits are given as eight low halves and then eight high ones.
+// gatherInRegister is for a table of eight entries. Those of 64 bits are given as eight low halves
+// and then eight high ones.
 func gatherInRegister(l lanes) {
-	function(fmt.Sprint("gatherInRegister", l.bits), fmt.Sprintf("func(dst []uint%d, table *[16]uint32, codes []uint32)", l.bits))
-	dst, table, codes, n := base("dst"), Load(Param("table"), GP64()), base("codes"), length("codes")
+	function(fmt.Sprint("gatherInRegister", l.bits),
+		fmt.Sprintf("func(dst []uint%d, table *[16]uint32, codes []uint32)", l.bits))
+	dst := base("dst")
+	table := Load(Param("table"), GP64())
+	codes := base("codes")
+	n := length("codes")
 	lows, highs := YMM(), YMM()
 	VMOVDQU(at(table, 0), lows)
 	VMOVDQU(at(table, 32), highs)
@@ -143,7 +148,10 @@ func gatherInRegister(l lanes) {
 // gatherInMemory is scalar, for the reason given at lookupInMemory.
 func gatherInMemory(l lanes) {
 	function(fmt.Sprint("gatherInMemory", l.bits), fmt.Sprintf("func(dst, table []uint%d, codes []uint32)", l.bits))
-	dst, table, codes, n := base("dst"), base("table"), base("codes"), length("codes")
+	dst := base("dst")
+	table := base("table")
+	codes := base("codes")
+	n := length("codes")
 	const unrolled = 16
 	size := l.bits / 8
 	SHRQ(U8(4), n)
@@ -151,7 +159,8 @@ func gatherInMemory(l lanes) {
 		for i := range unrolled {
 			v := GP64()
 			MOVL(at(codes, 4*i), v.As32())
-			value, move := by(l, v.As32(), v.As64()), by(l, MOVL, MOVQ)
+			value := by(l, v.As32(), v.As64())
+			move := by(l, MOVL, MOVQ)
 			move(Mem{Base: table, Index: v, Scale: uint8(size)}, value)
 			move(value, at(dst, size*i))
 		}
@@ -180,7 +189,9 @@ func positions() {
 
 func extract() {
 	function("extractBMI", "func(dst, src, mask []uint64)")
-	dst, src, mask := base("dst"), base("src"), base("mask")
+	dst := base("dst")
+	src := base("src")
+	mask := base("mask")
 	repeat("word", length("mask"), func() {
 		word := GP64()
 		MOVQ(at(src, 0), word)
@@ -195,7 +206,10 @@ func extract() {
 
 func largest() {
 	function("largestAVX2", "func(codes []uint32) uint32")
-	codes, n, even, odd := base("codes"), length("codes"), YMM(), YMM()
+	codes := base("codes")
+	n := length("codes")
+	even := YMM()
+	odd := YMM()
 	VPXOR(even, even, even)
 	VPXOR(odd, odd, odd)
 	SHRQ(U8(4), n)

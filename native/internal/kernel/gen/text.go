@@ -85,8 +85,13 @@ func parseNumbers(floats bool) {
 		name, kind = "parseFloatsAVX2", "float64"
 	}
 	function(name, "func(dst []"+kind+", data []byte, bounds []uint32, stride int) uint64")
-	dst, n, data, bounds := base("dst"), length("dst"), base("data"), base("bounds")
-	stride, all, row := Load(Param("stride"), GP64()), GP64(), GP64()
+	dst := base("dst")
+	n := length("dst")
+	data := base("data")
+	bounds := base("bounds")
+	stride := Load(Param("stride"), GP64())
+	all := GP64()
+	row := GP64()
 	XORL(all.As32(), all.As32())
 	XORL(row.As32(), row.As32())
 	SHRQ(U8(2), n)
@@ -96,7 +101,8 @@ func parseNumbers(floats bool) {
 		refused := op(VPCMPGTQ, constant(8), sizes)
 		words = op(VPXOR, constant('0'*eachByte), op(VPSRLVQ, op(VPAND, constant(8), negative), words))
 		sizes = op(VPADDQ, negative, sizes)
-		leadingZero := op(VPAND, op(VPCMPGTQ, constant(1), sizes), op(VPCMPEQQ, constant(0), op(VPAND, constant(0xf0ff), words)))
+		leadingZero := op(VPAND, op(VPCMPGTQ, constant(1), sizes),
+			op(VPCMPEQQ, constant(0), op(VPAND, constant(0xf0ff), words)))
 		refused = op(VPOR, op(VPOR, leadingZero, refused), op(VPSUBQ, constant(1), sizes))
 		unused := YMM()
 		VMOVDQU(constant(64), unused)
@@ -110,7 +116,8 @@ func parseNumbers(floats bool) {
 			words = op(VPOR, op(VPSLLQ, U8(8), op(VPAND, before, words)), op(VPANDN, words, through))
 			refused = op(VPOR, points, refused)
 		}
-		refused = op(VPOR, refused, op(VPCMPEQQ, constant(0), op(VPCMPEQQ, constant(0), op(VPSUBUSB, constant(9*eachByte), words))))
+		refused = op(VPOR, refused,
+			op(VPCMPEQQ, constant(0), op(VPCMPEQQ, constant(0), op(VPSUBUSB, constant(9*eachByte), words))))
 		value := joinDigits(words)
 		if floats {
 			// A one in the place of the point is the power of ten to divide by.
@@ -131,9 +138,12 @@ func parseNumbers(floats bool) {
 }
 
 func isPlain() {
-	quotes, returns := constant('"'*eachByte), constant('\r'*eachByte)
+	quotes := constant('"' * eachByte)
+	returns := constant('\r' * eachByte)
 	function("isPlainAVX2", "func(text []byte) bool")
-	text, n, odd := base("text"), length("text"), YMM()
+	text := base("text")
+	n := length("text")
+	odd := YMM()
 	VPXOR(odd, odd, odd)
 	SHRQ(U8(6), n)
 	repeat("word", n, func() {
