@@ -4,10 +4,14 @@ import json
 import subprocess
 import sys
 
+import pyarrow.parquet as pq
 import pytest
 
 from basaltic_red._cli import main
 from helpers import text
+
+# The command prints warnings, which the other tests have raised.
+pytestmark = pytest.mark.filterwarnings("always::basaltic_red.BasalticWarning")
 
 
 @pytest.fixture(autouse=True)
@@ -61,6 +65,7 @@ def test_slice_and_sql(run):
         ["check", "lake", "-r", "x >"],
         ["sql", "SELEC"],
         ["slice", "lake", "--limit=-1"],
+        ["slice", "lake", "--type", "x=whole"],
     ],
 )
 def test_a_failure_is_one_line(arguments, run):
@@ -74,3 +79,34 @@ def test_as_a_module_with_a_warning(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stdout[:6]) == (1, "FAILED")
     assert done.stderr.startswith("basaltic-red: warning: links")
+
+
+@pytest.mark.parametrize(
+    ("content", "advice", "flags", "counts"),
+    [
+        ("1,2\n3,4\n", "--no-header keeps", ["--no-header"], (2, 0)),
+        ("x,y\n1,1\n2,2\n?,3\n", "--type NAME=TYPE keeps", ["--type", "x=int64"], (2, 1)),
+        ("x,y\n1,1\n2,2\n?,3\n", "--type NAME=TYPE keeps", ["--null", "?"], (3, 0)),
+        ("x,y\n1,2\n1,2,3\n", '--on-bad-line "trash" sends', ["--on-bad-line", "trash"], (1, 1)),
+        (
+            "Title\n\nx\ty\n1\t2\n",
+            "--skip-rows says",
+            ["--skip-rows=2", "--delimiter", r"\t"],
+            (1, 0),
+        ),
+    ],
+)
+def test_messages_advise_flags_that_help(content, advice, flags, counts, run, tmp_path):
+    text(tmp_path / "b.csv", content)
+    command = "split", "b.csv", "clean", "trash", "-r", "TRUE", "--json"
+    assert advice in run(*command)[2]
+    _, out, err = run(*command, *flags)
+    assert (json.loads(out)["clean_rows"], json.loads(out)["trash_rows"], err) == (*counts, "")
+
+
+def test_split_to_one_schema(run, tmp_path):
+    text(tmp_path / "lake" / "b.csv", "x\n1.5\n")
+    command = "split", "lake", "clean", "trash", "-r", "x > -9"
+    assert "Pass --schema" in run(*command)[2]
+    assert run(*command, "--schema", "lake")[::2] == (0, "")
+    assert pq.read_table("clean").to_pydict() == {"x": [1.0, -2.0, 1.5], "s": ["a", "b", None]}

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import struct
 
 import fastavro
 import msgpack
@@ -165,3 +166,35 @@ def test_avro_codecs_and_unions(codec, tmp_path):
     table = read(tmp_path)
     assert table.to_pylist() == rows
     assert table["p"].type.field("x").type == pa.float32()
+
+
+def ipc_stream(table):
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as out:
+        out.write_table(table, max_chunksize=1)
+    return sink.getvalue().to_pybytes()
+
+
+def test_an_ipc_stream_that_ends_before_its_file_is_not_a_shorter_table(tmp_path):
+    table = pa.table({"x": [1, 2]})
+    whole, second = ipc_stream(table), len(ipc_stream(table[:1])) - 8
+    assert read(text(tmp_path / "a.ipc", whole + bytes(56))) == table
+    for raw in whole + whole, whole[:second] + bytes(4) + whole[second + 4 :]:
+        with pytest.raises(OSError, match="a.ipc.*more follows"):
+            read(text(tmp_path / "a.ipc", raw))
+
+
+def test_ipc_views_are_read_within_dictionaries_and_lists(tmp_path):
+    words = pa.array(["a" * 20, None], pa.string_view())
+    coded = pa.DictionaryArray.from_arrays([0, 0], words)
+    table = pa.table({"a": coded, "b": words, "c": pa.ListArray.from_arrays([0, 1, 2], words)})
+    assert read(text(tmp_path / "a.ipc", ipc_stream(table))).to_pylist() == table.to_pylist()
+
+
+def test_an_ipc_list_of_endless_nulls_is_refused(tmp_path):
+    lists = pa.LargeListArray.from_arrays([0, 777], pa.nulls(777))
+    raw = ipc_stream(pa.table({"x": lists})).replace(
+        struct.pack("<q", 777), struct.pack("<q", 2**44)
+    )
+    with pytest.raises(MemoryError, match="a.ipc"):
+        read(text(tmp_path / "a.ipc", raw))

@@ -135,6 +135,15 @@ def test_names_and_pairs_of_columns(columns, rule, rows):
         ("fare_amount LIKE '1%'", "takes text"),
         ("name MATCHES '('", "RE2"),
         ("sqrt(fare_amount) > 1", "no function"),
+        ("fare > 0", 'Did you mean "fare_amount"'),
+        ("paid", 'no column "paid"'),
+        ("name IN (a, b)", 'no column "a". If it is text, put it in quotes'),
+        ("fare_amount > 0 && fare_amount < 9", "Write AND"),
+        ("fare_amount IN [1, 2]", "in parentheses"),
+        ("0 < fare_amount < 9", "cannot be chained"),
+        ("fare_amount % 2 = 0", "The operators are"),
+        ("day - day < INTERVAL 3 HOUR", "goes in quotes"),
+        ('"fare_amount" > 0', "name in backticks"),
         pytest.param("(" * 500 + "fare_amount > 0" + ")" * 500, "nested more than", id="deep"),
         pytest.param("fare_amount > 0" + " " * 2**20, "longer than the limit", id="long"),
     ],
@@ -142,6 +151,21 @@ def test_names_and_pairs_of_columns(columns, rule, rows):
 def test_mistakes(rule, message):
     with pytest.raises(br.RuleError, match=message):
         passing({"fare_amount": [1.0], "name": ["a"], "day": [dt.date(2025, 1, 1)]}, rule)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message", "rows"),
+    [
+        ('"s" IS NOT NULL', "tests the text 's'", [0, 1]),
+        ("""x > 0 AND lower("s") = 'a'""", "tests the text 's'", []),
+        ("x != NULL", "never true", []),
+        ("x > 1 OR s = null", "never true", [1]),
+    ],
+)
+def test_a_test_that_cannot_depend_on_the_row_warns(rule, message, rows):
+    with pytest.warns(br.BasalticWarning, match=message):
+        assert passing({"x": [1, 2], "s": ["a", None]}, rule) == rows
+    assert passing({"s": ["s", "NULL"]}, "s = 's'") == passing({"s": ["s", "NULL"]}, "s != NULL")
 
 
 class TestMissingColumns:

@@ -163,3 +163,8 @@ def test_threads_share_a_stream_without_ending_it():
     taken, at_the_end = zip(*ThreadPoolExecutor(4).map(drain, range(4)), strict=True)
     assert sum(taken) == 2_000_000
     assert all(state.endswith("rows=2000000)") for state in at_the_end)
+
+
+def test_a_path_without_quotes_gets_a_hint():
+    with pytest.raises(RuntimeError, match="A path goes in quotes"):
+        br.sql.execute_sql("FROM lake")

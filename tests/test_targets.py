@@ -134,3 +134,21 @@ def test_the_data_root_confines_every_path(call, tmp_path, monkeypatch):
     with pytest.raises(PermissionError, match="Path traversal denied"):
         call(inside, outside)
     assert [path.name for path in outside.iterdir()] == ["a.parquet"]
+
+
+def test_a_tilde_is_the_home_directory_unless_there_is_such_a_directory(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    parquet(tmp_path / "home" / "in" / "a.parquet", {"x": [1]})
+    br.lake.process_and_write_lake("~/in", "~/clean", "~/trash", rules=[])
+    assert br.sql.execute_sql("FROM '~/clean'").to_pylist() == [{"x": 1}]
+    parquet(tmp_path / "~" / "in" / "a.parquet", {"x": [1, 2]})
+    assert counts("~/in") == (2, 0)
+
+
+def test_a_url_is_not_taken_for_a_local_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = parquet(tmp_path / "a.parquet", {"x": [1]})
+    with pytest.raises(FileNotFoundError, match="s3://bucket/clean is a URL"):
+        br.lake.process_and_write_lake(path, "s3://bucket/clean", "trash", rules=[])
+    assert list(tmp_path.iterdir()) == [path]

@@ -1,11 +1,12 @@
 """Checks of arguments, with the errors that the whole API shares."""
 
+import errno
 import operator
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, SupportsIndex, TypeAlias, TypeVar
 
-from ._errors import BadCountError, BadTypeError, BadValueError
+from ._errors import BadCountError, BadTypeError, BadValueError, file_error
 
 StrPath: TypeAlias = str | os.PathLike[str]
 _T = TypeVar("_T")
@@ -20,9 +21,10 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
-def wrong_type(name: str, expected: str, value: object) -> BadTypeError:
+def wrong_type(name: str, expected: str, value: object, advice: str = "") -> BadTypeError:
     """Make the error for an argument of the wrong type."""
-    return BadTypeError(f"{name} must be {expected}, not {type(value).__name__}")
+    message = f"{name} must be {expected}, not {type(value).__name__}"
+    return BadTypeError(f"{message}. {advice}" if advice else message)
 
 
 def instance(name: str, value: object, kind: type[_T]) -> _T:
@@ -48,12 +50,21 @@ def text(name: str, value: object) -> str:
 
 
 def path(name: str, value: object) -> str:
-    """Return a path as a string."""
+    """Return a path as a string, in which a leading ``~/`` is the home directory."""
     spelled = os.fspath(value) if isinstance(value, os.PathLike) else value
     if not isinstance(spelled, str):
-        raise wrong_type(name, "a str or os.PathLike", value)
+        is_table = hasattr(value, "__arrow_c_stream__")
+        advice = "br.filter.filter_table takes a table" if is_table else ""
+        raise wrong_type(name, "a str or os.PathLike", value, advice)
     if "\0" in spelled:
         raise BadValueError(f"{name} holds a null character: {spelled!r}")
+    # Taken as they are, these would make an output directory named "~" or "s3:".
+    first, _, rest = spelled.partition("/")
+    if first == "~" and not os.path.lexists(first):
+        spelled = os.path.expanduser(spelled)
+    elif first.endswith(":") and rest.startswith("/") and not os.path.lexists(first):
+        message = f"{spelled} is a URL, but files must be local. Mount the store, or copy them"
+        raise file_error(message, errno.ENOENT)
     return text(name, spelled)
 
 

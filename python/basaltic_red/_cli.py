@@ -5,29 +5,16 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Sequence
-from typing import NoReturn
+from collections.abc import Sequence
 
 import pyarrow as pa
 
-from . import _report_text, filter, lake, read, sql  # noqa: A004
+from . import _args, _flags, _report_text, _sources, filter, lake, read, sql  # noqa: A004
 from ._errors import BadValueError, BasalticError
-from ._info import __version__
-from ._options import ReadOptions
 from ._report import Report
 from ._rules import Rule, load_rules
 
 _WELL, _FOUND_PROBLEMS, _COULD_NOT_RUN, _INTERRUPTED = 0, 1, 2, 130
-_READ_FLAGS = ("delimiter", "encoding", "decimal", "date_order", "sheet", "on_bad_line")
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise BadValueError(f"{message}. See {self.prog} --help")
-
-
-def _read_options(args: argparse.Namespace) -> ReadOptions:
-    return ReadOptions(**{name: value for name in _READ_FLAGS if (value := getattr(args, name))})
 
 
 def _rules(args: argparse.Namespace) -> list[str | Rule]:
@@ -48,25 +35,30 @@ def _check(args: argparse.Namespace) -> int:
         args.target,
         _rules(args),
         args.partition_filter,
+        on_missing=args.on_missing,
         on_error=args.on_error,
-        read_options=_read_options(args),
+        read_options=_flags.read_options(args),
     )
     _show_report(args, report)
     return _WELL if report.ok else _FOUND_PROBLEMS
 
 
 def _split(args: argparse.Namespace) -> int:
+    options = _flags.read_options(args)
+    like = args.schema and _args.path("--schema", args.schema)
     written = lake.process_and_write_lake(
         args.input,
         args.clean,
         args.trash,
         args.partition_filter,
         rules=_rules(args),
+        schema=_sources.united_schema(like, options) if like else None,
         incremental=args.incremental,
         overwrite=args.overwrite,
         with_source=args.with_source,
+        on_missing=args.on_missing,
         on_error=args.on_error,
-        read_options=_read_options(args),
+        read_options=options,
     )
     files, rows, clean, trash = written
     report = written.report
@@ -83,7 +75,11 @@ def _split(args: argparse.Namespace) -> int:
 
 
 def _map(args: argparse.Namespace) -> int:
-    print(lake.create_map(args.dir, fingerprint=args.fingerprint, read_options=_read_options(args)))
+    print(
+        lake.create_map(
+            args.dir, fingerprint=args.fingerprint, read_options=_flags.read_options(args)
+        )
+    )
     return _WELL
 
 
@@ -110,73 +106,28 @@ def _show_table(table: pa.Table) -> int:
 
 def _slice(args: argparse.Namespace) -> int:
     columns = args.columns.split(",") if args.columns else []
-    options = _read_options(args)
+    options = _flags.read_options(args)
     return _show_table(
         read.slice_cols(args.file, columns, args.offset, args.limit, read_options=options)
     )
 
 
 def _sql(args: argparse.Namespace) -> int:
-    return _show_table(sql.execute_sql(args.query, read_options=_read_options(args)))
+    return _show_table(sql.execute_sql(args.query, read_options=_flags.read_options(args)))
 
 
-def _add_rule_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("-r", "--rule", action="append", default=[], help="a rule; may be repeated")
-    add("--rules", metavar="FILE", help="a TOML file of [[rule]] tables")
-    add("--partition-filter", metavar="KEY=VALUE/...", help="read only these partitions")
-    add("--on-error", choices=["raise", "skip"], default="raise", help="for an unreadable file")
-    add("--json", action="store_true", help="print the report as JSON")
-    add("--html", metavar="FILE", help="also write the report as a page")
-
-
-def _add_read_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading text files, as in br.ReadOptions")
-    for name in _READ_FLAGS:
-        group.add_argument("--" + name.replace("_", "-"))
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(
-        prog="basaltic-red",
-        description="Check, split, map and query a file lake.",
-        epilog="Exit status: 0 all is well, 1 rules failed or drift remains, 2 could not run.",
-    )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def command(
-        run: Callable[[argparse.Namespace], int], summary: str, *operands: str
-    ) -> argparse.ArgumentParser:
-        sub = commands.add_parser(run.__name__[1:], help=summary, description=summary)
-        sub.set_defaults(run=run)
-        for operand in operands:
-            sub.add_argument(operand, metavar=operand.upper())
-        if run is not _doctor:
-            _add_read_flags(sub)
-        return sub
-
-    _add_rule_flags(command(_check, "report on a file, directory or glob", "target"))
-    sub = command(_split, "write clean and trash lakes", "input", "clean", "trash")
-    _add_rule_flags(sub)
-    sub.add_argument("--incremental", action="store_true", help="skip what is up to date")
-    sub.add_argument("--overwrite", action="store_true", help="replace files of other origin")
-    sub.add_argument("--with-source", action="store_true", help="add file and row to trash")
-    sub = command(_map, "build a lake's map", "dir")
-    sub.add_argument("--fingerprint", choices=["metadata", "blake3"], default="metadata")
-    sub = command(_doctor, "compare a lake with its map", "dir")
-    sub.add_argument("--heal", action="store_true", help="bring the map up to date")
-    sub.add_argument("--json", action="store_true", help="print the findings as JSON")
-    sub = command(_slice, "print some rows", "file")
-    sub.add_argument("--offset", type=int, default=0)
-    sub.add_argument("--limit", type=int, default=10)
-    sub.add_argument("--columns", metavar="A,B,...")
-    command(_sql, "run a query, such as \"SELECT count(*) FROM 'lake'\"", "query")
-    return parser
+_COMMANDS = {
+    "check": _check,
+    "split": _split,
+    "map": _map,
+    "doctor": _doctor,
+    "slice": _slice,
+    "sql": _sql,
+}
 
 
 def _say(kind: str, message: object) -> None:
-    first_line = str(message).partition("\n")[0]
+    first_line = _flags.reworded(str(message).partition("\n")[0])
     print(f"basaltic-red: {kind}: {_report_text.printable(first_line)}", file=sys.stderr)
 
 
@@ -185,8 +136,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:
-            args = _parser().parse_args(argv)
-            status: int = args.run(args)
+            args = _flags.parse(argv)
+            status = _COMMANDS[args.command](args)
             sys.stdout.flush()
         except BrokenPipeError:  # As in `| head`. Python would try the pipe again at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

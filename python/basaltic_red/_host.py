@@ -1,6 +1,7 @@
 """Opens for the native library what only Python can read, and hands it the batches."""
 
 from collections.abc import Iterator
+from os import PathLike
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -19,7 +20,8 @@ def as_reader(name: str, data: object) -> pa.RecordBatchReader:
         return data
     if not hasattr(data, "__arrow_c_stream__"):
         expected = "a table or stream of pyarrow, Polars, pandas or DuckDB"
-        raise _args.wrong_type(name, expected, data)
+        advice = "br.filter.filter_matrix takes a path" if isinstance(data, str | PathLike) else ""
+        raise _args.wrong_type(name, expected, data, advice)
     return pa.RecordBatchReader.from_stream(data)
 
 

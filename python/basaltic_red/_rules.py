@@ -100,7 +100,8 @@ def encode_rules(rules: object, on_missing: object) -> dict[str, Any]:
     if isinstance(rules, Mapping):
         encoded = [_encode_rule(rule, name) for name, rule in rules.items()]
     else:
-        encoded = list(map(_encode_rule, _args.items("rules", rules, 'a list such as ["x > 0"]')))
+        expected = 'a list such as ["x > 0"] or br.load_rules("rules.toml")'
+        encoded = list(map(_encode_rule, _args.items("rules", rules, expected)))
     missing = _args.choice("on_missing", on_missing, "null", "error", "skip")
     return {"rules": encoded, "on_missing": missing}
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from ._job import Call
+from ._tables import unite_schemas
 
 
 class DataFile(NamedTuple):
@@ -31,3 +32,8 @@ def schema_of(file: DataFile, read_options: object, num_threads: object = None) 
     """Return a file's schema. For a text file that takes a pass over all of it."""
     call = Call("schema", target=file.path, read_options=read_options, num_threads=num_threads)
     return call.collect()[0][0][0].schema
+
+
+def united_schema(target: str, read_options: object) -> pa.Schema:
+    """Return the schema that one table of all of a target's files has."""
+    return unite_schemas({f.path: schema_of(f, read_options) for f in list_files(target)})

@@ -106,7 +106,7 @@ class Session:
             quoted = "'" + name.replace("'", "''") + "'" in query or not name.isidentifier()
             if quoted and name.lower() not in ctes:
                 stem = os.path.basename(name.rstrip("/")).partition(".")[0]
-                node["table_name"], changed = self._views.of(name), True
+                node["table_name"], changed = self._views.of(_args.path("a path", name)), True
                 node["qualified_name"] = {"path": [node["table_name"]]}
                 node["alias"] = node["alias"] or stem
         return (
@@ -134,4 +134,6 @@ class Session:
             if message.startswith("Out of Memory Error"):
                 advice = "Raise BASALTIC_RED_MAX_RAM_GB"
                 raise BudgetError(f"{message.splitlines()[0]}. {advice}") from None
+            if message.startswith("Catalog Error: Table with name"):
+                message = f"{message.splitlines()[0]} A path goes in quotes, as in FROM 'lake'"
             raise EngineError(f"the query failed: {message}") from None

@@ -2,7 +2,7 @@
 
 import re
 
-from . import _args, _job, _sources, _tables
+from . import _args, _job, _sources
 from ._args import StrPath
 from ._options import ReadOptions
 
@@ -26,9 +26,8 @@ def export_data_dictionary_md(
     field's ``description`` or ``comment`` metadata, and is otherwise left to be filled in.
     """
     target, output = _args.path("target_path", target_path), _args.path("output_path", output_path)
-    schemas = {f.path: _sources.schema_of(f, read_options) for f in _sources.list_files(target)}
     lines = ["| STT | Column Name | Data Type | Nullable | Description |", "| --- " * 5 + "|"]
-    for number, field in enumerate(_tables.unite_schemas(schemas), 1):
+    for number, field in enumerate(_sources.united_schema(target, read_options), 1):
         metadata = field.metadata or {}
         description = metadata.get(b"description") or metadata.get(b"comment", b"")
         nullable = "Yes" if field.nullable else "No"

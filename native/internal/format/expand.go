@@ -14,9 +14,12 @@ const (
 	freeExpansion = 256 << 20
 )
 
+// MostExpanded returns how large so many compressed bytes may become.
+func MostExpanded(compressed int64) int64 { return max(freeExpansion, compressed*maxExpansion) }
+
 // Bounded returns a reader that fails once decompression has made too much out of so many bytes.
 func Bounded(r io.Reader, compressed int64) io.Reader {
-	return &bounded{r, max(freeExpansion, compressed*maxExpansion)}
+	return &bounded{r, MostExpanded(compressed)}
 }
 
 type bounded struct {

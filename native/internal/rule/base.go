@@ -89,14 +89,7 @@ func baseForm(rule string, at int, has func(string) bool, mustExist bool) *node 
 		return nil
 	}
 	pos := len(strings.TrimRightFunc(rule, unicode.IsSpace)) - len(right)
-	var place func(*node)
-	place = func(n *node) {
-		n.pos += pos
-		for _, arg := range n.args {
-			place(arg)
-		}
-	}
-	place(value)
+	value.walk(func(n *node) { n.pos += pos })
 	return compare(op, &node{op: opColumn, text: name}, value, at)
 }
 

@@ -102,6 +102,7 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 		})
 		if absent == nil || b.set.onMissing == MissingIsNull {
 			bound.holds = b.condition(tree, false)
+			b.lint(i, tree)
 			if len(bound.slots) > 1 {
 				bound.fails = b.condition(tree, true)
 			}

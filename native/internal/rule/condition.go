@@ -8,11 +8,8 @@ import (
 )
 
 func isCondition(op string) bool {
-	switch op {
-	case "AND", "OR", "NOT", "IN", "BETWEEN", "LIKE", "MATCHES", "IS NULL", "IS TRUE", "IS FALSE", "is_nan":
-		return true
-	}
-	return slices.Contains(comparisons, op)
+	tests := []string{"IN", "BETWEEN", "LIKE", "MATCHES", "IS NULL", "is_nan"}
+	return isLogic(op) || slices.Contains(tests, op) || slices.Contains(comparisons, op)
 }
 
 // condition binds the predicate "n is true", or "n is false" if negated. The

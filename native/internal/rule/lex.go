@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -96,8 +97,19 @@ func lexOne(rest string, pos int) (token, int) {
 	case first == '`' || inWord(first):
 		return lexName(rest, pos)
 	}
-	fail(pos, "%q has no meaning here. Put text in quotes, and an odd column name in backticks", first)
+	advice := cmp.Or(insteadOf[first], "Put text in quotes, and an odd column name in backticks")
+	fail(pos, "%q has no meaning here. %s", first, advice)
 	return token{}, 0
+}
+
+// insteadOf has advice for the signs of other languages.
+var insteadOf = map[rune]string{
+	'&': "Write AND",
+	'|': "Write OR",
+	'!': "Write NOT",
+	'~': "Write NOT, or MATCHES for a pattern",
+	'[': "Put a list in parentheses, as in x IN (1, 2)",
+	'%': "The operators are + - * and /. Put a pattern in quotes, and an odd column name in backticks",
 }
 
 func inWord(c rune) bool {

@@ -16,6 +16,9 @@ func isLiteral(n *node) bool {
 }
 
 func mismatch(n *node, other *operand, advice string) {
+	if n.op == opText && !other.isColumn() {
+		advice += ". Quotes make text, so put a column's name in backticks"
+	}
 	if n.op == opBare {
 		advice += ". No column has that name either"
 	}

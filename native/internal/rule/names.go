@@ -61,10 +61,15 @@ func Suggest(name string, names []string) string {
 	const longest, listed = 200, 12
 	best, fewest := "", len(name)/2+1
 	for _, other := range names {
-		if len(name) <= longest && len(other) <= longest {
-			if edits := editDistance(column.Fold(name), column.Fold(other)); edits < fewest {
-				best, fewest = other, edits
-			}
+		if len(name) > longest || len(other) > longest {
+			continue
+		}
+		edits := editDistance(column.Fold(name), column.Fold(other))
+		if len(name) > 2 && strings.Contains(column.Fold(other), column.Fold(name)) {
+			edits = min(edits, 1) // fare is far from fare_amount, but is likely short for it.
+		}
+		if edits < fewest {
+			best, fewest = other, edits
 		}
 	}
 	switch {

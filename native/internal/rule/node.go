@@ -31,14 +31,26 @@ var functions = []string{"abs", "length", "lower", "upper", "trim", "is_nan"}
 
 var keywords = []string{"AND", "OR", "NOT", "IS", "IN", "BETWEEN", "LIKE", "MATCHES"}
 
+// walk calls visit for n and everything below it.
+func (n *node) walk(visit func(*node)) {
+	visit(n)
+	for _, arg := range n.args {
+		arg.walk(visit)
+	}
+}
+
 // columns calls visit for each column that the tree names.
 func (n *node) columns(visit func(*node)) {
-	if n.op == opColumn {
-		visit(n)
-	}
-	for _, arg := range n.args {
-		arg.columns(visit)
-	}
+	n.walk(func(below *node) {
+		if below.op == opColumn {
+			visit(below)
+		}
+	})
+}
+
+// isLogic reports whether op makes a condition of other conditions.
+func isLogic(op string) bool {
+	return slices.Contains([]string{"AND", "OR", "NOT", "IS TRUE", "IS FALSE"}, op)
 }
 
 func not(n *node) *node { return &node{op: "NOT", args: []*node{n}, pos: n.pos} }

@@ -21,6 +21,9 @@ type parser struct {
 func parse(rule string) *node {
 	p := &parser{tokens: lex(rule)}
 	tree := p.either()
+	if next := p.peek(); next.kind == tokenSymbol && slices.Contains(comparisons, next.text) {
+		fail(next.pos, "comparisons cannot be chained. Join them with AND, or write x BETWEEN 1 AND 9")
+	}
 	if p.peek().kind != tokenEnd {
 		p.expected("AND, OR or the end of the rule")
 	}
@@ -215,6 +218,8 @@ func (p *parser) word(leaf *node) *node {
 		leaf.op = upper
 	case upper == "INTERVAL" && quoted:
 		leaf.op, leaf.text = upper, p.advance().text
+	case upper == "INTERVAL" && p.peek().kind == tokenNumber:
+		fail(p.peek().pos, "a duration goes in quotes, as in INTERVAL '3 hours'")
 	case (upper == "DATE" || upper == "TIMESTAMP" || upper == "TIME") && quoted:
 		leaf.op, leaf.text = opTime, p.advance().text
 	case p.accept("(") != "":

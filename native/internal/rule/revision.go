@@ -22,7 +22,7 @@ func Revision(rules []Rule) int {
 }
 
 func computesOnOneColumn(n *node) bool {
-	if slices.Contains([]string{"AND", "OR", "NOT", "IS TRUE", "IS FALSE"}, n.op) {
+	if isLogic(n.op) {
 		return slices.ContainsFunc(n.args, computesOnOneColumn)
 	}
 	names := map[string]bool{}

@@ -7,6 +7,7 @@ package rule
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -70,17 +71,41 @@ func Compile(rules []Rule, onMissing string, target Target) (*Set, error) {
 				return
 			}
 			s.trees[i] = read(r.Expression, target.Has)
-			s.trees[i].columns(func(n *node) {
-				if onMissing != MissingSkips && !target.Has(n.text) {
-					fail(-1, "%s has no column %q. %s", target, n.text, Suggest(n.text, target.Names()))
-				}
-			})
+			if onMissing != MissingSkips {
+				requireColumns(r.Expression, s.trees[i], target)
+			}
 		})
 		if problem != nil {
 			return nil, s.explain(i, problem)
 		}
 	}
 	return s, nil
+}
+
+// requireColumns fails at the first column of a rule that the target lacks.
+func requireColumns(expression string, tree *node, target Target) {
+	tree.walk(func(parent *node) {
+		for i, n := range parent.args {
+			if n.op == opColumn && !target.Has(n.text) {
+				failMissing(expression, n.text, target, parent.op == "IN" && i > 0)
+			}
+		}
+	})
+	if tree.op == opColumn && !target.Has(tree.text) {
+		failMissing(expression, tree.text, target, false)
+	}
+}
+
+func failMissing(expression, name string, target Target, inList bool) {
+	isSign := func(word string) bool { return len(word) == 1 && strings.Contains("+-*/%", word) }
+	if slices.ContainsFunc(strings.Fields(name), isSign) {
+		parse(expression) // This is arithmetic, and its own mistake says more.
+	}
+	advice := Suggest(name, target.Names())
+	if inList {
+		advice = "If it is text, put it in quotes. " + advice
+	}
+	fail(-1, "%s has no column %q. %s", target, name, advice)
 }
 
 // label names a rule in a message by its bit in the audit code.

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 
 	"basalticred/native/internal/fault"
-	"basalticred/native/internal/format"
 )
 
 // A table is a FlatBuffers table. Reading out of bounds panics. arrow-go has
@@ -70,57 +69,17 @@ func (t table) vector(i, size int) (start, n int) {
 
 // Field numbers, from Schema.fbs, Message.fbs and File.fbs of the Arrow format.
 const (
-	schemaEndianness, schemaFields, schemaMetadata                  = 0, 1, 2
-	fieldTypeKind, fieldType, fieldChildren, fieldMetadata          = 2, 3, 5, 6
-	unionTypeIDs, unionKind                                         = 1, 14
-	messageKind, messageHeader, messageBodyLength, messageMetadata  = 1, 2, 3, 4
-	batchRows, batchNodes, batchBuffers, batchCodec, batchVariadics = 0, 1, 2, 3, 4
-	dictionaryData                                                  = 1
-	footerSchema, footerDictionaries, footerBatches                 = 1, 2, 3
-
-	kindSchema, kindDictionary, kindBatch = 1, 2, 3
+	schemaEndianness, schemaFields, schemaMetadata                        = 0, 1, 2
+	fieldTypeKind, fieldType, fieldEncoding, fieldChildren, fieldMetadata = 2, 3, 4, 5, 6
+	encodingID, unionTypeIDs                                              = 0, 1
+	messageKind, messageHeader, messageBodyLength, messageMetadata        = 1, 2, 3, 4
+	batchRows, batchNodes, batchBuffers, batchCodec, batchVariadics       = 0, 1, 2, 3, 4
+	dictionaryID, dictionaryData                                          = 0, 1
+	footerSchema, footerDictionaries, footerBatches                       = 1, 2, 3
 )
 
-// checkSchema panics unless arrow-go can read a schema without recursing or allocating beyond reason.
-func checkSchema(schema table) {
-	schema.vector(schemaMetadata, 4)
-	allowance := len(schema.buf) / 4
-	var checkFields func(parent table, list, depth int)
-	checkFields = func(parent table, list, depth int) {
-		start, n := parent.vector(list, 4)
-		allowance -= n
-		if allowance < 0 || depth > format.MaxDepth {
-			panic(fault.Damaged("its schema is nested more than %d levels deep, or refers to itself", format.MaxDepth))
-		}
-		for i := range n {
-			field := parent.follow(start + 4*i)
-			field.vector(fieldMetadata, 4)
-			if field.byteField(fieldTypeKind) == unionKind {
-				field.child(fieldType).vector(unionTypeIDs, 4)
-			}
-			checkFields(field, fieldChildren, depth+1)
-		}
-	}
-	checkFields(schema, schemaFields, 0)
-}
-
-// checkMessage is checkSchema for any message.
-func checkMessage(message table) {
-	message.vector(messageMetadata, 4)
-	header := message.child(messageHeader)
-	switch message.byteField(messageKind) {
-	case kindSchema:
-		checkSchema(header)
-		return
-	case kindDictionary:
-		header = header.child(dictionaryData)
-	}
-	header.vector(batchNodes, 16)
-	_, buffers := header.vector(batchBuffers, 16)
-	start, n := header.vector(batchVariadics, 8)
-	for i := range n {
-		if uint64(header.i64(start+8*i)) > uint64(buffers) {
-			panic(fault.Damaged("a batch counts more buffers than it has"))
-		}
-	}
-}
+// Members of the unions of messages and of types.
+const (
+	kindSchema, kindDictionary, kindBatch     = 1, 2, 3
+	kindUnion, kindBinaryView, kindStringView = 14, 23, 24
+)

@@ -5,6 +5,7 @@ package ipc
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -35,6 +36,7 @@ type source struct {
 	schema    *arrow.Schema
 	batches   []batch
 	bigEndian bool
+	views     *viewCounts     // nil until the schema has been checked
 	random    *ipc.FileReader // nil for the stream form
 }
 
@@ -107,31 +109,45 @@ func (s *source) message(offset int64) (message table, body int64) {
 	return message, body
 }
 
-// inspect checks the message at offset and records it, and returns where the next one starts, or -1.
-func (s *source) inspect(offset int64) int64 {
+// inspect checks the message at offset and records it. It returns where the next one starts, and
+// whether this is instead the mark that ends a stream.
+func (s *source) inspect(offset int64) (next int64, ended bool) {
 	message, body := s.message(offset)
 	if message.pos == 0 {
-		return -1
+		return body, true
 	}
-	checkMessage(message)
+	message.vector(messageMetadata, 4)
 	header := message.child(messageHeader)
 	size := message.longField(messageBodyLength)
-	switch message.byteField(messageKind) {
-	case kindSchema:
-		s.bigEndian = header.byteField(schemaEndianness) != 0
-	case kindBatch:
-		rows := header.longField(batchRows)
-		if rows < 0 || rows > 1<<32 {
-			panic(fault.Damaged("the batch at offset %d declares %d rows", offset, rows))
-		}
-		s.batches = append(s.batches, batch{offset, rows, size, header.field(batchCodec) != 0})
+	switch kind := message.byteField(messageKind); {
+	case kind == kindSchema && s.views == nil:
+		s.adopt(header)
+	case kind == kindDictionary && s.views != nil:
+		s.checkBatch(header.child(dictionaryData), s.views.dictionaries[header.longField(dictionaryID)])
+	case kind == kindBatch && s.views != nil:
+		s.checkBatch(header, s.views.batch)
+		s.batches = append(s.batches, batch{offset, header.longField(batchRows), size, header.field(batchCodec) != 0})
+	default:
+		panic(fault.Damaged("the message at offset %d is out of place", offset))
 	}
-	return body + size
+	return body + size, false
+}
+
+func (s *source) adopt(schema table) {
+	s.views = checkSchema(schema)
+	s.bigEndian = schema.byteField(schemaEndianness) != 0
 }
 
 func (s *source) walkStream() {
-	for offset := int64(0); offset >= 0 && offset < s.Size; {
-		offset = s.inspect(offset)
+	var offset int64
+	for ended := false; !ended && offset < s.Size; {
+		offset, ended = s.inspect(offset)
+	}
+	// Zeros are padding. Anything else is a second stream, or what followed a length that was wiped.
+	const sample = 4096
+	rest := s.MustRead(make([]byte, min(s.Size-offset, sample+1)), offset)
+	if len(rest) > sample || len(bytes.Trim(rest, "\x00")) > 0 {
+		panic(fault.Damaged("its stream ends at offset %d, but more follows", offset))
 	}
 }
 
@@ -143,18 +159,19 @@ func (s *source) footer() table {
 	}
 	size := s.u32(s.Size - tail)
 	footer := s.metadata(s.Size-tail-size, size)
-	checkSchema(footer.child(footerSchema))
+	s.adopt(footer.child(footerSchema))
 	return footer
 }
 
 func (s *source) readFooter() {
 	footer := s.footer()
-	s.bigEndian = footer.child(footerSchema).byteField(schemaEndianness) != 0
 	const blockSize = 24
 	for _, list := range []int{footerDictionaries, footerBatches} {
 		start, n := footer.vector(list, blockSize)
 		for i := range n {
-			s.inspect(footer.i64(start + i*blockSize))
+			if _, ended := s.inspect(footer.i64(start + i*blockSize)); ended {
+				panic(fault.Damaged("its footer lists a batch that is not there"))
+			}
 		}
 		if list == footerBatches && len(s.batches) != n {
 			panic(fault.Damaged("its footer lists %d batches, but it has %d", n, len(s.batches)))

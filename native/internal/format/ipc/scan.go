@@ -1,6 +1,7 @@
 package ipc
 
 import (
+	"encoding/binary"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -26,18 +27,22 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 			return nil, nil
 		}
 		b, from := s.batches[index], done
-		rowSize := b.size / max(1, b.rows)
+		unpacked := s.unpackedSize(b)
+		rowSize := unpacked / max(1, b.rows)
 		part := &format.Part{Rows: b.rows - from}
 		if flat != nil && !b.compressed {
 			part.Rows = min(part.Rows, int64(s.Env.ChunkRows(request, rowSize)))
 			part.Read = func(yield func(*format.Chunk) error) error { return flat.read(b, from, from+part.Rows, yield) }
 		} else {
 			s.Env.MustFit("one record batch", b.size)
+			unclaim := s.Env.Claim(unpacked)
 			load, err := fetch(index)
 			if err != nil {
+				unclaim()
 				return nil, err
 			}
 			part.Read = func(yield func(*format.Chunk) error) error {
+				defer unclaim()
 				return s.readWhole(load, b, from, request, yield)
 			}
 		}
@@ -45,14 +50,34 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 		if done == b.rows {
 			index, done = index+1, 0
 		}
-		part.Bytes = part.Rows * rowSize
+		part.Bytes = part.Rows * (b.size / max(1, b.rows))
 		part.Size = part.Rows*rowSize + 1
 		part.Last = index == len(s.batches)
-		if b.compressed {
-			part.Size *= 8
-		}
 		return part, nil
 	}, request.From, nil
+}
+
+// unpackedSize returns the bytes of a batch's buffers once they are decompressed.
+func (s *source) unpackedSize(b batch) (size int64) {
+	if !b.compressed {
+		return b.size
+	}
+	message, body := s.message(b.offset)
+	header := message.child(messageHeader)
+	list, n := header.vector(batchBuffers, 16)
+	for i := range n {
+		offset, length := header.i64(list+16*i), header.i64(list+16*i+8)
+		if length < 8 {
+			continue
+		}
+		// Each starts with its size, or with -1 if it is stored as it is.
+		declared := int64(binary.LittleEndian.Uint64(s.MustRead(make([]byte, 8), body+offset)))
+		size += min(max(declared, length), 1<<40)
+	}
+	if size > format.MostExpanded(b.size) {
+		s.Env.MustFit("one record batch", size)
+	}
+	return size
 }
 
 type loader func() (arrow.RecordBatch, error)

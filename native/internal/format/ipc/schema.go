@@ -30,7 +30,9 @@ func DecodeSchema(message []byte) (schema *arrow.Schema, err error) {
 		if binary.LittleEndian.Uint32(message) == continuation {
 			prefix = 8
 		}
-		checkMessage(root(message[prefix:][:binary.LittleEndian.Uint32(message[prefix-4:])]))
+		metadata := root(message[prefix:][:binary.LittleEndian.Uint32(message[prefix-4:])])
+		metadata.vector(messageMetadata, 4)
+		checkSchema(metadata.child(messageHeader))
 		reader, err := ipc.NewReader(bytes.NewReader(message))
 		if err == nil {
 			schema = reader.Schema()
