@@ -48,8 +48,8 @@ install() {
 fuzz() {
   local time=${1:-5m} package binary target
   shift || true
-  for package in job kernel; do
-    binary=$root/build/$package.test
+  for package in job kernel format/csv format/text; do
+    binary=$root/build/${package##*/}.test
     cd "$root/native/internal/$package"
     go test -c -trimpath -gcflags='basalticred/...=-d=libfuzzer' -o "$binary"
     for target in $("$binary" -test.list "^Fuzz($(IFS='|' && echo "${*:-.*}"))$"); do

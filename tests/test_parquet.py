@@ -232,3 +232,22 @@ def test_int96_says_when_it_drops_nanoseconds(coded, tmp_path):
     want = read(parquet(tmp_path / "a.parquet", {"at": whole}, **options))
     with pytest.warns(br.BasalticWarning, match="last three digits in: .*b.parquet"):
         assert read(parquet(tmp_path / "b.parquet", {"at": finer}, **options)) == want
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize(
+    ("value", "encoding"),
+    [(7, "DELTA_BINARY_PACKED"), ("a", "DELTA_LENGTH_BYTE_ARRAY"), ("a", "DELTA_BYTE_ARRAY")],
+)
+def test_a_nested_page_of_deltas_cannot_declare_a_huge_block(value, encoding, version, tmp_path):
+    options = {"use_dictionary": False, "compression": "none", "data_page_version": version}
+    options |= {"column_encoding": {"x.list.element": encoding}}
+    for lists in [[None], []], [[value] * 77, None]:
+        column = pa.array(lists, pa.list_(pa.scalar(value).type))
+        path = parquet(tmp_path / "a.parquet", {"x": column}, **options)
+        assert read(path)["x"].to_pylist() == lists
+    raw = path.read_bytes()
+    at = max(raw.rfind(block + b"\x04\x4d") for block in (b"\x80\x01", b"\x80\x02"))
+    path.write_bytes(raw[:at] + b"\x80\x80\x80\x80\x0f\x01\x4d" + raw[at + 7 :])
+    with pytest.raises(OSError, match="a.parquet.*bad delta header"):
+        read(path)

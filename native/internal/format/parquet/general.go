@@ -45,7 +45,7 @@ type generalColumn struct {
 // generalRowSize estimates a column's decoded bytes per row, with room for pqarrow's own copies.
 func (r *partReader) generalRowSize(col int) (size int64) {
 	for _, meta := range r.group.columns[r.columns[col].firstLeaf:r.columns[col].endLeaf] {
-		size += 4 * (meta.rawSize + 16*meta.values) / r.group.rows
+		size += 4 * (meta.rawSize + bytesPerNestedValue*meta.values) / r.group.rows
 	}
 	return size
 }
@@ -64,7 +64,7 @@ func (r *partReader) loadGeneral(col int, from, to int64) *column.Vector {
 		leaves := map[int]bool{}
 		for leaf := r.columns[col].firstLeaf; leaf < r.columns[col].endLeaf; leaf++ {
 			leaves[leaf] = true
-			r.checkPages(&r.group.columns[leaf], true)
+			r.checkPages(r.group, leaf)
 		}
 		c = &generalColumn{
 			reader: must(must(r.general.reader, r.general.err).GetFieldReader(r.Env, col, leaves, []int{r.index})),
@@ -96,28 +96,6 @@ func (c *generalColumn) next(rows int64) arrow.ArrayData {
 	}
 	c.row += rows
 	return must(chunks[0].Data(), array.Validate(chunks[0]))
-}
-
-// checkPages does for a column chunk what pqarrow leaves out: it verifies declared sizes, and checksums if asked.
-// It returns the most that one page takes to load.
-func (f *file) checkPages(meta *chunkMeta, checksums bool) (largest int64) {
-	var buffer pageBuffer
-	defer buffer.release()
-	for offset, values := meta.start, int64(0); values < meta.values; {
-		p := f.readHeader(&buffer.packed, offset)
-		offset = p.offset + int64(p.size)
-		if offset > f.Size || p.kind == pageDictionary && p.values > 8*p.rawSize+1 {
-			panic(fault.Damaged("the page at offset %d declares more than it holds", p.offset))
-		}
-		if p.kind != pageDictionary {
-			values += int64(p.values)
-		}
-		p.stored, largest = true, max(largest, p.cost())
-		if p.crc >= 0 && checksums {
-			f.body(&buffer, &p, meta)
-		}
-	}
-	return largest
 }
 
 // retype gives an array of pqarrow's the type from our own reading of the schema, which has the same layout.

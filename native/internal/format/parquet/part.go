@@ -74,7 +74,7 @@ func (r *partReader) largestPages() (most int64) {
 				r.listPages(d, meta, r.wanted, r.group.rows)
 				need = d.largest()
 			} else if need > r.Env.Share()/2 {
-				need = r.checkPages(meta, false)
+				need = r.largestPage(meta)
 			}
 			most = max(most, need)
 		}

@@ -28,6 +28,8 @@ type layout struct {
 	schema  *arrow.Schema
 	columns []topColumn
 	paths   []string // of the leaves
+	// levels says for each leaf how many kinds its pages have: none, definition, or repetition too.
+	levels []int
 	// irregular is set for the nested shapes and types that pqarrow misreads.
 	irregular bool
 }
@@ -117,9 +119,12 @@ func (l *layout) field(rest *[]element, parents []*element) arrow.Field {
 	l.irregular = l.irregular || inWrapper != (e.repetition == repeated)
 	if e.physical != typeGroup {
 		var names []string
+		levels := 0
 		for _, step := range path {
 			names = append(names, step.name)
+			levels = max(levels, min(step.repetition, repeated))
 		}
+		l.levels = append(l.levels, levels)
 		l.paths = append(l.paths, strings.Join(names, "."))
 		field.Type = e.arrowType()
 		odd := e.physical == typeInt96 || e.repetition == repeated || field.Metadata.FindKey(extensionKey) >= 0

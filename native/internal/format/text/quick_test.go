@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"basalticred/native/internal/column"
@@ -18,8 +19,8 @@ func converted(t Type, cell []byte, plain bool) (result string) {
 	data := mem.Append(mem.Clone(cell), []byte("9.9-9.9-9")...)
 	defer mem.Put(data)
 	err := fault.Guard(func() error {
-		values := t.Convert(
-			Cells{Data: data, Bounds: []uint32{1<<32 - 1, uint32(len(cell))}, Stride: 1, Rows: 1, Plain: plain})
+		// The assembly takes four cells at a time, so the one cell stands for four.
+		values := t.Convert(Cells{Data: data, Bounds: []uint32{1<<32 - 1, uint32(len(cell))}, Rows: 4, Plain: plain})
 		defer values.Release()
 		made := array.MakeFromData(values)
 		defer made.Release()
@@ -32,32 +33,58 @@ func converted(t Type, cell []byte, plain bool) (result string) {
 	return result
 }
 
-// A cell is read the same by the quick parser and the plain one, and only if the evidence would have allowed the type.
+// checkCell takes a column whose type was guessed from its first cell. The next is read the same by the
+// quick parser and the plain one, and only if it leaves the type as it is. The settled type reads both.
+func checkCell(t *testing.T, style *Style, first, next []byte) {
+	var evidence Evidence
+	evidence.See(style, first)
+	guessed := evidence.Decide(style)
+	quick, plain := converted(guessed, next, false), converted(guessed, next, true)
+	if quick != plain {
+		t.Fatalf("%q as %s: quick %s, plain %s", next, guessed.Kind, quick, plain)
+	}
+	evidence.See(style, next)
+	settled := evidence.Decide(style)
+	refused := format.ErrGuessedWrong.Error()
+	if converted(settled, first, false) == refused || converted(settled, next, false) == refused {
+		t.Fatalf("%q and %q do not fit %+v", first, next, settled)
+	}
+	if plain == refused || guessed.Doubtful() {
+		return
+	}
+	for _, cell := range [][]byte{first, next} {
+		if !arrow.TypeEqual(guessed.Arrow(), settled.Arrow()) ||
+			converted(guessed, cell, false) != converted(settled, cell, false) {
+			t.Fatalf("%q and %q fit %+v, but the evidence says %+v", first, next, guessed, settled)
+		}
+	}
+}
+
 func TestQuickParsersAgreeWithPlainOnes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	style := NewStyle(format.Options{})
 	for _, usual := range []string{"12", "-123.45", "2025-02-28 23:59:59", "2025-02-28T10:10:10.123456"} {
-		var before Evidence
-		before.See(style, []byte(usual))
-		kind := before.Decide(style)
-		for range 40_000 {
+		for range 10_000 {
 			cell := []byte(usual + "0123456")[:max(0, len(usual)+rng.IntN(14)-7)]
 			for range min(len(cell), rng.IntN(4)) {
 				cell[rng.IntN(len(cell))] = "0123456789012..--+:/ e\x00\xff"[rng.IntN(24)]
 			}
-			quick := converted(kind, cell, false)
-			plain := converted(kind, cell, true)
-			if quick != plain {
-				t.Fatalf("%q as %s: quick %s, plain %s", cell, kind.Kind, quick, plain)
-			}
-			after := before
-			after.See(style, cell)
-			settled := after.Decide(style)
-			fits := plain != format.ErrGuessedWrong.Error()
-			if fits && settled.Arrow().String() != kind.Arrow().String() ||
-				converted(settled, cell, false) == format.ErrGuessedWrong.Error() {
-				t.Fatalf("%q fits %s: %v, but the evidence says %s", cell, kind.Kind, fits, settled.Kind)
-			}
+			checkCell(t, style, []byte(usual), cell)
 		}
 	}
+}
+
+func FuzzCells(f *testing.F) {
+	for i, pair := range [][2]string{
+		{"12", "-1.5e3"}, {"1,234.5", "(7.25)"}, {"1.234,5", "1 000"}, {"true", "NA"}, {"1.5", "9007199254740993"},
+		{"2025-01-31", "13/02/2025"}, {"2025-01-31T08:00:00.123+01:00", "3 Apr 2025 1:05 PM"}, {"1.234", "2,5"},
+	} {
+		f.Add([]byte(pair[0]), []byte(pair[1]), uint8(i))
+	}
+	f.Fuzz(func(t *testing.T, first, next []byte, file uint8) {
+		options := []format.Options{{}, {}, {Decimal: ",", DateOrder: "dmy"}, {Decimal: "."}}
+		style := NewStyle(options[file/6%4])
+		style.Leaning, style.CommaDelimited = int(file%3)-1, file%6 > 2
+		checkCell(t, style, first, next)
+	})
 }
