@@ -81,7 +81,8 @@ func (v *vectorScanner) cut(data []byte) int {
 	if regular, _ := v.findSeparators(data, true); !regular {
 		return v.cutPlain(data[:end+1])
 	}
-	for end > 0 && !v.separators.Has(end-1) {
+	// The CR of a CRLF does not end its record.
+	for end > 0 && (!v.separators.Has(end-1) || v.Newline == '\r' && end < len(data) && data[end] == '\n') {
 		end = bytes.LastIndexByte(data[:end-1], v.Newline) + 1
 	}
 	return end
