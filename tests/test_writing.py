@@ -282,10 +282,13 @@ def test_a_gold_table_follows_its_input(root):
     ]
 
 
+PLAIN_DIGEST_IN_0_1_0 = "f12c3ddfe6a5eb6c6875d1cb"
+
+
 @pytest.mark.parametrize(
     ("rule", "digest_in_0_1_0", "still_holds"),
     [
-        ("x > 5 OR x IS NULL", "f12c3ddfe6a5eb6c6875d1cb", True),
+        ("x > 5 OR x IS NULL", PLAIN_DIGEST_IN_0_1_0, True),
         ("abs(x) > 5", "719a800747be7307b2e3f5d4", False),
     ],
 )
@@ -296,6 +299,16 @@ def test_only_outputs_that_0_1_0_could_misjudge_are_out_of_date(
     br.lake.process_and_write_lake(path, tmp_path / "c", tmp_path / "t", rules=[rule])
     stamp = json.loads(pq.read_metadata(tmp_path / "c" / path.name).metadata[b"basaltic_red.stamp"])
     assert (stamp["settings"] == digest_in_0_1_0) == still_holds
+
+
+@pytest.mark.parametrize(("rows", "still_holds"), [(3, True), (40_000, False)])
+def test_only_text_that_0_1_0_could_misguess_is_out_of_date(rows, still_holds, tmp_path):
+    path = text(tmp_path / "a.csv", "x\n" + "9\n" * rows)
+    br.lake.process_and_write_lake(
+        path, tmp_path / "c", tmp_path / "t", rules=["x > 5 OR x IS NULL"]
+    )
+    stamp = pq.read_metadata(tmp_path / "c" / "a.csv.parquet").metadata[b"basaltic_red.stamp"]
+    assert (json.loads(stamp)["settings"] == PLAIN_DIGEST_IN_0_1_0) == still_holds
 
 
 def test_ingest(root, monkeypatch):

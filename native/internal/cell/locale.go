@@ -119,4 +119,7 @@ type Spelling struct {
 	// DateDoubt and NumberDoubt, unless empty, say why a comparison with such a value would mislead.
 	DateDoubt   string `json:"date_doubt,omitempty"`
 	NumberDoubt string `json:"number_doubt,omitempty"`
+	// Guessed is set while all this rests on the file's first rows. Text fits a text column however it
+	// is spelled, so reading on would never show the guess to be wrong.
+	Guessed bool `json:"-"`
 }

@@ -79,6 +79,9 @@ func (f *Filter) bind(t *input.Table, file target.File, needs Needs) (p *Pass, e
 	if p.program, err = set.Bind(columns); err != nil {
 		return nil, err
 	}
+	if p.program.LeansOnGuess {
+		return nil, format.ErrGuessedWrong
+	}
 	p.Request = format.Request{Columns: p.program.Columns(len(fields)), BatchRows: f.BatchRows}
 	if err := p.findAuditColumns(); err != nil || needs == RuleColumns {
 		p.Request.BatchRows = min(cmp.Or(f.BatchRows, countRows), countRows)

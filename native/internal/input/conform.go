@@ -24,6 +24,8 @@ const RulesKey = "basaltic_red.rules"
 type conversion struct {
 	source int // -1 for a column that the file lacks
 	steps  []cast.Func
+	// guessed is set while the spelling that the steps read text in may be wrong.
+	guessed bool
 	// required columns send a row with a null to trash.
 	required bool
 	// doubt is why the text cannot be converted. It counts only once the types are settled, when a scan starts.
@@ -85,6 +87,7 @@ func (t *Table) convert(c *conversion, field *arrow.Field, to arrow.DataType) er
 			field.Name, field.Type, to)
 	}
 	c.steps = append(c.steps, step)
+	c.guessed = spelling.Guessed
 	field.Type = to
 	field.Nullable = true
 	return nil

@@ -60,6 +60,11 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 		unfit := kernel.NewMask(raw.Len)
 		for _, step := range c.steps {
 			converted, failed := step.Apply(v)
+			if c.guessed && failed.Count() > 0 { // The cell may fit once the whole file has shown its spelling.
+				converted.Release()
+				v.Release()
+				panic(format.ErrGuessedWrong)
+			}
 			reportCells(chunk, v, failed,
 				fmt.Sprintf("column %q: the value does not fit %s", field.Name, converted.DataType()))
 			unfit.Or(failed)

@@ -41,12 +41,12 @@ func (p *Plan) outputPath(env *format.Env, side int, file target.File) string {
 
 // stampFor returns what a file's outputs must say of their source, apart from what it takes reading to know.
 func (p *Plan) stampFor(env *format.Env, file target.File) stamp {
-	return stamp{
-		Source:   file.Path,
-		Stat:     file.Stat,
-		Hash:     p.Hashes[file.Path],
-		Settings: catalog.Digest(p.Settings, catalog.ReadSettings(env, file.Path)),
+	settings := catalog.Digest(p.Settings, catalog.ReadSettings(env, file.Path))
+	// Release 0.1.0 could keep to a spelling that it had guessed wrongly, so those outputs are out of date.
+	if match, _ := registry.ByName(env, filepath.Base(file.Rel)); match.MayGuess(file.Size) {
+		settings = catalog.Digest(settings, "checked spellings")
 	}
+	return stamp{Source: file.Path, Stat: file.Stat, Hash: p.Hashes[file.Path], Settings: settings}
 }
 
 // Write writes the outputs of files, and returns what it counted.

@@ -26,6 +26,9 @@ type Layout struct {
 type Program struct {
 	// Notes are warnings to which the file's name should be added.
 	Notes []string
+	// LeansOnGuess is set if a verdict depends on something about a text file that is only guessed, and
+	// that reading the rules' columns would not check. The types must be settled, and the rules bound again.
+	LeansOnGuess bool
 
 	set    *Set
 	inputs []*place // by slot; one without a path is absent from the file
@@ -99,6 +102,7 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 			if b.inputs[slot].path == nil && absent == nil {
 				absent = n
 			}
+			b.LeansOnGuess = b.LeansOnGuess || b.mayAppearLater(b.inputs[slot])
 		})
 		if absent == nil || b.set.onMissing == MissingIsNull {
 			bound.holds = b.condition(tree, false)

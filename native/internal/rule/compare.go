@@ -60,9 +60,7 @@ func (b *binder) againstLiteral(wanted order, subject *operand, n *node) test {
 		if n.op == "INTERVAL" {
 			mismatch(n, subject, "Give the column a duration type")
 		}
-		if subject.spelling.DateDoubt != "" && timeLength(n.text) >= len("2025-01-31") {
-			fail(n.pos, "%s %s", subject, subject.spelling.DateDoubt)
-		}
+		b.refuseUnclearDates(subject, n)
 		return textTest(subject, againstText(wanted, []byte(n.text)))
 	case subject.class == classBool:
 		truth, ok := cell.Bool([]byte(n.text))

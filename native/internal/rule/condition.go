@@ -172,9 +172,10 @@ func (b *binder) membership(subject *node, list []*node, negated bool) *predicat
 	all := func(op string) bool { return !slices.ContainsFunc(list, func(n *node) bool { return n.op != op }) }
 	left := b.operand(subject)
 	switch {
-	case left.class == classText && left.spelling.DateDoubt == "" && len(list) >= minTextSet && all(opText):
+	case left.class == classText && len(list) >= minTextSet && all(opText):
 		set := map[string]bool{}
 		for _, item := range list {
+			b.refuseUnclearDates(left, item)
 			set[item.text] = true
 		}
 		return textTest(left, func(text []byte) bool { return set[string(text)] }).predicate(negated)

@@ -26,8 +26,8 @@ func (b *binder) text(n *node, user string) *operand {
 func (b *binder) number(o *operand, n *node, user string) *operand {
 	switch {
 	case o.class == classText:
-		if o.spelling.NumberDoubt != "" {
-			fail(n.pos, "%s %s", o, o.spelling.NumberDoubt)
+		if doubt := b.relyOnSpelling(o).NumberDoubt; doubt != "" {
+			fail(n.pos, "%s %s", o, doubt)
 		}
 		return computed(operand{class: classFloat, dim: dimNumber}, o.label, func(f *frame) *values {
 			cells, floats := f.values(o), make([]float64, f.rows)

@@ -150,8 +150,8 @@ func (b *binder) columnOperand(slot int) *operand {
 	case column.IsBytes(t) || id == arrow.FIXED_SIZE_BINARY:
 		o.class = classText
 		o.label = fmt.Sprintf("the text column %q", input.name)
-		if b.layout.Spelling != nil && len(input.path) == 1 && input.path[0] < len(b.layout.Fields) {
-			o.spelling = b.layout.Spelling(input.path[0])
+		if len(input.path) == 1 {
+			o.spelling = b.spellingOf(input.path[0])
 		}
 	default:
 		o.class = classOther

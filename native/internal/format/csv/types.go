@@ -117,4 +117,8 @@ func (s *source) Doubtful(columns []int) bool {
 
 func (s *source) NamesSettled() bool { return true }
 
-func (s *source) Spelling(col int) cell.Spelling { return s.types[col].Spelling }
+func (s *source) Spelling(col int) cell.Spelling {
+	spelling := s.types[col].Spelling
+	spelling.Guessed = !s.settled[col]
+	return spelling
+}

@@ -95,4 +95,8 @@ func (s *source) Doubtful(columns []int) bool {
 
 func (s *source) NamesSettled() bool { return s.settled }
 
-func (s *source) Spelling(col int) cell.Spelling { return s.root.Children[col].Scalar.Spelling }
+func (s *source) Spelling(col int) cell.Spelling {
+	spelling := s.root.Children[col].Scalar.Spelling
+	spelling.Guessed = !s.settled
+	return spelling
+}

@@ -17,6 +17,7 @@ import (
 	jsonformat "basalticred/native/internal/format/json"
 	"basalticred/native/internal/format/msgpack"
 	"basalticred/native/internal/format/parquet"
+	"basalticred/native/internal/format/text"
 	"basalticred/native/internal/format/xlsx"
 	"basalticred/native/internal/vfs"
 )
@@ -73,6 +74,11 @@ type Match struct {
 	// Stem is the name without its extensions, and Extension is the format's, in lower case.
 	Stem, Extension string
 	compression     string
+}
+
+// MayGuess reports whether a file of that size can have rows beyond those that its types are first guessed from.
+func (m Match) MayGuess(size int64) bool {
+	return m.Untyped && (!m.Text || m.compression != "" || size >= text.SampleSize/3) // UTF-8 can triple it.
 }
 
 // ByName looks a file up by its extension, in any letter case.
