@@ -102,6 +102,13 @@ class TestPartitions:
         assert self.summary(tmp_path, ["region == home"]) == [2, 0, 3, 1, 2]
         assert self.summary(tmp_path, ["region == west"]) == [1, 1, 2, 2, 0]
 
+    def test_a_key_that_only_pruned_branches_have_is_still_known(self, root):
+        lake(root, "no_keys.parquet")
+        with pytest.warns(br.BasalticWarning, match="absent"):
+            assert self.summary(root, ["year > 2030", "month IS NULL"]) == [1, 2, 1, 0, 1]
+        with pytest.raises(br.RuleError, match="mnth"):
+            self.summary(root, ["year > 2025", "mnth IS NULL"])
+
     def test_null_keys_and_precedence(self, tmp_path):
         path = parquet(tmp_path / "k=__HIVE_DEFAULT_PARTITION__" / "x=1" / "a.parquet", {"x": [2]})
         assert counts(path, "k IS NULL", "x == 2") == (1, 0)

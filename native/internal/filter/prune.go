@@ -5,14 +5,35 @@ import (
 	"sync"
 
 	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
 )
 
-// ListPruned lists a target without the partitions whose keys break an error rule that names only keys.
-func ListPruned(opener *input.Opener, settings Settings, given string, options target.Options) (*target.Target, error) {
+// NewPruned lists a target without the partitions whose keys break an error rule that names only keys,
+// and compiles the rules for it.
+func NewPruned(
+	opener *input.Opener, settings Settings, given string, options target.Options,
+) (*Filter, *target.Target, error) {
+	t, err := listPruned(opener, settings, given, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	f, err := New(opener, settings, t.Given, t.Files)
+	if fault.Is(err, fault.Rule) && t.Pruned > 0 { // Only the pruned branches may have the key or column.
+		options.Quiet = true
+		if whole, listErr := target.List(opener.Env, given, options); listErr == nil {
+			if again, againErr := New(opener, settings, t.Given, whole.Files); againErr == nil {
+				return again, t, nil
+			}
+		}
+	}
+	return f, t, err
+}
+
+func listPruned(opener *input.Opener, settings Settings, given string, options target.Options) (*target.Target, error) {
 	if settings.OnMissing == rule.MissingBuiltIn {
 		return target.List(opener.Env, given, options)
 	}

@@ -57,20 +57,19 @@ var operations = map[string]func(*call) (any, error){
 
 // files lists the target. Data that Python passes in counts as one file.
 func (c *call) files() (*target.Target, error) {
-	options := target.Options{PartitionFilter: c.PartitionFilter}
-	switch {
-	case c.Target == nil:
-		if c.PartitionFilter != "" {
-			c.opener.Notes.Add("partition_filter has no effect on data in memory, only on a directory")
-		}
-		return &target.Target{Given: input.InMemory, Files: []target.File{{Path: input.InMemory}}}, nil
-	case c.Op == "count":
-		return filter.ListPruned(c.opener, c.Settings, *c.Target, options)
+	if c.Target != nil {
+		return target.List(c.opener.Env, *c.Target, target.Options{PartitionFilter: c.PartitionFilter})
 	}
-	return target.List(c.opener.Env, *c.Target, options)
+	if c.PartitionFilter != "" {
+		c.opener.Notes.Add("partition_filter has no effect on data in memory, only on a directory")
+	}
+	return &target.Target{Given: input.InMemory, Files: []target.File{{Path: input.InMemory}}}, nil
 }
 
 func (c *call) filter() (*filter.Filter, *target.Target, error) {
+	if c.Op == "count" && c.Target != nil {
+		return filter.NewPruned(c.opener, c.Settings, *c.Target, target.Options{PartitionFilter: c.PartitionFilter})
+	}
 	t, err := c.files()
 	if err != nil {
 		return nil, nil, err
