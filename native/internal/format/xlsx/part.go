@@ -51,13 +51,17 @@ func (r *partReader) Read(dst []byte) (int, error) {
 func (r *partReader) progress() { r.held = 0 }
 
 // content returns the value or text within the element that was just opened. It leaves out formulas and phonetic hints.
-func (r *partReader) content(element string) (string, error) {
+func (r *partReader) content(element string) (text string, hasFormula bool, err error) {
 	var out []byte
 	inValue, inHint := false, false
 	for {
 		token, err := r.RawToken()
 		switch t := token.(type) {
 		case xml.StartElement:
+			if t.Name.Local == element || t.Name.Local == "row" {
+				return "", false, fault.Damaged("a <%s> is still open at byte %d of its XML", element, r.InputOffset())
+			}
+			hasFormula = hasFormula || t.Name.Local == "f"
 			inValue = t.Name.Local == "v" || t.Name.Local == "t"
 			inHint = inHint || t.Name.Local == "rPh"
 		case xml.CharData:
@@ -67,12 +71,22 @@ func (r *partReader) content(element string) (string, error) {
 		case xml.EndElement:
 			inValue, inHint = false, inHint && t.Name.Local != "rPh"
 			if t.Name.Local == element {
-				return unescape(string(out)), nil
+				return unescape(string(out)), hasFormula, nil
 			}
 		case nil:
-			return "", unexpected(err)
+			return "", false, unexpected(err)
 		}
 	}
+}
+
+func isStart(token xml.Token, name string) bool {
+	start, ok := token.(xml.StartElement)
+	return ok && start.Name.Local == name
+}
+
+func isEnd(token xml.Token, name string) bool {
+	end, ok := token.(xml.EndElement)
+	return ok && end.Name.Local == name
 }
 
 func unexpected(err error) error {

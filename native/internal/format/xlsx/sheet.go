@@ -3,6 +3,7 @@ package xlsx
 import (
 	"encoding/xml"
 	"io"
+	"slices"
 	"strconv"
 
 	"basalticred/native/internal/cell"
@@ -43,44 +44,77 @@ func attribute(start xml.StartElement, name string) string {
 
 // next returns the next row that is not blank, or nil at the end.
 func (s *sheet) next() (*row, error) {
-	current, column := &row{}, -1
 	for {
 		token, err := s.RawToken()
-		switch t := token.(type) {
-		case nil:
+		s.progress()
+		switch {
+		case token == nil:
 			return nil, unexpected(err)
-		case xml.EndElement:
-			if t.Name.Local == "sheetData" {
-				_, err = io.Copy(io.Discard, s.part) // The archive's checksum is verified at the end.
-				return nil, err
-			}
-			s.progress()
-			if t.Name.Local == "row" && len(current.values) > 0 {
-				return current, nil
-			}
-		case xml.StartElement:
-			if t.Name.Local == "row" {
-				number, _ := strconv.Atoi(attribute(t, "r"))
-				s.latest = max(number, s.latest+1)
-				current.number, column = s.latest, -1
-			}
-			if t.Name.Local != "c" {
-				continue
-			}
-			column = max(column+1, columnOf(attribute(t, "r")))
-			if column >= maxColumns {
-				return nil, fault.Damaged("row %d has a cell past the last column", s.latest)
-			}
-			content, err := s.content("c")
+		case isEnd(token, "sheetData"):
+			_, err = io.Copy(io.Discard, s.part) // The archive's checksum is verified at the end.
+			return nil, err
+		case isStart(token, "c") || isEnd(token, "row"):
+			return nil, fault.Damaged("the row after row %d is never opened", s.latest)
+		case isStart(token, "row"):
+			number, _ := strconv.Atoi(attribute(token.(xml.StartElement), "r"))
+			s.latest = max(number, s.latest+1)
+			values, err := s.cells()
 			if err != nil {
 				return nil, err
 			}
-			if v := s.valueOf(t, content); v.text != "" {
-				v.column = column
-				current.values = append(current.values, v)
+			if len(values) > 0 {
+				return &row{s.latest, values}, s.putInOrder(values)
 			}
 		}
 	}
+}
+
+// cells returns the values of the row that was just opened.
+func (s *sheet) cells() (values []value, err error) {
+	for column := -1; ; {
+		token, err := s.RawToken()
+		switch {
+		case token == nil:
+			return nil, unexpected(err)
+		case isEnd(token, "row"):
+			return values, nil
+		case isStart(token, "row") || isEnd(token, "sheetData") || isEnd(token, "c"):
+			return nil, fault.Damaged("the tags of row %d do not pair up", s.latest)
+		case !isStart(token, "c"):
+			continue
+		}
+		c := token.(xml.StartElement)
+		column++
+		if stated := columnOf(attribute(c, "r")); stated >= 0 {
+			column = stated
+		}
+		if column >= maxColumns || len(values) == maxColumns {
+			return nil, fault.Damaged("row %d has a cell past the last column", s.latest)
+		}
+		content, hasFormula, err := s.content("c")
+		if err != nil {
+			return nil, err
+		}
+		if hasFormula && content == "" && attribute(c, "t") != "str" {
+			s.Env.Notes.Add("formulas without a stored result are read as null. "+
+				"Save the workbook in a spreadsheet program to compute them", s.Path)
+		}
+		if v := s.valueOf(c, content); v.text != "" {
+			v.column = column
+			values = append(values, v)
+		}
+	}
+}
+
+// putInOrder sorts a row's values by column, as not every writer does.
+func (s *sheet) putInOrder(values []value) error {
+	slices.SortFunc(values, func(a, b value) int { return a.column - b.column })
+	for i, v := range values[1:] {
+		if v.column == values[i].column {
+			return fault.Damaged("row %d has two cells in column %d", s.latest, v.column+1)
+		}
+	}
+	return nil
 }
 
 // columnOf returns the column of a reference such as AB12, or -1.

@@ -97,7 +97,7 @@ func (w *workbook) readStrings(name string) error {
 		token, err = r.RawToken()
 		if isStart(token, "si") {
 			var content string
-			content, err = r.content("si")
+			content, _, err = r.content("si")
 			w.strings = append(w.strings, content)
 		}
 	}
@@ -105,9 +105,4 @@ func (w *workbook) readStrings(name string) error {
 		return nil
 	}
 	return err
-}
-
-func isStart(token xml.Token, name string) bool {
-	start, ok := token.(xml.StartElement)
-	return ok && start.Name.Local == name
 }
