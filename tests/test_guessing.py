@@ -53,13 +53,14 @@ def test_rules_see_the_whole_file(name, first, later, rule, clean, tmp_path):
 @pytest.mark.parametrize(
     ("first", "later", "types", "values"),
     [
+        ("1 234", "1 234,5", None, {1234, 1234.5}),
         ("12", "12,5", FLOAT, {12, 12.5}),
         ("1.234", "1.234,5", FLOAT, {1234, 1234.5}),
         ("12", "free", FLOAT, {12}),
         ("", "13/04/2025", DATE, {None, dt.date(2025, 4, 13)}),
     ],
 )
-def test_casts_see_the_whole_file(first, later, types, values, tmp_path):
+def test_types_and_casts_see_the_whole_file(first, later, types, values, tmp_path):
     path = late(tmp_path / "a.csv", first, later, early=30_000)
     assert set(clean_x_by_every_call(path, [], column_types=types)) == values
 

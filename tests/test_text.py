@@ -152,6 +152,7 @@ def test_nothing_ambiguous_is_guessed(content, rule, options, option, csv_file):
         ("a,a,,a_2\n1,2,3,4\n", {}, {"a": [1], "a_3": [2], "column_3": [3], "a_2": [4]}),
         ("a,b\n1\n2,3\n4", {}, {"a": [1, 2, 4], "b": [None, 3, None]}),
         ("n;EUR, net\n1;1,5\n2;2,5\n", {}, {"n": [1, 2], "EUR, net": [1.5, 2.5]}),
+        ('a,b\n1,"x;y\nk;v\n1;2\n3;4\n5;6"\n', {}, {"a": [1], "b": ["x;y\nk;v\n1;2\n3;4\n5;6"]}),
         ("tags\nx;y\nz\n", {}, {"tags": ["x;y", "z"]}),
         ('a,b\n"",""\n', {}, {"a": [None], "b": [None]}),
         ("1,2\n", {"has_header": False}, {"column_1": [1], "column_2": [2]}),

@@ -15,6 +15,7 @@ type sample struct {
 	dialect
 	rows   []text.Row
 	ends   []int
+	lines  []int // how many each row takes up
 	padded []int // how many cells of each row are padded
 	bad    []string
 }
@@ -40,15 +41,23 @@ func (d dialect) sample(head []byte, pos int, complete bool) sample {
 		}
 		s.rows = append(s.rows, row)
 		s.ends = append(s.ends, r.end)
+		s.lines = append(s.lines, countLines(head[pos:r.end]))
 		s.padded = append(s.padded, padded)
 		s.bad = append(s.bad, r.problem)
 	}
 	return s
 }
 
+func countLines(record []byte) int {
+	record = bytes.TrimRight(record, "\r\n")
+	count := func(text string) int { return bytes.Count(record, []byte(text)) }
+	return 1 + count("\n") + count("\r") - count("\r\n")
+}
+
 // A score says how well a delimiter divides the first rows.
 type score struct {
-	// fits counts the well-formed rows that it divides as it does the header. It is 0 if it does not divide that.
+	// fits counts the lines of the well-formed rows that it divides as it does the header, or is 0 if it does not
+	// divide that. By rows, a delimiter would win by tearing apart a quoted cell of many lines.
 	fits int
 	// values counts the cells that look like numbers or dates.
 	values int
@@ -61,14 +70,14 @@ func (s sample) score() (total score) {
 	}
 	for i, row := range s.rows[at:] {
 		if s.bad[at+i] == "" && len(row) >= s.rows[at].Extent() && row.Extent() <= len(s.rows[at]) {
-			total.fits++
+			total.fits += s.lines[at+i]
 			total.values += row.Values()
 		}
 	}
 	return total
 }
 
-// beats is true if it fits plainly more rows, or as many with plainly more values: 1;2,5 has two, and not one.
+// beats is true if it fits plainly more lines, or as many with plainly more values: 1;2,5 has two, and not one.
 func (s score) beats(other score) bool {
 	return 4*s.fits > 5*other.fits || s.fits >= other.fits && 4*s.values > 5*other.values
 }

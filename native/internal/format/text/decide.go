@@ -60,6 +60,7 @@ func (e *Evidence) decideNumber(s *Style, t *Type, pure bool) {
 			t.Locale.Groups = strings.TrimSuffix(t.Locale.Groups, " ")
 		}
 	}
+	t.allNumbers = t.Kind == KindText && pure && !e.code
 }
 
 const strayDates = "holds dates among other text, which cannot be compared as text. " +

@@ -9,7 +9,7 @@ import (
 	"basalticred/native/internal/format"
 )
 
-// ReaderVersion changes whenever the same bytes might give other records or types,
+// ReaderVersion changes whenever a file that was read without a warning might give other records or types,
 // which makes readers ignore what older versions left in a map.
 const ReaderVersion = 1
 
@@ -35,6 +35,8 @@ type Type struct {
 	cell.Spelling
 	// Stray is the first of the few cells that made the column text, if that is how it came to be.
 	Stray string `json:"-"`
+	// allNumbers is set for text that one more cell may turn into numbers, as 1 234,5 does with 1 234.
+	allNumbers bool
 }
 
 // Arrow returns the column's Arrow type.
@@ -64,7 +66,9 @@ func (t *Type) Arrow() arrow.DataType {
 }
 
 // Doubtful reports whether a column that is text by its first rows could turn out otherwise, or needs a warning.
-func (t *Type) Doubtful() bool { return t.Stray != "" || t.DateDoubt != "" || t.NumberDoubt != "" }
+func (t *Type) Doubtful() bool {
+	return t.Stray != "" || t.DateDoubt != "" || t.NumberDoubt != "" || t.allNumbers
+}
 
 // AsText keeps a column whose type the user gave as text. Its spelling still serves the cast.
 func (t *Type) AsText() {
