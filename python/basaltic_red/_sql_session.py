@@ -14,6 +14,7 @@ import pyarrow as pa
 from . import _args, _settings
 from ._errors import BudgetError, DeniedError, EngineError
 from ._options import encode_options
+from ._sql_scans import Scans
 from ._sql_views import Views
 
 _BATCH_ROWS = 65536
@@ -58,10 +59,11 @@ class Session:
         # DuckDB has half of the budget, and the rest serves the readers on both sides of a join.
         budget = _settings.budget() // 4
         self._connection = _connect(min(threads, 1024))
-        self._views = Views(
+        self._scans = Scans(
             self._connection,
             {"read_options": read_options, "num_threads": threads, "budget": budget},
         )
+        self._views = Views(self._connection, self._scans)
         with self._translated_errors():
             relation = self._connection.sql(self._with_views(query))
             self._reader = self._interruptibly(lambda: relation.to_arrow_reader(_BATCH_ROWS))
@@ -119,8 +121,8 @@ class Session:
             yield
         except BaseException as error:
             self._connection.close()
-            if self._views.failure is not None:
-                raise self._views.failure from None
+            if self._scans.failure is not None:
+                raise self._scans.failure from None
             # An error that arises while rows are streamed comes through pyarrow, as text.
             if (
                 not isinstance(error, duckdb.Error | pa.ArrowException)

@@ -1,129 +1,124 @@
 """Makes a DuckDB view of a target, with the files and rows that every other call sees."""
 
-import datetime as dt
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from typing import Any
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from itertools import groupby
 
 import duckdb
-import pyarrow as pa
 
 from . import _sources
-from ._errors import BasalticError
-from ._job import Call
 from ._sources import DataFile
+from ._sql_columns import identifier, key_type, widened
+from ._sql_scans import POSITION, Layout, Scans, folded
+from ._tables import ONE_TYPE
+
+# Planning time grows with the square of the scans, so beyond this many, partitions share one.
+_MOST_SCANS = 32
+
+_Run = list[tuple[DataFile, Layout]]
 
 
-class _Rescannable:
-    """Files of one schema, read by our own readers. A self-join opens it more than once."""
-
-    def __init__(self, views: "Views", files: Sequence[DataFile], schema: pa.Schema) -> None:
-        self._views, self._files, self._schema = views, files, schema
-
-    def __arrow_c_schema__(self) -> object:
-        return self._schema.__arrow_c_schema__()
-
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> object:
-        reader = pa.RecordBatchReader.from_batches(self._schema, self._batches())
-        return reader.__arrow_c_stream__(requested_schema)
-
-    def _batches(self) -> Iterator[pa.RecordBatch]:
-        try:
-            for file in self._files:
-                call = Call("read", target=file.path, streaming=True, **self._views.options)
-                with closing(call.batches()) as batches:
-                    yield from (batch for _, (batch,) in batches)
-        except BasalticError as error:
-            self._views.failure = error
-            raise
-
-
-def _typed(values: set[str | None]) -> tuple[str, dict[str | None, object]]:
-    """Give a partition key the type that all of its values have, and convert them."""
-    present = {value for value in values if value is not None}
-    if all(re.fullmatch(r"-?[0-9]{1,18}", value) for value in present):
-        return "BIGINT", {value: int(value) for value in present}
-    if all(re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", value) for value in present):
-        try:
-            return "DATE", {value: dt.date.fromisoformat(value) for value in present}
-        except ValueError:
-            pass
-    return "VARCHAR", {value: value for value in present}
-
-
-def _union(views: Sequence[str]) -> str:
+def _union(queries: Sequence[str]) -> str:
     """Nest the union evenly, as DuckDB limits the depth of a query."""
-    if len(views) == 1:
-        return f"FROM {views[0]}"
-    half = len(views) // 2
-    return f"({_union(views[:half])}) UNION ALL BY NAME ({_union(views[half:])})"
+    if len(queries) == 1:
+        return queries[0]
+    half = len(queries) // 2
+    return f"({_union(queries[:half])}) UNION ALL BY NAME ({_union(queries[half:])})"
 
 
 class Views:
-    """The views of one query. Their names are ours, so no path or value enters SQL as text."""
+    """The views of one query."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, options: dict[str, Any]) -> None:
-        self.options = options
-        """The keywords of each Call that reads."""
-        self.failure: BasalticError | None = None
-        """What a reader raised within DuckDB, which passes on only the text."""
-        self._connection = connection
-        self._count = 0
+    def __init__(self, connection: duckdb.DuckDBPyConnection, scans: Scans) -> None:
+        self._connection, self._scans = connection, scans
         self._by_target: dict[str, str] = {}
 
     def of(self, target: str) -> str:
         """Return the name of a target's view."""
         if target not in self._by_target:
-            union = self._connection.sql(_union(list(self._parts(_sources.list_files(target)))))
-            self._by_target[target] = self._name(union)
+            query = _Union(self._scans, _sources.list_files(target)).query()
+            name = self._by_target[target] = self._scans.fresh_name()
+            self._connection.execute(f"CREATE VIEW {name} AS {query}")
         return self._by_target[target]
 
-    def _name(self, relation: duckdb.DuckDBPyRelation) -> str:
-        self._count += 1
-        name = f"__basaltic_source_{self._count}"
-        relation.create_view(name)
-        return name
 
-    def _parts(self, files: list[DataFile]) -> Iterator[str]:
-        """Yield a view for each run of files that have the same keys and can be read as one."""
+class _Union:
+    """The query for all files of a target."""
+
+    def __init__(self, scans: Scans, files: list[DataFile]) -> None:
+        self._scans = scans
+        self._files = scans.layouts(files)
         names = {name: None for file in files for name in file.keys}
-        types = {name: _typed({file.keys.get(name) for file in files}) for name in names}
-        runs: list[tuple[pa.Schema | None, list[DataFile]]] = []
-        for file in files:
-            schema = self._schema(file)
-            if runs and runs[-1][0] == schema and runs[-1][1][0].keys == file.keys:
-                runs[-1][1].append(file)
-            elif schema is None or len(schema):
-                runs.append((schema, [file]))
-        for schema, run in runs:
-            relation = self._scan(schema, run)
-            taken = {column.lower() for column in relation.columns}
-            keys = [
-                duckdb.ConstantExpression(values.get(run[0].keys.get(name))).cast(kind).alias(name)
-                for name, (kind, values) in types.items()
-                if name.lower() not in taken
-            ]
-            yield self._name(relation.select(duckdb.StarExpression(), *keys))
-        if not runs:  # Every file is empty, but a table needs a column.
-            yield self._name(self._connection.sql("SELECT NULL AS column_1 LIMIT 0"))
+        self._keys = {name: key_type([file.keys.get(name) for file in files]) for name in names}
+        self._layouts = {id(layout): layout for _, layout in self._files}
+        self._drifting = self._united_types()
 
-    def _schema(self, file: DataFile) -> pa.Schema | None:
-        """Return None for a file that DuckDB is to read itself."""
-        options = self.options["read_options"]
-        if file.is_parquet and (options is None or options.column_types is None):
-            return None
-        return _sources.schema_of(file, options, self.options["num_threads"])
+    def query(self) -> str:
+        if not self._files:  # Every file is empty, but a table needs a column.
+            return "SELECT NULL AS column_1 LIMIT 0"
+        return _union([self._select(run) for run in self._runs()])
 
-    def _scan(self, schema: pa.Schema | None, files: list[DataFile]) -> duckdb.DuckDBPyRelation:
-        if schema is not None:
-            return self._connection.from_arrow(_Rescannable(self, files, schema))
-        literal = [re.sub(r"[*?\[]", r"[\g<0>]", file.path) for file in files]
-        try:
-            return self._connection.read_parquet(
-                literal, union_by_name=True, hive_partitioning=False
-            )
-        except duckdb.Error:
-            for file in files:  # Our reader raises the usual error for a damaged file.
-                _sources.schema_of(file, None)
-            raise
+    def _united_types(self) -> dict[str, str]:
+        """Return the type that DuckDB unites each column to, of those that have several."""
+        having: dict[str, dict[str, Layout]] = defaultdict(dict)
+        for layout in self._layouts.values():
+            for name, kind in layout.types.items():
+                having[folded(name)].setdefault(kind, layout)
+        drifting = {name: kinds for name, kinds in having.items() if len(kinds) > 1}
+        if not drifting:
+            return {}
+        examples = {id(one): one for kinds in drifting.values() for one in kinds.values()}.values()
+        queries = [f"FROM {self._scans.table([e.example], e.schema)}" for e in examples]
+        united = self._scans.types(_union(queries))
+        return {folded(name): kind for name, kind in united.items() if folded(name) in drifting}
+
+    def _runs(self) -> list[_Run]:
+        """Divide the files among scans, in their order unless that takes too many."""
+        traits = {key: self._traits(layout) for key, layout in self._layouts.items()}
+        neighbours = groupby(self._files, lambda pair: (traits[id(pair[1])], pair[0].keys))
+        runs = [list(run) for _, run in neighbours]
+        if len(runs) <= _MOST_SCANS:
+            return runs
+        unnumbered = {key for key, layout in self._layouts.items() if layout.has(POSITION)}
+        shared: dict[Hashable, _Run] = defaultdict(list)
+        for file, layout in self._files:
+            keys = tuple(file.keys.items()) if id(layout) in unnumbered else None
+            shared[traits[id(layout)], keys].append((file, layout))
+        return list(shared.values())
+
+    def _traits(self, layout: Layout) -> Hashable:
+        """Return what the files of one scan must have in common."""
+        if layout.schema is not None:
+            return id(layout)
+        return tuple(self._narrower(layout).items()), tuple(self._absent_keys(layout))
+
+    def _narrower(self, layout: Layout) -> dict[str, str]:
+        united = self._drifting
+        return {n: own for n, own in layout.types.items() if united.get(folded(n), own) != own}
+
+    def _absent_keys(self, layout: Layout) -> list[str]:
+        return [name for name in self._keys if not layout.has(name)]
+
+    def _select(self, run: _Run) -> str:
+        files, layout = [file for file, _ in run], run[0][1]
+        numbered = any(file.keys != files[0].keys for file in files)
+        columns = [f"* EXCLUDE ({POSITION})" if numbered and layout.schema is not None else "*"]
+        if casts := [self._cast(name, layout, len(files)) for name in self._narrower(layout)]:
+            columns[0] += f" REPLACE ({', '.join(casts)})"
+        for name in self._absent_keys(layout):
+            values = self._scans.constant([file.keys.get(name) for file in files], self._keys[name])
+            place = f"scan.{POSITION}::BIGINT + 1" if numbered else "1"
+            columns.append(f"{values}[{place}] AS {identifier(name)}")
+        table = self._scans.table(files, layout.schema, numbered)
+        # With a subquery between the keys and the scan, a filter on keys would skip no files.
+        return f"SELECT {', '.join(columns)} FROM {table} AS scan"
+
+    def _cast(self, name: str, layout: Layout, files: int) -> str:
+        own, united = layout.types[name], self._drifting[folded(name)]
+        where = layout.example.path + (" and others" if files > 1 else "")
+        complaint = (
+            f"column {name!r} is {own} in {where}, and a value would change as {united},"
+            f" which other files need. {ONE_TYPE}"
+        )
+        text = self._scans.constant([complaint]) + "[1]"
+        return f"{widened(identifier(name), own, united, text)} AS {identifier(name)}"

@@ -7,6 +7,7 @@ import pyarrow as pa
 from ._errors import BadValueError
 
 RULES_KEY = b"basaltic_red.rules"
+ONE_TYPE = "Give it one type with ReadOptions(column_types=...), or read the files one by one"
 _AUDIT_COLUMNS = (
     "audit_error_code",
     "audit_violated_rules",
@@ -58,7 +59,7 @@ def unite_schemas(schemas: Mapping[str, pa.Schema]) -> pa.Schema:
             if wider is None:
                 raise BadValueError(
                     f"column {field.name!r} is {known.type} in {origins[field.name]} but "
-                    f"{field.type} in {path}. {_ADVICE}"
+                    f"{field.type} in {path}. {ONE_TYPE}"
                 )
             if known is field or wider != known.type:
                 origins[field.name] = path
@@ -72,9 +73,6 @@ def unite_schemas(schemas: Mapping[str, pa.Schema]) -> pa.Schema:
         united.sort(key=lambda f: _AUDIT_COLUMNS.index(f.name) if f.name in _AUDIT_COLUMNS else -1)
     # What pandas has noted describes one file's columns, and would misdescribe the union's.
     return pa.schema(united, {key: value for key, value in metadata.items() if key != b"pandas"})
-
-
-_ADVICE = "Give it one type with ReadOptions(column_types=...), or read the files one by one"
 
 
 def _plain(kind: pa.DataType) -> pa.DataType:
@@ -113,7 +111,7 @@ def _conform(path: str, tables: Mapping[str, pa.Table], schema: pa.Schema) -> pa
             listed = ", ".join(f"{kind} in {name}" for kind, name in types.items())
             raise BadValueError(
                 f"column {field.name!r} is {listed}, and values of {path} "
-                f"would change as {field.type}. {_ADVICE}"
+                f"would change as {field.type}. {ONE_TYPE}"
             )
     return pa.Table.from_arrays(columns, schema=schema)
 

@@ -1,0 +1,160 @@
+"""Has DuckDB scan files: Parquet with its own reader, and the other formats with ours."""
+
+import json
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, NamedTuple
+
+import duckdb
+import pyarrow as pa
+
+from . import _sources
+from ._errors import BasalticError
+from ._job import Call
+from ._sources import DataFile
+
+POSITION = "file_index"
+"""DuckDB's name for the place of a row's file in a scan. A column of that name hides it."""
+
+
+class Layout(NamedTuple):
+    """What files with the same columns share."""
+
+    schema: pa.Schema | None
+    """None for files that DuckDB reads itself."""
+    types: dict[str, str]
+    """DuckDB's type of each column."""
+    example: DataFile
+
+    def has(self, column: str) -> bool:
+        """Tell whether DuckDB would find a column by this name."""
+        return folded(column) in map(folded, self.types)
+
+
+class _Rescannable:
+    """Files of one schema, read by our own readers. A self-join opens it more than once."""
+
+    def __init__(
+        self, scans: "Scans", files: Sequence[DataFile], schema: pa.Schema, numbered: bool
+    ) -> None:
+        self._scans, self._files, self._numbered = scans, files, numbered
+        self._schema = schema.append(pa.field(POSITION, pa.int32())) if numbered else schema
+
+    def __arrow_c_schema__(self) -> object:
+        return self._schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object:
+        reader = pa.RecordBatchReader.from_batches(self._schema, self._batches())
+        return reader.__arrow_c_stream__(requested_schema)
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        try:
+            for position, file in enumerate(self._files):
+                call = Call("read", target=file.path, streaming=True, **self._scans.options)
+                with closing(call.batches()) as batches:
+                    for _, (batch,) in batches:
+                        yield self._number(batch, position) if self._numbered else batch
+        except BasalticError as error:
+            self._scans.failure = error
+            raise
+
+    @staticmethod
+    def _number(batch: pa.RecordBatch, position: int) -> pa.RecordBatch:
+        return batch.append_column(POSITION, pa.repeat(pa.scalar(position, pa.int32()), len(batch)))
+
+
+class Scans:
+    """The scans of one query. Paths and values reach DuckDB as variables, never as SQL text."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, options: dict[str, Any]) -> None:
+        self.options = options
+        """The keywords of each Call that reads."""
+        self.failure: BasalticError | None = None
+        """What a reader raised within DuckDB, which passes on only the text."""
+        self._connection = connection
+        self._count = 0
+
+    def fresh_name(self) -> str:
+        """Return a name that nothing in the connection has yet."""
+        self._count += 1
+        return f"__basaltic_source_{self._count}"
+
+    def constant(self, values: Sequence[str | None], kind: str = "VARCHAR") -> str:
+        """Return SQL for a list of values."""
+        name = self.fresh_name()
+        # DuckDB takes one JSON text much faster than a Python list.
+        self._connection.execute(
+            f"SET VARIABLE {name} = from_json(?, '[\"VARCHAR\"]')::{kind}[]", [json.dumps(values)]
+        )
+        return f"getvariable('{name}')"
+
+    def table(
+        self, files: Sequence[DataFile], schema: pa.Schema | None, numbered: bool = False
+    ) -> str:
+        """Return SQL for a table of files. It has ``POSITION`` if it is numbered, or Parquet."""
+        if schema is None:
+            options = "union_by_name = true, hive_partitioning = false"
+            return f"read_parquet({self._paths(files)}, {options})"
+        name = self.fresh_name()
+        self._connection.from_arrow(_Rescannable(self, files, schema, numbered)).create_view(name)
+        return name
+
+    def types(self, query: str) -> dict[str, str]:
+        """Return the type of each column of a query."""
+        relation = self._connection.sql(query)
+        return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+    def layouts(self, files: Sequence[DataFile]) -> list[tuple[DataFile, Layout]]:
+        """Pair each file that has columns with its layout."""
+        options = self.options["read_options"]
+        retyped = options is not None and options.column_types is not None
+        digests = self._digests([file for file in files if file.is_parquet and not retyped])
+        known: dict[Hashable, Layout] = {}
+        paired = []
+        for file in files:
+            schema = None
+            if retyped or not file.is_parquet:
+                schema = _sources.schema_of(file, options, self.options["num_threads"])
+                if not len(schema):
+                    continue
+            # DuckDB may respell a path, whose file then counts as unlike any other.
+            digest = digests.get(file.path, file.path)
+            likeness = digest if schema is None else schema.serialize().to_pybytes()
+            if likeness not in known:
+                with _naming_damage([file] if schema is None else []):
+                    types = self.types(f"FROM {self.table([file], schema)}")
+                known[likeness] = Layout(schema, types, file)
+            paired.append((file, known[likeness]))
+        return paired
+
+    def _digests(self, files: Sequence[DataFile]) -> dict[str, str]:
+        """Return a digest of each Parquet file's schema, by its path."""
+        if len(files) < 2:
+            return {}
+        query = (
+            "SELECT file_name, md5(list(node ORDER BY column_id)::VARCHAR) FROM ("
+            " SELECT file_name, column_id, row(*COLUMNS(* EXCLUDE file_name)) AS node"
+            f" FROM parquet_schema({self._paths(files)})) GROUP BY file_name"
+        )
+        with _naming_damage(files):
+            return dict(self._connection.execute(query).fetchall())
+
+    def _paths(self, files: Sequence[DataFile]) -> str:
+        return self.constant([re.sub(r"[*?\[]", r"[\g<0>]", file.path) for file in files])
+
+
+def folded(name: str) -> str:
+    """Return a name as DuckDB compares it, which ignores the case of ASCII letters only."""
+    return name.encode().lower().decode()
+
+
+@contextmanager
+def _naming_damage(files: Sequence[DataFile]) -> Iterator[None]:
+    """Have our reader raise the usual error for a file that DuckDB fails on."""
+    try:
+        yield
+    except duckdb.Error:
+        for file in files:
+            _sources.schema_of(file, None)
+        raise
