@@ -15,6 +15,11 @@ def _clean_state(monkeypatch):
 
 
 @pytest.fixture
+def in_tmp(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def rng(request):
     """A generator that is seeded by the test's name."""
     return random.Random(request.node.name)

@@ -47,6 +47,10 @@ def read(path, **options):
     return br.filter.filter_matrix(path, [], read_options=br.ReadOptions(**options)).clean
 
 
+def query(sql, **options):
+    return [tuple(row.values()) for row in br.sql.execute_sql(sql, **options).to_pylist()]
+
+
 def passing(columns, rule):
     """Return the numbers of the rows that meet a rule."""
     table = pa.table(columns)

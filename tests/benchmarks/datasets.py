@@ -125,11 +125,11 @@ def json_lines(data: Data, out: Path) -> None:
     pl.from_arrow(_text_rows(data, 450_000)).write_ndjson(out / "trips.ndjson")
 
 
-def _copies(name: str, count: int, source: Callable[[Data], Path]) -> None:
+def _copies(name: str, count: int, source: Callable[[Data], Path], per_day: int = 500) -> None:
     def make(data: Data, out: Path) -> None:
         original = source(data)
         for i in range(data.size(count)):
-            path = out / f"day={i // 500}" / f"{i:06}{original.suffix}"
+            path = out / f"day={i // per_day}" / f"{i:06}{original.suffix}"
             path.parent.mkdir(exist_ok=True)
             if original.stat().st_size > 1 << 20:
                 path.hardlink_to(original)
@@ -146,6 +146,7 @@ def tiny(data: Data, out: Path) -> None:
 
 _copies("files_10k", 10_000, lambda data: data.files("tiny")[0])
 _copies("files_100k", 100_000, lambda data: data.files("tiny")[0])
+_copies("days_2000", 2000, lambda data: data.files("tiny")[0], per_day=1)
 _copies("months_204", 204, lambda data: data.files("lake")[0])
 _copies("months_12", 12, lambda data: data.files("lake")[0])
 _copies("months_120", 120, lambda data: data.files("lake")[0])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import blake3
+import duckdb
 import polars as pl
 import pyarrow as pa
 
@@ -152,6 +153,22 @@ def variety(data: Data) -> Iterator[Result]:
         yield count_race(f"Count, {name}", data, dataset, rules, 1)
         yield split_race(f"Split, {name}", data.files(dataset)[0], rules, 1)
     yield count_race("Count, 5,000 small files", data, "small_files", TWO_RULES, 1)
+
+
+@job
+def sql(data: Data) -> Iterator[Result]:
+    def race(name: str, dataset: str, query: str) -> Result:
+        lake = data.dir(dataset)
+        theirs = query.format(f"read_parquet('{lake}/**/*.parquet', union_by_name = true)")
+        return versus(
+            name,
+            lambda: br.sql.execute_sql(query.format(f"'{lake}'")).num_rows,
+            {"duckdb": lambda: duckdb.sql(theirs).to_arrow_table().num_rows},
+            None,
+        )
+
+    yield race("SQL on the lake", "lake", "SELECT avg(fare_amount) FROM {} GROUP BY PULocationID")
+    yield race("SQL on 2,000 partitions", "days_2000", "SELECT sum(fare) FROM {} GROUP BY day")
 
 
 def _succeeds(action: Callable[[], object]) -> Callable[[], int]:
