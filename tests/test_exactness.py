@@ -84,6 +84,28 @@ def test_numbers_compare_exactly(kind, rng, tmp_path):
         assert_verdicts(table, wanted, tmp_path)
 
 
+@pytest.mark.parametrize(
+    "kind", ["string", "large_string", "string_view", "binary", pa.binary(9)], ids=str
+)
+def test_text_compares_by_its_bytes(kind, rng, tmp_path):
+    """Words that share their starts, at lengths around those of a machine word and of a view."""
+
+    def word(length):
+        return "".join(rng.choices("a\0bé", [30, 1, 1, 1], k=length))
+
+    for _ in range(8):
+        texts = [word(rng.randrange(15)).encode() for _ in range(200)]
+        if kind == pa.binary(9):
+            texts = [text[:9].ljust(9, b"a") for text in texts]
+        texts = [None if rng.random() < 0.1 else text for text in texts]
+        wanted = {}
+        for sign, holds in OPERATORS.items():
+            for literal in (word(length) for length in (0, 3, 4, 5, 8, 9, 13)):
+                want = [text is not None and holds(text, literal.encode()) for text in texts[3:]]
+                wanted[f"x {sign} '{literal}'"] = want
+        assert_verdicts(pa.table({"x": pa.array(texts, kind)[3:]}), wanted, tmp_path)
+
+
 def instants_in(kind, rng):
     """Return a column, and its values in nanoseconds."""
     ticks = rng.choices([n for i in INSTANTS if abs(n := i // TICKS[kind]) < 2**63], k=70)

@@ -35,7 +35,7 @@ func MaskOf(rows int, test func(row int) bool) Mask {
 	for i := range m.words {
 		var found uint64
 		for row := i * 64; row < min(i*64+64, rows); row++ {
-			found |= bit(test(row)) << (row & 63)
+			found |= Bit(test(row)) << (row & 63)
 		}
 		m.words[i] = found
 	}

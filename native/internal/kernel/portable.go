@@ -30,7 +30,8 @@ var portable = set{
 // word returns the values that word i of a mask stands for.
 func word[T any](values []T, i int) []T { return values[i*64 : min(i*64+64, len(values))] }
 
-func bit(set bool) uint64 {
+// Bit returns 1 or 0, and compiles to no branch.
+func Bit(set bool) uint64 {
 	if set {
 		return 1
 	}
@@ -41,7 +42,7 @@ func within[T Unsigned](dst []uint64, values []T, low, span T) {
 	for i := range dst {
 		var found uint64
 		for j, value := range word(values, i) {
-			found |= bit(value-low <= span) << (j & 63)
+			found |= Bit(value-low <= span) << (j & 63)
 		}
 		dst[i] = found
 	}
@@ -51,7 +52,7 @@ func between[T float32 | float64](dst []uint64, values []T, low, high T) {
 	for i := range dst {
 		var found uint64
 		for j, value := range word(values, i) {
-			found |= bit(value >= low) & bit(value <= high) << (j & 63)
+			found |= Bit(value >= low) & Bit(value <= high) << (j & 63)
 		}
 		dst[i] = found
 	}

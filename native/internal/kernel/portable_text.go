@@ -15,7 +15,7 @@ func parseCell(data []byte, bounds []uint32, pointAllowed bool) (digits, negativ
 	start := bounds[0] + 1
 	word := load64(data[:cap(data)], int(start))
 	size := uint(bounds[1] - start)
-	negative = bit(byte(word) == '-')
+	negative = Bit(byte(word) == '-')
 	ok = size <= 8
 	word = word>>(8*negative) ^ '0'*eachByte
 	size -= uint(negative)
@@ -35,7 +35,7 @@ func parseInts(dst []int64, data []byte, bounds []uint32, stride int) (refused u
 	for i := range dst {
 		digits, negative, _, ok := parseCell(data, bounds[i*stride:], false)
 		dst[i] = int64(digits ^ -negative + negative)
-		refused |= bit(!ok) << i
+		refused |= Bit(!ok) << i
 	}
 	return refused
 }
@@ -47,7 +47,7 @@ func parseFloats(dst []float64, data []byte, bounds []uint32, stride int) (refus
 		digits, negative, places, ok := parseCell(data, bounds[i*stride:], true)
 		value := float64(int64(digits)) / powersOfTen[places&7] // Both are exact, so this rounds correctly.
 		dst[i] = math.Float64frombits(math.Float64bits(value) | negative<<63)
-		refused |= bit(!ok) << i
+		refused |= Bit(!ok) << i
 	}
 	return refused
 }

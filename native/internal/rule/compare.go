@@ -3,9 +3,7 @@ package rule
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"math"
-	"slices"
 
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
@@ -61,7 +59,7 @@ func (b *binder) againstLiteral(wanted order, subject *operand, n *node) test {
 			mismatch(n, subject, "Give the column a duration type")
 		}
 		b.refuseUnclearDates(subject, n)
-		return textTest(subject, againstText(wanted, []byte(n.text)))
+		return againstText(wanted, subject, []byte(n.text))
 	case subject.class == classBool:
 		truth, ok := cell.Bool([]byte(n.text))
 		if !ok && n.text != "0" && n.text != "1" {
@@ -77,17 +75,15 @@ func (b *binder) againstLiteral(wanted order, subject *operand, n *node) test {
 	return exactRange(wanted, subject, exactValue(n, subject))
 }
 
-// againstText compares by bytes. The first eight, as one number, decide most rows.
-func againstText(wanted order, literal []byte) func(text []byte) bool {
-	prefix := binary.BigEndian.Uint64(append(slices.Clone(literal), make([]byte, 8)...))
-	return func(text []byte) bool {
-		if len(text) >= 8 {
-			if first := binary.BigEndian.Uint64(text); first != prefix {
-				return wanted.accepts(cmp.Compare(first, prefix))
-			}
-		}
-		return wanted.accepts(bytes.Compare(text, literal))
+// againstText compares by bytes.
+func againstText(wanted order, subject *operand, literal []byte) test {
+	if !subject.isColumn() {
+		return textTest(subject, func(text []byte) bool { return wanted.accepts(bytes.Compare(text, literal)) })
 	}
+	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
+		below, above := column.CompareTexts(f.data(subject.slot), literal)
+		return outcomes(wanted, below, above), f.values(subject).valid
+	}}
 }
 
 func (b *binder) againstOperand(wanted order, left, right *operand, n *node) test {
