@@ -81,6 +81,13 @@ def test_as_a_module_with_a_warning(tmp_path):
     assert done.stderr.startswith("basaltic-red: warning: links")
 
 
+def test_letters_that_the_terminal_lacks_are_escaped(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    text(tmp_path / "b.csv", "city\nKöln\n")
+    command = [sys.executable, "-m", "basaltic_red", "slice", "b.csv"]
+    assert subprocess.check_output(command).split() == [b"city", rb"K\xf6ln"]
+
+
 @pytest.mark.parametrize(
     ("content", "advice", "flags", "counts"),
     [

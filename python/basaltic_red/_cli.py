@@ -1,6 +1,7 @@
 """The ``basaltic-red`` command. Results go to stdout, and everything else to stderr."""
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -133,6 +134,8 @@ def _say(kind: str, message: object) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The data may have letters that the locale lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:
