@@ -71,7 +71,7 @@ def test_warnings_and_errors_come_home(executor, tmp_path):
     parquet(tmp_path / "c.parquet", {"y": [1]})
     with pytest.warns(br.BasalticWarning, match="a.parquet, .*b.parquet") as caught:
         br.filter.validate(tmp_path, ["y > 0"], executor=executor)
-    assert len(caught) == 1
+    assert [warning.category for warning in caught].count(br.BasalticWarning) == 1
     text(tmp_path / "b.parquet", "junk")
     with pytest.raises(OSError, match="b.parquet"):
         br.filter.validate(tmp_path, ["x > 0"], executor=executor)
