@@ -64,6 +64,14 @@ def test_types_that_drift_without_loss_are_united(values, tmp_path):
     assert got == {'Ä "X"': [float(v) if isinstance(v, Decimal) else v for v in values]}
 
 
+def test_a_struct_unites_with_a_map(tmp_path):
+    parquet(tmp_path / "lake/a.parquet", {"x": [{"a": 1}]})
+    parquet(
+        tmp_path / "lake/b.parquet", {"x": pa.array([{"b": 2}], pa.map_(pa.utf8(), pa.int64()))}
+    )
+    assert query("FROM 'lake'") == [([("a", 1)],), ([("b", 2)],)]
+
+
 def test_numbers_united_with_text_keep_their_digits(tmp_path):
     for number, values in enumerate([[2**53 + 1], pa.array([0.5], pa.float32()), ["a"]]):
         parquet(tmp_path / f"lake/{number}.parquet", {"x": values})

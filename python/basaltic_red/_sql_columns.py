@@ -36,5 +36,7 @@ def widened(column: str, own: str, united: str, complaint: str) -> str:
     # These need no check, which would keep filters from skipping row groups.
     if re.fullmatch(rf'"NULL" .*|.* VARCHAR|FLOAT DOUBLE|{_INTEGER} {_INTEGER}', f"{own} {united}"):
         return cast
+    if own.count("STRUCT(") > united.count("STRUCT("):  # It became a map, and has no way back.
+        return cast
     changes = f"TRY_CAST({cast} AS {own}) IS DISTINCT FROM {column}"
     return f"CASE WHEN {changes} THEN error({complaint}) ELSE {cast} END"
