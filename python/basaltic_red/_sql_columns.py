@@ -4,7 +4,7 @@ import datetime as dt
 import re
 from collections.abc import Sequence
 
-_INTEGER = r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)"
+_INTEGER = re.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)")
 
 
 def identifier(name: str) -> str:
@@ -27,14 +27,20 @@ def _is_date(value: str) -> bool:
         return False
 
 
+def _never_rounds(own: str, united: str) -> bool:
+    integers = all(map(_INTEGER.fullmatch, (own, united)))
+    return (
+        integers or own == '"NULL"' or united == "VARCHAR" or (own, united) == ("FLOAT", "DOUBLE")
+    )
+
+
 def widened(column: str, own: str, united: str, complaint: str) -> str:
     """Return SQL that casts a column, and fails with ``complaint`` where a value would change.
 
     Left alone, DuckDB would round integers and decimals to unite them with floats.
     """
     cast = f"CAST({column} AS {united})"
-    # These need no check, which would keep filters from skipping row groups.
-    if re.fullmatch(rf'"NULL" .*|.* VARCHAR|FLOAT DOUBLE|{_INTEGER} {_INTEGER}', f"{own} {united}"):
+    if _never_rounds(own, united):  # A check would keep filters from skipping row groups.
         return cast
     if own.count("STRUCT(") > united.count("STRUCT("):  # It became a map, and has no way back.
         return cast

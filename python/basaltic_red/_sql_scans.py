@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -18,8 +19,9 @@ POSITION = "file_index"
 """DuckDB's name for the place of a row's file in a scan. A column of that name hides it."""
 
 
-class Layout(NamedTuple):
-    """What files with the same columns share."""
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What files with the same columns share. They all have the one instance."""
 
     schema: pa.Schema | None
     """None for files that DuckDB reads itself."""

@@ -50,7 +50,7 @@ class _Union:
         self._files = scans.layouts(files)
         names = {name: None for file in files for name in file.keys}
         self._keys = {name: key_type([file.keys.get(name) for file in files]) for name in names}
-        self._layouts = {id(layout): layout for _, layout in self._files}
+        self._layouts = dict.fromkeys(layout for _, layout in self._files)
         self._drifting = self._united_types()
 
     def query(self) -> str:
@@ -61,35 +61,35 @@ class _Union:
     def _united_types(self) -> dict[str, str]:
         """Return the type that DuckDB unites each column to, of those that have several."""
         having: dict[str, dict[str, Layout]] = defaultdict(dict)
-        for layout in self._layouts.values():
+        for layout in self._layouts:
             for name, kind in layout.types.items():
                 having[folded(name)].setdefault(kind, layout)
         drifting = {name: kinds for name, kinds in having.items() if len(kinds) > 1}
         if not drifting:
             return {}
-        examples = {id(one): one for kinds in drifting.values() for one in kinds.values()}.values()
+        examples = dict.fromkeys(one for kinds in drifting.values() for one in kinds.values())
         queries = [f"FROM {self._scans.table([e.example], e.schema)}" for e in examples]
         united = self._scans.types(_union(queries))
         return {folded(name): kind for name, kind in united.items() if folded(name) in drifting}
 
     def _runs(self) -> list[_Run]:
         """Divide the files among scans, in their order unless that takes too many."""
-        traits = {key: self._traits(layout) for key, layout in self._layouts.items()}
-        neighbours = groupby(self._files, lambda pair: (traits[id(pair[1])], pair[0].keys))
+        traits = {layout: self._traits(layout) for layout in self._layouts}
+        neighbours = groupby(self._files, lambda pair: (traits[pair[1]], pair[0].keys))
         runs = [list(run) for _, run in neighbours]
         if len(runs) <= _MOST_SCANS:
             return runs
-        unnumbered = {key for key, layout in self._layouts.items() if layout.has(POSITION)}
+        unnumbered = {layout for layout in self._layouts if layout.has(POSITION)}
         shared: dict[Hashable, _Run] = defaultdict(list)
         for file, layout in self._files:
-            keys = tuple(file.keys.items()) if id(layout) in unnumbered else None
-            shared[traits[id(layout)], keys].append((file, layout))
+            keys = tuple(file.keys.items()) if layout in unnumbered else None
+            shared[traits[layout], keys].append((file, layout))
         return list(shared.values())
 
     def _traits(self, layout: Layout) -> Hashable:
         """Return what the files of one scan must have in common."""
         if layout.schema is not None:
-            return id(layout)
+            return layout
         return tuple(self._narrower(layout).items()), tuple(self._absent_keys(layout))
 
     def _narrower(self, layout: Layout) -> dict[str, str]:
