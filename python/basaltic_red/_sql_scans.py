@@ -92,11 +92,19 @@ class Scans:
         return f"getvariable('{name}')"
 
     def table(
-        self, files: Sequence[DataFile], schema: pa.Schema | None, numbered: bool = False
+        self,
+        files: Sequence[DataFile],
+        schema: pa.Schema | None,
+        *,
+        numbered: bool = False,
+        alike: bool = False,
     ) -> str:
-        """Return SQL for a table of files. It has ``POSITION`` if it is numbered, or Parquet."""
+        """Return SQL for a table of files. It has ``POSITION`` if it is numbered, or Parquet.
+
+        Unless the files are known to be ``alike``, DuckDB reads every footer each time it plans.
+        """
         if schema is None:
-            options = "union_by_name = true, hive_partitioning = false"
+            options = f"union_by_name = {not alike}, hive_partitioning = false"
             return f"read_parquet({self._paths(files)}, {options})"
         name = self.fresh_name()
         self._connection.from_arrow(_Rescannable(self, files, schema, numbered)).create_view(name)

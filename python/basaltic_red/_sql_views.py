@@ -109,7 +109,8 @@ class _Union:
             values = self._scans.constant([file.keys.get(name) for file in files], self._keys[name])
             place = f"scan.{POSITION}::BIGINT + 1" if numbered else "1"
             columns.append(f"{values}[{place}] AS {identifier(name)}")
-        table = self._scans.table(files, layout.schema, numbered)
+        alike = all(other is layout for _, other in run)
+        table = self._scans.table(files, layout.schema, numbered=numbered, alike=alike)
         # With a subquery between the keys and the scan, a filter on keys would skip no files.
         return f"SELECT {', '.join(columns)} FROM {table} AS scan"
 
