@@ -60,8 +60,8 @@ func salvageOptions(env *format.Env, root string) (Options, string, error) {
 	for i, read := range []func(format.File) (*arrow.Schema, error){ipc.FooterSchema, ipc.LeadingSchema} {
 		if schema, err := read(format.File{File: file, Env: env}); err == nil {
 			if options, err := optionsOf(schema); err == nil || fault.Is(err, fault.Mismatch) {
-				return options, []string{"the options in its footer", "the options at its start"}[i], fault.InFile(
-					file.Path, err)
+				source := []string{"the options in its footer", "the options at its start"}[i]
+				return options, source, fault.InFile(file.Path, err)
 			}
 		}
 	}

@@ -36,7 +36,7 @@ func (s *survey) run(env *format.Env, wanted []string) error {
 		if !hasStats(field.Type) || wanted != nil && !slices.Contains(wanted, field.Name) {
 			continue
 		}
-		s.summaries[col] = (&summary{})
+		s.summaries[col] = &summary{}
 		if known == nil || !s.summaries[col].fromMetadata(known, col) {
 			request.Columns = append(request.Columns, col)
 		}

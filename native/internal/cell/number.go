@@ -73,25 +73,7 @@ func Int(text []byte) (int64, bool) {
 
 // PowersOfTen holds the powers that a float64 and an int64 both hold exactly.
 var PowersOfTen = [...]float64{
-	1,
-	1e1,
-	1e2,
-	1e3,
-	1e4,
-	1e5,
-	1e6,
-	1e7,
-	1e8,
-	1e9,
-	1e10,
-	1e11,
-	1e12,
-	1e13,
-	1e14,
-	1e15,
-	1e16,
-	1e17,
-	1e18,
+	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
 }
 
 // Float reads a decimal number, NaN or an infinity, rounded to the nearest float64.

@@ -157,7 +157,7 @@ func pack(dst []byte, codes []uint32, width int) {
 			dst[n+1] = byte(pending >> 8)
 			dst[n+2] = byte(pending >> 16)
 			dst[n+3] = byte(pending >> 24)
-			pending = pending >> 32
+			pending >>= 32
 			filled -= 32
 			n += 4
 		}

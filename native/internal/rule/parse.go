@@ -107,7 +107,7 @@ func (p *parser) negation() *node {
 		if what == "" {
 			p.expected("NULL, TRUE or FALSE")
 		}
-		tree = (&node{op: "IS " + what, args: []*node{tree}, pos: pos})
+		tree = &node{op: "IS " + what, args: []*node{tree}, pos: pos}
 		if negated {
 			tree = not(tree)
 		}

@@ -58,7 +58,7 @@ func balance(files []File) [][]File {
 	for _, file := range slices.SortedStableFunc(slices.Values(files), largestFirst) {
 		lightest := slices.Index(sizes, slices.Min(sizes))
 		groups[lightest] = append(groups[lightest], file)
-		sizes[lightest] = sizes[lightest] + file.Size + fileOverhead
+		sizes[lightest] += file.Size + fileOverhead
 	}
 	for _, group := range groups {
 		slices.SortFunc(group, byPath)
