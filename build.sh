@@ -46,7 +46,7 @@ install() {
 
 # go test -fuzz would instrument every dependency too, and then try a tenth as many inputs.
 fuzz() {
-  local time=${1:-5m} package binary target
+  local time=${1:-5m} package binary target ran=
   shift || true
   for package in job kernel format/csv format/text; do
     binary=$root/build/${package##*/}.test
@@ -54,10 +54,12 @@ fuzz() {
     go test -c -trimpath -gcflags='basalticred/...=-d=libfuzzer' -o "$binary"
     for target in $("$binary" -test.list "^Fuzz($(IFS='|' && echo "${*:-.*}"))$"); do
       echo "$target"
+      ran=yes
       "$binary" -test.run NONE -test.fuzz "^$target$" -test.fuzztime "$time" \
         -test.fuzzminimizetime 20x -test.fuzzcachedir "$root/build/corpus"
     done
   done
+  [ -n "$ran" ] || missing "no fuzz target is named $*. Leave out the prefix Fuzz, as in: fuzz 5m CSV"
 }
 
 command=${1:-}
