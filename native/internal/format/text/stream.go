@@ -3,10 +3,8 @@
 package text
 
 import (
-	"bufio"
 	"io"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/htmlindex"
 
 	"basalticred/native/internal/format"
@@ -44,29 +42,17 @@ func (s *Stream) open(offset int64) (*reader, error) {
 		file := s.From(min(offset, s.Size))
 		return &reader{file, file, func() {}}, nil
 	}
-	r := &reader{file: s.From(0), close: func() {}}
-	r.Reader = bufio.NewReaderSize(r.file, 64<<10)
-	switch {
-	case s.Size == 0:
-	case s.Compression == "gz":
-		unzipped, err := gzip.NewReader(r.Reader)
-		if err != nil {
-			return nil, err
-		}
-		r.Reader = format.Bounded(unzipped, s.Size)
-	case s.Compression == "zst":
-		unzipped, err := s.Env.Unzstd(r.Reader)
-		if err != nil {
-			return nil, err
-		}
-		r.Reader = format.Bounded(unzipped, s.Size)
-		r.close = unzipped.Close
+	file := s.From(0)
+	content, err := s.Decompress(file)
+	if err != nil {
+		return nil, err
 	}
+	r := &reader{content, file, func() { _ = content.Close() }}
 	if s.transcoded() {
 		decoder, _ := htmlindex.Get(s.Encoding)
 		r.Reader = decoder.NewDecoder().Reader(r.Reader)
 	}
-	_, err := io.CopyN(io.Discard, r, offset)
+	_, err = io.CopyN(io.Discard, r, offset)
 	return r, err
 }
 
