@@ -117,3 +117,12 @@ def test_split_to_one_schema(run, tmp_path):
     assert "Pass --schema" in run(*command)[2]
     assert run(*command, "--schema", "lake")[::2] == (0, "")
     assert pq.read_table("clean").to_pydict() == {"x": [1.0, -2.0, 1.5], "s": ["a", "b", None]}
+
+
+@pytest.mark.parametrize(
+    "flags", [["--e", "utf-8"], ["--date=dmy"], ["--p", "k=1"], ["--s", "Trips"]], ids=" ".join
+)
+def test_abbreviations_outlive_new_flags(flags, run, tmp_path):
+    text(tmp_path / "keyed" / "k=1" / "a.csv", "x\n1\n")
+    assert run("check", "keyed", "-r", "x > 0", *flags)[::2] == (0, "")
+    assert run("map", "keyed", "--f", "blake3")[0] == 0

@@ -2,7 +2,9 @@
 
 import argparse
 import re
+import sys
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NoReturn
 
 import pyarrow as pa
@@ -31,13 +33,20 @@ def _column_type(given: str) -> tuple[str, pa.DataType]:
 
 def _add_read_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading, where a guess is wrong").add_argument
+    add("--format", metavar="EXT", help="of every visible file, whatever its name")
     add("--delimiter", metavar="MARK", help=r"between cells; \t is a tab")
+    add("--quote", metavar="MARK", help="around cells; '' if quotes are plain text")
+    add("--escape", metavar="MARK", help="before a quote, separator or line break that is text")
     add("--no-header", action="store_true", help="the first row is data")
     add("--skip-rows", metavar="N", type=int, help="lines before the header")
     add("--encoding", metavar="NAME", help="such as utf-8 or windows-1252")
     add("--decimal", metavar="MARK", help="a point or a comma")
     add("--thousands", metavar="MARK", help="between groups of digits")
+    add("--percent", metavar="SCALE", help="fraction if 12%% is 0.12, or points if it is 12")
     add("--date-order", metavar="ORDER", help="dmy, mdy or ymd")
+    add("--date-format", metavar="PATTERN", action="append", help="of strptime; may be repeated")
+    add("--true-values", metavar="WORD", action="append", help="for true; may be repeated")
+    add("--false-values", metavar="WORD", action="append", help="for false; may be repeated")
     add("--null", metavar="WORD", action="append", help="a missing value; may be repeated")
     add(
         "--type",
@@ -47,7 +56,6 @@ def _add_read_flags(parser: argparse.ArgumentParser) -> None:
         help="a column's type; may be repeated",
     )
     add("--sheet", metavar="NAME", help="of a workbook")
-    add("--s", dest="sheet", help=argparse.SUPPRESS)  # Scripts may have abbreviated it so.
     add("--on-bad-line", metavar="ACTION", help="error or trash")
 
 
@@ -65,6 +73,13 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
         column_types=dict(args.type) if args.type else None,
         sheet=args.sheet or None,
         on_bad_line=args.on_bad_line or "error",
+        format=args.format,
+        quote=args.quote,
+        escape=args.escape,
+        date_format=args.date_format,
+        true_values=args.true_values,
+        false_values=args.false_values,
+        percent=args.percent,
     )
 
 
@@ -77,6 +92,23 @@ def _add_rule_flags(parser: argparse.ArgumentParser) -> None:
     add("--on-error", choices=["raise", "skip"], default="raise", help="for an unreadable file")
     add("--json", action="store_true", help="print the report as JSON")
     add("--html", metavar="FILE", help="also write the report as a page")
+
+
+# Scripts may use these abbreviations, which each stood for one flag until others were added.
+_ABBREVIATIONS = {
+    "--s": "--sheet",
+    "--e": "--encoding",
+    "--f": "--fingerprint",
+    "--p": "--partition-filter",
+    **dict.fromkeys(["--da", "--dat", "--date", "--date-"], "--date-order"),
+}
+
+
+def _spelled_out(words: Sequence[str]) -> list[str]:
+    flags = list(takewhile(lambda word: word != "--", words))
+    parts = (word.partition("=") for word in flags)
+    spelled = [_ABBREVIATIONS.get(flag, flag) + equals + value for flag, equals, value in parts]
+    return spelled + list(words[len(flags) :])
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -119,12 +151,13 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     sub.add_argument("--columns", metavar="A,B,...")
 
     command("sql", "run a query, such as \"SELECT count(*) FROM 'lake'\"", "query")
-    return parser.parse_args(argv)
+    return parser.parse_args(_spelled_out(sys.argv[1:] if argv is None else argv))
 
 
 _FLAG_FOR = {
     "ReadOptions(has_header=False)": "--no-header",
     "ReadOptions(column_types=...)": "--type NAME=TYPE",
+    "ReadOptions(null_values=...)": "--null WORD",
     'or decimal="."': 'or "."',
     "Pass schema=": "Pass --schema",
     "pass overwrite=True": "pass --overwrite",

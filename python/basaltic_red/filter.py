@@ -67,13 +67,24 @@ def filter_matrix(
 
 
 def filter_table(
-    data: ArrowStream, rules: Rules, *, on_missing: str = "null", num_threads: int | None = None
+    data: ArrowStream,
+    rules: Rules,
+    *,
+    on_missing: str = "null",
+    read_options: ReadOptions | None = None,
+    num_threads: int | None = None,
 ) -> Split:
     """Split a table of pyarrow, Polars, pandas or DuckDB, as ``filter_matrix`` does a file.
 
-    A batch in which every row passes is returned without being copied.
+    A batch in which every row passes is returned without being copied. ``read_options``
+    says how its text columns spell numbers, dates and booleans, and may give them types.
     """
-    call = Call("split", num_threads=num_threads, **encode_rules(rules, on_missing))
+    call = Call(
+        "split",
+        read_options=read_options,
+        num_threads=num_threads,
+        **encode_rules(rules, on_missing),
+    )
     return _split.collect(call.on_data("data", data))
 
 

@@ -28,25 +28,6 @@ func (e *Env) WithOptions(options Options) *Env {
 	return &Env{Run: e.Run, FS: e.FS, Options: options, Host: e.Host, Registered: e.Registered, Plain: e.Plain}
 }
 
-// Options override what text readers would guess. They mirror Python's ReadOptions.
-type Options struct {
-	Delimiter  string   `json:"delimiter,omitempty"`
-	HasHeader  *bool    `json:"has_header,omitempty"`
-	SkipRows   *int     `json:"skip_rows,omitempty"`
-	Encoding   string   `json:"encoding,omitempty"`
-	Decimal    string   `json:"decimal,omitempty"`
-	Thousands  *string  `json:"thousands,omitempty"`
-	DateOrder  string   `json:"date_order,omitempty"`
-	NullValues []string `json:"null_values,omitzero"`
-	SheetName  string   `json:"sheet_name,omitempty"`
-	SheetIndex int      `json:"sheet_index,omitempty"`
-	// TrashBadLines makes a malformed line a flawed row, and not an error.
-	TrashBadLines bool `json:"trash_bad_lines,omitempty"`
-	// ColumnTypes is an Arrow schema in IPC form. With OneType, its only field's type is for every column.
-	ColumnTypes []byte `json:"column_types,omitempty"`
-	OneType     bool   `json:"one_type,omitempty"`
-}
-
 // A Registration is a format that the user added: delimited text, or else a reader in Python.
 type Registration struct {
 	Delimiter string `json:"delimiter"`

@@ -55,7 +55,10 @@ func openWorkbook(file format.File) (*workbook, error) {
 	for _, sheet := range book.Sheets {
 		names = append(names, sheet.Name)
 	}
-	index := file.Env.Options.SheetIndex
+	index := 0
+	if given := file.Env.Options.SheetIndex; given != nil {
+		index = *given
+	}
 	if name := file.Env.Options.SheetName; name != "" {
 		index = slices.Index(names, name)
 	}
