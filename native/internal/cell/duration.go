@@ -66,3 +66,13 @@ func Duration(text string) (*big.Rat, bool) {
 	}
 	return total, true
 }
+
+// Microseconds reads a duration, if 64 bits of microseconds hold it exactly.
+func Microseconds(text []byte) (int64, bool) {
+	seconds, ok := Duration(string(text))
+	if !ok {
+		return 0, false
+	}
+	micros := Shift(seconds, 6)
+	return micros.Num().Int64(), micros.IsInt() && micros.Num().IsInt64()
+}

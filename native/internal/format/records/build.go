@@ -99,11 +99,11 @@ func (b builder) texts(t *Type, values []int32) arrow.ArrayData {
 	valid := kernel.MaskOf(len(values), func(row int) bool {
 		i := values[row]
 		return i >= 0 && b.Tokens[i].Kind != Null &&
-			(b.Tokens[i].Kind > String || !slices.Contains(t.Scalar.Locale.Nulls, mem.String(b.text(i))))
+			(!b.Tokens[i].Kind.isText() || !slices.Contains(t.Scalar.Locale.Nulls, mem.String(b.text(i))))
 	})
 	var scratch []byte
 	return column.NewTexts(t.arrow(), len(values), valid, func(row int) []byte {
-		if b.Tokens[values[row]].Kind <= String {
+		if b.Tokens[values[row]].Kind.isText() {
 			return b.text(values[row])
 		}
 		scratch = b.appendJSON(scratch[:0], values[row])
@@ -117,7 +117,7 @@ func (b builder) scalars(t *Type, values []int32) arrow.ArrayData {
 		var token Token
 		if i >= 0 && b.Tokens[i].Kind != Null {
 			token = b.Tokens[i]
-			nullWord := token.Kind == String && t.Token == Bare && t.Scalar.Locale.IsNull(cell.Trim(b.text(i)))
+			nullWord := token.Kind == String && t.Token != String && t.Scalar.Locale.IsNull(cell.Trim(b.text(i)))
 			if token.Kind != t.Token && !nullWord || t.Scalar.Kind == text.KindNull && t.Token != Bare {
 				panic(format.ErrGuessedWrong)
 			}

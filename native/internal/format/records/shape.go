@@ -1,6 +1,7 @@
 package records
 
 import (
+	"basalticred/native/internal/cell"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/text"
@@ -62,6 +63,11 @@ func (s *shape) see(style styles, t *Tape, i int32) {
 		s.bare.See(style.bare, t.text(i))
 	case String:
 		if !s.strings.PlainlyText() {
+			s.strings.See(style.strings, t.text(i))
+		}
+	case Elapsed:
+		if _, fits := cell.Microseconds(t.text(i)); !fits {
+			s.kinds |= 1 << String
 			s.strings.See(style.strings, t.text(i))
 		}
 	case Object:

@@ -71,7 +71,7 @@ func (s *source) examine(piece *Piece) (findings, error) {
 func (s *source) decide(root *shape, settled bool) {
 	s.root, s.settled = root.decideFields(s.style), settled
 	for i, t := range s.root.Children {
-		if s.file.Typed(s.root.Names[i]) && t.Token <= String {
+		if s.file.Typed(s.root.Names[i]) && t.Token.isText() {
 			t.Scalar.AsText()
 		}
 		if settled {

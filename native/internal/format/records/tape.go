@@ -12,7 +12,8 @@ import (
 // A Kind is the kind of a token.
 type Kind uint8
 
-// The kinds of token. An Object is followed by a String for each key, each followed by its value.
+// The kinds of token. Maps store their numbers.
+// An Object is followed by a String for each key, each followed by its value.
 const (
 	Null Kind = iota
 	Bare      // a number or boolean, as text
@@ -20,7 +21,14 @@ const (
 	Binary
 	Object
 	Array
+	Elapsed // a span of time, as an ISO 8601 duration such as PT129600S
 )
+
+// isNested reports whether other tokens belong to one of this kind.
+func (k Kind) isNested() bool { return k == Object || k == Array }
+
+// isText reports whether a token of this kind can stand in a text column as it is.
+func (k Kind) isText() bool { return k != Binary && !k.isNested() }
 
 // A Token is a value. A scalar is Text[Start:End]. For an Object or Array, End is the index of the
 // token after its contents.
@@ -85,7 +93,7 @@ func (t *Tape) text(i int32) []byte { return t.Text[t.Tokens[i].Start:t.Tokens[i
 
 // after returns the index of the token that follows value i and its contents.
 func (t *Tape) after(i int32) int32 {
-	if t.Tokens[i].Kind >= Object {
+	if t.Tokens[i].Kind.isNested() {
 		return int32(t.Tokens[i].End)
 	}
 	return i + 1
@@ -98,7 +106,7 @@ func (t *Tape) appendJSON(dst []byte, i int32) []byte {
 		return append(dst, "null"...)
 	case Bare:
 		return append(dst, t.text(i)...)
-	case String:
+	case String, Elapsed:
 		quoted, _ := json.Marshal(string(t.text(i)))
 		return append(dst, quoted...)
 	case Binary:

@@ -27,7 +27,7 @@ func (t *Type) doubtful() bool {
 // decide returns the type for a shape. Values of different kinds become text, with nested ones as JSON.
 func (s *shape) decide(style styles) *Type {
 	kinds := s.kinds &^ (1 << Null)
-	if s.strings.Empty() && kinds&(1<<Bare) != 0 { // The strings are all words for null.
+	if s.strings.Empty() && kinds&(1<<Bare|1<<Elapsed) != 0 { // The strings are all words for null.
 		kinds &^= 1 << String
 	}
 	t := &Type{Token: String, Scalar: s.strings.Decide(style.strings)}
@@ -44,6 +44,8 @@ func (s *shape) decide(style styles) *Type {
 		}
 	case only == Bare:
 		t.Token, t.Scalar = Bare, s.bare.Decide(style.bare)
+	case only == Elapsed:
+		t.Token, t.Scalar.Kind = Elapsed, text.KindDuration
 	case only == Array:
 		t.Token = Array
 		t.Children = []*Type{s.elements.decide(style)}

@@ -90,6 +90,8 @@ func (t *Type) converter(c Cells) converter {
 			stamp, ok := t.Locale.Time(text)
 			return int32(stamp.Seconds / cell.SecondsPerDay), ok && !stamp.HasClock
 		})
+	case KindDuration:
+		return newFixed(t, c, nil, cell.Microseconds)
 	case KindTimestamp:
 		c.Plain = c.Plain || t.Zoned || t.Nanos
 		return newFixed(t, c, quickTimestamps, t.timestamp)

@@ -24,6 +24,7 @@ const (
 	KindFloat     Kind = "float"
 	KindDate      Kind = "date"
 	KindTimestamp Kind = "timestamp"
+	KindDuration  Kind = "duration"
 	KindText      Kind = "text"
 )
 
@@ -52,6 +53,8 @@ func (t *Type) Arrow() arrow.DataType {
 		return arrow.PrimitiveTypes.Float64
 	case KindDate:
 		return arrow.FixedWidthTypes.Date32
+	case KindDuration:
+		return arrow.FixedWidthTypes.Duration_us
 	case KindTimestamp:
 		stamp := &arrow.TimestampType{Unit: arrow.Microsecond}
 		if t.Nanos {
