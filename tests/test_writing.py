@@ -282,33 +282,24 @@ def test_a_gold_table_follows_its_input(root):
     ]
 
 
-PLAIN_DIGEST_IN_0_1_0 = "f12c3ddfe6a5eb6c6875d1cb"
+def test_what_another_release_judged_is_written_again(tmp_path):
+    path = parquet(tmp_path / "a.parquet", {"day": ["pending", "2025-03-01"]})
+    output = tmp_path / "clean" / path.name
 
+    def files_read():
+        return br.lake.process_and_write_lake(
+            path, output.parent, tmp_path / "trash", rules=["day IS NOT NULL"], incremental=True
+        ).report.total_files
 
-@pytest.mark.parametrize(
-    ("rule", "digest_in_0_1_0", "still_holds"),
-    [
-        ("x > 5 OR x IS NULL", PLAIN_DIGEST_IN_0_1_0, True),
-        ("abs(x) > 5", "719a800747be7307b2e3f5d4", False),
-    ],
-)
-def test_only_outputs_that_0_1_0_could_misjudge_are_out_of_date(
-    rule, digest_in_0_1_0, still_holds, tmp_path
-):
-    path = parquet(tmp_path / "a.parquet", {"x": [-9, 0, 9]})
-    br.lake.process_and_write_lake(path, tmp_path / "c", tmp_path / "t", rules=[rule])
-    stamp = json.loads(pq.read_metadata(tmp_path / "c" / path.name).metadata[b"basaltic_red.stamp"])
-    assert (stamp["settings"] == digest_in_0_1_0) == still_holds
-
-
-@pytest.mark.parametrize(("rows", "still_holds"), [(3, True), (40_000, False)])
-def test_only_text_that_0_1_0_could_misguess_is_out_of_date(rows, still_holds, tmp_path):
-    path = text(tmp_path / "a.csv", "x\n" + "9\n" * rows)
-    br.lake.process_and_write_lake(
-        path, tmp_path / "c", tmp_path / "t", rules=["x > 5 OR x IS NULL"]
-    )
-    stamp = pq.read_metadata(tmp_path / "c" / "a.csv.parquet").metadata[b"basaltic_red.stamp"]
-    assert (json.loads(stamp)["settings"] == PLAIN_DIGEST_IN_0_1_0) == still_holds
+    assert [files_read(), files_read()] == [1, 0]
+    table = pq.read_table(output)
+    stamp = json.loads(pq.read_metadata(output).metadata[b"basaltic_red.stamp"])
+    for dropped, read_again in (None, 0), ("semantics", 1):
+        stamp.pop(dropped, None)
+        pq.write_table(
+            table.replace_schema_metadata({"basaltic_red.stamp": json.dumps(stamp)}), output
+        )
+        assert files_read() == read_again
 
 
 def test_ingest(root, monkeypatch):

@@ -9,7 +9,6 @@ import (
 	"basalticred/native/internal/filter"
 	"basalticred/native/internal/format/parquet"
 	"basalticred/native/internal/input"
-	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
 )
 
@@ -80,18 +79,16 @@ func WriteLake(
 // digest covers everything besides the input that decides the outputs. Stamps store it.
 func (w *lakeWriter) digest() string {
 	s := w.settings
-	digest := catalog.Digest(s.Rules, s.OnMissing, s.WithSource, w.Lake.Schema, w.Plan.Codec)
-	if revision := rule.Revision(s.Rules); revision > 0 {
-		return catalog.Digest(digest, revision)
-	}
-	return digest
+	return catalog.Digest(s.Rules, s.OnMissing, s.WithSource, w.Lake.Schema, w.Plan.Codec)
 }
 
 func (w *lakeWriter) write(cluster target.Cluster) (*filter.Outcome, error) {
 	if err := w.checkOutputs(); err != nil {
 		return nil, err
 	}
-	outcome := &filter.Outcome{Tally: &filter.Tally{}, Pruned: w.input.Pruned, Rules: w.settings.Rules}
+	outcome := &filter.Outcome{
+		Tally: &filter.Tally{}, Pruned: w.input.Pruned, Skipped: w.input.Skipped, Rules: w.settings.Rules,
+	}
 	var stale, current []target.File
 	for i, file := range w.input.Files {
 		if w.upToDate[i] == nil {

@@ -33,7 +33,7 @@ type Plan struct {
 
 // outputPath returns where one side of a file goes. The name never depends on other files.
 func (p *Plan) outputPath(env *format.Env, side int, file target.File) string {
-	if match, _ := registry.ByName(env, filepath.Base(file.Rel)); !match.Parquet {
+	if match, known := registry.ByName(env, filepath.Base(file.Rel)); !known || !match.Parquet {
 		return filepath.Join(p.Dirs[side], file.Rel+".parquet")
 	}
 	return filepath.Join(p.Dirs[side], file.Rel)
@@ -41,12 +41,13 @@ func (p *Plan) outputPath(env *format.Env, side int, file target.File) string {
 
 // stampFor returns what a file's outputs must say of their source, apart from what it takes reading to know.
 func (p *Plan) stampFor(env *format.Env, file target.File) stamp {
-	settings := catalog.Digest(p.Settings, catalog.ReadSettings(env, file.Path))
-	// Release 0.1.0 could keep to a spelling that it had guessed wrongly, so those outputs are out of date.
-	if match, _ := registry.ByName(env, filepath.Base(file.Rel)); match.MayGuess(file.Size) {
-		settings = catalog.Digest(settings, "checked spellings")
+	return stamp{
+		Source:    file.Path,
+		Stat:      file.Stat,
+		Hash:      p.Hashes[file.Path],
+		Semantics: semantics,
+		Settings:  catalog.Digest(p.Settings, catalog.ReadSettings(env, file.Path)),
 	}
-	return stamp{Source: file.Path, Stat: file.Stat, Hash: p.Hashes[file.Path], Settings: settings}
 }
 
 // Write writes the outputs of files, and returns what it counted.

@@ -18,12 +18,17 @@ const (
 	sideIngested = "ingested"
 )
 
+// semantics goes up with each release that may write other rows or values for the same input and settings.
+// An incremental run writes again whatever has another number. The stamps of 0.1 have none.
+const semantics = 1
+
 // A stamp is in the footer of each file that we write. It says whose the file is, and lets a rerun skip its source.
 type stamp struct {
 	Side   string `json:"side"`
 	Source string `json:"source"`
 	vfs.Stat
-	Hash string `json:"blake3,omitempty"`
+	Hash      string `json:"blake3,omitempty"`
+	Semantics int    `json:"semantics"`
 	// Settings is a digest of the rules and options.
 	Settings  string `json:"settings"`
 	CleanRows int64  `json:"clean_rows"`

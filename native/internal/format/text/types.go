@@ -11,7 +11,7 @@ import (
 
 // ReaderVersion changes whenever a file that was read without a warning might give other records or types,
 // which makes readers ignore what older versions left in a map.
-const ReaderVersion = 1
+const ReaderVersion = 2
 
 // A Kind is one of the types that text is read as.
 type Kind string
