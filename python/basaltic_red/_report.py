@@ -31,6 +31,13 @@ class Unreadable(NamedTuple):
     error: str
 
 
+class Skipped(NamedTuple):
+    """What may be data but was not listed, by its relative path, and why."""
+
+    file: str
+    reason: str
+
+
 def _table(rows: list[dict[str, Any]], /, **types: pa.DataType) -> pa.Table:
     return pa.Table.from_pylist(rows, pa.schema(types.items()))
 
@@ -48,6 +55,8 @@ class Report:
         clean_rows: The rows that meet every error rule.
         trash_rows: The rest.
         errors: ``(file, error)`` for each file that ``on_error="skip"`` went past.
+        skipped_files: ``(file, reason)`` for whatever may be data, but is not read for its name
+            or for being a link. A hidden directory stands for all that it holds.
     """
 
     def __init__(self, outcome: dict[str, Any], target: str | None) -> None:
@@ -67,6 +76,7 @@ class Report:
         self.trash_rows: int = sum(file["trash_rows"] for file in self._files)
         self.clean_rows = self.total_rows - self.trash_rows
         self.errors = [Unreadable(**error) for error in tally["errors"] or []]
+        self.skipped_files = [Skipped(**skipped) for skipped in outcome["skipped_files"] or []]
         for rule in self._rules:
             rule["ok"] = rule["failed"] / max(1, self.total_rows) <= rule["tolerance"]
 
@@ -174,6 +184,7 @@ class Report:
             "trash_rows": self.trash_rows,
             "unreadable_rows": sum(file.get("flawed_rows", 0) for file in self._files),
             "errors": [error._asdict() for error in self.errors],
+            "skipped_files": [skipped._asdict() for skipped in self.skipped_files],
             "rules": [
                 shown | {"tolerance": rule["tolerance"]}
                 for shown, rule in zip(self.rules.to_pylist(), self._rules, strict=True)

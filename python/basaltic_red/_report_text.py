@@ -72,6 +72,8 @@ def counts(report: ReportData) -> str:
         sentence += f", of which {report['unreadable_rows']:,} could not be read"
     if report["pruned_dirs"]:
         sentence += f"; {plural(report['pruned_dirs'], 'partition')} left out"
+    if report["skipped_files"]:
+        sentence += f"; {plural(len(report['skipped_files']), 'name')} passed over"
     return sentence
 
 
@@ -111,8 +113,10 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
         )
     samples = [row for rows in by_rule.values() for row in rows[:samples_per_rule]]
     errors = [[error["file"], error["error"]] for error in report["errors"]]
+    skipped = [[s["file"], s["reason"]] for s in report["skipped_files"]]
     tables = [
         (*_capped("Unreadable files", errors, 2 * most), ["file", "error"], []),
+        (*_capped("Passed over", skipped, 2 * most), ["file", "reason"], []),
         (*_capped("Broken together", together, most), ["rules", "rows"], [1]),
         (*_capped("Worst files", worst, most), ["file", "rows", "trash", "share"], [1, 2, 3]),
         (*_capped("Schema changes", changes, 2 * most), ["file", "column", "change", "type"], []),

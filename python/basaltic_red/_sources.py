@@ -18,13 +18,13 @@ class DataFile(NamedTuple):
     is_parquet: bool
 
 
-def list_files(target: str) -> list[DataFile]:
+def list_files(target: str, read_options: object) -> list[DataFile]:
     """Return the files that every other call would read."""
     return [
         DataFile(
             f["path"], f["rel"], f["stem"], {k["name"]: k["value"] for k in f["keys"]}, f["parquet"]
         )
-        for f in Call("list", target=target).result()
+        for f in Call("list", target=target, read_options=read_options).result()
     ]
 
 
@@ -36,4 +36,5 @@ def schema_of(file: DataFile, read_options: object, num_threads: object = None) 
 
 def united_schema(target: str, read_options: object) -> pa.Schema:
     """Return the schema that one table of all of a target's files has."""
-    return unite_schemas({f.path: schema_of(f, read_options) for f in list_files(target)})
+    files = list_files(target, read_options)
+    return unite_schemas({file.path: schema_of(file, read_options) for file in files})

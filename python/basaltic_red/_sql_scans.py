@@ -13,6 +13,7 @@ import pyarrow as pa
 from . import _sources
 from ._errors import BasalticError
 from ._job import Call
+from ._options import ReadOptions
 from ._sources import DataFile
 
 POSITION = "file_index"
@@ -166,5 +167,5 @@ def _naming_damage(files: Sequence[DataFile]) -> Iterator[None]:
         yield
     except duckdb.Error:
         for file in files:
-            _sources.schema_of(file, None)
+            _sources.schema_of(file, ReadOptions(format="parquet"))
         raise

@@ -36,7 +36,8 @@ class Views:
     def of(self, target: str) -> str:
         """Return the name of a target's view."""
         if target not in self._by_target:
-            query = _Union(self._scans, _sources.list_files(target)).query()
+            files = _sources.list_files(target, self._scans.options["read_options"])
+            query = _Union(self._scans, files).query()
             name = self._by_target[target] = self._scans.fresh_name()
             self._connection.execute(f"CREATE VIEW {name} AS {query}")
         return self._by_target[target]

@@ -79,7 +79,7 @@ def generate_er_graph(
 
     ``id`` or ``<table>_id`` is a table's key, and ``user_id`` links to ``user`` or ``users``.
     """
-    files = _sources.list_files(_args.path("path", path))
+    files = _sources.list_files(_args.path("path", path), read_options)
     entities = [
         _Entity(label, file.stem, _sources.schema_of(file, read_options))
         for file, label in zip(files, _identifiers(file.stem for file in files), strict=True)

@@ -54,7 +54,7 @@ func Doctor(env *format.Env, dir string, heal bool) (*Diagnosis, error) {
 		}
 		defer held.Unlock()
 	}
-	lake, err := target.List(env, dir, target.Options{Inventory: true})
+	lake, err := target.List(env.WithOptions(scopeOf(env, dir)), dir, target.Options{Inventory: true})
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +81,13 @@ func Doctor(env *format.Env, dir string, heal bool) (*Diagnosis, error) {
 		}
 	}
 	return d, err
+}
+
+// scopeOf returns the options that decide which files a lake's map covers. A map that cannot be
+// read says nothing, and is dealt with later.
+func scopeOf(env *format.Env, dir string) format.Options {
+	options, _, _ := salvageOptions(env, dir)
+	return format.Options{Format: options.Read.Format}
 }
 
 func (c *checkup) in(wanted state) []string {

@@ -85,9 +85,13 @@ type readerNotes struct {
 
 // ReadSettings returns a digest of everything besides a file's bytes that decides its rows.
 func ReadSettings(env *format.Env, path string) string {
-	match, _ := registry.ByName(env, filepath.Base(path))
+	match, known := registry.ForFile(env, filepath.Base(path))
 	registration, isRegistered := env.Registered[match.Extension]
-	return Digest(text.ReaderVersion, env.Options, isRegistered, registration)
+	version := 1 // What readers of formats with a schema leave in a map has never changed.
+	if match.Untyped || !known {
+		version = text.ReaderVersion
+	}
+	return Digest(version, env.Options, isRegistered, registration)
 }
 
 // Digest returns a short hash of values that can be written as JSON.

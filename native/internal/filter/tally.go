@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"basalticred/native/internal/rule"
+	"basalticred/native/internal/target"
 )
 
 // A Tally is what a run found in some files. Tallies of different files merge in any order.
@@ -111,6 +112,8 @@ type Outcome struct {
 	Files  int    `json:"total_files"`
 	Rows   int64  `json:"total_rows"`
 	Trash  int64  `json:"trash_rows"`
+
+	Skipped []target.Skipped `json:"skipped_files"`
 }
 
 // Add adds files to the totals.

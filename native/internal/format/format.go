@@ -25,8 +25,9 @@ const (
 type File struct {
 	*vfs.File
 	Env *Env
-	// Compression is "gz", "zst" or empty.
-	Compression string
+	// Compression is set for text formats only. Member is the place in a zip archive of the file to read.
+	Compression Compression
+	Member      int
 	// Typed reports whether the user has given a column's type. Text formats leave such a column as text, to be cast.
 	Typed func(name string) bool
 	// Recall, unless empty, is what a Guesser's Remember returned for these same bytes and options.

@@ -106,7 +106,7 @@ func (c *call) count() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcome := &filter.Outcome{Tally: &filter.Tally{}, Pruned: t.Pruned, Rules: c.Rules}
+	outcome := &filter.Outcome{Tally: &filter.Tally{}, Pruned: t.Pruned, Skipped: t.Skipped, Rules: c.Rules}
 	err = target.Step[*filter.Tally]{
 		Name: countStep, Plan: f.Known, Merge: outcome.Tally.Merge,
 		Do: func(files []target.File) (*filter.Tally, error) { return f.Count(files, c.Op == "validate") },
@@ -121,7 +121,7 @@ func (c *call) count() (any, error) {
 
 // countFile is count for one file, which has to have a known extension.
 func (c *call) countFile() (any, error) {
-	if _, known := registry.ByName(c.opener.Env, filepath.Base(*c.Target)); !known {
+	if _, known := registry.ForFile(c.opener.Env, filepath.Base(*c.Target)); !known {
 		if _, isDir, _ := c.opener.FS.Stat(*c.Target); isDir {
 			return nil, fault.New(fault.Mismatch,
 				"%s is a directory. Give one file, or count it with filter_files_parallel", *c.Target)
@@ -163,8 +163,9 @@ func (c *call) list() (any, error) {
 	}
 	var files []listed
 	for _, file := range t.Files {
-		match, _ := registry.ByName(c.opener.Env, filepath.Base(file.Path))
-		files = append(files, listed{file, match.Stem, append([]target.Key{}, file.Keys()...), match.Parquet})
+		match, known := registry.ForFile(c.opener.Env, filepath.Base(file.Path))
+		inPlace := known && match.Parquet && match.Walked()
+		files = append(files, listed{file, match.Stem, append([]target.Key{}, file.Keys()...), inPlace})
 	}
 	return files, nil
 }

@@ -57,7 +57,7 @@ func Ingest(opener *input.Opener, given, dir string, normalize bool) (files int,
 
 func planTransfers(env *format.Env, files []target.File, dir string, normalize bool) ([]transfer, error) {
 	stemOf := func(file target.File) (stem string, converted bool) {
-		match, _ := registry.ByName(env, filepath.Base(file.Rel))
+		match, _ := registry.ForFile(env, filepath.Base(file.Rel))
 		return filepath.Join(dir, filepath.Dir(file.Rel), match.Stem), normalize && match.Untyped
 	}
 	sharing := map[string]int{}
@@ -162,7 +162,7 @@ func publishConverted(env *format.Env, t *input.Table, file *parquetFile, rows i
 	if err := file.start(); err != nil {
 		return err
 	}
-	s := stamp{Side: sideIngested, Source: t.Path, Stat: t.File.Stat, CleanRows: rows}
+	s := stamp{Side: sideIngested, Source: t.Path, Stat: t.File.Stat, Semantics: semantics, CleanRows: rows}
 	if err := file.seal(s.String()); err != nil {
 		return err
 	}

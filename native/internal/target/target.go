@@ -2,6 +2,8 @@
 package target
 
 import (
+	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,6 +33,8 @@ type Target struct {
 	Files []File
 	// Pruned counts the topmost directories that were skipped.
 	Pruned int
+	// Skipped lists what may be data and is not among Files, in byte order.
+	Skipped []Skipped
 }
 
 // Options narrow a listing.
@@ -41,7 +45,7 @@ type Options struct {
 	Reject func(keys []Key) bool
 	// Exclude lists resolved directories to leave out.
 	Exclude []string
-	// Inventory is for maps: the target must be a directory, and may be empty or a Delta or Iceberg table.
+	// Inventory is for maps: the target must be a directory, and may be empty or a table of another program.
 	Inventory bool
 	// Quiet drops the warnings.
 	Quiet bool
@@ -50,7 +54,7 @@ type Options struct {
 // List finds the files of a target.
 func List(env *format.Env, given string, options Options) (*Target, error) {
 	filter, err := parseFilter(options.PartitionFilter)
-	if err != nil {
+	if err = cmp.Or(err, registry.CheckFormat(env)); err != nil {
 		return nil, err
 	}
 	if given == "" {
@@ -79,23 +83,21 @@ func List(env *format.Env, given string, options Options) (*Target, error) {
 }
 
 func (w *walker) conclude() error {
+	slices.SortFunc(w.Skipped, func(a, b Skipped) int { return strings.Compare(a.Rel, b.Rel) })
+	w.Skipped = slices.Compact(w.Skipped)
 	empty := len(w.Files) == 0
 	if empty && w.Pruned == 0 && !w.filteredOut && !w.Inventory {
-		message := w.Given + " has no data files. The known extensions are " + strings.Join(registry.Extensions(), ", ")
-		if len(w.leftOut) > 0 {
-			message += ". Links and names that start with . or _ are passed over, such as " + slices.Min(w.leftOut)
-		}
-		return fault.Errno(syscall.ENOENT, w.Given, "%s", message)
+		return w.noDataFiles()
 	}
-	notes := &w.env.Notes
 	if w.Quiet {
 		return nil
 	}
-	if len(w.leftOut) > 0 {
-		notes.Add(
-			"links, names that start with . or _, and formats that are not supported are passed over. That leaves out",
-			w.leftOut...)
+
+	notes := &w.env.Notes
+	for _, skipped := range w.Skipped {
+		notes.Add(skipped.Reason.warning(), skipped.Rel)
 	}
+	w.warnOfTables()
 	if len(w.filter) > 0 && !w.IsDir {
 		notes.Add("partition_filter has no effect on a file or a glob, only on a directory")
 	}
@@ -104,6 +106,16 @@ func (w *walker) conclude() error {
 			w.Given)
 	}
 	return nil
+}
+
+func (w *walker) noDataFiles() error {
+	message := w.Given + " has no data files. The known extensions are " + strings.Join(registry.Extensions(), ", ")
+	for _, skipped := range w.Skipped {
+		if advice := skipped.Reason.advice(); !strings.Contains(message, advice) {
+			message += fmt.Sprintf(". %s is passed over, as it %s. %s", skipped.Rel, skipped.Reason, advice)
+		}
+	}
+	return fault.Errno(syscall.ENOENT, w.Given, "%s", message)
 }
 
 // Size returns the bytes of the files.

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"basalticred/native/internal/format"
-	"basalticred/native/internal/format/registry"
 	"basalticred/native/internal/vfs"
 )
 
@@ -22,9 +21,11 @@ type walker struct {
 
 	mu sync.Mutex // guards what follows
 	*Target
-	found       [][]File // each in order
+	found [][]File // each in order
+	// unknown holds the files that are skipped for their names, and are not empty.
+	unknown     []File
+	tables      []table // that a glob reaches into
 	next        []branch
-	leftOut     []string
 	filteredOut bool
 }
 
@@ -36,23 +37,8 @@ type branch struct {
 	hidden string
 }
 
-// wellKnown are the hidden names that are passed over without a word.
-var wellKnown = []string{
-	"_gold_metadata.json", "_temporary", "_delta_log", "_spark_metadata", "_symlink_format_manifest",
-	"__MACOSX", "__pycache__",
-	".git", ".hg", ".svn", ".venv", ".ipynb_checkpoints", ".idea", ".vscode", ".Trash", ".snapshot", ".dvc", ".cache",
-}
-
-// unsupported are the extensions of data that a user may expect to be read.
-var unsupported = []string{".xls", ".xlsb", ".xlsm", ".ods", ".gz", ".zst", ".bz2", ".xz", ".zip", ".lz4", ".snappy"}
-
-func isHidden(name string, isDir bool) bool {
-	_, isKey := parseKey(name)
-	return name[0] == '.' || name[0] == '_' && !(isDir && isKey)
-}
-
 func (w *walker) walk(positions []int) error {
-	if err := w.refuseEnclosingTable(); err != nil {
+	if err := w.checkEnclosingTable(); err != nil {
 		return err
 	}
 	for level := []branch{{positions: positions}}; len(level) > 0; level, w.next = w.next, nil {
@@ -61,9 +47,16 @@ func (w *walker) walk(positions []int) error {
 			return err
 		}
 	}
-	// The runs are in order unless a directory has both files and branches, so the last sort has little to do.
-	slices.SortFunc(w.found, func(a, b []File) int { return byPath(a[0], b[0]) })
-	w.Files = slices.Concat(w.found...)
+
+	// A glob that matches nothing else is meant for the files without a known name.
+	if w.pattern != nil && len(w.found) == 0 {
+		w.Files = w.unknown
+		w.Skipped = slices.DeleteFunc(w.Skipped, func(s Skipped) bool { return s.Reason.byName() })
+	} else {
+		// The runs are in order unless a directory has both files and branches, so the last sort has little to do.
+		slices.SortFunc(w.found, func(a, b []File) int { return byPath(a[0], b[0]) })
+		w.Files = slices.Concat(w.found...)
+	}
 	slices.SortFunc(w.Files, byPath)
 	return nil
 }
@@ -97,12 +90,12 @@ func (w *walker) visit(b branch) error {
 		return nil
 	}
 	if err == nil && b.hidden == "" {
-		err = w.refuseTable(path, entries)
+		err = w.checkTable(path, entries)
 	}
 	if err != nil {
 		return err
 	}
-	names := w.classify(b, entries)
+	names, reasons := w.classify(b, entries)
 	if !wantsFiles {
 		w.locked(func() { w.filteredOut = w.filteredOut || len(names) > 0 })
 		return nil
@@ -110,28 +103,30 @@ func (w *walker) visit(b branch) error {
 	slices.Sort(names)
 	const perTask = 2048
 	return w.env.Each((len(names)+perTask-1)/perTask, func(i int) error {
-		return w.add(dir, b, names[i*perTask:min((i+1)*perTask, len(names))])
+		return w.add(dir, b, names[i*perTask:min((i+1)*perTask, len(names))], reasons)
 	})
 }
 
-// classify queues a directory's branches, notes what is left out, and returns the names of its data files.
-func (w *walker) classify(b branch, entries []fs.DirEntry) (names []string) {
+// classify queues a directory's branches, and notes what is hidden or a link. It returns the names
+// of the other files that may be data, and the reason for each of those that is to be skipped.
+func (w *walker) classify(b branch, entries []fs.DirEntry) (names []string, reasons map[string]Reason) {
+	reasons = map[string]Reason{}
 	for _, entry := range entries {
 		name, isDir := entry.Name(), entry.IsDir()
-		hidden, below := isHidden(name, isDir), branch{hidden: b.hidden}
+		below, explicit := branch{hidden: b.hidden}, false
 		if w.pattern != nil {
-			var explicit bool
 			below.positions, explicit = w.step(b.positions, name)
 			complete := slices.Contains(below.positions, len(w.pattern))
 			goesOn := slices.ContainsFunc(below.positions, func(at int) bool { return at < len(w.pattern) })
-			hidden = hidden && !explicit
 			if isDir && !goesOn || entry.Type().IsRegular() && !complete || len(below.positions) == 0 {
 				continue
 			}
 		}
-		if hidden && (slices.Contains(wellKnown, name) || strings.HasPrefix(name, "._")) {
+		if !explicit && isLitter(name) {
 			continue
 		}
+
+		hidden := !explicit && isHidden(name, isDir)
 		if isDir {
 			below.rel = b.rel + name + "/"
 			if hidden && b.hidden == "" {
@@ -142,24 +137,20 @@ func (w *walker) classify(b branch, entries []fs.DirEntry) (names []string) {
 			}
 			continue
 		}
-		_, isData := registry.ByName(w.env, name)
-		visible := !hidden && b.hidden == ""
-		switch {
-		case isData && visible && entry.Type().IsRegular():
+
+		switch read, reason := w.screen(entry, hidden || b.hidden != ""); {
+		case read:
 			names = append(names, name)
-		case isData || visible && mayLeadToData(entry):
-			w.locked(func() { w.leftOut = append(w.leftOut, cmp.Or(b.hidden, b.rel+name)) })
+		case reason.byName():
+			names, reasons[name] = append(names, name), reason
+		case reason != "":
+			w.locked(func() { w.Skipped = append(w.Skipped, Skipped{cmp.Or(b.hidden, b.rel+name), reason}) })
 		}
 	}
-	return names
+	return names, reasons
 }
 
-func mayLeadToData(entry fs.DirEntry) bool {
-	extension := strings.ToLower(filepath.Ext(entry.Name()))
-	return entry.Type()&fs.ModeSymlink != 0 || slices.Contains(unsupported, extension)
-}
-
-func (w *walker) add(dir *vfs.Dir, b branch, names []string) error {
+func (w *walker) add(dir *vfs.Dir, b branch, names []string, reasons map[string]Reason) error {
 	files := make([]File, 0, len(names))
 	root := strings.TrimSuffix(w.Root, "/") + "/"
 	for _, name := range names {
@@ -171,7 +162,15 @@ func (w *walker) add(dir *vfs.Dir, b branch, names []string) error {
 			return err
 		}
 		path := root + b.rel + name
-		files = append(files, File{Path: path, Rel: path[len(root):], Stat: stat})
+		file := File{Path: path, Rel: path[len(root):], Stat: stat}
+		if reason, skipped := reasons[name]; !skipped {
+			files = append(files, file)
+		} else if stat.Size > 0 {
+			w.locked(func() {
+				w.unknown = append(w.unknown, file)
+				w.Skipped = append(w.Skipped, Skipped{file.Rel, reason})
+			})
+		}
 	}
 	if len(files) > 0 {
 		w.locked(func() { w.found = append(w.found, files) })

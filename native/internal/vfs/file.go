@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"bytes"
 	"io"
 	"syscall"
 
@@ -16,7 +17,19 @@ type File struct {
 	Stat // when it was opened
 	fs   *FS
 	fd   int
+	// unpacked, unless nil, is read in place of the file's own bytes.
+	unpacked *bytes.Reader
 }
+
+// Unpacked returns a file that has other content, such as a member of this one. Closing either closes both.
+func (f *File) Unpacked(content []byte) *File {
+	member := *f
+	member.Size, member.unpacked = int64(len(content)), bytes.NewReader(content)
+	return &member
+}
+
+// IsUnpacked reports whether the file's content is not what its path holds.
+func (f *File) IsUnpacked() bool { return f.unpacked != nil }
 
 // Open opens a regular file.
 func (f *FS) Open(path string) (*File, error) {
@@ -44,6 +57,9 @@ func (f *FS) Open(path string) (*File, error) {
 
 // ReadAt implements io.ReaderAt.
 func (f *File) ReadAt(dst []byte, offset int64) (int, error) {
+	if f.unpacked != nil {
+		return f.unpacked.ReadAt(dst, offset)
+	}
 	for done := 0; done < len(dst); {
 		var n int
 		err := f.fs.do("read", f.Path, func() (err error) {

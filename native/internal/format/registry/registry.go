@@ -2,9 +2,8 @@
 package registry
 
 import (
-	"encoding/json"
 	"maps"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 
@@ -17,9 +16,7 @@ import (
 	jsonformat "basalticred/native/internal/format/json"
 	"basalticred/native/internal/format/msgpack"
 	"basalticred/native/internal/format/parquet"
-	"basalticred/native/internal/format/text"
 	"basalticred/native/internal/format/xlsx"
-	"basalticred/native/internal/vfs"
 )
 
 // A Handler reads one format.
@@ -30,6 +27,8 @@ type Handler struct {
 	// Untyped formats have their types worked out, and are the ones that ingest converts.
 	Untyped bool
 	Parquet bool
+	// hosted formats are read by Python, which needs a path.
+	hosted bool
 }
 
 func delimited(usual format.Registration, fixed bool) Handler {
@@ -45,7 +44,10 @@ func usually(delimiter string) Handler {
 }
 
 func inPython(reader string) Handler {
-	return Handler{open: func(file format.File) (format.Source, error) { return hosted.OpenFile(file, reader) }}
+	return Handler{
+		hosted: true,
+		open:   func(file format.File) (format.Source, error) { return hosted.OpenFile(file, reader) },
+	}
 }
 
 var (
@@ -73,90 +75,75 @@ type Match struct {
 	Handler
 	// Stem is the name without its extensions, and Extension is the format's, in lower case.
 	Stem, Extension string
-	compression     string
+	compression     format.Compression
 }
 
-// MayGuess reports whether a file of that size can have rows beyond those that its types are first guessed from.
-func (m Match) MayGuess(size int64) bool {
-	return m.Untyped && (!m.Text || m.compression != "" || size >= text.SampleSize/3) // UTF-8 can triple it.
+// Walked reports whether a walk of a directory takes such a file. The other compressions are
+// mostly for archives of old deliveries, so they are read only on request.
+func (m Match) Walked() bool {
+	return m.compression == "" || m.compression == format.Gzip || m.compression == format.Zstd
 }
+
+var compressions = []format.Compression{format.Gzip, format.Zstd, format.Bzip2, format.XZ, format.Zip}
 
 // ByName looks a file up by its extension, in any letter case.
 func ByName(env *format.Env, name string) (m Match, ok bool) {
 	cut := func() string {
-		extension := filepath.Ext(m.Stem)
+		extension := path.Ext(m.Stem)
 		m.Stem = strings.TrimSuffix(m.Stem, extension)
 		return strings.ToLower(strings.TrimPrefix(extension, "."))
 	}
 	m.Stem = name
-	extension := cut()
-	if _, own := env.Registered[extension]; !own && (extension == "gz" || extension == "zst") {
-		m.compression, extension = extension, cut()
+	m.Extension = cut()
+	if _, own := env.Registered[m.Extension]; !own && slices.Contains(compressions, format.Compression(m.Extension)) {
+		m.compression = format.Compression(m.Extension)
+		m.Extension = cut()
 	}
-	m.Extension = extension
+	m.Handler, ok = byExtension(env, m.Extension)
+	return m, ok && (m.compression == "" || m.Text)
+}
+
+func byExtension(env *format.Env, extension string) (Handler, bool) {
 	added, ok := env.Registered[extension]
 	switch {
 	case !ok:
-		m.Handler, ok = builtIn[extension]
+		handler, ok := builtIn[extension]
+		return handler, ok
 	case added.Delimiter != "":
-		m.Handler = delimited(added, true)
-	default:
-		m.Handler = inPython(extension)
+		return delimited(added, true), true
 	}
-	return m, ok && (m.compression == "" || m.Text)
+	return inPython(extension), true
+}
+
+// ForFile is ByName, unless the options give every file one format.
+func ForFile(env *format.Env, name string) (Match, bool) {
+	m, ok := ByName(env, name)
+	if env.Options.Format != "" {
+		var forced Match
+		forced, ok = ByName(env, "."+env.Options.Format)
+		m.Handler, m.Extension = forced.Handler, forced.Extension
+	}
+	return m, ok
+}
+
+// CheckFormat fails if the options name a format that has no reader.
+func CheckFormat(env *format.Env) error {
+	if _, ok := ForFile(env, ""); ok || env.Options.Format == "" {
+		return nil
+	}
+	return fault.New(fault.Value, "there is no format %q. %s", env.Options.Format, knownExtensions())
 }
 
 // Unsupported is the error for a file of no known format.
 func Unsupported(path string) error {
 	return &fault.Error{
-		Kind: fault.Value,
-		Path: path,
-		Message: path + ": unsupported format. The known extensions are " +
-			strings.Join(Extensions(), ", ") + ", and br.formats.register_delimited or register_reader adds more",
+		Kind:    fault.Value,
+		Path:    path,
+		Message: path + ": unsupported format. ReadOptions(format=...) says which it has. " + knownExtensions(),
 	}
 }
 
-// An Opened file is a Source, and what else is known of it.
-type Opened struct {
-	format.Source
-	Handler
-	// File tells its size and whether it has changed. The Source closes it.
-	File format.File
-}
-
-// Open opens a file. typed and recall are as in format.File, except that recall is given the file's Stat.
-func Open(
-	env *format.Env,
-	path string,
-	typed func(string) bool,
-	recall func(vfs.Stat) json.RawMessage,
-) (*Opened, error) {
-	raw, err := env.FS.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	opened := &Opened{File: format.File{File: raw, Env: env, Typed: typed}}
-	if recall != nil {
-		opened.File.Recall = recall(raw.Stat)
-	}
-	err = fault.Guard(func() (err error) {
-		m, ok := ByName(env, filepath.Base(path))
-		if !ok {
-			m, ok = sniff(opened.File)
-			if !ok {
-				return Unsupported(path)
-			}
-		} else if m.Text { // The bytes know better than the name: browsers unpack downloads without renaming them.
-			m.compression = compressionOf(raw.MustRead(make([]byte, min(raw.Size, 4)), 0))
-		}
-		opened.Handler = m.Handler
-		opened.File.Compression = m.compression
-		opened.Source, err = m.open(opened.File)
-		return err
-	})
-	if err != nil {
-		raw.Close()
-		return nil, fault.InFile(path, err)
-	}
-	return opened, nil
+func knownExtensions() string {
+	return "The known extensions are " + strings.Join(Extensions(), ", ") +
+		", and br.formats.register_delimited or register_reader adds more"
 }

@@ -3,6 +3,7 @@ package registry
 import (
 	"bytes"
 
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/avro"
 	"basalticred/native/internal/format/ipc"
@@ -11,46 +12,49 @@ import (
 )
 
 // extensionOf knows the formats that start with fixed bytes, which a line of text could start with too.
-var extensionOf = map[string]string{"PAR1": "parquet", avro.Magic: "avro", "PK\x03\x04": "xlsx", "ORC": "orc"}
+var extensionOf = map[string]string{"PAR1": "parquet", avro.Magic: "avro", "ORC": "orc"}
+
+// sniffBytes is how much of a file is looked at.
+const sniffBytes = 8 << 10
 
 // sniff goes by a file's first bytes.
-func sniff(file format.File) (m Match, ok bool) {
-	head := file.MustRead(make([]byte, min(file.Size, 4096)), 0)
+func sniff(file format.File) (Handler, error) {
+	head := file.MustRead(make([]byte, min(file.Size, sniffBytes)), 0)
 	for magic, extension := range extensionOf {
 		if bytes.HasPrefix(head, []byte(magic)) && !isText(head) {
-			return Match{Handler: builtIn[extension]}, true
+			return builtIn[extension], nil
 		}
 	}
 	switch {
 	case ipc.Sniff(string(head)):
-		return Match{Handler: ipcHandler}, true
+		return ipcHandler, nil
 	case msgpack.Sniff(head):
-		return Match{Handler: builtIn["msgpack"]}, true
+		return builtIn["msgpack"], nil
 	}
-	file.Compression = compressionOf(head)
+	return sniffText(file)
+}
+
+// sniffText tells JSON from delimited text, by the first characters after any decompression.
+func sniffText(file format.File) (Handler, error) {
+	var head []byte
 	stream, err := text.OpenText(file, "")
 	if err == nil {
-		head, err = stream.Head(len(head) + 4096)
+		head, err = stream.Head(sniffBytes)
 	}
 	head = bytes.TrimSpace(bytes.TrimPrefix(head, []byte(text.BOM)))
-	m = Match{Handler: builtIn["csv"], compression: file.Compression}
-	if len(head) > 0 && (head[0] == '{' || head[0] == '[') {
-		m.Handler = jsonHandler
-		return m, err == nil
-	}
-	return m, err == nil && isText(head) && (bytes.ContainsAny(head, ",;\t|") || file.Env.Options.Delimiter != "")
-}
-
-func isText(head []byte) bool {
-	return !bytes.ContainsFunc(head, func(c rune) bool { return c < '\t' || c > '\r' && c < 0x1a })
-}
-
-func compressionOf(head []byte) string {
 	switch {
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		return "gz"
-	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
-		return "zst"
+	case err != nil && (fault.From(err).Errno != 0 || fault.Is(err, fault.Memory)):
+		return Handler{}, err
+	case err != nil || len(head) == 0:
+	case head[0] == '{' || head[0] == '[':
+		return jsonHandler, nil
+	case isText(head) && (bytes.ContainsAny(head, ",;\t|\x01") || file.Env.Options.Delimiter != ""):
+		return builtIn["csv"], nil
 	}
-	return ""
+	return Handler{}, Unsupported(file.Path)
+}
+
+// isText allows the control characters that end lines and pages, and those that Hive separates values with.
+func isText(head []byte) bool {
+	return !bytes.ContainsFunc(head, func(c rune) bool { return c == 0 || c > 3 && c < '\t' || c > '\r' && c < 0x1a })
 }
