@@ -1,5 +1,6 @@
 """A target's files and their schemas, for SQL, the data dictionary and the graph."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -16,16 +17,31 @@ class DataFile(NamedTuple):
     stem: str
     keys: dict[str, str | None]
     is_parquet: bool
+    size: int
+    mtime_ns: int
 
 
 def list_files(target: str, read_options: object) -> list[DataFile]:
     """Return the files that every other call would read."""
+    listed = Call("list", target=target, read_options=read_options).result()
     return [
         DataFile(
-            f["path"], f["rel"], f["stem"], {k["name"]: k["value"] for k in f["keys"]}, f["parquet"]
+            f["path"],
+            f["rel"],
+            f["stem"],
+            {key["name"]: key["value"] for key in f["keys"]},
+            f["parquet"],
+            f["size"],
+            f["mtime_ns"],
         )
-        for f in Call("list", target=target, read_options=read_options).result()
+        for f in listed
     ]
+
+
+def check_unchanged(files: Iterable[DataFile]) -> None:
+    """Raise an OSError if a file is no longer the version that was listed."""
+    versions = [{"path": f.path, "size": f.size, "mtime_ns": f.mtime_ns} for f in files]
+    Call("unchanged", files=versions).result()
 
 
 def schema_of(file: DataFile, read_options: object, num_threads: object = None) -> pa.Schema:

@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from . import _args, _settings
+from . import _args, _settings, _sources
 from ._errors import BudgetError, DeniedError, EngineError
 from ._options import encode_options
 from ._sql_scans import Scans
@@ -75,6 +75,7 @@ class Session:
             batch = self._interruptibly(lambda: next(self._reader, None))
         if batch is None:
             self._connection.close()
+            _sources.check_unchanged(self._views.files)
         return batch
 
     def _interruptibly(self, step: Callable[[], Any]) -> Any:

@@ -32,11 +32,14 @@ class Views:
     def __init__(self, connection: duckdb.DuckDBPyConnection, scans: Scans) -> None:
         self._connection, self._scans = connection, scans
         self._by_target: dict[str, str] = {}
+        self.files: list[DataFile] = []
+        """Of all views."""
 
     def of(self, target: str) -> str:
         """Return the name of a target's view."""
         if target not in self._by_target:
             files = _sources.list_files(target, self._scans.options["read_options"])
+            self.files += files
             query = _Union(self._scans, files).query()
             name = self._by_target[target] = self._scans.fresh_name()
             self._connection.execute(f"CREATE VIEW {name} AS {query}")

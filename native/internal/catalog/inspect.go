@@ -69,7 +69,6 @@ func inspectSteadily(opener *input.Opener, options Options, file target.File) (F
 		return Findings{Unreadable: map[string]*fault.Error{file.Rel: fault.From(err)}}, nil
 	}
 	for range inspections {
-		file.AwaitTick()
 		entry := &Entry{Rel: file.Rel, Size: file.Size, MtimeMs: file.MtimeMs()}
 		err := opener.With(file.Path, func(t *input.Table) error { return entry.fill(opener.Env, options, t) })
 		now, _, statErr := opener.FS.Stat(file.Path)

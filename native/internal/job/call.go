@@ -12,6 +12,7 @@ import (
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/publish"
 	"basalticred/native/internal/rule"
+	"basalticred/native/internal/target"
 	"basalticred/native/internal/vfs"
 )
 
@@ -43,6 +44,7 @@ type request struct {
 	Map       catalog.Options `json:"map"`
 	Lake      publish.Lake    `json:"lake"`
 	Parts     publish.Parts   `json:"parts"`
+	Files     []target.File   `json:"files"`
 	Output    string          `json:"output"`
 	Text      string          `json:"text"`
 	Row       int64           `json:"row"`

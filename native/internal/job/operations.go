@@ -25,6 +25,7 @@ var operations = map[string]func(*call) (any, error){
 	"validate":   (*call).count,
 	"read":       (*call).read,
 	"list":       (*call).list,
+	"unchanged":  (*call).unchanged,
 	"schema":     (*call).schema,
 	"confine":    func(c *call) (any, error) { return nil, c.opener.FS.Confine(*c.Target) },
 	"create_map": func(c *call) (any, error) {
@@ -168,4 +169,15 @@ func (c *call) list() (any, error) {
 		files = append(files, listed{file, match.Stem, append([]target.Key{}, file.Keys()...), inPlace})
 	}
 	return files, nil
+}
+
+// unchanged fails if a file that was listed has another version by now. DuckDB would not notice.
+func (c *call) unchanged() (any, error) {
+	return nil, c.opener.Each(len(c.Files), func(i int) error {
+		now, _, err := c.opener.FS.Stat(c.Files[i].Path)
+		if err == nil && now != c.Files[i].Stat {
+			return fault.InFile(c.Files[i].Path, vfs.ErrChanged)
+		}
+		return nil // A file that has gone was read whole before that, or the query has failed.
+	})
 }

@@ -43,7 +43,6 @@ func Ingest(opener *input.Opener, given, dir string, normalize bool) (files int,
 	opener.BytesTotal.Add(target.Size(source.Files))
 	err = held.release(opener.Each(len(transfers), func(i int) error {
 		file := source.Files[i]
-		file.AwaitTick()
 		if transfers[i].former == "" {
 			return copyFile(opener.Env, file.Path, transfers[i].path)
 		}

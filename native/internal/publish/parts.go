@@ -67,7 +67,6 @@ func (c *cutter) cut() error {
 			w.discard()
 		}
 	}()
-	c.table.File.AwaitTick()
 	err := c.table.Read(format.Request{}, format.All(c.table.Schema().NumFields()), c.take)
 	if err == nil && len(c.drafts) < len(c.writers) {
 		err = c.finishPart()

@@ -55,7 +55,6 @@ func (p *Plan) Write(f *filter.Filter, files []target.File) (*filter.Tally, erro
 	// While some files wait for the disk, as many others are encoded.
 	turns := make(chan struct{}, f.Workers)
 	return f.EachFile(2*f.Workers, files, func(file target.File, t *input.Table) (tally *filter.Tally, err error) {
-		t.File.AwaitTick()
 		err = f.Attempt(t, file, filter.AllColumns, func(pass *filter.Pass) (err error) {
 			tally, err = p.writeFile(pass, turns)
 			return err

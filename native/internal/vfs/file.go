@@ -12,6 +12,8 @@ import (
 
 // A File is open for reading at any offset, by any number of goroutines. It is
 // never mapped, as a mapped file that shrinks ends the process.
+//
+// INVARIANT: every read gives bytes of the version that was opened, or fails.
 type File struct {
 	Path string
 	Stat // when it was opened
@@ -52,6 +54,7 @@ func (f *FS) Open(path string) (*File, error) {
 		return nil, err
 	}
 	file.Stat = statOf(&raw)
+	file.AwaitTick()
 	return file, nil
 }
 
@@ -60,6 +63,23 @@ func (f *File) ReadAt(dst []byte, offset int64) (int, error) {
 	if f.unpacked != nil {
 		return f.unpacked.ReadAt(dst, offset)
 	}
+	n, readErr := f.read(dst, offset)
+
+	// A write sets the time before it changes a byte, so looking afterwards misses none.
+	var raw unix.Stat_t
+	if err := f.fs.do("stat", f.Path, func() error { return unix.Fstat(f.fd, &raw) }); err != nil {
+		return 0, err
+	}
+	if statOf(&raw) != f.Stat {
+		return 0, ErrChanged
+	}
+	return n, readErr
+}
+
+// ErrChanged says that a file is no longer the version that was opened.
+var ErrChanged = fault.New(fault.IO, "it changed while it was being read. Try again once it is complete")
+
+func (f *File) read(dst []byte, offset int64) (int, error) {
 	for done := 0; done < len(dst); {
 		var n int
 		err := f.fs.do("read", f.Path, func() (err error) {
