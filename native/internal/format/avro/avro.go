@@ -135,8 +135,7 @@ func (s *source) read(blocks []block, request format.Request, yield func(*format
 		if err != nil {
 			return blockError(b, err)
 		}
-		// Values such as null take no bytes, so their number needs a bound of its own.
-		d := &decoder{data: data, allowance: 8*int64(len(data)) + 1<<20}
+		d := newDecoder(data)
 		for range b.rows {
 			before := len(d.data)
 			if err := fault.Guard(func() error { return d.row(s.columns, fields) }); err != nil {

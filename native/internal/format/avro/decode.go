@@ -7,6 +7,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"basalticred/native/internal/fault"
 )
 
 // A datum is an Avro type: what it is in Arrow, and how to append one value to a builder of that.
@@ -26,6 +28,13 @@ type decoder struct {
 	allowance int64 // of further rows, elements and fields
 }
 
+// Values such as null take no bytes, so their number needs a bound of its own.
+const valuesPerByte, freeValues = 64, 1 << 22
+
+func newDecoder(block []byte) *decoder {
+	return &decoder{data: block, allowance: valuesPerByte*int64(len(block)) + freeValues}
+}
+
 func check(ok bool, problem string) {
 	if !ok {
 		panic(errors.New(problem))
@@ -34,7 +43,10 @@ func check(ok bool, problem string) {
 
 func (d *decoder) spend(n int) {
 	d.allowance -= int64(n)
-	check(d.allowance >= 0, "it declares more values than it can hold")
+	if d.allowance < 0 {
+		panic(fault.New(fault.IO, "a block declares more than %d values for each of its bytes, which is the limit. "+
+			"If they are all there, write it again in smaller blocks", valuesPerByte))
+	}
 }
 
 func (d *decoder) row(columns []datum, builders []array.Builder) error {

@@ -38,6 +38,8 @@ var timeUnits = map[string]arrow.TimeUnit{
 	"nanos":  arrow.Nanosecond,
 }
 
+var primitives = []string{"null", "boolean", "int", "long", "float", "double", "bytes", "string"}
+
 // primitive ignores a logical type that it does not know, as the specification asks.
 func primitive(o object) datum {
 	name := member[string](o, "type")
@@ -86,7 +88,6 @@ func scalar[T any](kind arrow.DataType, read func(*decoder) T) datum {
 }
 
 func signedBigEndian(raw []byte, precision int32) *big.Int {
-	check(len(raw) <= 64, "a decimal is too long")
 	n := new(big.Int).SetBytes(raw)
 	if len(raw) > 0 && raw[0] >= 0x80 {
 		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))

@@ -29,7 +29,8 @@ type parser struct {
 
 func parseSchema(source string) (*arrow.Schema, []datum, error) {
 	var root any
-	if err := json.Unmarshal([]byte(source), &root); err != nil {
+	// Only a default can be NaN, and a reader that takes the file's own schema has no use for defaults.
+	if err := json.Unmarshal(format.StrictJSON(source), &root); err != nil {
 		return nil, nil, fault.Damaged("its schema is not JSON (%v)", err)
 	}
 	p := &parser{named: map[string]object{}}
@@ -121,20 +122,30 @@ func (p *parser) complex(o object, namespace string) datum {
 		p.define(o, namespace)
 		symbols := member[[]any](o, "symbols")
 		return scalar(arrow.BinaryTypes.String, func(d *decoder) string {
-			return symbols[d.choice(len(symbols))].(string)
+			symbol, isText := symbols[d.choice(len(symbols))].(string)
+			check(isText, "the symbol of an enum is not text")
+			return symbol
 		})
 	case "fixed":
 		p.define(o, namespace)
-		size := int64(member[float64](o, "size"))
-		check(size > 0 && size < format.MaxRecordBytes, "a fixed type has no valid size")
-		return binaryOrDecimal(o, &arrow.FixedSizeBinaryType{ByteWidth: int(size)}, func(d *decoder) []byte {
-			return d.take(size)
-		})
+		return fixed(o)
 	}
-	if o["logicalType"] == nil {
+	if !slices.Contains(primitives, member[string](o, "type")) {
 		return p.parse(o["type"], namespace)
 	}
 	return primitive(o)
+}
+
+func fixed(o object) datum {
+	size, ok := o["size"].(float64)
+	if !ok || size < 0 || size >= format.MaxRecordBytes {
+		panic(fault.Damaged("its schema has a fixed type without a valid size"))
+	}
+	var kind arrow.DataType = &arrow.FixedSizeBinaryType{ByteWidth: int(size)}
+	if int(size) == 0 { // arrow-go has no such fixed size.
+		kind = arrow.BinaryTypes.Binary
+	}
+	return binaryOrDecimal(o, kind, func(d *decoder) []byte { return d.take(int64(size)) })
 }
 
 // union gives null and one other type as that type, and any more as an Arrow union.
@@ -145,11 +156,17 @@ func (p *parser) union(nodes []any, namespace string) datum {
 	}
 	isNull := func(t datum) bool { return t.kind.ID() == arrow.NULL }
 	others = slices.DeleteFunc(slices.Clone(branches), isNull)
-	check(len(branches) > 0 && len(branches) <= int(arrow.MaxUnionTypeCode), "a union has no members, or too many")
+	if len(branches) > int(arrow.MaxUnionTypeCode) {
+		panic(fault.New(fault.IO, "a union has more members than the limit of %d", arrow.MaxUnionTypeCode))
+	}
 	if len(others) <= 1 {
+		var kind arrow.DataType = arrow.Null
+		if len(others) == 1 {
+			kind = others[0].kind
+		}
 		return datum{
-			kind:     append(others, branches[0])[0].kind,
-			nullable: len(others) < len(branches),
+			kind:     kind,
+			nullable: len(others) < len(branches) || len(others) == 0,
 			read: func(d *decoder, b array.Builder) {
 				branches[d.choice(len(branches))].read(d, b)
 			},
