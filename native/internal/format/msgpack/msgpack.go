@@ -3,9 +3,7 @@ package msgpack
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
-	"time"
 	"unicode/utf8"
 
 	"github.com/tinylib/msgp/msgp"
@@ -75,9 +73,12 @@ func (r *reader) count(block *text.Block) error {
 	}
 	n, _ := wholeValues(block.Data)
 	r.expected -= n
-	if r.expected < 0 || block.Last && r.expected > 0 {
-		return fault.Damaged("at offset %d, its array does not have the number of records that it declares",
-			block.Offset+int64(len(block.Data)))
+	switch end := block.Offset + int64(len(block.Data)); {
+	case r.expected < 0:
+		return fault.New(fault.IO, "before offset %d, more follows the records that its array declares. "+
+			"The file must hold a run of maps, or one array of them", end)
+	case block.Last && r.expected > 0:
+		return fault.Damaged("at offset %d, its array does not have the number of records that it declares", end)
 	}
 	return nil
 }
@@ -90,15 +91,34 @@ func parse(tape *records.Tape, block *text.Block) error {
 		offset := block.Offset + int64(len(block.Data)-len(rest))
 		tape.Rows = append(tape.Rows, int32(len(tape.Tokens)))
 		tape.Offsets = append(tape.Offsets, offset)
-		err := errors.New("it is not a map")
-		if msgp.NextType(rest) == msgp.MapType {
-			rest, err = value(tape, rest, 0)
-		}
-		if err != nil {
-			return fault.Damaged("the record at offset %d cannot be read: %v", offset, err)
+		var err error
+		if rest, err = record(tape, rest); err != nil {
+			return recordError(offset, err)
 		}
 	}
 	return nil
+}
+
+// An unsupported error is about sound MessagePack that is no table.
+type unsupported string
+
+func (u unsupported) Error() string { return string(u) }
+
+func recordError(offset int64, err error) error {
+	if _, isSound := errors.AsType[unsupported](err); isSound {
+		return fault.New(fault.IO, "the record at offset %d cannot be read: %v", offset, err)
+	}
+	return fault.Damaged("the record at offset %d cannot be read: %v", offset, err)
+}
+
+func record(tape *records.Tape, data []byte) (rest []byte, err error) {
+	if msgp.NextType(data) == msgp.MapType {
+		return value(tape, data, 0)
+	}
+	if _, err := msgp.Skip(data); err != nil {
+		return nil, err
+	}
+	return nil, unsupported("it is not a map. The file must hold a run of maps, or one array of them")
 }
 
 func value(tape *records.Tape, data []byte, depth int) (rest []byte, err error) {
@@ -114,7 +134,7 @@ func value(tape *records.Tape, data []byte, depth int) (rest []byte, err error) 
 		kind = records.String
 		out, rest, err = msgp.ReadStringZC(data)
 		if !utf8.Valid(out) {
-			err = errors.New("a string is not UTF-8")
+			err = unsupported("a string is not UTF-8. Bytes must be written as bin, as with use_bin_type=True")
 		}
 	case msgp.BinType:
 		kind = records.Binary
@@ -135,11 +155,8 @@ func value(tape *records.Tape, data []byte, depth int) (rest []byte, err error) 
 		var x float64
 		x, rest, err = msgp.ReadFloat64Bytes(data)
 		out = column.AppendFloat(out, x, 64)
-	case msgp.TimeType, msgp.ExtensionType:
-		var t time.Time
-		t, rest, err = msgp.ReadTimeBytes(data)
-		kind = records.String
-		out = t.UTC().AppendFormat(out, time.RFC3339Nano)
+	case msgp.ExtensionType, msgp.TimeType, msgp.Complex64Type, msgp.Complex128Type:
+		kind, out, rest, err = extension(out, data)
 	default:
 		err = errors.New("it is cut off, or has a value of no known type")
 	}
@@ -149,7 +166,7 @@ func value(tape *records.Tape, data []byte, depth int) (rest []byte, err error) 
 
 func container(tape *records.Tape, data []byte, depth int) ([]byte, error) {
 	if depth > format.MaxDepth {
-		return nil, fmt.Errorf("it is nested deeper than the limit of %d levels", format.MaxDepth)
+		return nil, unsupported("it is nested deeper than the limit of " + strconv.Itoa(format.MaxDepth) + " levels")
 	}
 	kind := records.Array
 	header := msgp.ReadArrayHeaderBytes
@@ -167,7 +184,7 @@ func container(tape *records.Tape, data []byte, depth int) ([]byte, error) {
 		if isKey := each == 2 && i%2 == 0; isKey && err == nil {
 			key := &tape.Tokens[first]
 			if key.Kind == records.Null || key.Kind >= records.Object || !utf8.Valid(tape.Text[key.Start:key.End]) {
-				err = errors.New("a key is neither text nor a number")
+				err = unsupported("a key is neither text nor a number")
 			}
 			key.Kind = records.String
 		}
