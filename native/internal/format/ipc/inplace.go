@@ -2,7 +2,6 @@ package ipc
 
 import (
 	"slices"
-	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -131,20 +130,29 @@ func (s stretch) load(col int) *column.Vector {
 	if width := int64(column.Width(t)); width > 0 {
 		return column.Own(column.NewFixed(t, s.rows, s.bytes(col, 1, s.from*width, int64(s.rows)*width), valid))
 	}
-	offsets := s.offsets(col, s.from, s.rows+1)
+	return column.Own(s.loadTexts(col, valid))
+}
+
+// loadTexts reads a column whose values vary in length.
+func (s stretch) loadTexts(col int, valid kernel.Mask) arrow.ArrayData {
+	field, offsets := s.schema.Field(col), s.offsets(col, s.from, s.rows+1)
+	if !slices.IsSorted(offsets) {
+		panic(fault.Damaged("column %q holds text that is out of bounds", field.Name))
+	}
 	raw := s.bytes(col, 2, offsets[0], offsets[s.rows]-offsets[0])
-	ends := mem.Get[int32](len(offsets))
-	texts := column.TextsIn(ends, raw)
+	starts := mem.Get[int32](len(offsets))
+	texts := column.TextsIn(starts, raw)
 	defer texts.Release()
-	// Text is valid throughout if it is as a whole, and no row starts within a character.
-	isText := column.IsText(t)
-	sound := slices.IsSorted(offsets) && (!isText || utf8.Valid(raw))
-	for row := 0; row < len(offsets) && sound; row++ {
-		ends[row] = int32(offsets[row] - offsets[0])
-		sound = !isText || int(ends[row]) == len(raw) || utf8.RuneStart(raw[ends[row]])
+	for row, offset := range offsets {
+		starts[row] = int32(offset - offsets[0])
 	}
-	if !sound {
-		panic(fault.Damaged("column %q holds text that is out of bounds or not UTF-8", s.schema.Field(col).Name))
+
+	if column.IsText(field.Type) && !isUTF8(raw, starts) {
+		// The format allows any bytes under a null.
+		blankNulls(raw, valid, func(row int) (int, int) { return int(starts[row]), int(starts[row+1]) })
+		if !isUTF8(raw, starts) {
+			panic(fault.Damaged("column %q holds text that is not UTF-8", field.Name))
+		}
 	}
-	return column.Own(texts.Finish(t, valid))
+	return texts.Finish(field.Type, valid)
 }

@@ -5,9 +5,7 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
@@ -126,29 +124,10 @@ func (s *source) readWhole(
 			return fault.Damaged("column %q has %d rows in a batch of %d", stored.ColumnName(i), values.Len(), b.rows)
 		}
 	}
-	for _, i := range request.Columns {
-		if err := validate(stored.Column(i).Data()); err != nil {
-			return err
-		}
+	checked, err := validated(stored, request.Columns)
+	if err != nil {
+		return err
 	}
-	return format.YieldBatch(stored, int(from), int(b.rows), s.Env.ChunkRows(request, format.BatchRowSize(stored)),
-		column.OwnHeap, yield)
-}
-
-// validate checks an array in full. arrow-go's reader gives a null array no
-// buffers, which its validation refuses, so those are given the one that it expects.
-func validate(data arrow.ArrayData) error {
-	var mend func(data arrow.ArrayData)
-	mend = func(data arrow.ArrayData) {
-		if data.DataType().ID() == arrow.NULL && len(data.Buffers()) == 0 {
-			data.Reset(arrow.Null, data.Len(), []*memory.Buffer{nil}, nil, data.Len(), 0)
-		}
-		for _, child := range data.Children() {
-			mend(child)
-		}
-	}
-	mend(data)
-	values := array.MakeFromData(data)
-	defer values.Release()
-	return array.ValidateFull(values)
+	step := s.Env.ChunkRows(request, format.BatchRowSize(stored))
+	return format.YieldBatch(checked, int(from), int(b.rows), step, column.OwnHeap, yield)
 }
