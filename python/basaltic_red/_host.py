@@ -6,12 +6,13 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from . import _args
+from . import _args, _pandas
 from ._registry import Delimited, Formats
 
 _Batches: TypeAlias = tuple[pa.Schema, Iterator[pa.RecordBatch]]
 
 _INPUT = ".input"
+_ROWS_KEY = b"basaltic_red.rows"
 
 
 def as_reader(name: str, data: object) -> pa.RecordBatchReader:
@@ -22,7 +23,25 @@ def as_reader(name: str, data: object) -> pa.RecordBatchReader:
         expected = "a table or stream of pyarrow, Polars, pandas or DuckDB"
         advice = "br.filter.filter_matrix takes a path" if isinstance(data, str | PathLike) else ""
         raise _args.wrong_type(name, expected, data, advice)
-    return pa.RecordBatchReader.from_stream(data)
+    return pa.RecordBatchReader.from_stream(
+        _pandas.to_table(data) if _pandas.is_frame(data) else data
+    )
+
+
+def as_input(name: str, data: object) -> pa.RecordBatchReader:
+    """Return a reader for the native library, which notes its length where that is known."""
+    if _pandas.is_frame(data):
+        data = _pandas.to_table(data)
+    is_whole = isinstance(data, pa.Table | pa.RecordBatch)
+    return as_reader(name, with_length(data) if is_whole else data)
+
+
+def with_length(data: Any) -> Any:
+    """Note how long a table or batch from pandas is. Its index may hold only for that length."""
+    metadata = data.schema.metadata
+    if not metadata or b"pandas" not in metadata:
+        return data
+    return data.replace_schema_metadata(metadata | {_ROWS_KEY: str(len(data))})
 
 
 def _open_orc(path: str, stripe: int, _budget: int) -> _Batches:
@@ -108,7 +127,7 @@ class Host:
             return _BUILT_IN[reader](path, block, self._budget)
         added = self._formats.get(reader)
         data = self._data if added is None or isinstance(added, Delimited) else added(path)
-        opened = as_reader("what a registered reader returns", data)
+        opened = as_input("what a registered reader returns", data)
         return opened.schema, iter(opened)
 
     @staticmethod

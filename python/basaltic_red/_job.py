@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from . import _args, _errors, _native, _registry, _settings
-from ._host import Host, as_reader
+from ._host import Host, as_input, with_length
 from ._options import encode_options
 from ._progress import Progress
 
@@ -69,9 +69,9 @@ class Call:
         if isinstance(data, pa.Table) and data.num_rows <= _INLINE_ROWS:
             data = batches[0] if len(batches := data.to_batches()) == 1 else data
         if isinstance(data, pa.RecordBatch) and data.num_rows <= _INLINE_ROWS:
-            self._whole = data
+            self._whole = with_length(data)
         else:
-            self._stream = as_reader(name, data)
+            self._stream = as_input(name, data)
         return self
 
     def on_target_or_data(self, name: str, source: object) -> "Call":

@@ -19,6 +19,10 @@ from ._sources import DataFile
 POSITION = "file_index"
 """DuckDB's name for the place of a row's file in a scan. A column of that name hides it."""
 
+# How pandas notes a range in an index, and an index that is only a range without a name.
+_RANGE = '"kind": ?"range"'
+_ROW_NUMBERS = rf'\[\{{{_RANGE}, ?"name": ?null[^}}]*\}}\]'
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:
@@ -120,12 +124,13 @@ class Scans:
         """Pair each file that has columns with its layout."""
         options = self.options["read_options"]
         retyped = options is not None and options.column_types is not None
-        digests = self._digests([file for file in files if file.is_parquet and not retyped])
+        direct = [file for file in files if file.is_parquet and not retyped]
+        digests, indexed = self._digests(direct), self._indexed_by_range(direct)
         known: dict[Hashable, Layout] = {}
         paired = []
         for file in files:
             schema = None
-            if retyped or not file.is_parquet:
+            if retyped or not file.is_parquet or file.path in indexed:
                 schema = _sources.schema_of(file, options, self.options["num_threads"])
                 if not len(schema):
                     continue
@@ -150,6 +155,18 @@ class Scans:
         )
         with _naming_damage(files):
             return dict(self._connection.execute(query).fetchall())
+
+    def _indexed_by_range(self, files: Sequence[DataFile]) -> set[str]:
+        """Return the Parquet files with a pandas index that DuckDB would miss: it has no column."""
+        if not files:
+            return set()
+        query = (
+            f"SELECT file_name FROM parquet_kv_metadata({self._paths(files)}) WHERE key = 'pandas'"
+            " AND regexp_matches(regexp_replace(try(decode(value)), ?, ''), ?)"
+        )
+        with _naming_damage(files):
+            found = self._connection.execute(query, [_ROW_NUMBERS, _RANGE]).fetchall()
+        return {path for (path,) in found}
 
     def _paths(self, files: Sequence[DataFile]) -> str:
         return self.constant([re.sub(r"[*?\[]", r"[\g<0>]", file.path) for file in files])

@@ -40,7 +40,9 @@ func NewOpener(env *format.Env, schema []byte) (o *Opener, err error) {
 		o.types = types.Fields()
 	}
 	if schema != nil {
-		o.schema, err = ipc.DecodeSchema(schema)
+		if o.schema, err = ipc.DecodeSchema(schema); err == nil {
+			o.schema = withoutPandasRanges(o.schema)
+		}
 	}
 	return o, err
 }
@@ -95,6 +97,7 @@ func (o *Opener) Open(path string, recall func(vfs.Stat) json.RawMessage) (t *Ta
 	if err != nil {
 		return nil, err
 	}
+	t.Source = o.withPandasIndex(t.Source, path)
 	t.guesser, _ = t.Source.(format.Guesser)
 	if err := t.Guard(t.plan); err != nil {
 		t.Close()

@@ -3,6 +3,9 @@
 package hosted
 
 import (
+	"slices"
+	"strconv"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/column"
@@ -17,9 +20,14 @@ const (
 	Parquet = ".parquet"
 )
 
+// rowsKey is the schema metadata in which Python says how long a stream is, where that matters.
+const rowsKey = "basaltic_red.rows"
+
 type source struct {
 	env          *format.Env
 	reader, path string
+	schema       *arrow.Schema
+	rows         int64
 	stream       format.Stream
 	used         bool
 	batch        arrow.RecordBatch // being divided into parts
@@ -31,7 +39,25 @@ func Open(env *format.Env, reader, path string) (format.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &source{env: env, reader: reader, path: path, stream: stream}, nil
+	s := &source{env: env, reader: reader, path: path, stream: stream}
+	s.schema, s.rows = cutRows(stream.Schema())
+	return s, nil
+}
+
+// cutRows takes rowsKey out of a schema. rows is -1 if it is not there.
+func cutRows(schema *arrow.Schema) (rest *arrow.Schema, rows int64) {
+	metadata := schema.Metadata()
+	i := metadata.FindKey(rowsKey)
+	if i < 0 {
+		return schema, -1
+	}
+	rows, err := strconv.ParseInt(metadata.Values()[i], 10, 64)
+	if err != nil {
+		rows = -1
+	}
+	without := func(list []string) []string { return slices.Concat(list[:i], list[i+1:]) }
+	metadata = arrow.NewMetadata(without(metadata.Keys()), without(metadata.Values()))
+	return arrow.NewSchema(schema.Fields(), &metadata), rows
 }
 
 // OpenFile is Open for a file that Go has no more use for.
@@ -43,7 +69,10 @@ func OpenFile(file format.File, reader string) (format.Source, error) {
 	return s, err
 }
 
-func (s *source) Schema() *arrow.Schema { return s.stream.Schema() }
+func (s *source) Schema() *arrow.Schema { return s.schema }
+
+// Rows returns the number of rows, or -1 if only reading them would tell.
+func (s *source) Rows() int64 { return s.rows }
 
 func (s *source) Close() {
 	s.hold(nil)

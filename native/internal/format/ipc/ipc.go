@@ -181,6 +181,14 @@ func (s *source) readFooter() {
 
 func (s *source) Schema() *arrow.Schema { return s.schema }
 
+// Rows returns the number of rows.
+func (s *source) Rows() (rows int64) {
+	for _, b := range s.batches {
+		rows += b.rows
+	}
+	return rows
+}
+
 func (s *source) Close() { s.File.Close() }
 
 func (s *source) Locators() []format.Locator {

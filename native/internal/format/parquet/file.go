@@ -69,6 +69,7 @@ func (f *file) readFooter() error {
 	if f.rows != rows && f.rows != 0 {
 		return fault.Damaged("it declares %d rows, but its row groups have %d", f.rows, rows)
 	}
+	f.rows = rows
 	return nil
 }
 

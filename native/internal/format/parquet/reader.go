@@ -31,6 +31,7 @@ type hostedSource struct {
 	own *source
 }
 
+func (s hostedSource) Rows() int64                           { return s.own.Rows() }
 func (s hostedSource) Locators() []format.Locator            { return s.own.Locators() }
 func (s hostedSource) Extremes(int) (arrow.ArrayData, int64) { return nil, 0 }
 
@@ -89,6 +90,9 @@ func (s *source) nestsHadoopLZ4() bool {
 }
 
 func (s *source) Schema() *arrow.Schema { return s.schema }
+
+// Rows returns the number of rows.
+func (s *source) Rows() int64 { return s.rows }
 
 func (s *source) isFlat(col int) bool { return s.columns[col].flat != nil && !s.Env.Plain }
 
