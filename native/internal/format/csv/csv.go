@@ -41,6 +41,7 @@ type source struct {
 // Open opens a delimited file. usual holds its extension's dialect. Unless fixed is set, the file may show another.
 func Open(file format.File, usual format.Registration, fixed bool) (format.Source, error) {
 	var known memory
+	known.Shape.Quote = '"' // Older maps do not say.
 	recalled := json.Unmarshal(file.Recall, &known) == nil && len(known.Types) == len(known.Shape.Names) &&
 		known.Shape.Stride >= len(known.Types)
 	if !recalled {

@@ -19,7 +19,7 @@ type grid struct {
 	data         []byte
 	bounds       []uint32
 	stride, rows int
-	// needsCleaning is set if cells may still have quotes, padding or a CR.
+	// needsCleaning is set if cells may still have quotes, escapes, padding or a CR.
 	needsCleaning bool
 
 	// The plain scanner copies cleaned cells to a block of its own, and so has to note where rows were.
@@ -51,9 +51,17 @@ func (s *source) cells(g *grid, col int) text.Cells {
 	}
 	if g.needsCleaning {
 		var scratch []byte
-		cells.Clean = func(raw []byte) []byte { return s.clean(raw, &scratch) }
+		cells.Clean = func(raw []byte) []byte { return s.clean(withoutCR(raw), &scratch) }
 	}
 	return cells
+}
+
+// withoutCR drops the CR of a CRLF, which the vector scanner leaves on a row's last cell.
+func withoutCR(raw []byte) []byte {
+	if n := len(raw); n > 0 && raw[n-1] == '\r' {
+		return raw[:n-1]
+	}
+	return raw
 }
 
 // errSpareColumn ends a pass that found a value under an unnamed header that was taken for a trailing separator.

@@ -3,22 +3,11 @@ package csv
 import (
 	"bytes"
 	"strings"
-
-	"basalticred/native/internal/cell"
 )
-
-// A dialect is how a file separates cells and rows.
-type dialect struct {
-	Delimiter byte `json:"delimiter"`
-	// Newline is the byte that most lines end in. Any of LF, CRLF and CR ends a line.
-	Newline byte `json:"newline"`
-	// Padded is set if cells are aligned with spaces, which then are not part of unquoted text.
-	Padded bool `json:"padded,omitempty"`
-}
 
 // A record is one row as the plain scanner finds it.
 type record struct {
-	cells [][]byte // with their quotes and padding
+	cells [][]byte // with their quotes, escapes and padding
 	end   int      // after its line break
 	// terminated is unset if the data ends first, and open is set if it ends within quotes.
 	terminated, open bool
@@ -32,24 +21,13 @@ func (d *dialect) scan(r *record, data []byte, pos int) {
 	*r = record{cells: r.cells[:0]}
 	for {
 		end := d.skipSpaces(data, pos)
-		if end < len(data) && data[end] == '"' {
-			closing := closingQuote(data, end+1)
-			r.open = closing < 0
-			if r.open {
-				r.problem = "opens a quote that never closes"
-			} else if end = d.skipSpaces(data, closing+1); end < len(data) && !d.endsCell(data[end]) {
-				r.problem = "has a quoted cell that is never closed, or text after its closing quote"
-			}
-			if r.problem != "" {
-				for end = pos; end < len(data) && data[end] != '\n' && data[end] != '\r'; {
-					end++
-				}
-			}
-		}
-		for end < len(data) && !d.endsCell(data[end]) {
-			end++
+		if end < len(data) && d.isQuote(data[end]) {
+			end = d.quotedEnd(r, data, end)
+		} else {
+			end = d.unquotedEnd(data, end)
 		}
 		r.cells = append(r.cells, data[pos:end])
+
 		pos = end + 1
 		if end == len(data) || data[end] != d.Delimiter {
 			r.terminated = end < len(data)
@@ -62,7 +40,44 @@ func (d *dialect) scan(r *record, data []byte, pos int) {
 	}
 }
 
-func (d *dialect) endsCell(c byte) bool { return c == d.Delimiter || c == '\n' || c == '\r' }
+// unquotedEnd returns the end of the cell that goes on at pos.
+func (d *dialect) unquotedEnd(data []byte, pos int) int {
+	for ; pos < len(data) && !d.endsCell(data, pos); pos++ {
+		if d.isEscape(data[pos]) {
+			pos++
+			if d.CRLF && pos+1 < len(data) && data[pos] == '\r' && data[pos+1] == '\n' {
+				pos++
+			}
+		}
+	}
+	return min(pos, len(data))
+}
+
+// quotedEnd returns the end of the cell whose quote opens at pos. If the cell is
+// malformed, it tells r so and returns the end of that line.
+func (d *dialect) quotedEnd(r *record, data []byte, pos int) int {
+	closing := d.closingQuote(data, pos+1)
+	if closing < 0 {
+		r.open, r.problem = true, "opens a quote that never closes"
+	} else if end := d.skipSpaces(data, closing+1); end == len(data) || d.endsCell(data, end) {
+		return end
+	} else {
+		r.problem = "has a quoted cell that is never closed, or text after its closing quote"
+	}
+
+	if n := bytes.IndexAny(data[pos:], "\r\n"); n >= 0 {
+		return pos + n
+	}
+	return len(data)
+}
+
+// endsCell reports whether the byte at pos, which is neither quoted nor escaped, is a separator.
+// Writers that escape their line ends, as MySQL does, leave a CR bare if theirs is LF.
+func (d *dialect) endsCell(data []byte, pos int) bool {
+	c := data[pos]
+	return c == d.Delimiter || c == '\n' ||
+		c == '\r' && (d.Escape == none || d.Newline == '\r' || pos+1 == len(data) || data[pos+1] == '\n')
+}
 
 func (d *dialect) skipSpaces(data []byte, pos int) int {
 	for pos < len(data) && data[pos] == ' ' && d.Delimiter != ' ' {
@@ -71,19 +86,32 @@ func (d *dialect) skipSpaces(data []byte, pos int) int {
 	return pos
 }
 
-// closingQuote returns the first quote from pos on that is not doubled, or -1.
-func closingQuote(data []byte, pos int) int {
+// closingQuote returns the first quote from pos on that is neither doubled nor escaped, or -1.
+func (d *dialect) closingQuote(data []byte, pos int) int {
 	for {
-		n := bytes.IndexByte(data[pos:], '"')
+		n := bytes.IndexByte(data[pos:], d.Quote)
 		if n < 0 {
 			return -1
 		}
+		escaped := d.Escape != none && endsInEscape(data[pos:pos+n], d.Escape)
 		pos += n + 1
-		if pos == len(data) || data[pos] != '"' {
+		switch {
+		case escaped:
+		case pos < len(data) && data[pos] == d.Quote:
+			pos++
+		default:
 			return pos - 1
 		}
-		pos++
 	}
+}
+
+// endsInEscape reports whether text ends in an escape that is not escaped itself.
+func endsInEscape(text []byte, escape byte) bool {
+	n := 0
+	for n < len(text) && text[len(text)-1-n] == escape {
+		n++
+	}
+	return n%2 == 1
 }
 
 // blank reports whether a record has nothing but separators, or nothing but spaces.
@@ -94,38 +122,6 @@ func (r *record) blank() bool {
 		}
 	}
 	return true
-}
-
-// clean returns the text of a well-formed cell. It unescapes quotes into scratch.
-func (d *dialect) clean(raw []byte, scratch *[]byte) []byte {
-	if n := len(raw); n > 0 && raw[n-1] == '\r' { // The vector scanner leaves it on the last cell.
-		raw = raw[:n-1]
-	}
-	if len(raw) == 0 || raw[0] != '"' && raw[0] != ' ' && !d.Padded {
-		return raw
-	}
-	quoted := raw
-	if raw[0] != '"' || raw[len(raw)-1] != '"' {
-		quoted = bytes.Trim(raw, " ")
-		if len(quoted) == 0 || quoted[0] != '"' {
-			if d.Padded {
-				return cell.Trim(raw)
-			}
-			return raw
-		}
-	}
-	text := quoted[1 : len(quoted)-1]
-	if bytes.IndexByte(text, '"') < 0 {
-		return text
-	}
-	*scratch = (*scratch)[:0]
-	for i := 0; i < len(text); i++ {
-		*scratch = append(*scratch, text[i])
-		if text[i] == '"' {
-			i++
-		}
-	}
-	return *scratch
 }
 
 // cutPlain returns the length of the records at the start of data that more data could not change.

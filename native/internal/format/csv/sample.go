@@ -86,7 +86,8 @@ func (s score) beats(other score) bool {
 func chooseDelimiter(d dialect, head []byte, pos int, complete bool) sample {
 	best := d.sample(head, pos, complete)
 	for _, d.Delimiter = range []byte("\t;,|") {
-		if d.Delimiter == best.Delimiter || bytes.IndexByte(head, d.Delimiter) < 0 {
+		taken := d.Delimiter == best.Delimiter || d.isQuote(d.Delimiter) || d.isEscape(d.Delimiter)
+		if taken || !holds(head, d.Delimiter) {
 			continue
 		}
 		if other := d.sample(head, pos, complete); other.score().beats(best.score()) {

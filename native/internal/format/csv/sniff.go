@@ -42,7 +42,12 @@ func (s *source) sniff(usual format.Registration, fixed bool) error {
 			return err
 		}
 		complete := len(head) < size
-		d, pos, declared := preamble(head, usual.Delimiter[0], options.SkipRows, fixed)
+		d, pos, declared := preamble(head, usual.Delimiter[0], options, fixed)
+		if d.isQuote(d.Delimiter) || d.isEscape(d.Delimiter) {
+			return fault.New(fault.Value, "its delimiter %q cannot be the quote or the escape too. "+
+				"Set ReadOptions(delimiter=...) if it has another", string(d.Delimiter))
+		}
+
 		first := d.sample(head, pos, complete)
 		if !fixed && !declared {
 			first = chooseDelimiter(d, head, pos, complete)
@@ -61,13 +66,10 @@ func (s *source) sniff(usual format.Registration, fixed bool) error {
 }
 
 // preamble passes over a byte-order mark, the lines to skip, Excel's sep= line and blank lines.
-func preamble(head []byte, delimiter byte, skip *int, fixed bool) (d dialect, pos int, declared bool) {
-	d = dialect{Delimiter: delimiter, Newline: '\n'}
-	if bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\n")) {
-		d.Newline = '\r'
-	}
+func preamble(head []byte, delimiter byte, options format.Options, fixed bool) (d dialect, pos int, declared bool) {
+	d = newDialect(delimiter, options, head)
 	rest := bytes.TrimPrefix(head, []byte(text.BOM))
-	for n := 0; skip != nil && n < *skip && len(rest) > 0; n++ {
+	for n := 0; options.SkipRows != nil && n < *options.SkipRows && len(rest) > 0; n++ {
 		_, rest, _ = bytes.Cut(rest, []byte{d.Newline})
 	}
 	line, after, _ := bytes.Cut(rest, []byte{d.Newline})

@@ -12,17 +12,47 @@ import (
 // and says so when it meets anything else, for the plain scanner to take over.
 type vectorScanner struct {
 	*dialect
-	separators, quotes, newlines kernel.Mask
+	separators, quotes, escapes, newlines kernel.Mask
 }
 
-// findSeparators sets v.separators to the delimiters and newlines outside quotes. Every other
-// quote opens a cell, which holds only if each such quote is at a cell's start and each other at its end.
-func (v *vectorScanner) findSeparators(data []byte, hasQuotes bool) (regular, endsInQuotes bool) {
+// findSeparators sets v.separators to the delimiters and newlines that are neither quoted nor escaped.
+func (v *vectorScanner) findSeparators(data []byte, hasQuotes, hasEscapes bool) (regular, endsInQuotes bool) {
 	v.separators = kernel.Match(v.separators, data, v.Delimiter, v.Newline)
-	if !hasQuotes {
-		return true, false
+	if hasQuotes {
+		v.quotes = kernel.Match(v.quotes, data, v.Quote, v.Quote)
 	}
-	v.quotes = kernel.Match(v.quotes, data, '"', '"')
+	if hasEscapes && !v.dropEscaped(data, hasQuotes) {
+		return false, false
+	}
+	if hasQuotes {
+		return v.dropQuoted(data)
+	}
+	return true, false
+}
+
+// dropEscaped takes the escaped bytes out of the separators and quotes. An escaped CR is irregular.
+func (v *vectorScanner) dropEscaped(data []byte, hasQuotes bool) (regular bool) {
+	v.escapes = kernel.Match(v.escapes, data, v.Escape, v.Escape)
+	escaped := -1
+	for at := range v.escapes.Ones() {
+		if at == escaped {
+			continue
+		}
+		escaped = at + 1
+		if escaped == len(data) || data[escaped] == '\r' {
+			return false
+		}
+		v.separators.Clear(escaped)
+		if hasQuotes {
+			v.quotes.Clear(escaped)
+		}
+	}
+	return true
+}
+
+// dropQuoted takes what lies within quotes out of the separators. Every other quote opens
+// a cell, which holds only if each such quote is at a cell's start and each other at its end.
+func (v *vectorScanner) dropQuoted(data []byte) (regular, endsInQuotes bool) {
 	separators := v.separators.Words()
 	// Each carries the state of the previous word's last byte.
 	inside := uint64(0)
@@ -75,10 +105,11 @@ func (v *vectorScanner) cut(data []byte) int {
 		return v.cutPlain(data)
 	}
 	data = data[:end]
-	if bytes.IndexByte(data, '"') < 0 {
+	hasQuotes, hasEscapes := holds(data, v.Quote), holds(data, v.Escape)
+	if !hasQuotes && !hasEscapes {
 		return end
 	}
-	if regular, _ := v.findSeparators(data, true); !regular {
+	if regular, _ := v.findSeparators(data, hasQuotes, hasEscapes); !regular {
 		return v.cutPlain(data[:end+1])
 	}
 	// The CR of a CRLF does not end its record.
@@ -99,18 +130,21 @@ func (v *vectorScanner) index(g *grid, data []byte, columns, lines int, plain bo
 	if other || len(data) == 0 || data[len(data)-1] != v.Newline {
 		return false
 	}
-	hasQuotes := !plain && bytes.IndexByte(data, '"') >= 0
-	if regular, endsInQuotes := v.findSeparators(data, hasQuotes); !regular || endsInQuotes {
+
+	hasQuotes := (!plain || v.Quote != '"') && holds(data, v.Quote)
+	hasEscapes := holds(data, v.Escape)
+	if regular, endsInQuotes := v.findSeparators(data, hasQuotes, hasEscapes); !regular || endsInQuotes {
 		return false
 	}
-	if hasQuotes {
+	if hasQuotes || hasEscapes {
 		v.newlines = kernel.Match(v.newlines, data, v.Newline, v.Newline)
 		lines = v.newlines.And(v.separators).Count()
 	}
 	count := v.separators.Count()
-	if count != lines*g.stride {
+	if count != lines*g.stride || !v.separators.Has(len(data)-1) {
 		return false
 	}
+
 	g.bounds = mem.Resize(g.bounds, 1+count)
 	g.bounds[0] = beforeStart
 	kernel.Positions(g.bounds[1:], v.separators)
@@ -128,8 +162,9 @@ func (v *vectorScanner) index(g *grid, data []byte, columns, lines int, plain bo
 			return false
 		}
 	}
+
 	g.data = data
 	g.rows = lines
-	g.needsCleaning = hasQuotes || crlf || v.Padded
+	g.needsCleaning = hasQuotes || hasEscapes || crlf || v.Padded
 	return true
 }
