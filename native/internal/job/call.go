@@ -2,6 +2,7 @@ package job
 
 import (
 	"encoding/json"
+	"strings"
 	"sync/atomic"
 
 	"basalticred/native/internal/catalog"
@@ -91,6 +92,18 @@ func (c *call) run() (result any, err error) {
 	return operations[c.Op](c)
 }
 
+// withWarnings adds the warnings that may explain an error, as a call that fails gives no others:
+// a rule misses its column because a cover sheet was read. Those are the ones about its file, if it has one.
+func withWarnings(e fault.Error, warnings []string) *fault.Error {
+	for _, warning := range warnings {
+		if e.Path == "" && (e.Kind == fault.Rule || e.Kind == fault.Mismatch) ||
+			e.Path != "" && strings.Contains(warning, e.Path) {
+			e.Message += "\nWarning: " + warning
+		}
+	}
+	return &e
+}
+
 // conclusion is the message of the last event.
 func (c *call) conclusion(result any, err error) []byte {
 	var out struct {
@@ -102,7 +115,7 @@ func (c *call) conclusion(result any, err error) []byte {
 	}
 	switch {
 	case err != nil:
-		out.Error = fault.From(err)
+		out.Error = withWarnings(*fault.From(err), c.job.run.Notes.Warnings())
 	case c.Assignment != nil:
 		out.Result, out.Notes = result, c.job.run.Notes.Drain()
 	default:
