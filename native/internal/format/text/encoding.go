@@ -3,22 +3,22 @@ package text
 import (
 	"bytes"
 	"cmp"
-	"strings"
+	"fmt"
 	"unicode/utf8"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 )
 
-// Encodings that are found without being named.
+// The encodings that are known by name here.
 const (
 	utf8Name    = "utf-8"
 	windows1252 = "windows-1252"
 	utf16LE     = "utf-16le"
 	utf16BE     = "utf-16be"
+	utf32LE     = "utf-32le"
+	utf32BE     = "utf-32be"
+	latin1      = "latin-1"
 )
 
 // BOM is the byte-order mark, which a stream's text may start with.
@@ -34,51 +34,57 @@ func OpenText(file format.File, known string) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	zeros := func(parity int) (n int) {
-		for i := parity; i < len(head); i += 2 {
-			if head[i] == 0 {
-				n++
-			}
-		}
-		return n
-	}
-	named := strings.ToLower(file.Env.Options.Encoding)
-	switch {
-	case bytes.HasPrefix(head, []byte("\xff\xfe")):
-		s.Encoding = utf16LE
-	case bytes.HasPrefix(head, []byte("\xfe\xff")):
-		s.Encoding = utf16BE
-	case bytes.HasPrefix(head, []byte(BOM)) || named == "utf-8-sig":
-		s.Encoding = utf8Name
+
+	named := file.Env.Options.Encoding
+	switch s.Encoding = markedEncoding(head); {
+	case s.Encoding != "":
 	case named != "":
-		s.Encoding = canonical(named)
-		if s.Encoding == "" {
+		if s.Encoding = canonical(named); s.Encoding == "" {
 			return nil, fault.New(fault.Value,
-				"unknown encoding %q. Use a name such as utf-8, utf-16 or windows-1252", named)
+				"unknown encoding %q. Use a name such as utf-8, utf-16, windows-1252 or cp932", named)
 		}
-	case zeros(1) > len(head)/4 && zeros(0) <= len(head)/32:
-		s.Encoding = utf16LE
-	case zeros(0) > len(head)/4 && zeros(1) <= len(head)/32:
-		s.Encoding = utf16BE
-	case zeros(0)+zeros(1) > len(head)/64+1,
-		bytes.HasPrefix(head, []byte("PAR1\x15")), bytes.HasPrefix(head, []byte("PK\x03\x04")):
-		return nil, fault.New(fault.IO, "it holds binary data, not text. Check that its extension is right")
 	default:
-		s.Encoding, s.certain = utf8Name, false
+		s.Encoding, err = guessEncoding(head)
+		s.certain = s.Encoding != utf8Name
 	}
-	return s, nil
+	return s, err
 }
 
-func canonical(name string) string {
-	name = strings.ReplaceAll(name, "_", "-")
-	respelled := func(from, to string) string { return strings.ReplaceAll(name, from, to) }
-	for _, spelling := range []string{name, respelled("-", ""), respelled("16-", "16"), respelled("-", "_")} {
-		if found, err := htmlindex.Get(spelling); err == nil && found != encoding.Replacement {
-			name, _ = htmlindex.Name(found)
-			return name
+// markedEncoding returns the encoding whose byte-order mark head starts with, if any.
+func markedEncoding(head []byte) string {
+	for _, m := range []struct{ mark, encoding string }{
+		{BOM, utf8Name},
+		{"\xff\xfe\x00\x00", utf32LE},
+		{"\x00\x00\xfe\xff", utf32BE},
+		{"\xff\xfe", utf16LE},
+		{"\xfe\xff", utf16BE},
+	} {
+		if bytes.HasPrefix(head, []byte(m.mark)) {
+			return m.encoding
 		}
 	}
 	return ""
+}
+
+// guessEncoding goes by the zero bytes, which UTF-16 has in every other place of ASCII text.
+func guessEncoding(head []byte) (string, error) {
+	var zeros [2]int
+	for i, c := range head {
+		if c == 0 {
+			zeros[i%2]++
+		}
+	}
+
+	switch {
+	case zeros[1] > len(head)/4 && zeros[0] <= len(head)/32:
+		return utf16LE, nil
+	case zeros[0] > len(head)/4 && zeros[1] <= len(head)/32:
+		return utf16BE, nil
+	case zeros[0]+zeros[1] > len(head)/64+1,
+		bytes.HasPrefix(head, []byte("PAR1\x15")), bytes.HasPrefix(head, []byte("PK\x03\x04")):
+		return "", fault.New(fault.IO, "it holds binary data, not text. Check that its extension is right")
+	}
+	return utf8Name, nil
 }
 
 // Garbled returns the offset of the first byte of text that its encoding does not allow, or -1.
@@ -102,8 +108,16 @@ func (s *Stream) Garbled(text []byte) int {
 var ErrEncodingDoubt = fault.New(fault.IO, "it changed while its encoding was being worked out")
 
 // CheckEncoding returns ErrEncodingDoubt if text shows that the guessed encoding may be wrong, and
-// whether it is garbled.
+// whether it is garbled. It warns if the text is implausible in an encoding that was a last resort.
 func (s *Stream) CheckEncoding(text []byte) (garbled bool, err error) {
+	if s.Encoding == windows1252 && s.Env.Options.Encoding == "" && !s.warned.Load() {
+		if word := implausibleWord(text); word != "" && !s.warned.Swap(true) {
+			s.Env.Notes.Add("text that is not UTF-8 is read as Windows-1252, but does not look like it. "+
+				"Set ReadOptions(encoding=...) to its code page, such as cp1250, cp1251 or cp932. This is in",
+				fmt.Sprintf("%s (%q)", s.Path, word))
+		}
+	}
+
 	garbled = s.Garbled(text) >= 0
 	if garbled && !s.certain {
 		return true, ErrEncodingDoubt

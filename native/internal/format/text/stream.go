@@ -4,9 +4,9 @@ package text
 
 import (
 	"io"
+	"sync/atomic"
 
-	"golang.org/x/text/encoding/htmlindex"
-
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 )
 
@@ -17,6 +17,8 @@ type Stream struct {
 	Encoding string
 	// certain is set once the encoding is no longer a guess from the first bytes.
 	certain bool
+	// warned is set once the user has been told that the text looks wrong in that encoding.
+	warned atomic.Bool
 }
 
 // Seekable reports whether offsets in the stream are offsets in the file.
@@ -45,15 +47,14 @@ func (s *Stream) open(offset int64) (*reader, error) {
 	file := s.From(0)
 	content, err := s.Decompress(file)
 	if err != nil {
-		return nil, err
+		return nil, fault.Decoding(err)
 	}
 	r := &reader{content, file, func() { _ = content.Close() }}
 	if s.transcoded() {
-		decoder, _ := htmlindex.Get(s.Encoding)
-		r.Reader = decoder.NewDecoder().Reader(r.Reader)
+		r.Reader, _ = Transcode(r.Reader, s.Encoding)
 	}
 	_, err = io.CopyN(io.Discard, r, offset)
-	return r, err
+	return r, fault.Decoding(err)
 }
 
 // fill reads until dst is full or the stream ends. Unlike io.ReadFull, it tells a clean end from a
@@ -67,7 +68,7 @@ func fill(r io.Reader, dst []byte) (n int, atEnd bool, err error) {
 	if err == io.EOF {
 		return n, true, nil
 	}
-	return n, false, err
+	return n, false, fault.Decoding(err)
 }
 
 // Head returns the stream's first bytes, which are fewer than size only if that is all.
