@@ -34,6 +34,9 @@ type source struct {
 	blocks  *text.Blocks
 	// spareUsed is set once a value has been found under an unnamed header.
 	spareUsed bool
+	// linesCounted is set unless the pass has jumped to a place that a map gave.
+	linesCounted bool
+	misreadings
 	// guess decides the shape and types from the first rows.
 	guess func() error
 }
@@ -41,7 +44,6 @@ type source struct {
 // Open opens a delimited file. usual holds its extension's dialect. Unless fixed is set, the file may show another.
 func Open(file format.File, usual format.Registration, fixed bool) (format.Source, error) {
 	var known memory
-	known.Shape.Quote = '"' // Older maps do not say.
 	recalled := json.Unmarshal(file.Recall, &known) == nil && len(known.Types) == len(known.Shape.Names) &&
 		known.Shape.Stride >= len(known.Types)
 	if !recalled {
@@ -55,6 +57,7 @@ func Open(file format.File, usual format.Registration, fixed bool) (format.Sourc
 	if recalled {
 		s.settled = slices.Repeat([]bool{true}, len(s.types))
 		s.makeSchema()
+		s.warnOfShape()
 		return s, nil
 	}
 	s.guess = func() error {
@@ -110,8 +113,15 @@ func (s *source) startBlocks(offset int64, size int) (err error) {
 	if s.Env.Plain {
 		cut = s.cutPlain
 	}
+	if s.Env.Options.Escape == "" {
+		cut = keepingContinuations(cut)
+	}
+
+	s.linesCounted = offset == s.Start
 	s.blocks.Close()
-	s.blocks, err = s.Blocks(text.Cursor{Offset: offset, Lines: s.Lines, Newline: s.Newline, Size: size, Cut: cut})
+	s.blocks, err = s.Blocks(text.Cursor{
+		Offset: offset, Lines: s.Lines, Newline: s.Newline, Size: size, Cut: cut, Remedy: ". " + useNoQuote,
+	})
 	return err
 }
 

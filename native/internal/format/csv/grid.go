@@ -89,6 +89,7 @@ func (s *source) eachGrid(block *text.Block, visit func(*grid) error) error {
 		regular := v.index(g, block.Data, len(s.Names), block.Newlines, plain)
 		scanners.Put(v)
 		if regular {
+			s.checkGrid(g, block)
 			return visit(g)
 		}
 	}

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -45,8 +46,11 @@ func (p *plainIndexer) index(pos int) (int, error) {
 			}
 			continue
 		}
-		problem, err := p.problem(data[pos:r.end])
-		if problem != "" {
+
+		problem, err := p.problem(pos)
+		if problem == "" {
+			p.checkRecord(p.block, pos, r.end, len(r.cells))
+		} else {
 			var flaw format.Flaw
 			flaw, err = p.BadRecord(fmt.Sprint("line ", p.counter.At(pos)), problem, data[pos:r.end])
 			if p.flaws == nil {
@@ -57,6 +61,7 @@ func (p *plainIndexer) index(pos int) (int, error) {
 		if err != nil {
 			return 0, err
 		}
+
 		for col := range p.stride {
 			if col < len(r.cells) {
 				p.copied = mem.Append(p.copied, p.clean(r.cells[col], &p.scratch)...)
@@ -70,24 +75,20 @@ func (p *plainIndexer) index(pos int) (int, error) {
 	return pos, nil
 }
 
-// problem says what is wrong with the record just scanned, if anything.
-func (p *plainIndexer) problem(raw []byte) (string, error) {
+// problem says what is wrong with the record just scanned from pos, if anything.
+func (p *plainIndexer) problem(pos int) (string, error) {
 	r, columns := &p.record, len(p.Names)
+	raw := p.block.Data[pos:r.end]
 	filled := func(cells [][]byte) bool {
 		return slices.ContainsFunc(cells, func(raw []byte) bool { return len(cell.Trim(p.clean(raw, &p.scratch))) > 0 })
 	}
 	switch {
 	case r.problem != "":
-		return r.problem, nil
+		return r.problem + p.remedy(r, raw), nil
 	case p.garbled && p.Garbled(raw) >= 0:
 		return p.GarbledReason(), nil
 	case len(r.cells) > columns+p.Spare && filled(r.cells[columns+p.Spare:]):
-		if columns == 1 {
-			return fmt.Sprintf(
-				"has %d cells, but the header has one. If that is a title, set ReadOptions(skip_rows=...)",
-				len(r.cells)), nil
-		}
-		return fmt.Sprintf("has %d cells, but there are %d columns", len(r.cells), columns), nil
+		return p.tooManyCells(pos), nil
 	case len(r.cells) > columns && filled(r.cells[columns:]):
 		return "", errSpareColumn
 	case len(r.cells) < columns && !r.terminated && !p.Ragged:
@@ -95,4 +96,19 @@ func (p *plainIndexer) problem(raw []byte) (string, error) {
 			columns), nil
 	}
 	return "", nil
+}
+
+func (p *plainIndexer) tooManyCells(pos int) string {
+	r, before := &p.record, p.block.Data[:pos]
+	remedy := p.remedy(r, p.block.Data[pos:r.end])
+	if len(p.Names) == 1 {
+		return fmt.Sprintf("has %d cells, but the header has one%s", len(r.cells),
+			cmp.Or(remedy, ". If that is a title, set ReadOptions(skip_rows=...)"))
+	}
+
+	followsBlankLine := bytes.Count(before[len(trimLineEnd(before)):], []byte{p.Newline}) > 1
+	if remedy == "" && followsBlankLine {
+		remedy = ". " + useSkipRows
+	}
+	return fmt.Sprintf("has %d cells, but there are %d columns%s", len(r.cells), len(p.Names), remedy)
 }

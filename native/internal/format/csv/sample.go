@@ -82,15 +82,21 @@ func (s score) beats(other score) bool {
 	return 4*s.fits > 5*other.fits || s.fits >= other.fits && 4*s.values > 5*other.values
 }
 
+// controlA is Hive's delimiter.
+const controlA = 1
+
 // chooseDelimiter keeps the usual delimiter unless another plainly fits better.
 func chooseDelimiter(d dialect, head []byte, pos int, complete bool) sample {
 	best := d.sample(head, pos, complete)
-	for _, d.Delimiter = range []byte("\t;,|") {
+	for _, d.Delimiter = range []byte{'\t', ';', ',', '|', controlA} {
 		taken := d.Delimiter == best.Delimiter || d.isQuote(d.Delimiter) || d.isEscape(d.Delimiter)
 		if taken || !holds(head, d.Delimiter) {
 			continue
 		}
-		if other := d.sample(head, pos, complete); other.score().beats(best.score()) {
+		// No text has a Ctrl-A of its own, so that one need only fit as well.
+		other := d.sample(head, pos, complete)
+		theirs, ours := other.score(), best.score()
+		if theirs.beats(ours) || d.Delimiter == controlA && theirs.fits >= max(1, ours.fits) {
 			best = other
 		}
 	}

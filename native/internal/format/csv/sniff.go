@@ -23,6 +23,10 @@ type shape struct {
 	Stride int `json:"stride"`
 	// Ragged is set if short lines are usual, so that a short last one is no sign of a cut.
 	Ragged bool `json:"ragged,omitempty"`
+	// Multiline is set if most rows have a line break in quotes.
+	Multiline bool `json:"multiline,omitempty"`
+	// Warnings say what is doubtful in all this. A map does not silence them.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 func cellCount(r text.Row) int { return len(r) }
@@ -42,6 +46,10 @@ func (s *source) sniff(usual format.Registration, fixed bool) error {
 			return err
 		}
 		complete := len(head) < size
+		if complete {
+			head = text.TrimEndMark(head)
+		}
+
 		d, pos, declared := preamble(head, usual.Delimiter[0], options, fixed)
 		if d.isQuote(d.Delimiter) || d.isEscape(d.Delimiter) {
 			return fault.New(fault.Value, "its delimiter %q cannot be the quote or the escape too. "+
@@ -93,16 +101,17 @@ func (s *source) adopt(first sample, head []byte, pos int, hasHeader bool) error
 	if hasHeader && s.Env.Options.SkipRows == nil {
 		at = text.FindHeader(first.rows)
 	}
+
 	header, body := first.rows[at], first.rows[at:]
 	if hasHeader {
 		body, pos = body[1:], first.ends[at]
-		text.WarnOfHeader(s.File, first.rows[:at], header)
 	} else {
 		commonest, _ := text.Commonest(body, cellCount)
 		header = make(text.Row, max(len(header), commonest))
 	}
 	s.Start = int64(pos)
 	s.Lines = int64(bytes.Count(head[:pos], []byte{s.Newline}))
+
 	garbled, err := s.CheckEncoding(head[:pos])
 	switch {
 	case err != nil:
@@ -110,23 +119,42 @@ func (s *source) adopt(first sample, head []byte, pos int, hasHeader bool) error
 	case garbled:
 		return fault.New(fault.IO, "its header %s", s.GarbledReason())
 	case hasHeader && first.bad[at] != "":
-		return fault.New(fault.IO, "line %d, the header, %s", max(1, s.Lines), first.bad[at])
+		remedy := s.remedy(&record{problem: first.bad[at]}, head[:pos])
+		return fault.New(fault.IO, "line %d, the header, %s%s", max(1, s.Lines), first.bad[at], remedy)
 	case len(header) > format.MaxColumns:
 		return fault.New(fault.IO, "it has %d columns, more than the limit of %d", len(header), format.MaxColumns)
 	}
+	s.measure(first, at, header, body)
+
+	if hasHeader {
+		s.Warnings = text.HeaderWarnings(s.Env.Options, first.rows, at)
+	}
+	if s.Env.Options.Quote == nil && hasSingleQuotes(first.rows[at:]) {
+		s.Warnings = append(s.Warnings, singleQuotes)
+	}
+	s.warnOfShape()
+	return nil
+}
+
+// measure sets the columns and what is usual in their rows. The table starts at row at, and body ends the sample.
+func (s *source) measure(first sample, at int, header text.Row, body []text.Row) {
 	columns := header.Extent()
-	padded := 0
-	cells := 0
+	padded, cells, multiline := 0, 0, 0
 	for i, row := range body {
 		columns = max(columns, min(row.Extent(), len(header)))
 		last := i == len(body)-1
 		s.Ragged = s.Ragged || !last && row.Filled() > 0 && len(row) < header.Extent()
-		padded += first.padded[len(first.rows)-len(body)+i]
+
+		inSample := len(first.rows) - len(body) + i
+		padded += first.padded[inSample]
 		cells += row.Filled()
+		multiline += min(first.lines[inSample]-1, 1)
 	}
+	s.Multiline = multiline >= 10 && 2*multiline > len(body)
 	s.Padded = 2*first.padded[at] >= max(2, len(header)) ||
 		len(header) > 1 && 2*padded >= cells && padded > len(body) ||
 		len(header) == 2 && first.padded[at] > 0
+
 	if s.spareUsed {
 		columns = len(header)
 	}
@@ -134,5 +162,10 @@ func (s *source) adopt(first sample, head []byte, pos int, hasHeader bool) error
 	s.Spare = len(header) - columns
 	s.Stride, _ = text.Commonest(body, cellCount)
 	s.Stride = max(s.Stride, columns)
-	return nil
+}
+
+func (s *source) warnOfShape() {
+	for _, warning := range s.Warnings {
+		s.Env.Notes.Add(warning, s.Path)
+	}
 }

@@ -49,6 +49,8 @@ type Cursor struct {
 	Size          int
 	// Cut returns the length of the whole records at the start of data, which may be 0.
 	Cut func(data []byte) int
+	// Remedy ends the message for a record that never ends.
+	Remedy string
 }
 
 // Blocks divides a stream. Only this is sequential: it looks for where records end, and no further.
@@ -88,6 +90,9 @@ func (b *Blocks) Next() (*Block, error) {
 		data = mem.Grow(data, step)
 		n, atEnd, err := fill(b.reader, data[len(data):][:step])
 		data, b.done = data[:len(data)+n], atEnd
+		if atEnd && b.stream.Encoding != "" {
+			data = TrimEndMark(data)
+		}
 		if atEnd {
 			cut = len(data)
 		} else if err == nil {
@@ -120,11 +125,13 @@ func (b *Blocks) checkLength(size int) error {
 	where := b.stream.where(b.Lines+1, b.Offset)
 	if size >= format.MaxRecordBytes {
 		return fault.New(fault.IO,
-			"the record at %s is longer than the limit of %d MB. It may open a quote or bracket that never closes",
-			where, format.MaxRecordBytes>>20)
+			"the record at %s is longer than the limit of %d MB. It may open a quote or bracket that never closes%s",
+			where, format.MaxRecordBytes>>20, b.Remedy)
 	}
 	if int64(size) > b.stream.Env.Limit()/4 {
-		return fault.TooBig("the record at "+where+", which may open a quote that never closes,", 4*int64(size))
+		err := fault.TooBig("the record at "+where+", which may open a quote that never closes,", 4*int64(size))
+		err.Message += b.Remedy
+		return err
 	}
 	return b.stream.Env.Err()
 }

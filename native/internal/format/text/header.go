@@ -3,112 +3,116 @@ package text
 import (
 	"fmt"
 	"slices"
-	"strings"
+	"strconv"
 
-	"basalticred/native/internal/cell"
 	"basalticred/native/internal/format"
 )
 
-// A Row is one of the first rows of a sheet or delimited file, with its cells trimmed.
-type Row []string
-
-// Filled returns the number of cells that are not empty.
-func (r Row) Filled() (n int) {
-	for _, text := range r {
-		if text != "" {
-			n++
-		}
+// HeaderWarnings returns what the user should know of taking rows[at] for the header.
+// Each is to be followed by the file's name. What the options say is not doubted.
+func HeaderWarnings(options format.Options, rows []Row, at int) (warnings []string) {
+	header, body := rows[at], withoutBlanks(rows[at+1:])
+	if len(withoutBlanks(rows[:at])) > 0 {
+		warnings = append(warnings,
+			"a title above the header is left out. ReadOptions(skip_rows=...) says where the table starts. This is in")
 	}
-	return n
-}
 
-// Extent returns the number of cells up to the last that is not empty.
-func (r Row) Extent() int {
-	n := len(r)
-	for n > 0 && r[n-1] == "" {
-		n--
+	switch {
+	case options.SkipRows == nil && len(body) > 0 && isSecondHeader(header, body[0], body[1:]):
+		warnings = append(warnings, "the header seems to have a second row, which is read as data. "+
+			"ReadOptions(skip_rows=...) makes that row the header. This is in")
+	case options.HasHeader == nil && looksLikeData(header, body):
+		warnings = append(warnings, "the first row is read as the header, though it looks like data. "+
+			"ReadOptions(has_header=False) keeps it as a row. This is in")
 	}
-	return n
+	return warnings
 }
 
-// Values returns the number of cells that look like numbers or dates.
-func (r Row) Values() (n int) {
-	for _, text := range r {
-		if isValue(text) {
-			n++
-		}
+// isSecondHeader reports whether a row has nothing but names, and has them above numbers or dates.
+// It takes two such names, unless the header has the gaps or repeats that merged cells leave.
+func isSecondHeader(header, second Row, body []Row) bool {
+	if second.Values() > 0 || second.Filled() < 2 || slices.Equal(header, second) {
+		return false
 	}
-	return n
-}
-
-// isValue reports whether a cell looks like a number or a date, which a column's name rarely does.
-func isValue(text string) bool {
-	_, isDate := cell.ISO([]byte(text))
-	return isDate || strings.ContainsAny(text, "0123456789") && strings.Trim(text, "0123456789+-.,/: ") == ""
-}
-
-// Commonest returns the size that most rows have, the larger in a tie, and how many have it. Blank rows do not count.
-func Commonest(rows []Row, size func(Row) int) (commonest, count int) {
-	counts := map[int]int{}
-	for _, row := range rows {
-		if n := size(row); row.Filled() > 0 {
-			counts[n]++
-			if counts[n] > count || counts[n] == count && n > commonest {
-				commonest, count = n, counts[n]
+	names := map[string]bool{}
+	merged := false
+	for col, name := range second {
+		merged = merged || col > 0 && name != "" && (header.at(col) == "" || header.at(col) == header.at(col-1))
+		if l, _ := columnLook(body, col); l == likeNumber || l == likeDate {
+			if lookOf(name) == likeWord {
+				names[name] = true
+			} else if name != "" {
+				return false
 			}
 		}
 	}
-	return commonest, count
+	return merged && len(names) > 0 || len(names) > 1 && len(body) > 1
 }
 
-// A title is at most this many rows.
-const maxTitleRows = 20
-
-// FindHeader returns the index of the header among the first rows, or len(rows) if all are blank.
-// It is the first row that is not blank, unless there are clear signs that a title comes before it.
-func FindHeader(rows []Row) int {
-	first := slices.IndexFunc(rows, func(r Row) bool { return r.Filled() > 0 })
-	if first < 0 {
-		return len(rows)
+// looksLikeData reports whether a header's cells are like those below them. A word above numbers
+// speaks against that, and only the first column can outweigh it, as that is where ids are.
+func looksLikeData(header Row, body []Row) bool {
+	if header.Values() == header.Filled() {
+		return header.Filled() > 0
 	}
-	for at := first + 1; at < min(len(rows), first+maxTitleRows); at++ {
-		if rows[at].Filled() > 0 && isTitle(rows[first:at], rows[at], rows[at+1:]) {
-			return at
+	body = slices.DeleteFunc(slices.Clone(body), func(r Row) bool { return slices.Equal(r, header) })
+	if len(body) == 0 {
+		return isValue(header[0])
+	}
+
+	alike, unlike, firstIsAlike := 0, 0, false
+	for col, name := range header {
+		own := lookOf(name)
+		switch below, _ := columnLook(body, col); {
+		case own == likeNothing || below == likeNothing:
+		case own == likeNumber && isLabel(header, col, body):
+		case own == below && (own != likeWord || recurs(name, body, col)):
+			alike++
+			firstIsAlike = firstIsAlike || col == 0
+		case below != likeWord:
+			unlike++
 		}
 	}
-	return first
+	return alike > 0 && unlike == 0 || firstIsAlike && alike >= unlike
 }
 
-func isTitle(title []Row, header Row, body []Row) bool {
-	width, _ := Commonest(body, Row.Extent)
-	setApart := title[len(title)-1].Filled() == 0
-	if header.Filled() < 2 || header.Extent() < width || isValue(header[0]) || !setApart && header.Values() > 0 {
+// recurs reports whether a column has the word several times, as it would a category.
+func recurs(word string, body []Row, col int) bool {
+	n := 0
+	for _, row := range body {
+		if row.at(col) == word {
+			n++
+		}
+	}
+	return n > 1 && len(word) > 1
+}
+
+// isLabel reports whether a number in the header is one that columns are named by:
+// a year above what are not years, or one of 1, 2, 3 and so on to the end of the row.
+func isLabel(header Row, col int, body []Row) bool {
+	number := func(r Row, col int) int {
+		n, err := strconv.Atoi(r.at(col))
+		if err != nil {
+			return -1
+		}
+		return n
+	}
+	isYear := func(r Row, col int) bool { return number(r, col) >= 1900 && number(r, col) <= 2100 }
+
+	if col > 0 && isYear(header, col) {
+		return slices.ContainsFunc(body, func(r Row) bool { return !isYear(r, col) && !IsBlank(r.at(col)) })
+	}
+
+	start := slices.IndexFunc(header, isValue)
+	if start <= 0 || len(header)-start < 3 || uint(number(header, start)) > 1 {
 		return false
 	}
-	for _, row := range title {
-		short := row.Extent() <= header.Extent()/2 || setApart && row.Extent() < header.Extent()
-		if !short && !strings.HasPrefix(row[0], "#") {
+	for i := start + 1; i < len(header); i++ {
+		if number(header, i) != number(header, i-1)+1 {
 			return false
 		}
 	}
-	hasValues := slices.ContainsFunc(body, func(r Row) bool { return r.Values() > 0 })
-	return setApart || hasValues || strings.HasPrefix(title[0][0], "#") ||
-		header.Extent() > 2 && header.Extent() == width
-}
-
-// WarnOfHeader tells the user of rows above the header that are left out, and of a header that looks like data.
-func WarnOfHeader(file format.File, above []Row, header Row) {
-	if slices.ContainsFunc(above, func(r Row) bool { return r.Filled() > 0 }) {
-		file.Env.Notes.Add(
-			"a title above the header is left out. ReadOptions(skip_rows=...) says where the table starts. This is in",
-			file.Path)
-	}
-	if header.Filled() > 0 && header.Values() == header.Filled() {
-		file.Env.Notes.Add(
-			"the first row is read as the header, though it looks like data. "+
-				"ReadOptions(has_header=False) keeps it as a row. This is in",
-			file.Path)
-	}
+	return true
 }
 
 // UniqueNames names empty headers by their position, and numbers repeated ones.

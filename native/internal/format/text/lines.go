@@ -18,6 +18,15 @@ func (s *Stream) where(line, offset int64) string {
 	return fmt.Sprint("line ", line)
 }
 
+// TrimEndMark drops the Ctrl-Z with which DOS programs end or pad a file, given the end of its text.
+func TrimEndMark(text []byte) []byte {
+	end := len(bytes.TrimRight(text, "\x1a\r\n"))
+	if mark := bytes.IndexByte(text[end:], 0x1a); mark >= 0 {
+		return text[:end+mark]
+	}
+	return text
+}
+
 // A LineCounter gives the line numbers of ascending positions in a block, in linear time overall.
 type LineCounter struct {
 	Block   *Block

@@ -82,7 +82,9 @@ func (t *table) findHeader() error {
 			at = text.FindHeader(rows) % len(rows)
 		}
 		header, t.above = rows[at], numbers[at]
-		text.WarnOfHeader(t.File, rows[:at], header)
+		for _, warning := range text.HeaderWarnings(options, rows, at) {
+			t.Env.Notes.Add(warning, t.Path)
+		}
 	}
 	for _, r := range rows[at:] {
 		header = append(header, make(text.Row, max(0, len(r)-len(header)))...)
