@@ -17,6 +17,8 @@ type Env struct {
 	Host    Host
 	// Registered holds the formats that the user added, by extension.
 	Registered map[string]Registration
+	// DeclaredText reports whether the type that the user has given a column is text. The opener sets it.
+	DeclaredText func(name string) bool
 	// Plain turns off the fast paths, so that tests can compare them with the general ones.
 	Plain bool
 	// Memo lets the files of one call share what is costly to work out, such as a schema.

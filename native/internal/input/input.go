@@ -32,6 +32,7 @@ type Opener struct {
 // NewOpener returns an opener. schema is an IPC schema message, or nil.
 func NewOpener(env *format.Env, schema []byte) (o *Opener, err error) {
 	o = &Opener{Env: env}
+	env.DeclaredText = o.isDeclaredText
 	if env.Options.ColumnTypes != nil {
 		types, err := ipc.DecodeSchema(env.Options.ColumnTypes)
 		if err != nil {
@@ -68,6 +69,14 @@ func (o *Opener) typeOf(name string) arrow.DataType {
 
 func (o *Opener) isTyped(name string) bool {
 	return o.typeOf(name) != nil || o.schema != nil && column.Match(o.schema.Fields(), name) >= 0
+}
+
+func (o *Opener) isDeclaredText(name string) bool {
+	declared := o.typeOf(name)
+	if declared == nil && o.isTyped(name) {
+		declared = o.schema.Field(column.Match(o.schema.Fields(), name)).Type
+	}
+	return declared != nil && column.IsText(declared)
 }
 
 // InMemory is the path that stands for the table or stream that Python passed in.

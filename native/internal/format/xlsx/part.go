@@ -6,13 +6,16 @@ import (
 	"encoding/xml"
 	"io"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/text"
 )
 
 // A partReader decodes XML. It bounds how much is read between two calls of progress, as that is
@@ -25,18 +28,46 @@ type partReader struct {
 }
 
 // open starts reading one part of the archive.
-func (w *workbook) open(name string) (*partReader, error) {
-	i := slices.IndexFunc(w.archive.File, func(f *zip.File) bool { return strings.EqualFold(f.Name, name) })
-	if i < 0 {
+func (a *archive) open(name string) (*partReader, error) {
+	stored := a.parts[name]
+	if stored == nil {
 		return nil, fault.Damaged("it has no part %q, as a workbook must", name)
 	}
-	part, err := w.archive.File[i].Open()
-	if err != nil {
-		return nil, err
+	part, err := stored.Open()
+	if err == zip.ErrAlgorithm {
+		return nil, fault.New(fault.IO, "it is compressed by a method other than Deflate. %s", saveAsWorkbook)
+	} else if err != nil {
+		return nil, fault.Decoding(err)
 	}
-	r := &partReader{env: w.Env, part: format.Bounded(part, w.Size)}
-	r.Decoder = xml.NewDecoder(r)
+
+	r := &partReader{env: a.Env, part: format.Bounded(part, a.Size)}
+	r.Decoder = newDecoder(r)
 	return r, nil
+}
+
+// newDecoder reads XML in UTF-16, if it starts with that byte-order mark, or else in the encoding that it declares.
+func newDecoder(r io.Reader) *xml.Decoder {
+	marked := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	decoder := xml.NewDecoder(marked)
+	decoder.CharsetReader = func(name string, rest io.Reader) (io.Reader, error) {
+		if strings.HasPrefix(strings.ToLower(name), "utf") {
+			return rest, nil
+		}
+		if decoded, ok := text.Transcode(rest, name); ok {
+			return decoded, nil
+		}
+		return nil, fault.New(fault.IO, "its XML has the unknown encoding %q. %s", name, saveAsWorkbook)
+	}
+	return decoder
+}
+
+// decode reads a whole part.
+func (a *archive) decode(name string, into any) error {
+	r, err := a.open(name)
+	if err != nil {
+		return err
+	}
+	return fault.Decoding(r.Decode(into))
 }
 
 func (r *partReader) Read(dst []byte) (int, error) {
@@ -50,31 +81,41 @@ func (r *partReader) Read(dst []byte) (int, error) {
 
 func (r *partReader) progress() { r.held = 0 }
 
-// content returns the value or text within the element that was just opened. It leaves out formulas and phonetic hints.
-func (r *partReader) content(element string) (text string, hasFormula bool, err error) {
-	var out []byte
-	inValue, inHint := false, false
+// content is what a cell or a shared string holds.
+type content struct {
+	// stored is the text of <v>, and inline that of each <t>. Some writers give a cell both.
+	stored, inline string
+	hasFormula     bool
+}
+
+// content reads the element that was just opened. It leaves out formulas and phonetic hints.
+func (r *partReader) content(element string) (c content, err error) {
+	var stored, inline []byte
+	within, inHint := "", false
 	for {
 		token, err := r.RawToken()
 		switch t := token.(type) {
 		case xml.StartElement:
-			if t.Name.Local == element || t.Name.Local == "row" {
-				return "", false, fault.Damaged("a <%s> is still open at byte %d of its XML", element, r.InputOffset())
+			within = t.Name.Local
+			if within == element || within == "row" {
+				return c, fault.Damaged("a <%s> is still open at byte %d of its XML", element, r.InputOffset())
 			}
-			hasFormula = hasFormula || t.Name.Local == "f"
-			inValue = t.Name.Local == "v" || t.Name.Local == "t"
-			inHint = inHint || t.Name.Local == "rPh"
+			c.hasFormula = c.hasFormula || within == "f"
+			inHint = inHint || within == "rPh"
 		case xml.CharData:
-			if inValue && !inHint {
-				out = append(out, t...)
+			if within == "v" {
+				stored = append(stored, t...)
+			} else if within == "t" && !inHint {
+				inline = append(inline, t...)
 			}
 		case xml.EndElement:
-			inValue, inHint = false, inHint && t.Name.Local != "rPh"
+			within, inHint = "", inHint && t.Name.Local != "rPh"
 			if t.Name.Local == element {
-				return unescape(string(out)), hasFormula, nil
+				c.stored, c.inline = unescape(string(stored)), unescape(string(inline))
+				return c, nil
 			}
 		case nil:
-			return "", false, unexpected(err)
+			return c, fault.Decoding(err)
 		}
 	}
 }
@@ -87,13 +128,6 @@ func isStart(token xml.Token, name string) bool {
 func isEnd(token xml.Token, name string) bool {
 	end, ok := token.(xml.EndElement)
 	return ok && end.Name.Local == name
-}
-
-func unexpected(err error) error {
-	if err == io.EOF {
-		return io.ErrUnexpectedEOF
-	}
-	return err
 }
 
 var escaped = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`_x00[0-9A-Fa-f]{2}_`) })

@@ -3,12 +3,15 @@ package xlsx
 import (
 	"encoding/xml"
 	"io"
+	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format/records"
+	"basalticred/native/internal/format/text"
 )
 
 // A value is a cell that is not empty, with dates in ISO 8601.
@@ -16,6 +19,8 @@ type value struct {
 	column int
 	kind   records.Kind
 	text   string
+	// isError is set for such as #DIV/0!, which text then has.
+	isError bool
 }
 
 type row struct {
@@ -23,11 +28,27 @@ type row struct {
 	values []value
 }
 
+// cells returns the row's text, by the sheet's column.
+func (r *row) cells() text.Row {
+	cells := make(text.Row, r.values[len(r.values)-1].column+1)
+	for _, v := range r.values {
+		cells[v.column] = strings.TrimSpace(v.text)
+	}
+	return cells
+}
+
 // A sheet is one pass over the rows.
 type sheet struct {
 	*workbook
 	*partReader
 	latest int
+	// uncomputed is set once a formula without a stored result has been passed.
+	uncomputed bool
+}
+
+func (w *workbook) rows(t tab) (*sheet, error) {
+	r, err := w.open(t.link.Target)
+	return &sheet{workbook: w, partReader: r}, err
 }
 
 // Excel's own limit.
@@ -49,10 +70,10 @@ func (s *sheet) next() (*row, error) {
 		s.progress()
 		switch {
 		case token == nil:
-			return nil, unexpected(err)
-		case isEnd(token, "sheetData"):
+			return nil, fault.Decoding(err)
+		case isEnd(token, "sheetData") || isEnd(token, "worksheet") && s.latest == 0:
 			_, err = io.Copy(io.Discard, s.part) // The archive's checksum is verified at the end.
-			return nil, err
+			return nil, fault.Decoding(err)
 		case isStart(token, "c") || isEnd(token, "row"):
 			return nil, fault.Damaged("the row after row %d is never opened", s.latest)
 		case isStart(token, "row"):
@@ -75,7 +96,7 @@ func (s *sheet) cells() (values []value, err error) {
 		token, err := s.RawToken()
 		switch {
 		case token == nil:
-			return nil, unexpected(err)
+			return nil, fault.Decoding(err)
 		case isEnd(token, "row"):
 			return values, nil
 		case isStart(token, "row") || isEnd(token, "sheetData") || isEnd(token, "c"):
@@ -91,17 +112,20 @@ func (s *sheet) cells() (values []value, err error) {
 		if column >= maxColumns || len(values) == maxColumns {
 			return nil, fault.Damaged("row %d has a cell past the last column", s.latest)
 		}
-		content, hasFormula, err := s.content("c")
+
+		held, err := s.content("c")
 		if err != nil {
 			return nil, err
 		}
-		if hasFormula && content == "" && attribute(c, "t") != "str" {
-			s.Env.Notes.Add("formulas without a stored result are read as null. "+
-				"Save the workbook in a spreadsheet program to compute them", s.Path)
-		}
-		if v := s.valueOf(c, content); v.text != "" {
+		v, err := s.valueOf(c, held)
+		switch {
+		case err != nil:
+			return nil, err
+		case v.text != "":
 			v.column = column
 			values = append(values, v)
+		case held.hasFormula && held.stored == "" && attribute(c, "t") != "str":
+			s.uncomputed = true
 		}
 	}
 }
@@ -129,28 +153,48 @@ func columnOf(reference string) int {
 	return column - 1
 }
 
-func (s *sheet) valueOf(c xml.StartElement, content string) value {
+// reference spells a cell's place, as in AB12.
+func reference(column, row int) string {
+	letters := ""
+	for n := column + 1; n > 0; n = (n - 1) / 26 {
+		letters = string(rune('A'+(n-1)%26)) + letters
+	}
+	return letters + strconv.Itoa(row)
+}
+
+// valueOf returns the value of the cell that c opened. Its text is empty if it has none.
+func (s *sheet) valueOf(c xml.StartElement, held content) (value, error) {
 	switch kind := attribute(c, "t"); {
-	case content == "":
-		return value{}
+	case held.stored == "" || kind == "inlineStr" && held.inline != "":
+		return value{kind: records.String, text: held.inline}, nil
 	case kind == "s":
-		i, err := strconv.Atoi(content)
+		i, err := strconv.Atoi(held.stored)
 		if err != nil || i < 0 || i >= len(s.strings) {
-			panic(fault.Damaged("row %d refers to a string that is not there", s.latest))
+			return value{}, fault.Damaged("row %d refers to a string that is not there", s.latest)
 		}
-		return value{kind: records.String, text: s.strings[i]}
+		return value{kind: records.String, text: s.strings[i]}, nil
 	case kind == "b":
-		return value{kind: records.Bare, text: strconv.FormatBool(content == "1" || content == "true")}
+		return value{kind: records.Bare, text: strconv.FormatBool(held.stored == "1" || held.stored == "true")}, nil
 	case kind != "" && kind != "n":
-		return value{kind: records.String, text: content}
+		return value{kind: records.String, text: held.stored, isError: kind == "e"}, nil
 	}
-	style, _ := strconv.Atoi(attribute(c, "s"))
-	serial, ok := cell.Float([]byte(content))
-	if !ok {
-		return value{kind: records.String, text: content}
+
+	shown := asNumber
+	if style, _ := strconv.Atoi(attribute(c, "s")); uint(style) < uint(len(s.styles)) {
+		shown = s.styles[style]
 	}
-	if uint(style) < uint(len(s.styles)) && s.styles[style] != asNumber && serial >= 0 && serial < lastSerial {
-		return value{kind: records.String, text: s.moment(serial, s.styles[style])}
+	return s.number(held.stored, shown), nil
+}
+
+// number returns what a stored number stands for.
+func (s *sheet) number(stored string, shown display) value {
+	switch serial, ok := cell.Float([]byte(stored)); {
+	case !ok:
+		return value{kind: records.String, text: stored}
+	case shown == asElapsed && math.Abs(serial) < lastSerial:
+		return value{kind: records.Elapsed, text: elapsed(serial)}
+	case shown != asNumber && serial >= 0 && serial < lastSerial:
+		return value{kind: records.String, text: s.moment(serial, shown)}
 	}
-	return value{kind: records.Bare, text: content}
+	return value{kind: records.Bare, text: stored}
 }

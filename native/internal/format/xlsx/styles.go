@@ -18,6 +18,7 @@ const (
 	asDate
 	asTimestamp
 	asClock
+	asElapsed
 )
 
 func (w *workbook) readStyles(name string) error {
@@ -46,6 +47,8 @@ func (w *workbook) readStyles(name string) error {
 
 func builtInDisplay(id int) display {
 	switch {
+	case id == 46:
+		return asElapsed
 	case id >= 14 && id <= 17 || id >= 27 && id <= 31 || id == 36 || id >= 50 && id <= 58:
 		return asDate
 	case id >= 18 && id <= 21 || id >= 32 && id <= 35 || id >= 45 && id <= 47:
@@ -64,6 +67,8 @@ var decoration = sync.OnceValue(func() *regexp.Regexp {
 func displayOf(code string) display {
 	code = decoration().ReplaceAllString(strings.ToLower(code), "")
 	switch clock := strings.ContainsAny(code, "hs"); {
+	case strings.Contains(code, "[h") || strings.Contains(code, "[m") || strings.Contains(code, "[s"):
+		return asElapsed
 	case clock && strings.ContainsAny(code, "dy"):
 		return asTimestamp
 	case clock:
@@ -77,15 +82,26 @@ func displayOf(code string) display {
 // The day after 9999-12-31.
 const lastSerial = 2958466
 
-// moment spells a serial number of days, to the millisecond, which is as much as Excel keeps.
+// day is in milliseconds, which is as fine as Excel keeps time.
+const day = cell.SecondsPerDay * 1000
+
+// elapsed spells a number of days as an ISO 8601 duration.
+func elapsed(days float64) string {
+	millis, sign := math.Round(days*day), ""
+	if millis < 0 {
+		sign = "-"
+	}
+	return sign + "PT" + strconv.FormatFloat(math.Abs(millis)/1000, 'f', -1, 64) + "S"
+}
+
+// moment spells a serial number of days.
 func (w *workbook) moment(serial float64, shown display) string {
-	const day = cell.SecondsPerDay * 1000
 	millis := int64(math.Round(serial * day))
 	if shown == asClock && millis < day {
 		return string(cell.AppendTime(nil, millis, 1000, "15:04:05.999"))
 	}
-	if shown == asClock && serial < 366 { // Elapsed time, as in [h]:mm.
-		return "PT" + strconv.FormatFloat(float64(millis)/1000, 'f', -1, 64) + "S"
+	if shown == asClock && serial < 366 { // A sum of times that has passed midnight.
+		return elapsed(serial)
 	}
 	epoch, _ := cell.Days(1899, 12, 30)
 	if w.epoch1904 {

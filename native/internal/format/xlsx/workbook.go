@@ -1,96 +1,78 @@
 package xlsx
 
 import (
-	"archive/zip"
-	"cmp"
 	"encoding/xml"
 	"io"
-	"path"
-	"slices"
-	"strings"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 )
 
-// A workbook is what is needed to read one sheet's cells.
+// A workbook is what is needed to read the cells of its sheets.
 type workbook struct {
-	format.File
-	archive   *zip.Reader
-	sheet     string // its path in the archive
+	*archive
+	tabs      []tab
 	epoch1904 bool
 	styles    []display
 	strings   []string
 }
 
+// A tab is a sheet of any kind, as the workbook lists it.
+type tab struct {
+	Name  string `xml:"name,attr"`
+	State string `xml:"state,attr"`
+	ID    string `xml:"id,attr"`
+	link  link
+}
+
+func (t tab) hidden() bool { return t.State == "hidden" || t.State == "veryHidden" }
+
+// hasCells is false for a chart or a dialog.
+func (t tab) hasCells() bool { return t.link.Kind != "chartsheet" && t.link.Kind != "dialogsheet" }
+
 func openWorkbook(file format.File) (*workbook, error) {
-	archive, err := zip.NewReader(file, file.Size)
+	a, err := openArchive(file)
 	if err != nil {
-		return nil, fault.Damaged(
-			"it is not a zip archive, as a workbook must be. " +
-				"An old .xls or a password-protected workbook looks like this too")
+		return nil, err
 	}
-	w := &workbook{File: file, archive: archive}
+	main := a.mainPart()
+	if err := a.checkKind(main); err != nil {
+		return nil, err
+	}
+
 	var book struct {
 		Properties struct {
 			Date1904 string `xml:"date1904,attr"`
 		} `xml:"workbookPr"`
-		Sheets []struct {
-			Name string `xml:"name,attr"`
-			ID   string `xml:"id,attr"`
-		} `xml:"sheets>sheet"`
+		Tabs []tab `xml:"sheets>sheet"`
 	}
-	var links struct {
-		All []struct {
-			ID     string `xml:"Id,attr"`
-			Type   string `xml:"Type,attr"`
-			Target string `xml:"Target,attr"`
-		} `xml:"Relationship"`
-	}
-	if err := cmp.Or(w.decode("xl/workbook.xml", &book), w.decode("xl/_rels/workbook.xml.rels", &links)); err != nil {
+	if err := a.decode(main, &book); err != nil {
 		return nil, err
 	}
+	w := &workbook{archive: a, tabs: book.Tabs}
 	w.epoch1904 = book.Properties.Date1904 == "1" || book.Properties.Date1904 == "true"
-	var names []string
-	for _, sheet := range book.Sheets {
-		names = append(names, sheet.Name)
-	}
-	index := 0
-	if given := file.Env.Options.SheetIndex; given != nil {
-		index = *given
-	}
-	if name := file.Env.Options.SheetName; name != "" {
-		index = slices.Index(names, name)
-	}
-	if index < 0 || index >= len(names) {
-		return nil, fault.New(fault.Value, "it has no such sheet. Its sheets are: %s", strings.Join(names, ", "))
-	}
-	for _, link := range links.All {
-		target, absolute := strings.CutPrefix(link.Target, "/")
-		if !absolute {
-			target = path.Join("xl", target)
-		}
-		switch {
-		case link.ID == book.Sheets[index].ID:
-			w.sheet = target
-		case path.Base(link.Type) == "styles":
-			err = w.readStyles(target)
-		case path.Base(link.Type) == "sharedStrings":
-			err = w.readStrings(target)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return w, nil
+	return w, w.followLinks(main)
 }
 
-func (w *workbook) decode(name string, into any) error {
-	r, err := w.open(name)
-	if err != nil {
-		return err
+// followLinks finds the part of each tab, and reads the parts that all sheets share.
+func (w *workbook) followLinks(main string) error {
+	links, err := w.links(main)
+	byID := map[string]link{}
+	for _, l := range links {
+		byID[l.ID] = l
+		switch {
+		case err != nil:
+		case l.Kind == "styles":
+			err = w.readStyles(l.Target)
+		case l.Kind == "sharedStrings":
+			err = w.readStrings(l.Target)
+		}
 	}
-	return r.Decode(into)
+
+	for i := range w.tabs {
+		w.tabs[i].link = byID[w.tabs[i].ID]
+	}
+	return err
 }
 
 func (w *workbook) readStrings(name string) error {
@@ -99,13 +81,13 @@ func (w *workbook) readStrings(name string) error {
 		var token xml.Token
 		token, err = r.RawToken()
 		if isStart(token, "si") {
-			var content string
-			content, _, err = r.content("si")
-			w.strings = append(w.strings, content)
+			var c content
+			c, err = r.content("si")
+			w.strings = append(w.strings, c.inline)
 		}
 	}
 	if err == io.EOF {
 		return nil
 	}
-	return err
+	return fault.Decoding(err)
 }

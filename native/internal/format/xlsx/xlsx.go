@@ -4,7 +4,7 @@ package xlsx
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/records"
@@ -14,10 +14,13 @@ import (
 // A table is a sheet with its header found.
 type table struct {
 	*workbook
+	tab tab
 	// above is the number of the last row that is not data.
 	above int
 	names []string // by the sheet's column
 	left  int      // the table's first column
+	// warned is set once the user has been shown an error cell.
+	warned bool
 }
 
 // Open opens a workbook.
@@ -27,20 +30,18 @@ func Open(file format.File) (format.Source, error) {
 		return nil, err
 	}
 	t := &table{workbook: w}
+	if t.tab, err = w.chooseSheet(); err != nil {
+		return nil, err
+	}
 	if err := t.findHeader(); err != nil {
 		return nil, err
 	}
 	return records.Open(file, records.Format{Decoder: t, Names: t.names})
 }
 
-func (w *workbook) rows() (*sheet, error) {
-	r, err := w.open(w.sheet)
-	return &sheet{workbook: w, partReader: r}, err
-}
-
 // firstRows returns the first rows after those to skip, with one blank row for each gap.
 func (t *table) firstRows() (rows []text.Row, numbers []int, err error) {
-	s, err := t.rows()
+	s, err := t.rows(t.tab)
 	for t.left = maxColumns; err == nil && len(rows) < 100; {
 		var r *row
 		r, err = s.next()
@@ -53,11 +54,7 @@ func (t *table) firstRows() (rows []text.Row, numbers []int, err error) {
 		if len(rows) > 0 && r.number > numbers[len(rows)-1]+1 {
 			rows, numbers = append(rows, nil), append(numbers, r.number-1)
 		}
-		cells := make(text.Row, r.values[len(r.values)-1].column+1)
-		for _, v := range r.values {
-			cells[v.column] = strings.TrimSpace(v.text)
-		}
-		rows = append(rows, cells)
+		rows = append(rows, r.cells())
 		numbers = append(numbers, r.number)
 		t.left = min(t.left, r.values[0].column)
 	}
@@ -106,7 +103,7 @@ func (t *table) Stream() *text.Stream { return nil }
 
 // Start implements records.Decoder.
 func (t *table) Start(_ int64, size int) (func() (*records.Piece, error), error) {
-	s, err := t.rows()
+	s, err := t.rows(t.tab)
 	done := false
 	return func() (*records.Piece, error) {
 		if done {
@@ -121,18 +118,44 @@ func (t *table) Start(_ int64, size int) (func() (*records.Piece, error), error)
 			}
 			done = r == nil
 			if !done && r.number > t.above {
+				t.dropErrors(r)
 				rows = append(rows, r)
 				for _, v := range r.values {
 					piece.Size += int64(16 + len(v.text))
 				}
 			}
 		}
+		if s.uncomputed {
+			t.Env.Notes.Add("formulas without a stored result are read as null. "+
+				"Save the workbook in a spreadsheet program to compute them", t.Path)
+		}
+
 		piece.Last, piece.Parse = done, func(tape *records.Tape) error {
 			t.fill(tape, rows)
 			return nil
 		}
 		return piece, nil
 	}, err
+}
+
+// dropErrors makes a row's error cells null. In a column that is declared a number, a date
+// or the like they stay, so that the row goes to trash as for any cell that does not fit.
+func (t *table) dropErrors(r *row) {
+	for i, v := range r.values {
+		if !v.isError || slices.Contains(t.Env.Options.NullValues, v.text) {
+			continue
+		}
+		if name := t.name(v.column); t.Typed(name) && !t.Env.DeclaredText(name) {
+			continue
+		}
+
+		r.values[i].kind = records.Null
+		if !t.warned {
+			t.warned = true
+			t.Env.Notes.Add("cells that hold an error are read as null. This is in",
+				fmt.Sprintf("%s (%s in %s)", t.Path, v.text, reference(v.column, r.number)))
+		}
+	}
 }
 
 func (t *table) fill(tape *records.Tape, rows []*row) {
