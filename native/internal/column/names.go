@@ -3,19 +3,31 @@ package column
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
 // Fold returns the form in which names are compared when none matches exactly.
 func Fold(name string) string {
+	return strings.TrimSpace(strings.Map(foldRune, name))
+}
+
+// foldRune unites what looks alike on a screen: a no-break space with a space, and a zero-width one with nothing.
+func foldRune(c rune) rune {
+	switch {
+	case c < utf8.RuneSelf:
+	case c == '\u200b' || c == '\ufeff':
+		return -1
+	case unicode.Is(unicode.Zs, c):
+		return ' '
+	}
 	// Going through upper case unites letters with two lower-case forms, such as the Greek sigma.
-	lower := func(c rune) rune { return unicode.ToLower(unicode.ToUpper(c)) }
-	return strings.Map(lower, strings.TrimSpace(name))
+	return unicode.ToLower(unicode.ToUpper(c))
 }
 
 // Named returns the indices of the items with exactly the wanted name. If there are none, it
-// returns those whose names differ from it only in case or outer spaces.
+// returns those whose names differ from it only in case, outer spaces or the kind of space.
 func Named[T any](items []T, nameOf func(*T) string, wanted string) (found []int, exact bool) {
 	for i := range items {
 		if nameOf(&items[i]) == wanted {
