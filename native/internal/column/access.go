@@ -50,11 +50,33 @@ func bitmap(data arrow.ArrayData, i int) kernel.Mask {
 	return kernel.FromBitmap(buffer(data, i), data.Offset(), data.Len())
 }
 
-// Validity returns the rows that the array's own bitmap says are not null, or the zero Mask if all are.
+// Validity returns the rows that are not null, or the zero Mask if all are. It does not follow codes or runs.
 func Validity(data arrow.ArrayData) kernel.Mask {
 	if data.DataType().ID() == arrow.NULL {
 		return kernel.NewMask(data.Len())
 	}
+	if union, ok := data.DataType().(arrow.UnionType); ok {
+		return unionValidity(data, union).And(ownValidity(data))
+	}
+	return ownValidity(data)
+}
+
+// unionValidity asks each row's member, since a union has no bitmap of its own.
+func unionValidity(data arrow.ArrayData, t arrow.UnionType) kernel.Mask {
+	members := make([]kernel.Mask, len(data.Children()))
+	for i, member := range data.Children() {
+		members[i] = Validity(member)
+	}
+	position := func(row int) int { return data.Offset() + row }
+	if t.Mode() == arrow.DenseMode {
+		offsets := slots[int32](data, 2, data.Len())
+		position = func(row int) int { return int(offsets[row]) }
+	}
+	codes, memberOf := Values[int8](data), t.ChildIDs()
+	return kernel.MaskOf(data.Len(), func(row int) bool { return members[memberOf[codes[row]]].Allows(position(row)) })
+}
+
+func ownValidity(data arrow.ArrayData) kernel.Mask {
 	if data.NullN() == 0 || len(buffer(data, 0)) == 0 {
 		return kernel.Mask{}
 	}
