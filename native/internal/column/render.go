@@ -65,12 +65,42 @@ func Render(data arrow.ArrayData) Renderer {
 	return func(dst []byte, row int) []byte {
 		values := array.MakeFromData(data)
 		defer values.Release()
-		text, err := json.Marshal(values.GetOneForMarshal(row))
+		text, err := json.Marshal(forJSON(values, row))
 		if err != nil { // JSON has no NaN.
 			return append(dst, values.ValueStr(row)...)
 		}
 		return append(dst, text...)
 	}
+}
+
+// forJSON is GetOneForMarshal, which panics at a half float that is not finite and lies within another value.
+// Such a one becomes a string, as wider floats do.
+func forJSON(values arrow.Array, row int) any {
+	if values.IsNull(row) {
+		return nil
+	}
+	switch values := values.(type) {
+	case *array.Float16:
+		half := fromHalf(values.Value(row).Uint16())
+		if math.IsNaN(half) || math.IsInf(half, 0) {
+			return strconv.FormatFloat(half, 'g', -1, 32)
+		}
+		return float32(half)
+	case *array.Struct:
+		fields := map[string]any{}
+		for i, field := range values.DataType().(*arrow.StructType).Fields() {
+			fields[field.Name] = forJSON(values.Field(i), row)
+		}
+		return fields
+	case array.ListLike:
+		from, to := values.ValueOffsets(row)
+		elements := make([]any, to-from)
+		for i := range elements {
+			elements[i] = forJSON(values.ListValues(), int(from)+i)
+		}
+		return elements
+	}
+	return values.GetOneForMarshal(row)
 }
 
 func timeLayout(t arrow.DataType) string {
