@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import warnings
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -75,21 +76,30 @@ def test_late_dates_of_unclear_order_are_refused(rule, tmp_path):
 CELLS = [
     *["", "NA", "7", "007", "2.5", "1.234", "1,234", "12,5", "1.234,5", "1 000", "true", "word"],
     *["9007199254740993", "2025-01-31", "13/04/2025", "04/13/2025", "03/04/2025"],
-    *["2025-01-31 08:00", "2025-01-31T08:00Z"],
+    *["2025-01-31 08:00", "2025-01-31T08:00Z", "20250314", "t", "$4.20", "4,20 €", "12%"],
+    *["12E3", "41E0207", "10,10", "101,102", "0.12345678901234567890", "\\N"],
 ]
-RULES = ["x > 5", "x > i", "x >= 2025-02-01", "x IS NULL", "x == word", "length(x) > 3", "x"]
+RULES = [
+    *["x > 5", "x > i", "x >= 2025-02-01", "x IS NULL", "x == word", "length(x) > 3", "x"],
+    *["x != '2025-01-31'", "x > '5'", "x <= trim(x)", "x == trim(x)", "x != false"],
+]
 
 
 def outcome(call):
-    try:
-        return call()
-    except ValueError:
-        return "refused"
+    """Return a call's result and its warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        # Strays in a column that is text anyway show only once it is settled.
+        warnings.filterwarnings("ignore", "column .* is read as text")
+        try:
+            return call(), sorted(str(warning.message) for warning in caught)
+        except ValueError:
+            return "refused"
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
 def test_counting_on_a_guess_agrees_with_settling_first(name, rng, tmp_path):
-    for _ in range(60):
+    for _ in range(80):
         first, later = rng.sample(CELLS + [None, 7, 2.5, True] * (name == "a.jsonl"), 2)
         path = late(tmp_path / name, first, later, early=22_000 if name == "a.csv" else 5000)
         rules, types = [rng.choice(RULES)], rng.choice([None, None, FLOAT, DATE])

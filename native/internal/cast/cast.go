@@ -8,7 +8,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
@@ -17,8 +16,9 @@ import (
 // A Func converts an array that is not dictionary encoded. failed holds the rows that did not fit, or is the zero Mask.
 type Func func(data arrow.ArrayData) (converted arrow.ArrayData, failed kernel.Mask)
 
-// New returns the conversion between two types, or nil if there is none. Text is read in the given locale.
-func New(from, to arrow.DataType, locale cell.Locale) Func {
+// New returns the conversion between two types, or nil if there is none.
+// It panics at text whose value only an option can tell.
+func New(from, to arrow.DataType, origin Origin) Func {
 	from = column.ValueType(from)
 	switch {
 	case arrow.TypeEqual(from, to):
@@ -36,13 +36,13 @@ func New(from, to arrow.DataType, locale cell.Locale) Func {
 	case *arrow.DictionaryType:
 		return toCategories(from, to)
 	case *arrow.StructType:
-		return toStruct(from, to, locale)
+		return toStruct(from, to, origin)
 	case *arrow.ListType:
-		return toList[int32](from, to, locale)
+		return toList[int32](from, to, origin)
 	case *arrow.LargeListType:
-		return toList[int64](from, to, locale)
+		return toList[int64](from, to, origin)
 	}
-	return toScalar(from, to, locale)
+	return toScalar(from, to, origin)
 }
 
 func toText(from, to arrow.DataType) Func {
@@ -73,7 +73,7 @@ func toCategories(from arrow.DataType, to *arrow.DictionaryType) Func {
 	if !column.IsBytes(to.ValueType) {
 		return nil
 	}
-	values := New(from, to.ValueType, cell.Locale{})
+	values := New(from, to.ValueType, Origin{})
 	return func(data arrow.ArrayData) (arrow.ArrayData, kernel.Mask) {
 		texts, failed := values(data)
 		defer texts.Release()
@@ -90,7 +90,7 @@ func (f Func) Apply(v *column.Vector) (arrow.ArrayData, kernel.Mask) {
 	return f(data)
 }
 
-func toStruct(from arrow.DataType, to *arrow.StructType, locale cell.Locale) Func {
+func toStruct(from arrow.DataType, to *arrow.StructType, origin Origin) Func {
 	source, ok := from.(*arrow.StructType)
 	if !ok {
 		return nil
@@ -103,13 +103,14 @@ func toStruct(from arrow.DataType, to *arrow.StructType, locale cell.Locale) Fun
 			return nil
 		}
 		sources[j] = i
-		casts[j] = New(field.Type, to.Field(j).Type, locale)
+		casts[j] = New(field.Type, to.Field(j).Type, origin.field(i, field.Name))
 		if casts[j] == nil {
 			return nil
 		}
 	}
 	return func(data arrow.ArrayData) (arrow.ArrayData, kernel.Mask) {
 		fields := make([]arrow.ArrayData, len(sources))
+		defer func() { column.ReleaseAll(fields) }()
 		failed := kernel.NewMask(data.Len())
 		for j, i := range sources {
 			if i < 0 {
@@ -118,20 +119,22 @@ func toStruct(from arrow.DataType, to *arrow.StructType, locale cell.Locale) Fun
 			}
 			var unfit kernel.Mask
 			field := column.Own(column.Field(data, i))
+			defer field.Release()
 			fields[j], unfit = casts[j].Apply(field)
-			field.Release()
 			failed.Or(unfit)
 		}
 		valid := column.Validity(data)
-		return column.NewStruct(to, data.Len(), valid, fields), failed.And(valid)
+		converted := column.NewStruct(to, data.Len(), valid, fields)
+		fields = nil
+		return converted, failed.And(valid)
 	}
 }
 
-func toList[O int32 | int64](from arrow.DataType, to arrow.ListLikeType, locale cell.Locale) Func {
+func toList[O int32 | int64](from arrow.DataType, to arrow.ListLikeType, origin Origin) Func {
 	if id := from.ID(); id != arrow.LIST && id != arrow.LARGE_LIST && id != arrow.FIXED_SIZE_LIST {
 		return nil
 	}
-	elements := New(from.(arrow.ListLikeType).Elem(), to.Elem(), locale)
+	elements := New(from.(arrow.ListLikeType).Elem(), to.Elem(), origin)
 	if elements == nil {
 		return nil
 	}

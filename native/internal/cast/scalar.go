@@ -65,52 +65,54 @@ func familyOf(t arrow.DataType) family {
 	return unconvertible
 }
 
-func toScalar(from, to arrow.DataType, locale cell.Locale) Func {
+func toScalar(from, to arrow.DataType, origin Origin) Func {
 	fromText := column.IsText(from)
 	if familyOf(to) == unconvertible || to.ID() == arrow.FLOAT16 || !fromText && familyOf(from) != familyOf(to) {
 		return nil
 	}
-	write, width := writer(to), max(1, column.Width(to))
-	var parse func([]byte) (number, bool)
+	var parse parser
 	if fromText {
-		parse = parser(to, locale)
-		if parse == nil {
+		if parse = parserFor(to, &origin.Locale); parse == nil {
 			return nil
 		}
+		parse = origin.checked(parse)
 	}
+
+	write, width := writer(to), max(1, column.Width(to))
 	return func(data arrow.ArrayData) (arrow.ArrayData, kernel.Mask) {
 		rows := data.Len()
 		valid := kernel.Filled(rows, true).And(column.Validity(data))
 		failed := kernel.NewMask(rows)
 		out := mem.Zeroed[byte](rows * width)
-		var text func(int) []byte
-		var read func(int) number
-		if fromText {
-			text = column.Texts(data)
-		} else {
-			read = reader(data)
-		}
+		defer func() { mem.Put(out) }()
+
+		read := cells(data, parse)
 		for row := range valid.Clone().Ones() {
-			n, ok := number{}, true
-			if !fromText {
-				n = read(row)
-			} else if trimmed := cell.Trim(text(row)); locale.IsNull(trimmed) {
+			if n, outcome := read(row); outcome == cell.Missing {
 				valid.Clear(row)
-				continue
-			} else {
-				n, ok = parse(trimmed)
-			}
-			if !ok || !write(out[row*width:][:width], n) {
+			} else if !outcome.OK() || !write(out[row*width:][:width], n) {
 				failed.Set(row)
 			}
 		}
+
 		valid.AndNot(failed)
 		if to.ID() == arrow.BOOL {
-			defer mem.Put(out)
 			return column.NewBools(kernel.Within(out, 1, 0), valid), failed
 		}
-		return column.NewFixed(to, rows, out, valid), failed
+		converted := column.NewFixed(to, rows, out, valid)
+		out = nil
+		return converted, failed
 	}
+}
+
+// cells returns a function that reads a row that is not null. parse is nil unless the array is text.
+func cells(data arrow.ArrayData, parse parser) func(row int) (number, cell.Outcome) {
+	if parse == nil {
+		read := reader(data)
+		return func(row int) (number, cell.Outcome) { return read(row), cell.Read }
+	}
+	text, scratch := column.Texts(data), new([64]byte)
+	return func(row int) (number, cell.Outcome) { return parse(text(row), scratch) }
 }
 
 func reader(data arrow.ArrayData) func(row int) number {

@@ -10,7 +10,11 @@ import (
 
 // Time reads a date or timestamp in ISO 8601 or another usual spelling, such as
 // 2025/4/3, 3 Apr 2025, April 3, 2025 1:05 PM or, given the order, 03.04.2025.
+// The user's patterns come first.
 func (l *Locale) Time(text []byte) (Time, bool) {
+	if t, ok := l.Formatted(text); ok {
+		return t, true
+	}
 	if t, ok := ISO(text); ok || !MayBeDate(text) {
 		return t, ok
 	}
@@ -34,9 +38,18 @@ func (l *Locale) Time(text []byte) (Time, bool) {
 	return t, ok
 }
 
-// MayBeDate is a quick test that most text fails and every date passes.
+// MayBeDate is a quick test that most text fails and every date in a usual spelling passes.
 func MayBeDate(text []byte) bool {
 	return len(text) >= 6 && len(text) <= 48 && (isDigit(text[0]) || monthNamed(text[:3]) > 0)
+}
+
+// IsRecentDate reports whether text is a date such as 20250314, in the years 1900 to 2099.
+func IsRecentDate(text []byte) bool {
+	if century := two(text, 0); len(text) == 8 && (century == 19 || century == 20) {
+		_, ok := Days(century*100+two(text, 2), two(text, 4), two(text, 6))
+		return ok && two(text, 2) < 100
+	}
+	return false
 }
 
 // HasShortYear reports whether text could be a date with a year of two digits.
@@ -71,12 +84,15 @@ func (l *Locale) date(fields [3][]byte) (int64, bool) {
 	}
 	year := number('y')
 	if digits := len(field('y')); digits == 2 && year >= 0 && l.ShortYears {
-		year = 1969 + (year+31)%100 // As strptime does: 69 to 99 are in the last century.
+		year = fullYear(year)
 	} else if digits != 4 {
 		return 0, false
 	}
 	return Days(year, max(number('m'), monthNamed(field('m'))), number('d'))
 }
+
+// fullYear does as strptime does: 69 to 99 are in the last century.
+func fullYear(short int) int { return 1969 + (short+31)%100 }
 
 var monthNames = strings.Fields("january february march april may june july august september october november december")
 

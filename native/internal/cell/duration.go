@@ -1,12 +1,12 @@
 package cell
 
 import (
+	"bytes"
 	"fmt"
 	"math/big"
 	"regexp"
 	"strings"
 	"sync"
-	_ "time/tzdata" // Containers often lack the system's zone files.
 )
 
 var (
@@ -75,4 +75,18 @@ func Microseconds(text []byte) (int64, bool) {
 	}
 	micros := Shift(seconds, 6)
 	return micros.Num().Int64(), micros.IsInt() && micros.Num().IsInt64()
+}
+
+// elapsed reads a duration in whole nanoseconds. Its hours may have any number of digits, as in 9:05 or 36:00:00.
+func elapsed(text []byte) (Time, bool) {
+	if hours, rest, ok := bytes.Cut(text, []byte(":")); ok && len(hours) < 10 && IsInteger(hours) {
+		text = fmt.Appendf(nil, "%sh 00:%s", hours, rest)
+	}
+	seconds, ok := Duration(string(text))
+	if !ok {
+		return Time{}, false
+	}
+	nanos := Shift(seconds, 9)
+	whole, rest := new(big.Int).DivMod(nanos.Num(), big.NewInt(1e9), new(big.Int))
+	return Time{Seconds: whole.Int64(), Nanos: rest.Int64()}, nanos.IsInt() && whole.IsInt64()
 }

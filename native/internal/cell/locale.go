@@ -8,17 +8,28 @@ import (
 	"basalticred/native/internal/mem"
 )
 
-// A Locale says how a column spells numbers, dates and nulls. The zero Locale
+// A Locale says how a column spells its values. The zero Locale
 // reads numbers as programs write them, and only dates that cannot be mistaken.
 type Locale struct {
 	// Comma makes the comma the decimal mark.
 	Comma bool `json:"comma,omitempty"`
 	// Groups holds the marks that may stand between groups of three digits.
 	Groups string `json:"groups,omitempty"`
+	// Given is set if the user has named the marks, so that no others are tried.
+	Given bool `json:"given,omitempty"`
+	// Percent is "fraction" if 12% is 0.12, "points" if it is 12, and empty if that is not known.
+	Percent string `json:"percent,omitempty"`
+
 	// Order is "dmy", "mdy" or "ymd", or empty if it is not known.
 	Order string `json:"order,omitempty"`
 	// ShortYears allows years of two digits, which are never guessed at: 1.2.10 may as well be a version.
 	ShortYears bool `json:"short_years,omitempty"`
+	// Formats are strptime patterns, which are tried before the usual spellings.
+	Formats []string `json:"formats,omitempty"`
+
+	// Trues and Falses replace the usual words for a boolean, unless they are nil.
+	Trues  []string `json:"trues,omitzero"`
+	Falses []string `json:"falses,omitzero"`
 	// Nulls replaces the usual words for a missing value, unless it is nil.
 	Nulls []string `json:"nulls"`
 }
@@ -38,8 +49,35 @@ func (l *Locale) IsNull(text []byte) bool {
 // Plain rewrites a number as programs write it, in scratch if it has to change.
 // It returns nil if the marks in text do not fit the locale.
 func (l *Locale) Plain(text []byte, scratch *[64]byte) []byte {
+	if l.Percent != "" && isPercent(text) {
+		return l.scaled(l.withoutMarks(Trim(text[:len(text)-1]), scratch, false), scratch)
+	}
+	return l.withoutMarks(text, scratch, false)
+}
+
+func isPercent(text []byte) bool { return len(text) > 1 && text[len(text)-1] == '%' }
+
+// scaled returns the plain number that stood before a percent sign, on the user's scale.
+// An exponent moves the point without the rounding that a division would add.
+func (l *Locale) scaled(plain []byte, scratch *[64]byte) []byte {
+	if len(plain) == 0 || !isDigit(plain[len(plain)-1]) {
+		return nil
+	}
+	if l.Percent == "points" {
+		return plain
+	}
+	return append(append(scratch[:0], plain...), "e-2"...)
+}
+
+// withoutMarks drops the group marks of a number, and makes its decimal mark a point.
+// With indian, the groups before the last have two digits, as in 12,34,567.
+func (l *Locale) withoutMarks(text []byte, scratch *[64]byte, indian bool) []byte {
 	if !l.Comma && l.Groups == "" {
 		return text
+	}
+	group := 3
+	if indian {
+		group = 2
 	}
 	point := byte('.')
 	if l.Comma {
@@ -59,7 +97,7 @@ func (l *Locale) Plain(text []byte, scratch *[64]byte) []byte {
 		if width == 0 {
 			break
 		}
-		if run == 0 || run > 3 || grouped && run != 3 || !grouped && plain[len(plain)-run] == '0' {
+		if run == 0 || run > group || grouped && run != group || !grouped && plain[len(plain)-run] == '0' {
 			return nil
 		}
 		digits = digits[width:]
@@ -107,19 +145,13 @@ func (l *Locale) groupMark(text []byte) int {
 	return 0
 }
 
-// Float reads a number that may be padded.
-func (l *Locale) Float(text []byte) (float64, bool) {
-	var scratch [64]byte
-	return Float(l.Plain(Trim(text), &scratch))
-}
-
-// A Spelling describes a text column of a text file.
-type Spelling struct {
-	Locale Locale `json:"locale"`
-	// DateDoubt and NumberDoubt, unless empty, say why a comparison with such a value would mislead.
-	DateDoubt   string `json:"date_doubt,omitempty"`
-	NumberDoubt string `json:"number_doubt,omitempty"`
-	// Guessed is set while all this rests on the file's first rows. Text fits a text column however it
-	// is spelled, so reading on would never show the guess to be wrong.
-	Guessed bool `json:"-"`
+// Bool reads true, false and the user's words for them.
+func (l *Locale) Bool(text []byte) (value, ok bool) {
+	switch word := mem.String(text); {
+	case slices.Contains(l.Trues, word):
+		return true, true
+	case slices.Contains(l.Falses, word):
+		return false, true
+	}
+	return Bool(text)
 }

@@ -31,16 +31,27 @@ func (t Time) Exact() *big.Rat {
 	return fraction.Add(fraction, new(big.Rat).SetInt64(t.Seconds))
 }
 
-// In reads a time without an offset on the wall clock of zone.
-func (t Time) In(zone *time.Location) Time {
-	if !t.Zoned {
-		wall := time.Unix(t.Seconds, 0).UTC()
-		year, month, day := wall.Date()
-		hour, minute, second := wall.Clock()
-		t.Seconds = time.Date(year, month, day, hour, minute, second, 0, zone).Unix()
-		t.Zoned = true
+// In reads a time without an offset on the wall clock of zone. It fails if the clocks there skipped that time.
+// A date alone stands for the first moment of its day, which need not be midnight.
+func (t Time) In(zone *time.Location) (Time, bool) {
+	if t.Zoned {
+		return t, true
 	}
-	return t
+	wall := time.Unix(t.Seconds, 0).UTC()
+	year, month, day := wall.Date()
+	hour, minute, second := wall.Clock()
+	local := time.Date(year, month, day, hour, minute, second, 0, zone)
+
+	// Package time moves a skipped time to one side of the gap, where the wall clock shows another.
+	_, offset := local.Zone()
+	moved := local.Unix() + int64(offset) - t.Seconds
+	if start, end := local.ZoneBounds(); moved > 0 {
+		local = start
+	} else if moved < 0 {
+		local = end
+	}
+	t.Seconds, t.Zoned = local.Unix(), true
+	return t, moved == 0 || !t.HasClock
 }
 
 // Zone looks up the time zone of an Arrow timestamp, which is a name or an offset.

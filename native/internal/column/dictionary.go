@@ -14,6 +14,8 @@ type Dictionary struct {
 	Values arrow.ArrayData
 	// Origin is equal for dictionaries that are known to hold the same entries, or is nil.
 	Origin any
+	// Gathered is set if the entries are in order of first appearance, which says nothing about their rank.
+	Gathered bool
 
 	refs     int
 	padded   []byte // the fixed-width entries, and then a zero one for null rows

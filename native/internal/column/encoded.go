@@ -67,6 +67,7 @@ func Categorize(t *arrow.DictionaryType, data arrow.ArrayData) *Vector {
 		codes[row] = uint32(len(seen))
 	}
 	dict := NewDictionary(entries.Finish(t.ValueType, kernel.Mask{}))
+	dict.Gathered = true
 	defer dict.Release()
 	return NewCoded(t, dict, codes, valid)
 }

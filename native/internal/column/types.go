@@ -65,3 +65,9 @@ func Scale(t arrow.DataType) int {
 	}
 	return 0
 }
+
+// IsUUID reports whether a field has Arrow's extension type for UUIDs, which travels as metadata.
+func IsUUID(field arrow.Field) bool {
+	name, _ := field.Metadata.GetValue("ARROW:extension:name")
+	return name == "arrow.uuid" && field.Type.ID() == arrow.FIXED_SIZE_BINARY && Width(field.Type) == 16
+}

@@ -3,8 +3,11 @@ package filter
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
+	"basalticred/native/internal/input"
 	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
 )
@@ -61,4 +64,28 @@ func judge(program *rule.Program, chunk keyed, fn func(*rule.Verdicts)) {
 		fn(verdicts)
 		return nil
 	})
+}
+
+// rejectsKeys reports whether rules that name only keys reject every row under them. A rule that cannot
+// be judged rejects none, and says why once it is bound to a file.
+func rejectsKeys(opener *input.Opener, set *rule.Set, keys []target.Key) (rejected bool) {
+	program, err := set.Bind(rule.Layout{
+		Name:     "a partition that is pruned",
+		Keys:     keyFields(keys),
+		Spelling: func(int) cell.Spelling { return cell.Spelling{Locale: opener.Locale} },
+	})
+	if err != nil {
+		return false
+	}
+	err = fault.Guard(func() error {
+		judge(program, withKeys(&format.Chunk{Len: 1}, 0, keys), func(v *rule.Verdicts) {
+			rejected = v.Rejected.Has(0)
+		})
+		return nil
+	})
+	if err != nil || !rejected {
+		return false
+	}
+	program.WarnOfCells(&opener.Notes)
+	return true
 }

@@ -93,9 +93,8 @@ func (f *Filter) bind(t *input.Table, file target.File, needs Needs) (p *Pass, e
 }
 
 func (p *Pass) warn() {
-	for _, note := range p.program.Notes {
-		p.Notes.Add(note, p.File.Path)
-	}
+	p.program.WarnOfRules(&p.Notes)
+	p.program.WarnOfCells(&p.Notes)
 }
 
 // Judge returns the verdicts on a chunk, of which only the masks remain usable.

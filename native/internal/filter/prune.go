@@ -6,7 +6,6 @@ import (
 
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
-	"basalticred/native/internal/format"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
@@ -37,7 +36,7 @@ func listPruned(opener *input.Opener, settings Settings, given string, options t
 	if settings.OnMissing == rule.MissingBuiltIn {
 		return target.List(opener.Env, given, options)
 	}
-	p := &pruner{rules: settings.Rules, columns: map[string]bool{}, assumed: map[string]bool{}}
+	p := &pruner{opener: opener, rules: settings.Rules, columns: map[string]bool{}, assumed: map[string]bool{}}
 	pruning := options
 	pruning.Reject = p.rejects
 	for {
@@ -52,6 +51,7 @@ func listPruned(opener *input.Opener, settings Settings, given string, options t
 // A pruner judges directories by their keys. In `region == west` it has to assume
 // that west is text and not a column, as no file is open yet.
 type pruner struct {
+	opener  *input.Opener
 	rules   []rule.Rule
 	columns map[string]bool // words that turned out to be columns
 
@@ -66,7 +66,7 @@ type keysAndColumns struct {
 
 func (k keysAndColumns) Has(name string) bool { return k.isKey(name) || k.Known[name] }
 
-func (p *pruner) rejects(keys []target.Key) (rejected bool) {
+func (p *pruner) rejects(keys []target.Key) bool {
 	isKey := func(name string) bool {
 		return slices.ContainsFunc(keys, func(key target.Key) bool {
 			return column.Fold(key.Name) == column.Fold(name)
@@ -79,14 +79,7 @@ func (p *pruner) rejects(keys []target.Key) (rejected bool) {
 			continue
 		}
 		set = set.Only(isKey)
-		program, err := set.Bind(rule.Layout{Keys: keyFields(keys)})
-		if err != nil {
-			continue
-		}
-		judge(program, withKeys(&format.Chunk{Len: 1}, 0, keys), func(v *rule.Verdicts) {
-			rejected = v.Rejected.Has(0)
-		})
-		if rejected {
+		if rejectsKeys(p.opener, set, keys) {
 			p.mu.Lock()
 			defer p.mu.Unlock()
 			for _, word := range set.BareWords() {

@@ -86,8 +86,12 @@ func (f *Filter) settled(file target.File, rows int64, fn func(*Pass) error) err
 		if err != nil {
 			return err
 		}
+		p.warn() // The caller hears about the rules before it has a row, and about the cells once all are judged.
+		if err := fn(p); err != nil {
+			return err
+		}
 		p.warn()
-		return fn(p)
+		return nil
 	})
 }
 

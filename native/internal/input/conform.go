@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,7 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/cast"
-	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
@@ -70,24 +70,15 @@ func (t *Table) convert(c *conversion, field *arrow.Field, to arrow.DataType) er
 	if arrow.TypeEqual(field.Type, to, arrow.CheckMetadata()) && field.Type.String() == to.String() {
 		return nil
 	}
-	var spelling cell.Spelling
-	if t.guesser != nil {
-		spelling = t.guesser.Spelling(c.source)
-	}
-	doubt := spelling.NumberDoubt
-	if to.ID() == arrow.TIMESTAMP || to.ID() == arrow.DATE32 || to.ID() == arrow.DATE64 {
-		doubt = spelling.DateDoubt
-	}
-	if doubt != "" && !column.IsBytes(column.ValueType(to)) {
-		c.doubt = fault.New(fault.Value, "column %q %s", field.Name, doubt)
-	}
-	step := cast.New(field.Type, to, spelling.Locale)
+	origin := cast.Origin{Name: field.Name, Spelling: t.sourceSpelling(c.source)}
+	c.doubt = cmp.Or(c.doubt, origin.Doubt(column.ValueType(to)))
+	step := cast.New(field.Type, to, origin)
 	if step == nil {
 		return fault.New(fault.Value, "column %q is %s, which cannot be converted to %s without guessing or loss",
 			field.Name, field.Type, to)
 	}
 	c.steps = append(c.steps, step)
-	c.guessed = spelling.Guessed
+	c.guessed = origin.Guessed
 	field.Type = to
 	field.Nullable = true
 	return nil

@@ -57,12 +57,12 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 		} else {
 			v = raw.Column(c.source)
 		}
+		defer func() { v.Release() }() // A step may panic.
 		unfit := kernel.NewMask(raw.Len)
 		for _, step := range c.steps {
 			converted, failed := step.Apply(v)
 			if c.guessed && failed.Count() > 0 { // The cell may fit once the whole file has shown its spelling.
 				converted.Release()
-				v.Release()
 				panic(format.ErrGuessedWrong)
 			}
 			reportCells(chunk, v, failed,
@@ -79,7 +79,9 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 				}
 			}
 		}
-		return v
+		loaded := v
+		v = nil
+		return loaded
 	}
 	return chunk.Yield(func(chunk *format.Chunk) error {
 		for _, col := range eager {

@@ -18,12 +18,15 @@ import (
 	"basalticred/native/internal/format/hosted"
 	"basalticred/native/internal/format/ipc"
 	"basalticred/native/internal/format/registry"
+	"basalticred/native/internal/format/text"
 	"basalticred/native/internal/vfs"
 )
 
 // An Opener opens the files of one call.
 type Opener struct {
 	*format.Env
+	// Locale is what the options say about the spelling of text.
+	Locale cell.Locale
 	// types are those of ReadOptions.column_types, and schema, unless nil, is what every table must have.
 	types  []arrow.Field
 	schema *arrow.Schema
@@ -31,7 +34,10 @@ type Opener struct {
 
 // NewOpener returns an opener. schema is an IPC schema message, or nil.
 func NewOpener(env *format.Env, schema []byte) (o *Opener, err error) {
-	o = &Opener{Env: env}
+	if err := text.CheckFormats(env.Options); err != nil {
+		return nil, err
+	}
+	o = &Opener{Env: env, Locale: text.LocaleOf(env.Options)}
 	env.DeclaredText = o.isDeclaredText
 	if env.Options.ColumnTypes != nil {
 		types, err := ipc.DecodeSchema(env.Options.ColumnTypes)
@@ -185,13 +191,26 @@ func (t *Table) Speculate(needed func() []int, attempt func() error) error {
 	}
 }
 
-// Spelling says how a text column of a text file spells numbers and dates.
+// Spelling says how a column's text spells its values. Columns past the table's own are partition keys.
 func (t *Table) Spelling(col int) cell.Spelling {
-	if t.casts != nil {
-		col = t.casts[col].source
+	switch {
+	case col >= t.schema.NumFields():
+		return t.sourceSpelling(-1)
+	case t.casts == nil:
+		return t.sourceSpelling(col)
 	}
+	spelling := t.sourceSpelling(t.casts[col].source)
+	spelling.Declared = t.casts[col].steps != nil
+	if spelling.Declared && spelling.Fields != nil { // The declared fields may be others.
+		return cell.Spelling{Locale: t.opener.Locale, Declared: true}
+	}
+	return spelling
+}
+
+// sourceSpelling is Spelling for a column of the source, or -1. Without a sample, only the options are known.
+func (t *Table) sourceSpelling(col int) cell.Spelling {
 	if t.guesser == nil || col < 0 {
-		return cell.Spelling{}
+		return cell.Spelling{Locale: t.opener.Locale}
 	}
 	return t.guesser.Spelling(col)
 }

@@ -33,20 +33,11 @@ var temporalResults = map[signature]dimension{
 // Products may not have more decimal places than this, which bounds the work per row.
 const maxScale = 10000
 
-// term binds one side of an arithmetic operator.
-func (b *binder) term(n, other *node, op string) *operand {
-	if n.op != opText && n.op != opTime {
-		return b.number(b.operand(n), n, op)
-	}
-	if isLiteral(other) {
-		return b.constant(n, nil)
-	}
-	return b.constant(n, b.operand(other))
-}
-
 func (b *binder) arithmetic(n *node) *operand {
-	left := b.term(n.args[0], n.args[1], n.op)
-	right := b.term(n.args[1], n.args[0], n.op)
+	if b.isSpan(n) {
+		return b.spanOf(b.operand(n.args[0]), b.operand(n.args[1]), n.pos)
+	}
+	left, right := b.terms(n)
 	if left.class == classNull || right.class == classNull {
 		return nullOperand()
 	}
@@ -60,7 +51,7 @@ func (b *binder) arithmetic(n *node) *operand {
 		}
 		checkZones(left, right, n.pos)
 		if result.dim == dimInstant {
-			result.zone = left.zone + right.zone
+			result.zone, result.loose = left.zone+right.zone, left.loose || right.loose
 		}
 	}
 	label := "a " + string(result.dim)
@@ -140,7 +131,7 @@ func floatArithmetic(op byte, left, right []float64, valid kernel.Mask) *values 
 
 // signChange binds abs and the minus sign.
 func (b *binder) signChange(n *node) *operand {
-	arg := b.number(b.operand(n.args[0]), n, n.op)
+	arg := b.signed(n)
 	if arg.class == classNull {
 		return arg
 	}

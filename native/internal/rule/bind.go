@@ -8,6 +8,7 @@ import (
 
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/task"
 )
 
 // A Layout describes the file that rules are bound to.
@@ -17,20 +18,19 @@ type Layout struct {
 	Fields []arrow.Field
 	// Keys are the file's partition keys. They count as columns after Fields, but never shadow one.
 	Keys []arrow.Field
-	// Spelling says how a text column writes numbers, and why dates or numbers in it
-	// could not be read, if so. It may be nil.
+	// Spelling says how the text of a column or key spells its values.
 	Spelling func(column int) cell.Spelling
 }
 
 // A Program is a set of rules bound to one file. Any number of workers may use it at once.
 type Program struct {
-	// Notes are warnings to which the file's name should be added.
-	Notes []string
 	// LeansOnGuess is set if a verdict depends on something about a text file that is only guessed, and
 	// that reading the rules' columns would not check. The types must be settled, and the rules bound again.
 	LeansOnGuess bool
 
 	set    *Set
+	file   string
+	notes  []string
 	inputs []*place // by slot; one without a path is absent from the file
 	rules  []boundRule
 }
@@ -40,6 +40,10 @@ type boundRule struct {
 	slots        []int
 	// required holds the slots that the rule demands not to be null.
 	required []int
+	// readings are the rule's uses of text as other values.
+	readings []*reading
+	// forgiving is set if the rule can hold because something is unknown, as with IS NOT TRUE.
+	forgiving bool
 }
 
 // A predicate finds the rows for which a condition is true, and not false or
@@ -54,13 +58,17 @@ type predicate struct {
 
 type binder struct {
 	*Program
-	layout      Layout
-	own, keys   []place
-	slotOf      map[string]int
-	operands    map[*node]*operand
-	conditions  map[polarized]*predicate
-	inOneColumn bool
-	currentRule *boundRule
+	layout     Layout
+	own, keys  []place
+	slotOf     map[string]int
+	operands   map[*node]*operand
+	columns    map[int]*operand // by slot
+	conditions map[polarized]*predicate
+	// expected holds, for arithmetic on text, what its result is compared with.
+	expected     map[*node]*operand
+	inOneColumn  bool
+	currentRule  *boundRule
+	currentIndex int
 }
 
 type polarized struct {
@@ -71,9 +79,10 @@ type polarized struct {
 // Bind resolves the rules against one file.
 func (s *Set) Bind(layout Layout) (*Program, error) {
 	b := &binder{
-		Program: &Program{set: s, rules: make([]boundRule, len(s.trees))},
+		Program: &Program{set: s, file: layout.Name, rules: make([]boundRule, len(s.trees))},
 		layout:  layout, own: places(layout.Fields), keys: places(layout.Keys),
 		slotOf: map[string]int{}, operands: map[*node]*operand{}, conditions: map[polarized]*predicate{},
+		columns: map[int]*operand{}, expected: map[*node]*operand{},
 	}
 	for _, key := range b.keys {
 		key.path[0] += len(layout.Fields)
@@ -92,7 +101,7 @@ func (s *Set) Bind(layout Layout) (*Program, error) {
 func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 	var absent *node
 	bound := &b.rules[i]
-	*bound, b.currentRule = boundRule{}, bound
+	*bound, b.currentRule, b.currentIndex = boundRule{}, bound, i
 	problem := attempt(func() {
 		tree.columns(func(n *node) {
 			slot := b.slot(n)
@@ -106,6 +115,7 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 		})
 		if absent == nil || b.set.onMissing == MissingIsNull {
 			bound.holds = b.condition(tree, false)
+			bound.forgiving = forgives(tree)
 			b.lint(i, tree)
 			if len(bound.slots) > 1 {
 				bound.fails = b.condition(tree, true)
@@ -139,7 +149,14 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 }
 
 func (b *binder) note(format string, args ...any) {
-	b.Notes = append(b.Notes, fmt.Sprintf(format, args...))
+	b.notes = append(b.notes, fmt.Sprintf(format, args...))
+}
+
+// WarnOfRules adds what binding has found to the notes.
+func (p *Program) WarnOfRules(notes *task.Notes) {
+	for _, note := range p.notes {
+		notes.Add(note, p.file)
+	}
 }
 
 // slot returns the number under which a column is read.

@@ -1,7 +1,6 @@
 package rule
 
 import (
-	"bytes"
 	"cmp"
 	"math"
 
@@ -29,12 +28,18 @@ func (o order) accepts(sign int) bool { return o>>(sign+1)&1 != 0 }
 
 func (o order) mirrored() order { return o&(equal|unordered) | o&less<<2 | o&greater>>2 }
 
+// isEquality reports whether o is that of == or !=.
+func (o order) isEquality() bool { return o == equal || o&unordered != 0 }
+
 // comparison binds `left op right`.
 func (b *binder) comparison(op string, left, right *node) test {
 	wanted := orders[op]
 	if isLiteral(left) && (!isLiteral(right) || left.op == opText && right.op != opText) {
 		left, right, wanted = right, left, wanted.mirrored()
 	}
+	b.expect(left, right)
+	b.expect(right, left)
+
 	subject := b.operand(left)
 	if right.op == opBare && subject.class != classText && len(right.args) > 0 {
 		right = right.args[0]
@@ -51,15 +56,12 @@ func (b *binder) comparison(op string, left, right *node) test {
 }
 
 func (b *binder) againstLiteral(wanted order, subject *operand, n *node) test {
+	_, isDate := cell.ISO([]byte(n.text))
 	switch special, isSpecial := nonFinite(n); {
-	case subject.class == classText && n.op == opNumber:
-		return b.againstOperand(wanted, subject, b.operand(n), n)
 	case subject.class == classText:
-		if n.op == "INTERVAL" {
-			mismatch(n, subject, "Give the column a duration type")
-		}
-		b.refuseUnclearDates(subject, n)
-		return againstText(wanted, subject, []byte(n.text))
+		return b.textAgainstLiteral(wanted, subject, n)
+	case isDate && b.holdsCompactDates(subject):
+		return b.againstMoment(wanted, digitsOf(subject), n)
 	case subject.class == classBool:
 		truth, ok := cell.Bool([]byte(n.text))
 		if !ok && n.text != "0" && n.text != "1" {
@@ -75,40 +77,23 @@ func (b *binder) againstLiteral(wanted order, subject *operand, n *node) test {
 	return exactRange(wanted, subject, exactValue(n, subject))
 }
 
-// againstText compares by bytes.
-func againstText(wanted order, subject *operand, literal []byte) test {
-	if !subject.isColumn() {
-		return textTest(subject, func(text []byte) bool { return wanted.accepts(bytes.Compare(text, literal)) })
-	}
-	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
-		below, above := column.CompareTexts(f.data(subject.slot), literal)
-		return outcomes(wanted, below, above), f.values(subject).valid
-	}}
-}
-
 func (b *binder) againstOperand(wanted order, left, right *operand, n *node) test {
 	if right.class == classNull {
 		return unknown
 	}
-	numeric := func(o *operand) bool { return o.class == classExact || o.class == classFloat }
-	plainNumber := func(o *operand) bool { return numeric(o) && o.dim == dimNumber }
-	if plainNumber(left) && right.class == classText || left.class == classText && plainNumber(right) {
-		left = b.number(left, n, "a comparison")
-		right = b.number(right, n, "a comparison")
+	if left.isPlainText() && right.isPlainText() {
+		return b.textAgainstText(wanted, left, right, n)
 	}
+	left, right = b.facing(left, right, n.pos), b.facing(right, left, n.pos)
+
+	numeric := func(o *operand) bool { return o.class == classExact || o.class == classFloat }
 	var holds func(f *frame) kernel.Mask
 	switch {
 	case numeric(left) && numeric(right) && left.dim == right.dim:
 		checkZones(left, right, n.pos)
 		holds = func(f *frame) kernel.Mask { return compareNumbers(f, wanted, left, right) }
-	case left.class == classText && right.class == classText:
-		holds = func(f *frame) kernel.Mask {
-			x, y := f.values(left), f.values(right)
-			return kernel.MaskOf(f.rows, func(row int) bool {
-				return x.valid.Allows(row) && y.valid.Allows(row) &&
-					wanted.accepts(bytes.Compare(x.text(row), y.text(row)))
-			})
-		}
+	case left.uuid && right.uuid:
+		return compareBytes(wanted, left, right)
 	case left.class == classBool && right.class == classBool:
 		holds = func(f *frame) kernel.Mask {
 			x, y := f.values(left).truth, f.values(right).truth
@@ -146,14 +131,23 @@ func compareNumbers(f *frame, wanted order, left, right *operand) kernel.Mask {
 		}
 		return kernel.MaskOf(f.rows, func(row int) bool { return wanted.accepts(x.big(row).Cmp(y.big(row))) })
 	}
-	// Rounding keeps the order of unequal floats. Only a tie between large numbers needs a closer look.
+
+	// Rounding keeps the order of unequal floats. A tie needs a closer look only between large numbers,
+	// or if long text meets a value whose digits are known too.
 	x, y := f.floats(left), f.floats(right)
+	a, b := f.values(left), f.values(right)
+	hasDigits := (a.text != nil || left.class == classExact) && (b.text != nil || right.class == classExact)
+	isCoarse := func(row int) bool {
+		isLong := func(v *values) bool { return v.text != nil && len(v.cell(row)) > safeDigits }
+		return a.valid.Allows(row) && b.valid.Allows(row) && !math.IsInf(x[row], 0) &&
+			(math.Abs(x[row]) >= maxExactFloat || hasDigits && (isLong(a) || isLong(b)))
+	}
 	return kernel.MaskOf(f.rows, func(row int) bool {
 		if math.IsNaN(x[row]) || math.IsNaN(y[row]) {
 			return wanted&unordered != 0
 		}
-		if x[row] == y[row] && math.Abs(x[row]) >= maxExactFloat && !math.IsInf(x[row], 0) {
-			return wanted.accepts(exactAt(left, f.values(left), row).Cmp(exactAt(right, f.values(right), row)))
+		if x[row] == y[row] && isCoarse(row) {
+			return wanted.accepts(exactAt(left, a, row).Cmp(exactAt(right, b, row)))
 		}
 		return wanted.accepts(cmp.Compare(x[row], y[row]))
 	})

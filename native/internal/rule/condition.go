@@ -38,7 +38,7 @@ func (b *binder) onlySlot(n *node) int {
 		several = several || only >= 0 && only != b.slot(c)
 		only = b.slot(c)
 	})
-	if several {
+	if several || only >= 0 && b.needsRanks(n, only) {
 		return -1
 	}
 	return only
@@ -83,7 +83,7 @@ func (b *binder) logic(n *node, negated bool) *predicate {
 		return b.comparison(n.op, n.args[0], n.args[1]).predicate(negated)
 	}
 	flag := b.operand(n)
-	if flag.class != classBool && flag.class != classNull {
+	if flag.class != classBool && flag.class != classNull && (flag.origin == nil || !flag.isPlainText()) {
 		fail(n.pos, "%s is not a condition. Compare it with something, as in x > 0", flag)
 	}
 	return b.comparison("==", n, &node{op: "TRUE", text: "true"}).predicate(negated)
@@ -170,12 +170,14 @@ const (
 
 func (b *binder) membership(subject *node, list []*node, negated bool) *predicate {
 	all := func(op string) bool { return !slices.ContainsFunc(list, func(n *node) bool { return n.op != op }) }
+	b.expect(subject, list[0])
 	left := b.operand(subject)
+	isMoreThanText := func(n *node) bool { return isUUIDLiteral(left, n) || b.standsForDate(left, n) }
 	switch {
-	case left.class == classText && len(list) >= minTextSet && all(opText):
+	case left.class == classText && len(list) >= minTextSet && all(opText) &&
+		!slices.ContainsFunc(list, isMoreThanText):
 		set := map[string]bool{}
 		for _, item := range list {
-			b.refuseUnclearDates(left, item)
 			set[item.text] = true
 		}
 		return textTest(left, func(text []byte) bool { return set[string(text)] }).predicate(negated)

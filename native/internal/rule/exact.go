@@ -98,6 +98,9 @@ func exactAt(o *operand, v *values, row int) *big.Rat {
 // Integers up to this are all floats too.
 const maxExactFloat = 1 << 53
 
+// Decimals of up to so many digits are different floats.
+const safeDigits = 15
+
 // floats returns the values of a numeric operand, each rounded to the nearest float.
 func (f *frame) floats(o *operand) []float64 {
 	v := f.values(o)

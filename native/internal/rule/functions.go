@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/kernel"
 )
@@ -19,29 +18,18 @@ func (b *binder) text(n *node, user string) *operand {
 		fail(n.pos, "%s takes text, not %s. In a text file, ReadOptions(column_types=...) keeps a column as text",
 			user, o)
 	}
+	if o.uuid {
+		return uuidText(o)
+	}
 	return o
 }
 
 // number returns o as a number. Text is read cell by cell, and is unknown where it is no number.
 func (b *binder) number(o *operand, n *node, user string) *operand {
 	switch {
-	case o.class == classText:
-		if doubt := b.relyOnSpelling(o).NumberDoubt; doubt != "" {
-			fail(n.pos, "%s %s", o, doubt)
-		}
-		return computed(operand{class: classFloat, dim: dimNumber}, o.label, func(f *frame) *values {
-			cells, floats := f.values(o), make([]float64, f.rows)
-			valid := kernel.MaskOf(f.rows, func(row int) (ok bool) {
-				if cells.valid.Allows(row) {
-					floats[row], ok = o.spelling.Locale.Float(cells.text(row))
-				}
-				return ok
-			})
-			return &values{valid: valid, floats: floats, text: func(row int) []byte {
-				return o.spelling.Locale.Plain(cell.Trim(cells.text(row)), new([64]byte))
-			}}
-		})
-	case o.class == classBool || o.class == classOther:
+	case o.isPlainText():
+		return b.readAs(o, formNumber, n.pos)
+	case o.uuid || o.class == classBool || o.class == classOther:
 		fail(n.pos, "%s takes a number, not %s", user, o)
 	}
 	return o
@@ -89,7 +77,9 @@ var rewordings = map[string]func([]byte) []byte{
 
 func (b *binder) reworded(n *node) *operand {
 	arg, reword := b.text(n.args[0], n.op), rewordings[n.op]
-	return computed(*arg, arg.label, func(f *frame) *values {
+	like := *arg
+	like.isBytes = like.isBytes || n.op != "trim"
+	return computed(like, arg.label, func(f *frame) *values {
 		v := f.values(arg)
 		return &values{valid: v.valid, text: func(row int) []byte { return reword(v.text(row)) }}
 	})

@@ -8,42 +8,48 @@ import (
 	"basalticred/native/internal/cell"
 )
 
-// spellingOf describes one of the layout's columns or keys.
-func (b *binder) spellingOf(col int) cell.Spelling {
-	if b.layout.Spelling == nil || col >= len(b.layout.Fields) {
+// spellingOf describes a column, a key or a field.
+func (b *binder) spellingOf(input *place) cell.Spelling {
+	if input.path == nil {
 		return cell.Spelling{}
 	}
-	return b.layout.Spelling(col)
+	spelling := b.layout.Spelling(input.path[0])
+	for _, i := range input.path[1:] {
+		spelling = spelling.Field(i)
+	}
+	return spelling
 }
 
 // mayAppearLater reports whether an input has no values by a guess alone. Rules do not read such an input.
 func (b *binder) mayAppearLater(input *place) bool {
 	if input.path != nil {
-		return input.kind.ID() == arrow.NULL && b.spellingOf(input.path[0]).Guessed
+		return input.kind.ID() == arrow.NULL && b.spellingOf(input).Guessed
 	}
 	if !strings.Contains(input.name, ".") { // Readers notice a late column, but not a late field of one.
 		return false
 	}
 	for col, field := range b.layout.Fields {
-		if id := field.Type.ID(); (id == arrow.STRUCT || id == arrow.NULL) && b.spellingOf(col).Guessed {
+		if id := field.Type.ID(); (id == arrow.STRUCT || id == arrow.NULL) && b.layout.Spelling(col).Guessed {
 			return true
 		}
 	}
 	return false
 }
 
-// relyOnSpelling returns the spelling of text that is read as a number or compared with a date.
-func (b *binder) relyOnSpelling(text *operand) cell.Spelling {
-	b.LeansOnGuess = b.LeansOnGuess || text.spelling.Guessed
-	return text.spelling
+// relyOnSpelling returns the spelling of a column on which a verdict depends.
+func (b *binder) relyOnSpelling(o *operand) cell.Spelling {
+	b.LeansOnGuess = b.LeansOnGuess || o.spelling.Guessed
+	return o.spelling
 }
 
-// refuseUnclearDates fails if a literal is a date, and the text has dates that do not sort as it does.
-func (b *binder) refuseUnclearDates(text *operand, literal *node) {
-	if timeLength(literal.text) < len("2025-01-31") {
-		return
+// refuseDoubt fails if text is to be read as numbers or dates, and its column has shown that those are unclear.
+func (b *binder) refuseDoubt(text *operand, content cell.Content, pos int) {
+	spelling := b.relyOnSpelling(text)
+	doubt := spelling.NumberDoubt
+	if content == cell.Dates {
+		doubt = spelling.DateDoubt
 	}
-	if doubt := b.relyOnSpelling(text).DateDoubt; doubt != "" {
-		fail(literal.pos, "%s %s", text, doubt)
+	if doubt != "" {
+		fail(pos, "%s %s", text, doubt)
 	}
 }

@@ -3,6 +3,7 @@ package rule
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/kernel"
 )
@@ -28,6 +29,7 @@ type Verdicts struct {
 }
 
 // Judge applies the rules to a chunk. The verdicts must be released before the chunk is.
+// It panics with a fault.Rule at a cell whose value only the user can tell.
 func (p *Program) Judge(chunk Rows) *Verdicts {
 	f := &frame{
 		rows:    chunk.Rows(),
@@ -46,6 +48,7 @@ func (p *Program) Judge(chunk Rows) *Verdicts {
 	for i, r := range p.rules {
 		if r.holds != nil {
 			v.Broken[i] = r.holds.eval(f).Not()
+			p.audit(i, f, v.Broken[i])
 			clear(f.memo)
 			if p.set.Rules[i].Rejects() {
 				v.Rejected.Or(v.Broken[i])
@@ -86,7 +89,11 @@ func (v *Verdicts) Cells(i, row int) (cells []*string) {
 	for _, slot := range v.program.rules[i].slots {
 		var text *string
 		if one := own(v.frame, v.frame.vector(slot).Row(row)); column.Validity(one).Allows(0) {
-			text = new(shorten(string(column.Render(one)(nil, 0)), 200))
+			shown := column.Render(one)(nil, 0)
+			if v.program.inputs[slot].uuid {
+				shown = cell.AppendUUID(nil, column.Raw(one))
+			}
+			text = new(shorten(string(shown), 200))
 		}
 		cells = append(cells, text)
 	}

@@ -109,8 +109,12 @@ var insteadOf = map[rune]string{
 	'!': "Write NOT",
 	'~': "Write NOT, or MATCHES for a pattern",
 	'[': "Put a list in parentheses, as in x IN (1, 2)",
+	'“': straightQuotes, '”': straightQuotes, '„': straightQuotes, '‘': straightQuotes, '’': straightQuotes,
+	':': "Write a time of day with two digits for the hour, as in 09:05",
 	'%': "The operators are + - * and /. Put a pattern in quotes, and an odd column name in backticks",
 }
+
+const straightQuotes = `Put text in straight quotes, ' or "`
 
 func inWord(c rune) bool {
 	return c == '_' || unicode.IsLetter(c) || unicode.IsDigit(c) || unicode.IsMark(c)
@@ -178,25 +182,27 @@ func numberLength(rest string) int {
 	return n
 }
 
+// hasShape reports whether text starts like shape, in which 0 stands for any digit.
+func hasShape(text, shape string) bool {
+	for i := range len(shape) {
+		if i >= len(text) || (shape[i] == '0') != (text[i]-'0' <= 9) || shape[i] != '0' && text[i] != shape[i] {
+			return false
+		}
+	}
+	return true
+}
+
 // timeLength returns the length of the date, timestamp or time of day that rest starts with.
 // It goes by shape, so that 2025-02-30 is a bad date and not a subtraction.
 func timeLength(rest string) int {
-	shaped := func(text, shape string) bool {
-		for i := range len(shape) {
-			if i >= len(text) || (shape[i] == '0') != (text[i]-'0' <= 9) || shape[i] != '0' && text[i] != shape[i] {
-				return false
-			}
-		}
-		return true
-	}
 	n := 0
-	if shaped(rest, "0000-00-00") {
+	if hasShape(rest, "0000-00-00") {
 		n = len("0000-00-00")
-		if !shaped(rest[n:], "T00:00") && !shaped(rest[n:], " 00:00") {
+		if !hasShape(rest[n:], "T00:00") && !hasShape(rest[n:], " 00:00") {
 			return n
 		}
 		n++
-	} else if !shaped(rest, "00:00") {
+	} else if !hasShape(rest, "00:00") {
 		return 0
 	}
 	clock := rest[n:]

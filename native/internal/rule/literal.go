@@ -25,6 +25,8 @@ func mismatch(n *node, other *operand, advice string) {
 	fail(n.pos, "%s cannot be compared with %q. %s", other, n.text, advice)
 }
 
+const isoAdvice = "Write a date or timestamp in ISO 8601, such as 2025-01-31 or 2025-01-31T08:00:00"
+
 // exactValue reads a literal as a value of the dimension and zone of other.
 func exactValue(n *node, other *operand) *big.Rat {
 	text := strings.TrimSpace(n.text)
@@ -32,22 +34,21 @@ func exactValue(n *node, other *operand) *big.Rat {
 	case dimInstant:
 		t, ok := cell.ISO([]byte(text))
 		if !ok {
-			mismatch(n, other, "Write a date or timestamp in ISO 8601, such as 2025-01-31 or 2025-01-31T08:00:00")
+			mismatch(n, other, isoAdvice)
 		}
 		if other.zone == "" && t.Zoned {
 			mismatch(n, other, "The column has no time zone, so leave out the offset")
 		}
 		if other.zone != "" {
-			zone, err := cell.Zone(other.zone)
-			if err != nil {
-				fail(n.pos, "%s has the unknown time zone %q", other, other.zone)
+			if t, ok = t.In(zoneNamed(other.zone, n.pos)); !ok {
+				mismatch(n, other,
+					"The clocks in "+other.zone+" skipped that time. Write one that existed, or add an offset")
 			}
-			t = t.In(zone)
 		}
 		return t.Exact()
 	case dimClock:
-		t, ok := cell.Clock([]byte(text))
-		if !ok || t.Zoned {
+		t, outcome := literalLocale.ReadClock([]byte(text))
+		if !outcome.OK() {
 			mismatch(n, other, "Write a time of day such as 08:30:00")
 		}
 		return t.Exact()
@@ -59,6 +60,9 @@ func exactValue(n *node, other *operand) *big.Rat {
 		return seconds
 	}
 	value, ok := cell.Exact(text)
+	if _, isBool := cell.Bool([]byte(text)); (isBool || n.op == opTime) && other.bounded && other.isColumn() {
+		mismatch(n, other, "Write a number, or give the column another type with ReadOptions(column_types=...)")
+	}
 	if !ok || n.op == "INTERVAL" {
 		mismatch(n, other, "Write a number")
 	}
@@ -74,7 +78,8 @@ func nonFinite(n *node) (float64, bool) {
 // constant binds a literal as an operand. other, unless nil, is what it is added to or compared with.
 func (b *binder) constant(n *node, other *operand) *operand {
 	like := operand{class: classExact, dim: dimNumber, label: "the value"}
-	_, isClock := cell.Clock([]byte(n.text))
+	_, clock := literalLocale.ReadClock([]byte(n.text))
+	isClock := clock.OK()
 	switch {
 	case n.op == "INTERVAL":
 		like.dim = dimDuration
@@ -91,7 +96,7 @@ func (b *binder) constant(n *node, other *operand) *operand {
 	case n.op == opTime || timeLength(n.text) > 0:
 		like.dim = dimInstant
 		if other != nil {
-			like.zone = other.zone
+			like.zone, like.loose = other.zone, other.loose
 		}
 	}
 	value := exactValue(n, &like)

@@ -13,6 +13,7 @@ type place struct {
 	name string // with dots between the levels
 	path []int
 	kind arrow.DataType
+	uuid bool
 }
 
 // places lists the columns, and after them their fields, level by level.
@@ -21,13 +22,13 @@ func places(fields []arrow.Field) []place {
 	indices := make([]int, len(fields))
 	for i, field := range fields {
 		indices[i] = i
-		all[i] = place{field.Name, indices[i : i+1 : i+1], field.Type}
+		all[i] = place{field.Name, indices[i : i+1 : i+1], field.Type, column.IsUUID(field)}
 	}
 	for i := 0; i < len(all); i++ {
 		if nested, ok := column.Storage(all[i].kind).(*arrow.StructType); ok {
 			for j, field := range nested.Fields() {
 				path := append(all[i].path[:len(all[i].path):len(all[i].path)], j)
-				all = append(all, place{all[i].name + "." + field.Name, path, field.Type})
+				all = append(all, place{all[i].name + "." + field.Name, path, field.Type, column.IsUUID(field)})
 			}
 		}
 	}
@@ -83,19 +84,24 @@ func Suggest(name string, names []string) string {
 	return "Its columns are " + strings.Join(names, ", ") + "."
 }
 
+// editDistance counts the bytes to insert, delete, change or swap with their neighbour.
 func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
+	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}
 	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
+		older, previous, row = previous, row, older
+		row[0] = i + 1
 		for j := range len(b) {
+			change := previous[j]
 			if a[i] != b[j] {
-				diagonal++
+				change++
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+			row[j+1] = min(change, row[j]+1, previous[j+1]+1)
+			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], older[j-1]+1)
+			}
 		}
 	}
 	return row[len(b)]

@@ -42,10 +42,18 @@ type operand struct {
 	// bounded makes an exact operand an integer, which overflows past 64 bits.
 	bounded, unsigned bool
 	zone              string // of an instant; empty for wall-clock time
+	// loose is set for an instant that was written as text, and so has no zone of its own to go by.
+	loose bool
+	// uuid is set for text that is the sixteen bytes of a UUID.
+	uuid bool
+	// isBytes is set for text that is never taken for the value it spells, unless it meets one.
+	isBytes bool
 
 	// slot and stored describe a column. slot is -1 for anything else.
-	slot     int
-	stored   arrow.DataType
+	slot   int
+	stored arrow.DataType
+	// origin is the column that text comes from, or nil for a literal. spelling is that column's.
+	origin   *operand
 	spelling cell.Spelling
 
 	label string
@@ -66,6 +74,9 @@ type values struct {
 	wide  []*big.Int
 	// text is also set for numbers that were read from text.
 	text func(row int) []byte
+	// outcomes and cell are set for values that were read from text. They tell how that went, and from what.
+	outcomes []cell.Outcome
+	cell     func(row int) []byte
 }
 
 func (b *binder) operand(n *node) *operand {
@@ -78,7 +89,7 @@ func (b *binder) operand(n *node) *operand {
 func (b *binder) newOperand(n *node) *operand {
 	switch n.op {
 	case opColumn:
-		return b.columnOperand(b.slot(n))
+		return b.column(b.slot(n))
 	case "NULL":
 		return nullOperand()
 	case "TRUE", "FALSE":
@@ -124,11 +135,19 @@ func nullOperand() *operand {
 	})
 }
 
-func (b *binder) columnOperand(slot int) *operand {
+func (b *binder) column(slot int) *operand {
+	if b.columns[slot] == nil {
+		b.columns[slot] = b.newColumn(slot)
+	}
+	return b.columns[slot]
+}
+
+func (b *binder) newColumn(slot int) *operand {
 	input := b.inputs[slot]
 	t := column.ValueType(input.kind)
 	o := &operand{class: classExact, dim: dimNumber, scale: column.Scale(t), slot: slot, stored: t,
-		label: fmt.Sprintf("the %s column %q", t, input.name)}
+		label: fmt.Sprintf("the %s column %q", t, input.name), spelling: b.spellingOf(input)}
+	o.origin = o
 	switch id := t.ID(); {
 	case id == arrow.NULL:
 		o.class = classNull
@@ -148,10 +167,11 @@ func (b *binder) columnOperand(slot int) *operand {
 	case id == arrow.DURATION:
 		o.dim = dimDuration
 	case column.IsBytes(t) || id == arrow.FIXED_SIZE_BINARY:
-		o.class = classText
+		o.class, o.uuid = classText, input.uuid
+		o.isBytes = !column.IsText(t)
 		o.label = fmt.Sprintf("the text column %q", input.name)
-		if len(input.path) == 1 {
-			o.spelling = b.spellingOf(input.path[0])
+		if o.uuid {
+			o.label = fmt.Sprintf("the UUID column %q", input.name)
 		}
 	default:
 		o.class = classOther

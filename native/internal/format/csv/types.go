@@ -32,7 +32,7 @@ func (s *source) examine(block *text.Block, columns []int) (findings, error) {
 
 func (s *source) guessTypes() error {
 	s.style = text.NewStyle(s.Env.Options)
-	s.style.CommaDelimited = s.Delimiter == ','
+	s.style.Delimiter = s.Delimiter
 	if err := s.startBlocks(s.Start, text.SampleSize); err != nil {
 		return err
 	}
@@ -59,10 +59,12 @@ func (s *source) decide(columns []int, found findings, settled bool) {
 		t := found.columns[i].Decide(s.style)
 		if s.Typed(s.Names[col]) {
 			t.AsText()
+		} else {
+			t.WarnOfNullMarks(s.File, s.Names[col])
 		}
 		s.types[col], s.settled[col] = t, settled
 		if settled {
-			t.WarnOfStrays(s.File, s.Names[col])
+			t.Warn(s.File, s.Names[col])
 		}
 	}
 	s.makeSchema()

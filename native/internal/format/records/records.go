@@ -64,8 +64,8 @@ type source struct {
 
 // Open reads the first records of a file. It takes over the decoder if it succeeds.
 func Open(file format.File, f Format) (format.Source, error) {
-	plain := format.Options{Decimal: ".", Thousands: new(""), NullValues: file.Env.Options.NullValues}
-	s := &source{Format: f, file: file, style: styles{text.NewStyle(plain), text.NewStyle(file.Env.Options)}}
+	options := file.Env.Options
+	s := &source{Format: f, file: file, style: styles{text.NewBareStyle(options), text.NewStyle(options)}}
 	var known memory
 	if json.Unmarshal(file.Recall, &known) == nil && known.Root != nil {
 		known.Root.reindex()

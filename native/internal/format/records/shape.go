@@ -61,6 +61,7 @@ func (s *shape) see(style styles, t *Tape, i int32) {
 	switch kind {
 	case Bare:
 		s.bare.See(style.bare, t.text(i))
+		s.strings.SeeOther()
 	case String:
 		if !s.strings.PlainlyText() {
 			s.strings.See(style.strings, t.text(i))

@@ -75,7 +75,7 @@ func (s *source) decide(root *shape, settled bool) {
 			t.Scalar.AsText()
 		}
 		if settled {
-			t.Scalar.WarnOfStrays(s.file, s.root.Names[i])
+			t.warn(s.file, s.root.Names[i])
 		}
 	}
 	s.schema = arrow.NewSchema(s.root.fields(), nil)
@@ -95,8 +95,4 @@ func (s *source) Doubtful(columns []int) bool {
 
 func (s *source) NamesSettled() bool { return s.settled }
 
-func (s *source) Spelling(col int) cell.Spelling {
-	spelling := s.root.Children[col].Scalar.Spelling
-	spelling.Guessed = !s.settled
-	return spelling
-}
+func (s *source) Spelling(col int) cell.Spelling { return s.root.Children[col].spelling(!s.settled) }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/text"
 )
 
@@ -34,14 +36,7 @@ func (s *shape) decide(style styles) *Type {
 	switch only := Kind(bits.TrailingZeros8(kinds)); {
 	case kinds == 0:
 	case bits.OnesCount8(kinds) > 1:
-		all := s.bare
-		all.Merge(&s.strings)
-		// The numbers that are not strings have a point, whatever those that are strings have.
-		t.Scalar.Kind = text.KindText
-		t.Scalar.Stray = all.Decide(style.strings).Stray
-		if t.Scalar.Locale.Comma && kinds&(1<<Bare) != 0 {
-			t.Scalar.Locale = all.Decide(style.bare).Locale
-		}
+		s.decideMixed(style, &t.Scalar)
 	case only == Bare:
 		t.Token, t.Scalar = Bare, s.bare.Decide(style.bare)
 	case only == Elapsed:
@@ -55,14 +50,66 @@ func (s *shape) decide(style styles) *Type {
 		t.Token = Binary
 	case t.Scalar.Kind == text.KindNull:
 		t.Scalar.Kind, t.byDefault = text.KindText, true
-	case t.Scalar.Kind != text.KindDate && t.Scalar.Kind != text.KindTimestamp:
+	case !staysTyped(&t.Scalar):
 		// A number in a string stays text. Rules and casts read it in the locale that was found.
-		t.Scalar.Kind = text.KindText
+		t.Scalar.Kind, t.Scalar.Suspicion = text.KindText, ""
 		if !s.strings.HasDates() {
 			t.Scalar.Stray = ""
+			if t.Scalar.Holds != cell.Words {
+				t.Scalar.Holds = ""
+			}
 		}
 	}
 	return t
+}
+
+// staysTyped reports whether strings are given the type that they spell. Dates are, as these formats have no
+// other way to write one, and so are booleans if an option asks for them.
+func staysTyped(t *text.Type) bool {
+	switch t.Kind {
+	case text.KindDate, text.KindTimestamp:
+		return true
+	case text.KindBool:
+		return t.Locale.Trues != nil || t.Locale.Falses != nil
+	}
+	return false
+}
+
+// decideMixed makes text of values of different kinds. t is the type of the strings among them.
+func (s *shape) decideMixed(style styles, t *text.Type) {
+	all := s.bare
+	all.Merge(&s.strings)
+	together := all.Decide(style.strings)
+	t.Kind, t.Suspicion, t.Stray, t.Holds = text.KindText, "", together.Stray, together.Holds
+
+	// The numbers that are not strings have a point, whatever those that are strings have.
+	if t.Locale.Comma && s.kinds&(1<<Bare) != 0 {
+		t.Locale.Comma, t.Locale.Groups, t.Locale.Given = false, "", true
+	}
+}
+
+// warn gives the warnings of a column, and of its fields and elements.
+func (t *Type) warn(file format.File, name string) {
+	t.Scalar.Warn(file, name)
+	for i, child := range t.Children {
+		if t.Token == Object {
+			child.warn(file, name+"."+t.Names[i])
+		} else {
+			child.warn(file, name)
+		}
+	}
+}
+
+func (t *Type) spelling(guessed bool) cell.Spelling {
+	if t.Token == Array { // A cast converts the elements.
+		return t.Children[0].spelling(guessed)
+	}
+	spelling := t.Scalar.Spelling
+	spelling.Guessed = guessed
+	for _, field := range t.Children {
+		spelling.Fields = append(spelling.Fields, field.spelling(guessed))
+	}
+	return spelling
 }
 
 func (s *shape) decideFields(style styles) *Type {

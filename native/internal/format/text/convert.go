@@ -93,11 +93,11 @@ func (t *Type) converter(c Cells) converter {
 	case KindDuration:
 		return newFixed(t, c, nil, cell.Microseconds)
 	case KindTimestamp:
-		c.Plain = c.Plain || t.Zoned || t.Nanos
+		c.Plain = c.Plain || t.Zoned || t.Nanos || t.Locale.Formats != nil
 		return newFixed(t, c, quickTimestamps, t.timestamp)
 	}
 	return newFixed(t, c, nil, func(text []byte) (bool, bool) {
-		value, ok := cell.Bool(text)
+		value, ok := t.Locale.Bool(text)
 		return value, ok && t.Kind == KindBool
 	})
 }
@@ -165,11 +165,29 @@ func (t *Type) float(text []byte) (float64, bool) {
 	var scratch [64]byte
 	plain := t.Locale.Plain(text, &scratch)
 	value, ok := cell.Float(plain)
-	if len(plain) > 15 && cell.IsInteger(plain) {
-		n, small := cell.Int(plain)
-		ok = small && cell.FloatHolds(value, n)
+	if !ok || cell.IsCode(plain) {
+		return 0, false
 	}
-	return value, ok && !cell.IsCode(plain)
+	if len(plain) > safeDigits && cell.IsInteger(plain) {
+		n, small := cell.Int(plain)
+		return value, small && cell.FloatHolds(value, n)
+	}
+
+	// A cell that calls for a warning fits only once the type has one.
+	risk := riskOf(text, plain, value, t.Bare)
+	if t.Suspicion != "" {
+		return value, risk != isChanged
+	}
+	return value, risk == noRisk && (!t.Locale.Comma || t.Locale.Given || t.keepsPlaces(text))
+}
+
+// keepsPlaces reports whether a number with a decimal comma is padded as those before it were.
+func (t *Type) keepsPlaces(text []byte) bool {
+	if t.Places == 0 && text[len(text)-1] != '0' {
+		return true
+	}
+	places, padded := commaPlaces(text)
+	return places == 0 || places == t.Places || t.Places == 0 && !padded
 }
 
 func (t *Type) timestamp(text []byte) (int64, bool) {
@@ -186,7 +204,8 @@ type textConverter struct {
 	*Type
 	Cells
 	column.TextBuilder
-	valid kernel.Mask
+	valid       kernel.Mask
+	hasNullMark bool
 }
 
 func (c *textConverter) fill(row, to int) {
@@ -195,9 +214,16 @@ func (c *textConverter) fill(row, to int) {
 		if len(text) == 0 || c.Locale.Nulls != nil && slices.Contains(c.Locale.Nulls, mem.String(text)) {
 			c.valid.Clear(row)
 			text = nil
+		} else if string(text) == nullMark {
+			c.hasNullMark = true
 		}
 		c.Append(text)
 	}
 }
 
-func (c *textConverter) finish() arrow.ArrayData { return c.Finish(arrow.BinaryTypes.String, c.valid) }
+func (c *textConverter) finish() arrow.ArrayData {
+	if c.hasNullMark && c.onNullMark != nil {
+		c.onNullMark()
+	}
+	return c.Finish(arrow.BinaryTypes.String, c.valid)
+}

@@ -2,7 +2,7 @@ package text
 
 import (
 	"cmp"
-	"fmt"
+	"math/bits"
 	"strings"
 
 	"basalticred/native/internal/cell"
@@ -10,61 +10,108 @@ import (
 
 // Decide returns the narrowest type that holds every cell unchanged.
 func (e *Evidence) Decide(s *Style) Type {
-	t := Type{Kind: KindText, Spelling: cell.Spelling{Locale: s.base}}
+	t := Type{Kind: KindText, Bare: s.bare, Spelling: cell.Spelling{Locale: s.base}}
+	e = e.asAskedFor(s)
 	total := e.bools + e.numbers + e.dates + e.words
 	typed := max(e.bools, e.numbers, e.dates)
+	content := cell.Booleans
 	switch {
 	case total == 0:
 		t.Kind = KindNull
 	case e.bools == total:
 		t.Kind = KindBool
 	case e.numbers == typed && e.numbers > 0:
+		content = cell.Numbers
 		e.decideNumber(s, &t, e.numbers == total)
 	case e.dates == typed && 2*e.dates > total:
+		content = cell.Dates
 		e.decideDate(s, &t, e.dates == total)
 	}
+
 	if strays := total - typed; strays > 0 && strays < typed && !e.code && (strays <= 5 || 20*strays <= typed) {
 		t.Stray = cmp.Or(e.firstWord, "values of another kind")
 	}
+	switch {
+	case t.Kind == KindInt && 2*e.asDates > total:
+		t.Holds = cell.Dates
+	case t.Kind != KindText:
+	case t.Stray != "" || t.DateDoubt != "" || t.NumberDoubt != "":
+		t.Holds = content
+	case 2*e.words > total:
+		t.Holds = cell.Words
+	}
+	t.Verbatim = t.Kind == KindText && (e.code || e.leadingWords > manyWords)
 	return t
 }
 
-func (e *Evidence) decideNumber(s *Style, t *Type, pure bool) {
-	fits := func(i int) bool { return i < len(s.numbers) && e.notNumber>>i&1 == 0 }
-	commaLikely := !s.CommaDelimited && (e.commas > 0 || s.Leaning > 0)
-	commaPossible := fits(commaNumbers) && !s.CommaDelimited && s.Leaning >= 0 && e.fractional&(1<<commaNumbers) != 0
-	chosen := plainNumbers
+// asAskedFor counts the numbers as booleans or dates, if the options make all of them that.
+func (e *Evidence) asAskedFor(s *Style) *Evidence {
+	asked := *e
 	switch {
-	case fits(commaNumbers) && commaLikely:
-		chosen = commaNumbers
-	case fits(plainNumbers):
-	case fits(groupedNumbers) && !commaPossible:
-		chosen = groupedNumbers
+	case e.numbers == 0:
+		return e
+	case e.asBools == e.numbers:
+		asked.bools += e.numbers
+	case e.asDates == e.numbers && s.base.Formats != nil:
+		asked.dates += e.numbers
 	default:
+		return e
+	}
+	asked.numbers, asked.code = 0, false
+	return &asked
+}
+
+// chooseMarks returns which of the style's locales the numbers are in, or -1 if that is unclear.
+func (e *Evidence) chooseMarks(s *Style) int {
+	fits := func(i int) bool { return i < len(s.numbers) && e.notNumber>>i&1 == 0 }
+	commaFits := fits(commaNumbers) && s.Delimiter != ','
+	commaLikely := commaFits && (e.commas > 0 || s.Leaning > 0)
+	commaPossible := commaFits && s.Leaning >= 0 && e.fractional&(1<<commaNumbers) != 0
+	switch {
+	case commaLikely:
+		return commaNumbers
+	case fits(plainNumbers):
+		return plainNumbers
+	case fits(groupedNumbers) && !commaPossible:
+		return groupedNumbers
+	}
+	return -1
+}
+
+func (e *Evidence) decideNumber(s *Style, t *Type, pure bool) {
+	chosen := e.chooseMarks(s)
+	if chosen < 0 {
 		if 2*e.numbers > e.words {
-			t.NumberDoubt = fmt.Sprintf(
-				`holds numbers such as %s whose decimal mark is unclear. Set ReadOptions(decimal=",") or decimal="."`,
-				e.sampleNumber)
+			t.NumberDoubt = cell.UnclearMark.Doubt(e.sampleNumber)
 		}
 		return
 	}
-	t.Locale = s.numbers[chosen]
+
 	fractional := e.fractional>>chosen&1 != 0
+	lists := chosen == groupedNumbers && !s.base.Given && e.suspect.areLists()
 	switch {
-	case !pure || e.code || fractional && e.inexact>>chosen&1 != 0:
+	case !pure || e.code || lists || fractional && e.inexact>>chosen&1 != 0:
 	case fractional:
 		t.Kind = KindFloat
 	case !e.spaced: // 555 123 456 is more likely a telephone number.
 		t.Kind = KindInt
-		if len(s.numbers) > 1 {
-			t.Locale.Groups = strings.TrimSuffix(t.Locale.Groups, " ")
-		}
 	}
-	t.allNumbers = t.Kind == KindText && pure && !e.code
-}
 
-const strayDates = "holds dates among other text, which cannot be compared as text. " +
-	"Give its type with ReadOptions(column_types=...)"
+	if t.Kind == KindText {
+		t.allNumbers = pure && !e.code
+		if !s.base.Given {
+			t.Locale = s.numbers[chosen]
+		}
+		return
+	}
+	t.Locale, t.Suspicion = s.numbers[chosen], e.suspicion(s, chosen)
+	if t.Kind == KindInt && len(s.numbers) > 1 {
+		t.Locale.Groups = strings.TrimSuffix(t.Locale.Groups, " ")
+	}
+	if e.suspect.padded != "" && !e.suspect.mayBePairs() {
+		t.Places = bits.TrailingZeros64(e.suspect.places)
+	}
+}
 
 func (e *Evidence) decideDate(s *Style, t *Type, pure bool) {
 	const anyOrder, dayFirst, monthFirst = 1, 2, 4
@@ -75,16 +122,12 @@ func (e *Evidence) decideDate(s *Style, t *Type, pure bool) {
 	case fits == monthFirst:
 		t.Locale = s.dates[2]
 	default:
-		t.DateDoubt = fmt.Sprintf(
-			`holds dates such as %s whose order is unclear. Set ReadOptions(date_order="dmy"), "mdy" or "ymd"`,
-			e.sampleDate)
+		t.DateDoubt = cell.UnclearOrder.Doubt(e.sampleDate)
 		return
 	}
+
 	switch {
 	case !pure || e.zoned && e.naive || e.nanos && e.distant:
-		if e.notDate != 0 {
-			t.DateDoubt = strayDates
-		}
 	case e.clock:
 		t.Kind = KindTimestamp
 		t.Zoned = e.zoned

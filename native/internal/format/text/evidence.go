@@ -11,6 +11,11 @@ import (
 // The evidence of several blocks merges into that of their union.
 type Evidence struct {
 	bools, numbers, dates, words int64
+	// asBools and asDates count the numbers that can be those as well, such as 1 and 20250314.
+	asBools, asDates int64
+	// leadingWords counts the words before the first other value, which sets valued.
+	leadingWords int64
+	valued       bool
 	// firstWord is the first cell that is none of the others. samples hold one cell of each doubtful kind.
 	firstWord, sampleNumber, sampleDate string
 
@@ -22,6 +27,7 @@ type Evidence struct {
 	code, spaced, clock, zoned, naive, nanos bool
 	// distant is set for a time that nanoseconds cannot reach.
 	distant bool
+	suspect suspicions
 }
 
 // Empty reports whether every cell so far was null.
@@ -38,22 +44,65 @@ func (e *Evidence) Leaning() int {
 	return cmp.Compare(e.commas, e.points)
 }
 
+// So many words are more than a few strays.
+const manyWords = 32
+
 // PlainlyText reports whether more cells would tell nothing new.
-func (e *Evidence) PlainlyText() bool { return e.words > 32 && e.words > e.bools+e.numbers+e.dates }
+func (e *Evidence) PlainlyText() bool {
+	return e.words > manyWords && e.words > e.bools+e.numbers+e.dates
+}
 
 // See takes one cell into account.
 func (e *Evidence) See(s *Style, text []byte) {
 	text = cell.Trim(text)
-	if s.base.IsNull(text) || e.seeNumber(s, text) {
+	switch {
+	case s.base.IsNull(text):
+		return
+	case e.seeNumber(s, text):
+		e.seeOtherMeanings(s, text)
+	case e.seeBool(s, text) || e.seeDate(s, text):
+	default:
+		e.seeWord(text)
 		return
 	}
-	if _, ok := cell.Bool(text); ok {
+	e.valued = true
+}
+
+// SeeOther takes account of a value in the column that other evidence sums up.
+func (e *Evidence) SeeOther() { e.valued = true }
+
+func (e *Evidence) seeWord(text []byte) {
+	e.words++
+	if !e.valued {
+		e.leadingWords++
+	}
+	if e.firstWord == "" {
+		e.firstWord = Escaped(text[:min(len(text), 60)])
+	}
+}
+
+func (e *Evidence) seeBool(s *Style, text []byte) bool {
+	_, ok := s.base.Bool(text)
+	if ok {
 		e.bools++
-	} else if !e.seeDate(s, text) {
-		e.words++
-		if e.firstWord == "" {
-			e.firstWord = Escaped(text[:min(len(text), 60)])
+	}
+	return ok
+}
+
+// seeOtherMeanings counts a number that is a date, or one of the user's words for a boolean.
+func (e *Evidence) seeOtherMeanings(s *Style, text []byte) {
+	if s.base.Trues != nil || s.base.Falses != nil {
+		if _, ok := s.base.Bool(text); ok {
+			e.asBools++
 		}
+	}
+	if s.base.Formats != nil {
+		if t, ok := s.base.Formatted(text); ok {
+			e.asDates++
+			e.seeTime(t)
+		}
+	} else if cell.IsRecentDate(text) {
+		e.asDates++
 	}
 }
 
@@ -76,6 +125,7 @@ func (e *Evidence) seeNumber(s *Style, text []byte) bool {
 			e.code = true
 		} else if !small {
 			e.fractional |= 1 << i
+			e.seeRisk(riskOf(text, plain, value, s.bare), text)
 		} else if !cell.FloatHolds(value, n) {
 			e.inexact |= 1 << i
 		}
@@ -83,11 +133,13 @@ func (e *Evidence) seeNumber(s *Style, text []byte) bool {
 	if fits == 0 {
 		return false
 	}
+
 	e.numbers, e.notNumber = e.numbers+1, e.notNumber|^fits
-	if fits&1 == 0 && e.sampleNumber == "" {
-		e.sampleNumber = string(text)
+	if fits&1 == 0 {
+		keepFirst(&e.sampleNumber, text)
 	}
-	e.spaced = e.spaced || len(s.numbers) > 1 && bytes.IndexByte(text, ' ') >= 0
+	e.suspect.seeMarks(text)
+	e.spaced = e.spaced || len(s.numbers) > 1 && bytes.IndexByte(bytes.TrimRight(text, " %"), ' ') >= 0
 	if fits == 1<<commaNumbers && bytes.IndexByte(text, ',') >= 0 {
 		e.commas++
 	} else if fits&(1<<commaNumbers) == 0 {
@@ -96,8 +148,22 @@ func (e *Evidence) seeNumber(s *Style, text []byte) bool {
 	return true
 }
 
+func (e *Evidence) seeRisk(r risk, text []byte) {
+	switch r {
+	case mayBeCode:
+		keepFirst(&e.suspect.code, text)
+	case mayBeLonger:
+		keepFirst(&e.suspect.long, text)
+	case isChanged:
+		e.code = true
+	}
+}
+
 func (e *Evidence) seeDate(s *Style, text []byte) bool {
-	t, ok := cell.ISO(text)
+	t, ok := s.base.Formatted(text)
+	if !ok {
+		t, ok = cell.ISO(text)
+	}
 	if !ok && cell.MayBeDate(text) {
 		var fits uint8
 		for i := range s.dates {
@@ -105,27 +171,40 @@ func (e *Evidence) seeDate(s *Style, text []byte) bool {
 				t, fits = spelled, fits|1<<i
 			}
 		}
-		ok = fits != 0 || s.base.Order == "" && cell.HasShortYear(text)
+		ok = fits != 0 || len(s.dates) > 1 && cell.HasShortYear(text)
 		if ok {
 			e.notDate |= ^fits
-			if fits&1 == 0 && e.sampleDate == "" {
-				e.sampleDate = string(text)
+			if fits&1 == 0 {
+				keepFirst(&e.sampleDate, text)
 			}
 		}
 	}
 	if ok {
-		_, reached := t.Ticks(1e9)
-		e.dates, e.distant = e.dates+1, e.distant || !reached
-		e.clock = e.clock || t.HasClock
-		e.zoned = e.zoned || t.Zoned
-		e.naive = e.naive || !t.Zoned
-		e.nanos = e.nanos || t.Nanos%1000 != 0
+		e.dates++
+		e.seeTime(t)
 	}
 	return ok
 }
 
+func (e *Evidence) seeTime(t cell.Time) {
+	_, reached := t.Ticks(1e9)
+	e.distant = e.distant || !reached
+	e.clock = e.clock || t.HasClock
+	e.zoned = e.zoned || t.Zoned
+	e.naive = e.naive || !t.Zoned
+	e.nanos = e.nanos || t.Nanos%1000 != 0
+}
+
 // Merge adds the evidence of later cells.
 func (e *Evidence) Merge(later *Evidence) {
+	if !e.valued {
+		e.leadingWords += later.leadingWords
+	}
+	e.valued = e.valued || later.valued
+	e.asBools += later.asBools
+	e.asDates += later.asDates
+	e.suspect.merge(&later.suspect)
+
 	e.bools += later.bools
 	e.numbers += later.numbers
 	e.dates += later.dates

@@ -84,7 +84,7 @@ func FuzzCells(f *testing.F) {
 	f.Fuzz(func(t *testing.T, first, next []byte, file uint8) {
 		options := []format.Options{{}, {}, {Decimal: ",", DateOrder: "dmy"}, {Decimal: "."}}
 		style := NewStyle(options[file/6%4])
-		style.Leaning, style.CommaDelimited = int(file%3)-1, file%6 > 2
+		style.Leaning, style.Delimiter = int(file%3)-1, ";,"[file%6/3]
 		checkCell(t, style, first, next)
 	})
 }

@@ -33,11 +33,20 @@ type Type struct {
 	Kind  Kind `json:"kind"`
 	Zoned bool `json:"zoned,omitempty"`
 	Nanos bool `json:"nanos,omitempty"`
+	// Bare is set for numbers that their format marks as such.
+	Bare bool `json:"bare,omitempty"`
 	cell.Spelling
+
+	// Suspicion, unless empty, says why a column of numbers may hold something else.
+	Suspicion string `json:"suspicion,omitempty"`
+	// Places is the number of digits after every decimal comma, if zeros pad them to that.
+	Places int `json:"places,omitempty"`
 	// Stray is the first of the few cells that made the column text, if that is how it came to be.
 	Stray string `json:"-"`
 	// allNumbers is set for text that one more cell may turn into numbers, as 1 234,5 does with 1 234.
 	allNumbers bool
+	// onNullMark, unless nil, is called when a text column turns out to have a cell \N.
+	onNullMark func()
 }
 
 // Arrow returns the column's Arrow type.
@@ -68,24 +77,38 @@ func (t *Type) Arrow() arrow.DataType {
 	return arrow.BinaryTypes.String
 }
 
-// Doubtful reports whether a column that is text by its first rows could turn out otherwise, or needs a warning.
+// Doubtful reports whether a column could turn out otherwise although its cells fit, or needs a warning.
 func (t *Type) Doubtful() bool {
-	return t.Stray != "" || t.DateDoubt != "" || t.NumberDoubt != "" || t.allNumbers
+	return t.Stray != "" || t.DateDoubt != "" || t.NumberDoubt != "" || t.allNumbers || t.Suspicion != ""
 }
 
 // AsText keeps a column whose type the user gave as text. Its spelling still serves the cast.
 func (t *Type) AsText() {
-	t.Kind, t.Stray = KindText, ""
-	if t.DateDoubt == strayDates {
-		t.DateDoubt = ""
-	}
+	t.Kind, t.Stray, t.Suspicion, t.Holds = KindText, "", "", ""
 }
 
-// WarnOfStrays tells the user if a few cells made the column text.
-func (t *Type) WarnOfStrays(file format.File, name string) {
+// Warn tells the user if a few cells made the column text, or if its numbers may be something else.
+func (t *Type) Warn(file format.File, name string) {
 	if t.Stray != "" {
 		file.Env.Notes.Add(fmt.Sprintf("column %q is read as text because of a few cells, the first being %q. "+
 			"ReadOptions(column_types=...) keeps its type and sends their rows to trash. This is in",
 			name, t.Stray), file.Path)
+	}
+	if t.Suspicion != "" {
+		file.Env.Notes.Add(fmt.Sprintf("column %q is read as numbers, though %s. This is in", name, t.Suspicion),
+			file.Path)
+	}
+}
+
+// nullMark is what MySQL, PostgreSQL and Hive write for null.
+const nullMark = `\N`
+
+// WarnOfNullMarks arranges a warning for when the column is read and has such a mark, which in text is kept.
+func (t *Type) WarnOfNullMarks(file format.File, name string) {
+	if t.Locale.Nulls == nil {
+		t.onNullMark = func() {
+			file.Env.Notes.Add(fmt.Sprintf(`the text column %q has cells \N, which are kept as text. `+
+				"ReadOptions(null_values=...) makes them null. This is in", name), file.Path)
+		}
 	}
 }
