@@ -209,6 +209,9 @@ def test_load_rules(tmp_path):
             br.load_rules(text(tmp_path / "a.toml", bad))
 
 
+with_constants = pytest.mark.filterwarnings("ignore:.* a condition that reads no column")
+
+
 def random_number(rng, depth, columns=("i", "j", "f", "d", "length(s)")):
     if depth == 0 or rng.random() < 0.4:
         return rng.choice([*columns, str(rng.randint(-3, 3)), "1.5"])
@@ -245,6 +248,7 @@ def random_condition(rng, depth):
     )
 
 
+@with_constants
 @pytest.mark.parametrize("seed", range(6))
 def test_against_duckdb(seed, rng, tmp_path):
     def column(values, kind):
@@ -290,6 +294,7 @@ def random_test_of_x(rng, depth):
     )
 
 
+@with_constants
 @pytest.mark.parametrize("kind", ["int8", "uint32", "int64", "float64", pa.decimal128(6, 2)])
 def test_what_a_row_group_says_of_itself_changes_no_verdict(kind, rng, tmp_path):
     """Small row groups without nulls are the ones that statistics and dictionaries decide."""
