@@ -4,6 +4,7 @@ package avro
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -53,7 +54,8 @@ func Open(file format.File) (format.Source, error) {
 
 // long reads a number at *offset, and advances it.
 func (s *source) long(offset *int64) int64 {
-	value, n := binary.Varint(s.MustRead(make([]byte, min(binary.MaxVarintLen64, s.Size-*offset)), *offset))
+	room := max(0, min(binary.MaxVarintLen64, s.Size-*offset))
+	value, n := binary.Varint(s.MustRead(make([]byte, room), *offset))
 	if n <= 0 {
 		panic(fault.Damaged("it is cut off at offset %d", *offset))
 	}
@@ -131,15 +133,15 @@ func (s *source) read(blocks []block, request format.Request, yield func(*format
 		return format.YieldBatch(batch, 0, n, step, column.OwnHeap, yield)
 	}
 	for _, b := range blocks {
-		data, err := s.decompress(b.data)
+		data, err := s.unpack(b)
 		if err != nil {
-			return blockError(b, err)
+			return err
 		}
 		d := newDecoder(data)
 		for range b.rows {
 			before := len(d.data)
 			if err := fault.Guard(func() error { return d.row(s.columns, fields) }); err != nil {
-				return blockError(b, err)
+				return b.blame(err)
 			}
 			rows, size = rows+1, size+before-len(d.data)
 			if rows == step || int64(size) > s.Env.ChunkBytes()/4 {
@@ -155,9 +157,21 @@ func (s *source) read(blocks []block, request format.Request, yield func(*format
 	return flush()
 }
 
-func blockError(b block, err error) error {
-	if !fault.Is(err, fault.Internal) {
+// unpack returns the records of a block, decompressed.
+func (s *source) unpack(b block) (data []byte, err error) {
+	err = fault.InLibrary(func() (err error) {
+		if data, err = s.decompress(b.data); fault.Is(err, fault.Internal) { // It is the decompressor's own.
+			return b.blame(badValue(err.Error()))
+		}
 		return err
+	})
+	return data, err
+}
+
+// blame says in which block a bad value lies. It leaves any other error as it is.
+func (b block) blame(err error) error {
+	if _, isBad := errors.AsType[badValue](err); isBad {
+		return fault.Damaged("the block at offset %d cannot be read (%v)", b.offset, err)
 	}
-	return fault.Damaged("the block at offset %d cannot be read (%v)", b.offset, err)
+	return err
 }

@@ -2,7 +2,6 @@ package avro
 
 import (
 	"encoding/binary"
-	"errors"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -35,9 +34,14 @@ func newDecoder(block []byte) *decoder {
 	return &decoder{data: block, allowance: valuesPerByte*int64(len(block)) + freeValues}
 }
 
-func check(ok bool, problem string) {
+// A badValue is the panic of a decoder at bytes that break the format's rules.
+type badValue string
+
+func (b badValue) Error() string { return string(b) }
+
+func check(ok bool, problem badValue) {
 	if !ok {
-		panic(errors.New(problem))
+		panic(problem)
 	}
 }
 

@@ -6,18 +6,26 @@ import (
 	"basalticred/native/internal/fault"
 )
 
-// A table is a FlatBuffers table. Reading out of bounds panics. arrow-go has
+// A table is a FlatBuffers table. Reading out of bounds panics as damage. arrow-go has
 // generated accessors, but keeps them internal and trusts every length it reads.
 type table struct {
 	buf []byte
 	pos int // 0 for an absent table, whose fields are all absent
 }
 
-func root(buf []byte) table { return table{buf[:len(buf):len(buf)], 0}.follow(0) }
+func root(buf []byte) table { return table{buf, 0}.follow(0) }
 
-func (t table) u16(at int) int   { return int(binary.LittleEndian.Uint16(t.buf[at:])) }
-func (t table) u32(at int) int   { return int(binary.LittleEndian.Uint32(t.buf[at:])) }
-func (t table) i64(at int) int64 { return int64(binary.LittleEndian.Uint64(t.buf[at:])) }
+// bytes returns n bytes of the buffer. All reading goes through it.
+func (t table) bytes(at, n int) []byte {
+	if at < 0 || at > len(t.buf)-n {
+		panic(fault.Damaged("its metadata points outside itself"))
+	}
+	return t.buf[at : at+n]
+}
+
+func (t table) u16(at int) int   { return int(binary.LittleEndian.Uint16(t.bytes(at, 2))) }
+func (t table) u32(at int) int   { return int(binary.LittleEndian.Uint32(t.bytes(at, 4))) }
+func (t table) i64(at int) int64 { return int64(binary.LittleEndian.Uint64(t.bytes(at, 8))) }
 
 func (t table) follow(at int) table { return table{t.buf, at + t.u32(at)} }
 
@@ -35,7 +43,7 @@ func (t table) field(i int) int {
 
 func (t table) byteField(i int) byte {
 	if at := t.field(i); at != 0 {
-		return t.buf[at]
+		return t.bytes(at, 1)[0]
 	}
 	return 0
 }

@@ -33,6 +33,7 @@ type batch struct {
 
 type source struct {
 	format.File
+	loan      *format.Loan // to arrow-go
 	schema    *arrow.Schema
 	batches   []batch
 	bigEndian bool
@@ -40,30 +41,41 @@ type source struct {
 	random    *ipc.FileReader // nil for the stream form
 }
 
+func newSource(file format.File) *source {
+	return &source{File: file, loan: format.Lend(file, file.Size)}
+}
+
 // Open opens an IPC or Feather file.
 func Open(file format.File) (format.Source, error) {
-	s := &source{File: file}
-	head := string(file.MustRead(make([]byte, 8), 0))
-	if head[:4] == "FEA1" {
+	s := newSource(file)
+	switch head := string(file.MustRead(make([]byte, 8), 0)); {
+	case head[:4] == "FEA1":
 		return hosted.OpenFile(file, hosted.Feather)
-	}
-	if head[:6] != magic {
-		s.walkStream()
-		reader, err := s.stream()
-		if err != nil {
+	case head[:6] == magic:
+		s.readFooter()
+		if err := s.openFileForm(); err != nil {
 			return nil, err
 		}
-		defer reader.Release()
-		s.schema = reader.Schema()
 		return s, nil
 	}
-	s.readFooter()
-	var err error
-	if s.random, err = ipc.NewFileReader(file.From(0), s.options()...); err != nil {
+	s.walkStream()
+	reader, err := s.stream()
+	if err != nil {
 		return nil, err
 	}
-	s.schema = s.random.Schema()
+	defer reader.Release()
+	s.schema = reader.Schema()
 	return s, nil
+}
+
+// openFileForm has arrow-go read the footer and the dictionaries, which must have been checked.
+func (s *source) openFileForm() error {
+	return s.loan.Decode(func() (err error) {
+		if s.random, err = ipc.NewFileReader(s.loan.Reader(), s.options()...); err == nil {
+			s.schema = s.random.Schema()
+		}
+		return err
+	})
 }
 
 func (s *source) options() []ipc.Option {
@@ -75,8 +87,13 @@ func (s *source) options() []ipc.Option {
 	}
 }
 
-func (s *source) stream() (*ipc.Reader, error) {
-	return ipc.NewReader(bufio.NewReader(s.From(0)), s.options()...)
+// stream returns arrow-go's reader of the stream form, which has read the schema.
+func (s *source) stream() (reader *ipc.Reader, err error) {
+	err = s.loan.Decode(func() (err error) {
+		reader, err = ipc.NewReader(bufio.NewReader(s.loan.Reader()), s.options()...)
+		return err
+	})
+	return reader, err
 }
 
 func (s *source) u32(offset int64) int64 {

@@ -1,6 +1,7 @@
 package ipc
 
 import (
+	"cmp"
 	"encoding/binary"
 	"io"
 
@@ -86,7 +87,7 @@ func (s *source) fetcher() func(index int) (loader, error) {
 	position := 0
 	return func(index int) (_ loader, err error) {
 		if s.random != nil {
-			return func() (arrow.RecordBatch, error) { return s.random.RecordBatchAt(index) }, nil
+			return func() (arrow.RecordBatch, error) { return s.batchAt(index) }, nil
 		}
 		if reader == nil {
 			if reader, err = s.stream(); err != nil {
@@ -94,17 +95,33 @@ func (s *source) fetcher() func(index int) (loader, error) {
 			}
 		}
 		for ; position <= index; position++ {
-			if !reader.Next() {
-				if reader.Err() == nil {
-					return nil, io.ErrUnexpectedEOF
-				}
-				return nil, reader.Err()
+			if err := s.advance(reader); err != nil {
+				return nil, err
 			}
 		}
 		stored := reader.RecordBatch()
 		stored.Retain()
 		return func() (arrow.RecordBatch, error) { return stored, nil }, nil
 	}
+}
+
+// batchAt decodes a batch of the file form.
+func (s *source) batchAt(index int) (stored arrow.RecordBatch, err error) {
+	err = s.loan.Decode(func() (err error) {
+		stored, err = s.random.RecordBatchAt(index)
+		return err
+	})
+	return stored, err
+}
+
+// advance decodes the next batch of the stream form, which is known to have one.
+func (s *source) advance(reader *ipc.Reader) error {
+	return s.loan.Decode(func() error {
+		if reader.Next() {
+			return nil
+		}
+		return cmp.Or(reader.Err(), io.ErrUnexpectedEOF)
+	})
 }
 
 func (s *source) readWhole(
@@ -128,6 +145,10 @@ func (s *source) readWhole(
 	if err != nil {
 		return err
 	}
-	step := s.Env.ChunkRows(request, format.BatchRowSize(stored))
+	var size int64 // Only a column that has been checked is safe to measure.
+	for _, i := range request.Columns {
+		size += column.Footprint(checked.Column(i).Data())
+	}
+	step := s.Env.ChunkRows(request, size/max(1, b.rows))
 	return format.YieldBatch(checked, int(from), int(b.rows), step, column.OwnHeap, yield)
 }

@@ -2,7 +2,6 @@ package ipc
 
 import (
 	"bytes"
-	"encoding/binary"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -26,21 +25,28 @@ const continuation = 0xffffffff
 // DecodeSchema reads a schema message.
 func DecodeSchema(message []byte) (schema *arrow.Schema, err error) {
 	err = fault.Guard(func() error {
-		prefix := 4
-		if binary.LittleEndian.Uint32(message) == continuation {
-			prefix = 8
-		}
-		metadata := root(message[prefix:][:binary.LittleEndian.Uint32(message[prefix-4:])])
+		metadata := root(withoutPrefix(message))
 		metadata.vector(messageMetadata, 4)
 		checkSchema(metadata.child(messageHeader))
-		reader, err := ipc.NewReader(bytes.NewReader(message))
-		if err == nil {
-			schema = reader.Schema()
-			reader.Release()
-		}
-		return err
+		return fault.InLibrary(func() error {
+			reader, err := ipc.NewReader(bytes.NewReader(message))
+			if err == nil {
+				schema = reader.Schema()
+				reader.Release()
+			}
+			return err
+		})
 	})
 	return schema, err
+}
+
+// withoutPrefix returns the metadata of a message. Before its length, all but old writers put a mark.
+func withoutPrefix(message []byte) []byte {
+	whole, at := table{buf: message}, 0
+	if whole.u32(0) == continuation {
+		at = 4
+	}
+	return whole.bytes(at+4, whole.u32(at))
 }
 
 // EncodeSchema writes a schema message.
@@ -57,7 +63,7 @@ func EncodeSchema(schema *arrow.Schema) ([]byte, error) {
 func LeadingSchema(file format.File) (schema *arrow.Schema, err error) {
 	err = fault.Guard(func() error {
 		const start = 8
-		_, end := (&source{File: file}).message(start)
+		_, end := newSource(file).message(start)
 		schema, err = DecodeSchema(file.MustRead(make([]byte, end-start), start))
 		return err
 	})
@@ -67,14 +73,12 @@ func LeadingSchema(file format.File) (schema *arrow.Schema, err error) {
 // FooterSchema reads the copy at the end of a file, as long as the file has no dictionaries.
 func FooterSchema(file format.File) (schema *arrow.Schema, err error) {
 	err = fault.Guard(func() error {
-		s := &source{File: file}
+		s := newSource(file)
 		if _, n := s.footer().vector(footerDictionaries, 1); n > 0 {
 			return fault.Damaged("it has dictionaries")
 		}
-		reader, err := ipc.NewFileReader(file.From(0), s.options()...)
-		if err == nil {
-			schema = reader.Schema()
-		}
+		err := s.openFileForm()
+		schema = s.schema
 		return err
 	})
 	return schema, err

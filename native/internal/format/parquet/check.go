@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"encoding/binary"
 	"iter"
 
 	"basalticred/native/internal/fault"
@@ -39,17 +38,19 @@ func (f *file) largestPage(meta *chunkMeta) (largest int64) {
 	return largest
 }
 
-func (s *source) checkPages(group *rowGroup, leaf int) {
+// checkPages panics unless pqarrow can be trusted with a leaf. It reports whether a data page is empty.
+func (s *source) checkPages(group *rowGroup, leaf int) (hasEmptyPage bool) {
 	meta := &group.columns[leaf]
 	s.Env.MustFit("one row", meta.values/group.rows*bytesPerNestedValue)
 	var buffer pageBuffer
 	defer buffer.release()
 	for p := range s.headers(meta) {
+		hasEmptyPage = hasEmptyPage || p.values == 0 && (p.kind == pageData || p.kind == pageDataV2)
 		switch {
 		case p.encoding >= encodingDelta && p.encoding <= encodingDeltaBytes:
 			_, data := s.body(&buffer, p, meta)
 			for i := 0; i < s.levels[leaf] && p.kind == pageData; i++ {
-				data = data[4+int(binary.LittleEndian.Uint32(data)):]
+				_, data = cutLevels(data)
 			}
 			s.checkDeltas(p, data)
 		case p.crc >= 0:
@@ -57,6 +58,7 @@ func (s *source) checkPages(group *rowGroup, leaf int) {
 			s.body(&buffer, p, meta)
 		}
 	}
+	return hasEmptyPage
 }
 
 // pqarrow holds about this much for each value of a nested column, null or not.

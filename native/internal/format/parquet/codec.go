@@ -68,43 +68,56 @@ func decompress(codec int, dst, src []byte) {
 	if len(dst) == 0 { // Some writers leave an empty page without even a frame.
 		return
 	}
-	var n int
-	var err error
-	switch codec {
-	case codecSnappy:
-		n, err = s2.DecodedLen(src)
-		if n == len(dst) {
-			_, err = s2.Decode(dst, src)
-		}
-	case codecZstd:
-		var out []byte
-		out, err = zstdDecoder().DecodeAll(src, dst[:0])
-		if len(out) == len(dst) && &out[0] != &dst[0] {
-			copy(dst, out)
-		}
-		n = len(out)
-	case codecGzip:
-		var reader *gzip.Reader
-		if reader, err = gzip.NewReader(bytes.NewReader(src)); err == nil {
-			n, err = readExactly(reader, dst)
-		}
-	case codecBrotli:
-		n, err = readExactly(brotli.NewReader(bytes.NewReader(src)), dst)
-	case codecHadoopLZ4, codecLZ4:
-		n = len(dst)
-		if codec == codecLZ4 || !hadoopLZ4(dst, src) {
-			n, err = lz4.UncompressBlock(src, dst)
-		}
-	default:
+	decompressor, ok := decompressors[codec]
+	if !ok {
 		panic(fault.New(fault.IO,
 			"it uses compression codec %d, which is not supported. Write it again with ZSTD or Snappy", codec))
 	}
+	err := fault.InLibrary(func() error {
+		switch n, err := decompressor(dst, src); {
+		case err != nil:
+			return fault.Damaged("a page cannot be decompressed (%v)", err)
+		case n != len(dst):
+			return fault.Damaged("a page has %d bytes, but declares %d", n, len(dst))
+		}
+		return nil
+	})
 	if err != nil {
-		panic(fault.Damaged("a page cannot be decompressed (%v)", err))
+		panic(err)
 	}
-	if n != len(dst) {
-		panic(fault.Damaged("a page has %d bytes, but declares %d", n, len(dst)))
-	}
+}
+
+// decompressors fill dst, by codec. They return the size that src turns out to have, if that is another.
+var decompressors = map[int]func(dst, src []byte) (int, error){
+	codecSnappy: func(dst, src []byte) (int, error) {
+		n, err := s2.DecodedLen(src)
+		if n == len(dst) {
+			_, err = s2.Decode(dst, src)
+		}
+		return n, err
+	},
+	codecZstd: func(dst, src []byte) (int, error) {
+		out, err := zstdDecoder().DecodeAll(src, dst[:0])
+		if len(out) == len(dst) && &out[0] != &dst[0] {
+			copy(dst, out)
+		}
+		return len(out), err
+	},
+	codecGzip: func(dst, src []byte) (int, error) {
+		reader, err := gzip.NewReader(bytes.NewReader(src))
+		if err != nil {
+			return 0, err
+		}
+		return readExactly(reader, dst)
+	},
+	codecBrotli: func(dst, src []byte) (int, error) { return readExactly(brotli.NewReader(bytes.NewReader(src)), dst) },
+	codecLZ4:    func(dst, src []byte) (int, error) { return lz4.UncompressBlock(src, dst) },
+	codecHadoopLZ4: func(dst, src []byte) (int, error) {
+		if hadoopLZ4(dst, src) {
+			return len(dst), nil
+		}
+		return lz4.UncompressBlock(src, dst)
+	},
 }
 
 // readExactly reads on to the end, which is where a stream's checksum is verified.

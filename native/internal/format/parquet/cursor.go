@@ -81,41 +81,59 @@ func (c *cursor) loadDictionary() *column.Dictionary {
 	return c.dict
 }
 
+// load makes p the page that is read, from its first row.
 func (c *cursor) load(p *page) {
-	c.page = nil
+	c.page, c.row, c.value = nil, 0, 0
 	levels, data := c.file.body(&c.buffer, p, c.meta)
+
 	c.valid = kernel.Mask{}
-	c.row = 0
-	c.value = 0
 	present := p.values
 	if c.repetition == optional {
 		c.file.Env.MustFit("one page", int64(p.values/8))
-		switch {
-		case p.kind == pageDataV2:
-			c.valid = kernel.DecodeMask(levels, p.values)
-		case p.levelEncoding == encodingBitPacked:
-			levels = slices.Clone(data[:(p.values+7)/8])
-			data = data[(p.values+7)/8:]
-			for i, b := range levels {
-				levels[i] = bits.Reverse8(b)
-			}
-			c.valid = kernel.FromBitmap(levels, 0, p.values)
-		default:
-			end := 4 + int(binary.LittleEndian.Uint32(data))
-			c.valid = kernel.DecodeMask(data[4:end:len(data)], p.values)
-			data = data[end:]
-		}
-		present = c.valid.Count()
-		if present == p.values {
-			c.valid = kernel.Mask{}
+		var valid kernel.Mask
+		valid, data = p.decodeValidity(levels, data)
+		if present = valid.Count(); present < p.values {
+			c.valid = valid
 		}
 	}
-	if !p.coded() {
+
+	switch {
+	case !p.coded():
 		c.decodePage(&c.plain, data, p.encoding, present)
-	} else if present > 0 {
+	case present > 0 && len(data) == 0:
+		panic(tooFew())
+	case present > 0: // The codes follow their width in bits.
 		c.codes = kernel.NewRuns(data[1:], int(data[0]))
 	}
 	c.page = p
+}
+
+// decodeValidity reads the definition levels of a flat column, which are one bit a row. A page of
+// version 1 has them at the start of its data, and the rest of that is returned.
+func (p *page) decodeValidity(levels, data []byte) (valid kernel.Mask, rest []byte) {
+	defer fault.BoundsAreDamage()
+	switch {
+	case p.kind == pageDataV2:
+		return kernel.DecodeMask(levels, p.values), data
+	case p.levelEncoding == encodingBitPacked: // This deprecated encoding starts with the highest bit.
+		size := (p.values + 7) / 8
+		bitmap := slices.Clone(data[:size])
+		for i, b := range bitmap {
+			bitmap[i] = bits.Reverse8(b)
+		}
+		return kernel.FromBitmap(bitmap, 0, p.values), data[size:]
+	}
+	levels, rest = cutLevels(data)
+	return kernel.DecodeMask(levels, p.values), rest
+}
+
+// cutLevels divides a page of version 1 after its first list of levels, which follows its length.
+func cutLevels(data []byte) (levels, rest []byte) {
+	if len(data) < 4 || int(binary.LittleEndian.Uint32(data)) > len(data)-4 {
+		panic(tooFew())
+	}
+	end := 4 + int(binary.LittleEndian.Uint32(data))
+	return data[4:end], data[end:]
 }
 
 // present returns how many of the loaded page's next n rows are not null.
@@ -140,7 +158,7 @@ func (c *cursor) walk(from, to int64, visit func(n, count int)) kernel.Mask {
 		skipped := c.present(start - c.row)
 		c.row, c.value = start, c.value+skipped
 		if p.coded() {
-			c.codes.Skip(skipped)
+			c.skipCodes(skipped)
 		}
 		n := int(min(int64(p.values), to-p.first)) - start
 		count := c.present(n)
@@ -166,12 +184,24 @@ func (c *cursor) readCodes(dst []uint32) {
 	if len(dst) == 0 {
 		return
 	}
-	c.codes.Read(dst)
+	c.unpackCodes(dst)
+	// Codes that are too narrow to leave the dictionary need no look.
 	if size := c.loadDictionary().Len(); size>>c.codes.Width() == 0 && int(kernel.Largest(dst)) >= size {
 		panic(fault.Damaged("column %q has a code outside its dictionary", c.name))
 	}
 }
 
+func (c *cursor) unpackCodes(dst []uint32) {
+	defer fault.BoundsAreDamage()
+	c.codes.Read(dst)
+}
+
+func (c *cursor) skipCodes(n int) {
+	defer fault.BoundsAreDamage()
+	c.codes.Skip(n)
+}
+
+// allCoded reports whether rows [from, to) lie in pages of codes only.
 func (c *cursor) allCoded(from, to int64) bool {
 	return c.dictionary != nil && !slices.ContainsFunc(c.span(from, to), func(p page) bool { return !p.coded() })
 }

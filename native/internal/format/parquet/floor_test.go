@@ -6,10 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"basalticred/native/internal/format"
-	"basalticred/native/internal/task"
-	"basalticred/native/internal/vfs"
 )
 
 // BenchmarkFloor only reads and decompresses pages, on every core. No reader can be
@@ -20,10 +16,10 @@ func BenchmarkFloor(b *testing.B) {
 	if len(paths) == 0 {
 		b.Skip("FLOOR_FILES is not set")
 	}
-	env := &format.Env{Run: task.NewRun(b.Context(), 2<<30, 0), FS: &vfs.FS{}}
+	env := newEnv(b, 2<<30, 0)
 	var work []func() error
 	for _, path := range paths {
-		s := must(Open(format.File{File: must(env.FS.Open(path)), Env: env})).(*source)
+		s := must(Open(openForTest(env, path))).(*source)
 		defer s.Close()
 		for _, group := range s.groups {
 			for leaf, name := range s.paths {

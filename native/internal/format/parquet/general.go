@@ -11,11 +11,13 @@ import (
 
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
 )
 
 // A generalReader is pqarrow's view of the file, opened when a column first needs it.
 type generalReader struct {
 	once   sync.Once
+	loan   *format.Loan
 	reader *pqarrow.FileReader
 	err    error
 }
@@ -26,7 +28,7 @@ func (s *source) openGeneral() error {
 	properties.BufferSize = 64 << 10
 	properties.MaxCompressedPageSize = s.Env.Limit()
 	properties.MaxUncompressedPageSize = s.Env.Limit()
-	opened, err := arrowfile.NewParquetReader(s.From(0), arrowfile.WithReadProps(properties))
+	opened, err := arrowfile.NewParquetReader(s.general.loan.Reader(), arrowfile.WithReadProps(properties))
 	if err != nil {
 		return err
 	}
@@ -38,8 +40,11 @@ func (s *source) openGeneral() error {
 
 // A generalColumn reads one column of one row group, from its start.
 type generalColumn struct {
+	loan   *format.Loan
 	reader *pqarrow.ColumnReader
 	row    int64
+	// hasEmptyPage is set if a data page has no values, which pqarrow takes for the end of the column.
+	hasEmptyPage bool
 }
 
 // generalRowSize estimates a column's decoded bytes per row, with room for pqarrow's own copies.
@@ -50,52 +55,77 @@ func (r *partReader) generalRowSize(col int) (size int64) {
 	return size
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
+// loadGeneral returns rows [from, to) of a column. The rows of one column must be asked for in order.
 func (r *partReader) loadGeneral(col int, from, to int64) *column.Vector {
-	r.general.once.Do(func() { r.general.err = fault.Guard(r.openGeneral) })
 	c := r.nested[col]
 	if c == nil {
-		leaves := map[int]bool{}
-		for leaf := r.columns[col].firstLeaf; leaf < r.columns[col].endLeaf; leaf++ {
-			leaves[leaf] = true
-			r.checkPages(r.group, leaf)
-		}
-		c = &generalColumn{
-			reader: must(must(r.general.reader, r.general.err).GetFieldReader(r.Env, col, leaves, []int{r.index})),
-		}
+		c = r.openGeneralColumn(col)
 		r.nested[col] = c
 	}
+
 	// Rows are skipped by reading them, as SeekToRow fails on lists.
 	for c.row < from {
 		c.next(min(from-c.row, to-from))
 	}
 	kind, data := r.schema.Field(col).Type, c.next(to-from)
-	if r.columns[col].flat == nil {
+
+	// Flat text comes here only as the plain twin. pqarrow has one layout for it, which may not be the column's.
+	if r.columns[col].flat == nil || !column.IsBytes(column.ValueType(kind)) {
 		return column.OwnHeap(retype(data, kind))
 	}
-	if column.IsBytes(column.ValueType(kind)) {
-		if categories, ok := kind.(*arrow.DictionaryType); ok {
-			return column.Categorize(categories, data)
-		}
-		return column.Own(column.NewTexts(kind, data.Len(), column.Validity(data), column.Texts(data)))
+	if categories, ok := kind.(*arrow.DictionaryType); ok {
+		return column.Categorize(categories, data)
 	}
-	return column.OwnHeap(retype(data, kind))
+	return column.Own(column.NewTexts(kind, data.Len(), column.Validity(data), column.Texts(data)))
 }
 
-func (c *generalColumn) next(rows int64) arrow.ArrayData {
-	chunks := must(c.reader.NextBatch(rows)).Chunks()
-	// pqarrow hides an early end of the data.
-	if len(chunks) != 1 || int64(chunks[0].Len()) != rows {
-		panic(fault.Damaged("a column has fewer rows than its row group"))
+func (r *partReader) openGeneralColumn(col int) *generalColumn {
+	general := &r.general
+	general.once.Do(func() {
+		general.loan = format.Lend(r.File, r.Size)
+		general.err = general.loan.Decode(r.openGeneral)
+	})
+
+	c, leaves := &generalColumn{loan: general.loan}, map[int]bool{}
+	for leaf := r.columns[col].firstLeaf; leaf < r.columns[col].endLeaf; leaf++ {
+		leaves[leaf] = true
+		c.hasEmptyPage = r.checkPages(r.group, leaf) || c.hasEmptyPage
 	}
+	if general.err != nil {
+		panic(general.err)
+	}
+	c.decode(func() (err error) {
+		c.reader, err = general.reader.GetFieldReader(r.Env, col, leaves, []int{r.index})
+		return err
+	})
+	return c
+}
+
+// decode runs a call into pqarrow, and panics with its failure.
+func (c *generalColumn) decode(call func() error) {
+	if err := c.loan.Decode(call); err != nil {
+		panic(err)
+	}
+}
+
+// next returns so many further rows.
+func (c *generalColumn) next(rows int64) (data arrow.ArrayData) {
+	c.decode(func() error {
+		batch, err := c.reader.NextBatch(rows)
+		switch {
+		case err != nil:
+			return err
+		case len(batch.Chunks()) == 1 && int64(batch.Len()) == rows:
+			data = batch.Chunk(0).Data()
+			return array.Validate(batch.Chunk(0))
+		case c.hasEmptyPage:
+			return fault.New(fault.IO,
+				"a nested column has a page without values, which is not supported. Write it again with larger pages")
+		}
+		return fault.Damaged("a column has fewer rows than its row group") // pqarrow hides an early end of the data.
+	})
 	c.row += rows
-	return must(chunks[0].Data(), array.Validate(chunks[0]))
+	return data
 }
 
 // retype gives an array of pqarrow's the type from our own reading of the schema, which has the same layout.

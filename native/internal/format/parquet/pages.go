@@ -28,6 +28,12 @@ func (p *page) coded() bool {
 	return p.encoding == encodingDictionary || p.encoding == encodingPlainDictionary
 }
 
+// isConsistent reports whether the page's levels lie within it, and no count is negative.
+func (p *page) isConsistent() bool {
+	return p.values >= 0 && 0 <= p.repetitionBytes && p.repetitionBytes <= p.levelBytes &&
+		p.levelBytes <= min(p.size, p.rawSize)
+}
+
 // cost is the bytes that loading the page takes.
 func (p *page) cost() int64 { return int64(p.size) + int64(p.rawSize) }
 
@@ -105,7 +111,10 @@ func (f *file) readHeader(scratch *[]byte, offset int64) (p page) {
 		if errors.Is(err, errShort) && size < min(f.Size-offset, 16<<20) {
 			continue
 		}
-		if err != nil || min(p.size, p.rawSize, p.values, p.levelBytes) < 0 || p.levelBytes > min(p.size, p.rawSize) {
+		if fault.Is(err, fault.Internal) {
+			panic(err)
+		}
+		if err != nil || !p.isConsistent() {
 			panic(fault.Damaged("the page header at offset %d cannot be read", offset))
 		}
 		p.offset = offset + int64(d.pos)

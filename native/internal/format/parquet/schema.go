@@ -85,7 +85,7 @@ func (f *file) newLayout(metadata arrow.Metadata) (*layout, error) {
 	if stored := f.value(arrowSchemaKey); stored != "" {
 		raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(stored, "="))
 		if err != nil {
-			return nil, err
+			return nil, fault.Decoding(err)
 		}
 		origin, err := ipc.DecodeSchema(raw)
 		if err != nil {

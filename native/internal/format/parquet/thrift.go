@@ -27,7 +27,7 @@ const (
 )
 
 // errShort is the panic of a decoder that ran out of bytes.
-var errShort = errors.New("its metadata is cut off")
+var errShort = fault.Decoding(errors.New("its metadata is cut off"))
 
 // A decoder reads Thrift. wire is the type of the value that comes next.
 type decoder struct {

@@ -69,7 +69,7 @@ func (l leaf) decode(run *task.Run, v *values, data []byte, encoding, n int) {
 	case l.physical == typeBoolean && encoding == encodingPlain:
 		v.replace(spreadBits(kernel.FromBitmap(data, 0, n)))
 	case l.physical == typeBoolean && encoding == encodingRLE:
-		v.replace(spreadBits(kernel.DecodeMask(data[4:], n)))
+		v.replace(spreadBits(decodeBooleanRuns(data, n)))
 	case l.physical == typeByteArray && encoding == encodingPlain:
 		v.findLengths(n)
 	case encoding == encodingPlain:
@@ -152,6 +152,13 @@ func fromBigEndian(dst, src []byte) {
 	}
 }
 
+// decodeBooleanRuns reads n booleans in runs, which follow their length.
+func decodeBooleanRuns(data []byte, n int) kernel.Mask {
+	defer fault.BoundsAreDamage()
+	return kernel.DecodeMask(data[4:], n)
+}
+
+// spreadBits returns a block with a byte for each bit.
 func spreadBits(m kernel.Mask) []byte {
 	out := mem.Zeroed[byte](m.Rows())
 	for row := range m.Ones() {
