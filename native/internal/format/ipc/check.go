@@ -31,6 +31,8 @@ func checkSchema(schema table) *viewCounts {
 			field.vector(fieldMetadata, 4)
 			own := checkFields(field, fieldChildren, depth+1)
 			switch field.byteField(fieldTypeKind) {
+			case kindDecimal:
+				checkDecimal(field.child(fieldType))
 			case kindUnion:
 				field.child(fieldType).vector(unionTypeIDs, 4)
 			case kindBinaryView, kindStringView:
@@ -47,6 +49,17 @@ func checkSchema(schema table) *viewCounts {
 	}
 	counts.batch = checkFields(schema, schemaFields, 0)
 	return counts
+}
+
+// mostDigits is the greatest precision of a decimal, by its width in bits.
+var mostDigits = map[int]int{32: 9, 64: 18, 128: 38, 256: 76}
+
+// checkDecimal refuses a type that arrow-go would let through, for pyarrow to fail on.
+func checkDecimal(decimal table) {
+	precision, bits := decimal.intField(decimalPrecision, 0), decimal.intField(decimalBits, 128)
+	if precision < 1 || precision > mostDigits[bits] {
+		panic(fault.Damaged("its schema has a decimal of %d digits in %d bits", precision, bits))
+	}
 }
 
 // checkBatch checks the metadata of a record batch, or of a dictionary's, that has so many view arrays.

@@ -48,6 +48,14 @@ func (t table) byteField(i int) byte {
 	return 0
 }
 
+// intField returns field i, or absent if it is left out.
+func (t table) intField(i, absent int) int {
+	if at := t.field(i); at != 0 {
+		return int(int32(t.u32(at)))
+	}
+	return absent
+}
+
 func (t table) longField(i int) int64 {
 	if at := t.field(i); at != 0 {
 		return t.i64(at)
@@ -80,6 +88,7 @@ const (
 	schemaEndianness, schemaFields, schemaMetadata                        = 0, 1, 2
 	fieldTypeKind, fieldType, fieldEncoding, fieldChildren, fieldMetadata = 2, 3, 4, 5, 6
 	encodingID, unionTypeIDs                                              = 0, 1
+	decimalPrecision, decimalBits                                         = 0, 2
 	messageKind, messageHeader, messageBodyLength, messageMetadata        = 1, 2, 3, 4
 	batchRows, batchNodes, batchBuffers, batchCodec, batchVariadics       = 0, 1, 2, 3, 4
 	dictionaryID, dictionaryData                                          = 0, 1
@@ -88,6 +97,6 @@ const (
 
 // Members of the unions of messages and of types.
 const (
-	kindSchema, kindDictionary, kindBatch     = 1, 2, 3
-	kindUnion, kindBinaryView, kindStringView = 14, 23, 24
+	kindSchema, kindDictionary, kindBatch                  = 1, 2, 3
+	kindDecimal, kindUnion, kindBinaryView, kindStringView = 7, 14, 23, 24
 )
