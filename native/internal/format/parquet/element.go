@@ -7,44 +7,11 @@ import (
 	"basalticred/native/internal/format"
 )
 
+// decodeElements reads the list of a schema's nodes.
 func decodeElements(raw []byte) (elements []element) {
 	d := &decoder{buf: raw, wire: wireList}
 	d.each(func() {
-		e, converted := element{physical: typeGroup, fieldID: -1}, -1
-		var legacy logical
-		for id := range d.fields() {
-			switch id {
-			case 1:
-				e.physical = physical(d.int())
-			case 2:
-				e.length = int(d.int())
-			case 3:
-				e.repetition = int(d.int())
-			case 4:
-				e.name = string(d.bytes())
-			case 5:
-				e.children = int(d.int())
-			case 6:
-				converted = int(d.int())
-			case 7:
-				legacy.scale = int(d.int())
-			case 8:
-				legacy.precision = int(d.int())
-			case 9:
-				e.fieldID = int(d.int())
-			case 10:
-				e.logical = decodeLogical(d)
-			}
-		}
-		if e.logical.kind == 0 && converted >= 0 && converted < len(convertedTypes) {
-			e.logical = convertedTypes[converted]
-			e.logical.precision = legacy.precision
-			e.logical.scale = legacy.scale
-		}
-		if e.children > 0 {
-			e.physical = typeGroup
-		}
-		elements = append(elements, e)
+		elements = append(elements, decodeElement(d))
 		if len(elements) > 4*format.MaxColumns {
 			panic(fault.New(fault.IO, "it has more columns than the limit of %d", format.MaxColumns))
 		}
@@ -52,22 +19,63 @@ func decodeElements(raw []byte) (elements []element) {
 	return elements
 }
 
+func decodeElement(d *decoder) element {
+	e := element{physical: typeGroup, fieldID: -1}
+	converted, precision, scale := -1, 0, 0
+	for id := range d.fields() {
+		switch id {
+		case elementType:
+			e.physical = physical(d.int())
+		case elementTypeLength:
+			e.length = int(d.int())
+		case elementRepetitionType:
+			e.repetition = int(d.int())
+		case elementName:
+			e.name = string(d.bytes())
+		case elementNumChildren:
+			e.children = int(d.int())
+		case elementConvertedType:
+			converted = int(d.int())
+		case elementScale:
+			scale = int(d.int())
+		case elementPrecision:
+			precision = int(d.int())
+		case elementFieldID:
+			e.fieldID = int(d.int())
+		case elementLogicalType:
+			e.logical = decodeLogical(d)
+		}
+	}
+
+	// Older writers give only the converted type.
+	if e.logical.kind == 0 && converted >= 0 && converted < len(convertedTypes) {
+		e.logical = convertedTypes[converted]
+		e.logical.precision, e.logical.scale = precision, scale
+	}
+	if e.children > 0 {
+		e.physical = typeGroup
+	}
+	return e
+}
+
+// decodeLogical reads a LogicalType. A union is a struct with one field, whose id says which member it is.
 func decodeLogical(d *decoder) (l logical) {
 	for l.kind = range d.fields() {
 		for id := range d.fields() {
 			switch timed := l.kind == logicalTime || l.kind == logicalTimestamp; {
-			case l.kind == logicalDecimal && id == 1:
+			case l.kind == logicalDecimal && id == decimalScale:
 				l.scale = int(d.int())
-			case l.kind == logicalDecimal && id == 2:
+			case l.kind == logicalDecimal && id == decimalPrecision:
 				l.precision = int(d.int())
-			case l.kind == logicalInteger && id == 1:
+			case l.kind == logicalInteger && id == intBitWidth:
 				l.bits = int(d.int())
-			case l.kind == logicalInteger && id == 2:
+			case l.kind == logicalInteger && id == intIsSigned:
 				l.signed = d.bool()
-			case timed && id == 1:
+			case timed && id == timeIsAdjustedToUTC:
 				l.utc = d.bool()
-			case timed && id == 2:
-				for l.unit = range d.fields() {
+			case timed && id == timeUnit:
+				for unit := range d.fields() {
+					l.unit = unit
 				}
 			}
 		}
@@ -77,47 +85,49 @@ func decodeLogical(d *decoder) (l logical) {
 
 func (e *element) encode(out *encoder, isRoot bool) {
 	if e.physical != typeGroup {
-		out.i32(1, int(e.physical))
+		out.i32(elementType, int(e.physical))
 	}
 	if e.physical == typeFixed {
-		out.i32(2, e.length)
+		out.i32(elementTypeLength, e.length)
 	}
 	if !isRoot {
-		out.i32(3, e.repetition)
+		out.i32(elementRepetitionType, e.repetition)
 	}
-	out.string(4, e.name)
+	out.string(elementName, e.name)
 	if e.physical == typeGroup {
-		out.i32(5, e.children)
+		out.i32(elementNumChildren, e.children)
 	}
+
+	// The converted type is written too, for older readers.
 	l := e.logical
 	bare := l
 	bare.precision, bare.scale = 0, 0
 	if converted := slices.Index(convertedTypes, bare); converted >= 0 {
-		out.i32(6, converted)
+		out.i32(elementConvertedType, converted)
 	}
 	if l.kind == logicalDecimal {
-		out.i32(7, l.scale)
-		out.i32(8, l.precision)
+		out.i32(elementScale, l.scale)
+		out.i32(elementPrecision, l.precision)
 	}
 	if e.fieldID >= 0 {
-		out.i32(9, e.fieldID)
+		out.i32(elementFieldID, e.fieldID)
 	}
 	if l.kind != 0 {
-		out.object(10, func() { out.object(l.kind, func() { l.encode(out) }) })
+		out.object(elementLogicalType, func() { out.object(l.kind, func() { l.encode(out) }) })
 	}
 }
 
 func (l logical) encode(out *encoder) {
 	switch l.kind {
 	case logicalDecimal:
-		out.i32(1, l.scale)
-		out.i32(2, l.precision)
+		out.i32(decimalScale, l.scale)
+		out.i32(decimalPrecision, l.precision)
 	case logicalTime, logicalTimestamp:
-		out.bool(1, l.utc)
-		out.object(2, func() { out.object(l.unit, nil) })
+		out.bool(timeIsAdjustedToUTC, l.utc)
+		out.object(timeUnit, func() { out.object(l.unit, nil) })
 	case logicalInteger:
-		out.header(1, wireByte)
+		out.header(intBitWidth, wireByte)
 		out.buf = append(out.buf, byte(l.bits))
-		out.bool(2, l.signed)
+		out.bool(intIsSigned, l.signed)
 	}
 }

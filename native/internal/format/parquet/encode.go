@@ -127,9 +127,9 @@ func (g *Group) Seal() {
 		}
 		if c.hasCodes {
 			g.appendPage(c, &c.head, c.dict.plain, g.plan.codec.compress, pageDictionary, func(header *encoder) {
-				header.object(7, func() {
-					header.i32(1, c.dict.count)
-					header.i32(2, encodingPlain)
+				header.object(headerDictionaryPage, func() {
+					header.i32(dictionaryNumValues, c.dict.count)
+					header.i32(dictionaryEncoding, encodingPlain)
 				})
 			})
 		}

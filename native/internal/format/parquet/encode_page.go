@@ -37,11 +37,11 @@ func (g *Group) addPage(c *chunkEncoder, v *column.Vector, present *column.Selec
 		encoding, c.hasCodes = encodingDictionary, true
 	}
 	g.appendPage(c, &c.pages, g.page, codec, pageData, func(header *encoder) {
-		header.object(5, func() {
-			header.i32(1, n)
-			header.i32(2, encoding)
-			header.i32(3, encodingRLE)
-			header.i32(4, encodingRLE)
+		header.object(headerDataPage, func() {
+			header.i32(dataNumValues, n)
+			header.i32(dataEncoding, encoding)
+			header.i32(dataDefinitionLevelEncoding, encodingRLE)
+			header.i32(dataRepetitionLevelEncoding, encodingRLE)
 		})
 	})
 }
@@ -119,10 +119,10 @@ func (g *Group) appendPage(
 	packed := compress(&g.packed, body)
 	var header encoder
 	header.objectElement(func() {
-		header.i32(1, kind)
-		header.i32(2, len(body))
-		header.i32(3, len(packed))
-		header.i32(4, int(int32(crc32.ChecksumIEEE(packed))))
+		header.i32(headerType, kind)
+		header.i32(headerUncompressedPageSize, len(body))
+		header.i32(headerCompressedPageSize, len(packed))
+		header.i32(headerCRC, int(int32(crc32.ChecksumIEEE(packed))))
 		describe(&header)
 	})
 	*dst = append(append(mem.Grow(*dst, len(header.buf)+len(packed)), header.buf...), packed...)

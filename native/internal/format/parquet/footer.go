@@ -19,32 +19,38 @@ type footer struct {
 func (f *footer) decode(d *decoder) {
 	for id := range d.fields() {
 		switch id {
-		case 2:
+		case fileSchema:
 			start := d.pos
 			d.expect(d.wire == wireList)
 			d.skip()
 			f.rawSchema = d.buf[start:d.pos]
-		case 3:
+		case fileNumRows:
 			f.rows = d.int()
-		case 4:
+		case fileRowGroups:
 			d.each(func() { f.groups = append(f.groups, decodeRowGroup(d)) })
-		case 5:
-			d.each(func() {
-				var pair [3]string
-				for id := range d.fields() {
-					if id == 1 || id == 2 {
-						pair[id] = string(d.bytes())
-					}
-				}
-				f.keys = append(f.keys, pair[1])
-				f.values = append(f.values, pair[2])
-			})
-		case 6:
+		case fileKeyValueMetadata:
+			d.each(func() { f.decodeKeyValue(d) })
+		case fileCreatedBy:
 			f.createdBy = string(d.bytes())
 		}
 	}
 }
 
+func (f *footer) decodeKeyValue(d *decoder) {
+	var key, value string
+	for id := range d.fields() {
+		switch id {
+		case keyValueKey:
+			key = string(d.bytes())
+		case keyValueValue:
+			value = string(d.bytes())
+		}
+	}
+	f.keys = append(f.keys, key)
+	f.values = append(f.values, value)
+}
+
+// value returns the metadata under a key, or nothing.
 func (f *footer) value(key string) string {
 	for i := range f.keys {
 		if f.keys[i] == key {
@@ -60,14 +66,14 @@ func (f *footer) keepsWholeBounds() bool { return strings.HasPrefix(f.createdBy,
 func decodeRowGroup(d *decoder) (group rowGroup) {
 	for id := range d.fields() {
 		switch id {
-		case 1:
+		case groupColumns:
 			n, wire := d.list()
 			group.columns = make([]chunkMeta, 0, min(n, format.MaxColumns, len(d.buf)/16))
 			for range n {
 				d.wire = wire
 				group.columns = append(group.columns, decodeChunk(d))
 			}
-		case 3:
+		case groupNumRows:
 			group.rows = d.int()
 		}
 	}
@@ -78,13 +84,13 @@ func decodeChunk(d *decoder) chunkMeta {
 	meta := chunkMeta{stats: statistics{nulls: -1}, size: -1}
 	for id := range d.fields() {
 		switch id {
-		case 1:
+		case chunkFilePath:
 			if len(d.bytes()) > 0 {
 				panic(fault.New(fault.Value, "it only summarises other files. Give those files, or their directory"))
 			}
-		case 3:
+		case chunkMetaData:
 			meta.decode(d)
-		case 4:
+		case chunkOffsetIndexOffset:
 			meta.pageIndexed = true
 		}
 	}
@@ -97,19 +103,19 @@ func decodeChunk(d *decoder) chunkMeta {
 func (m *chunkMeta) decode(d *decoder) {
 	for id := range d.fields() {
 		switch id {
-		case 4:
+		case columnCodec:
 			m.codec = int(d.int())
-		case 5:
+		case columnNumValues:
 			m.values = d.int()
-		case 6:
+		case columnTotalUncompressedSize:
 			m.rawSize = d.int()
-		case 7:
+		case columnTotalCompressedSize:
 			m.size = d.int()
-		case 9, 11: // The first data page and the dictionary page, where 0 means none.
+		case columnDataPageOffset, columnDictionaryPageOffset: // Some writers give 0 for none.
 			if offset := d.int(); offset > 0 && (m.start == 0 || offset < m.start) {
 				m.start = offset
 			}
-		case 12:
+		case columnStatistics:
 			m.stats.decode(d)
 		}
 	}
@@ -119,13 +125,13 @@ func (m *chunkMeta) decode(d *decoder) {
 func (s *statistics) decode(d *decoder) {
 	for id := range d.fields() {
 		switch id {
-		case 3:
+		case statsNullCount:
 			s.nulls = d.int()
-		case 5:
+		case statsMaxValue:
 			s.max = d.bytes()
-		case 6:
+		case statsMinValue:
 			s.min = d.bytes()
-		case 7, 8:
+		case statsIsMaxValueExact, statsIsMinValueExact:
 			s.inexact = s.inexact || !d.bool()
 			s.exact = !s.inexact
 		}

@@ -122,42 +122,6 @@ func (f *file) readHeader(scratch *[]byte, offset int64) (p page) {
 	}
 }
 
-func decodePage(d *decoder) page {
-	p := page{crc: -1, levelEncoding: encodingRLE}
-	small := func() int { return int(int32(d.int())) }
-	for id := range d.fields() {
-		switch id {
-		case 1:
-			p.kind = small()
-		case 2:
-			p.rawSize = small()
-		case 3:
-			p.size = small()
-		case 4:
-			p.crc = int64(uint32(d.int()))
-		case 5, 7, 8:
-			for inner := range d.fields() {
-				switch v2 := id == 8; {
-				case inner == 1:
-					p.values = small()
-				case inner == 2 && !v2 || inner == 4 && v2:
-					p.encoding = small()
-				case inner == 3 && id == 5:
-					p.levelEncoding = small()
-				case inner == 5 && v2:
-					p.levelBytes += small()
-				case inner == 6 && v2:
-					p.repetitionBytes = small()
-					p.levelBytes += p.repetitionBytes
-				case inner == 7 && v2:
-					p.stored = !d.bool()
-				}
-			}
-		}
-	}
-	return p
-}
-
 // A pageBuffer holds one page's body, and is reused for the next.
 type pageBuffer struct{ packed, raw []byte }
 

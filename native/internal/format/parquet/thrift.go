@@ -66,8 +66,11 @@ func (d *decoder) int() int64 {
 	}
 	d.expect(d.wire >= wireI16 && d.wire <= wireI64)
 	value := d.varint()
-	return int64(value>>1) ^ -int64(value&1)
+	return int64(value>>1) ^ -int64(value&1) // Zigzag: the lowest bit is the sign.
 }
+
+// i32 reads an integer that the format declares as of 32 bits.
+func (d *decoder) i32() int { return int(int32(d.int())) }
 
 func (d *decoder) bool() bool { return d.wire == wireTrue }
 
@@ -90,6 +93,8 @@ func (d *decoder) fields() iter.Seq[int] {
 	}
 }
 
+// nextField returns the id of a struct's next field, or -1 at its end. A field's first byte has its type in the
+// low half, and in the high half how far its id is from the previous one. If that is zero, the id follows.
 func (d *decoder) nextField(previous int) int {
 	header := d.take(1)[0]
 	d.wire = header & 15
@@ -107,7 +112,7 @@ func (d *decoder) list() (int, byte) {
 	d.expect(d.wire == wireList || d.wire == wireSet)
 	header := d.take(1)[0]
 	n := uint64(header >> 4)
-	if n == 15 {
+	if n == 15 { // The length does not fit in half a byte, and follows.
 		n = d.varint()
 	}
 	if n > uint64(len(d.buf)-d.pos) {

@@ -70,6 +70,21 @@ func (e *encoder) list(id, n int, wire byte) {
 	}
 }
 
+func (e *encoder) i32s(id int, values []int) {
+	e.list(id, len(values), wireI32)
+	for _, value := range values {
+		e.buf = binary.AppendVarint(e.buf, int64(value))
+	}
+}
+
+func (e *encoder) strings(id int, values []string) {
+	e.list(id, len(values), wireBinary)
+	for _, value := range values {
+		e.stringElement(value)
+	}
+}
+
+// objects writes a list of n structs.
 func (e *encoder) objects(id, n int, fields func(i int)) {
 	e.list(id, n, wireStruct)
 	for i := range n {
