@@ -11,7 +11,7 @@ import (
 
 // A parquetFile is an output that is created with its first rows.
 type parquetFile struct {
-	*parquet.Plan
+	*parquet.WriterConfig
 	fs     *vfs.FS
 	path   string
 	draft  *vfs.Draft // nil while there are no rows
@@ -27,8 +27,8 @@ func newParquetFile(
 	t *input.Table,
 ) (*parquetFile, error) {
 	// A Parquet writer has already found out which values are worth a dictionary.
-	plan, err := parquet.NewPlan(schema, codec, !t.Parquet || t.IsConverted() || env.Plain)
-	return &parquetFile{Plan: plan, fs: env.FS, path: path}, err
+	config, err := parquet.NewWriterConfig(schema, codec, !t.Parquet || t.IsConverted() || env.Plain)
+	return &parquetFile{WriterConfig: config, fs: env.FS, path: path}, err
 }
 
 func (f *parquetFile) start() (err error) {

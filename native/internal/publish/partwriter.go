@@ -21,9 +21,9 @@ type partWriter interface {
 
 func (c *cutter) newWriter(path string) (partWriter, error) {
 	if c.Format != "csv" {
-		plan, err := parquet.NewPlan(c.table.Schema(), parquet.Zstd, true)
+		config, err := parquet.NewWriterConfig(c.table.Schema(), parquet.Zstd, true)
 		return &parquetPart{
-			parquetFile: parquetFile{Plan: plan, fs: c.env.FS, path: path},
+			parquetFile: parquetFile{WriterConfig: config, fs: c.env.FS, path: path},
 			limit:       groupBytes(c.env),
 		}, err
 	}

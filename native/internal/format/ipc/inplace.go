@@ -12,18 +12,18 @@ import (
 	"basalticred/native/internal/mem"
 )
 
-// A flatLayout reads stretches of flat columns straight from uncompressed batches.
-type flatLayout struct {
+// A flatReader reads stretches of flat columns straight from uncompressed batches.
+type flatReader struct {
 	*source
 	firstBuffer []int // by column, and then the number of buffers
 	texts       []int // the wanted columns of varying length
 }
 
-// flatLayout returns nil unless every column is flat.
-func (s *source) flatLayout(wanted []int) *flatLayout {
-	l, buffers := &flatLayout{source: s}, 0
+// newFlatReader returns nil unless every column is flat.
+func (s *source) newFlatReader(wanted []int) *flatReader {
+	r, buffers := &flatReader{source: s}, 0
 	for i, field := range s.schema.Fields() {
-		l.firstBuffer = append(l.firstBuffer, buffers)
+		r.firstBuffer = append(r.firstBuffer, buffers)
 		switch id := field.Type.ID(); {
 		case id == arrow.NULL:
 		case id == arrow.BOOL || column.Width(field.Type) > 0 && id != arrow.DICTIONARY && id != arrow.EXTENSION:
@@ -31,22 +31,22 @@ func (s *source) flatLayout(wanted []int) *flatLayout {
 		case arrow.IsBaseBinary(id):
 			buffers += 3
 			if slices.Contains(wanted, i) {
-				l.texts = append(l.texts, i)
+				r.texts = append(r.texts, i)
 			}
 		default:
 			return nil
 		}
 	}
-	l.firstBuffer = append(l.firstBuffer, buffers)
+	r.firstBuffer = append(r.firstBuffer, buffers)
 	if s.bigEndian || s.Env.Plain {
 		return nil
 	}
-	return l
+	return r
 }
 
 // A stretch is some rows of one batch.
 type stretch struct {
-	*flatLayout
+	*flatReader
 	header   table
 	body     int64
 	bodySize int64
@@ -54,12 +54,12 @@ type stretch struct {
 	rows     int
 }
 
-func (l *flatLayout) read(b batch, from, to int64, yield func(*format.Chunk) error) error {
-	message, body := l.message(b.offset)
-	s := stretch{flatLayout: l, header: message.child(messageHeader), body: body, bodySize: b.size, from: from}
+func (r *flatReader) read(b batch, from, to int64, yield func(*format.Chunk) error) error {
+	message, body := r.message(b.offset)
+	s := stretch{flatReader: r, header: message.child(messageHeader), body: body, bodySize: b.size, from: from}
 	nodes, columns := s.header.vector(batchNodes, 16)
 	_, buffers := s.header.vector(batchBuffers, 16)
-	if columns != l.schema.NumFields() || buffers != l.firstBuffer[columns] {
+	if columns != r.schema.NumFields() || buffers != r.firstBuffer[columns] {
 		return fault.Damaged("the batch at offset %d does not match the schema", b.offset)
 	}
 	for i := range columns {
@@ -68,7 +68,7 @@ func (l *flatLayout) read(b batch, from, to int64, yield func(*format.Chunk) err
 		}
 	}
 	for ; s.from < to; s.from += int64(s.rows) {
-		for s.rows = int(to - s.from); s.rows > 1 && s.textBytes() > l.Env.ChunkBytes(); {
+		for s.rows = int(to - s.from); s.rows > 1 && s.textBytes() > r.Env.ChunkBytes(); {
 			s.rows /= 2
 		}
 		if err := (&format.Chunk{Len: s.rows, Load: s.load}).Yield(yield); err != nil {

@@ -14,7 +14,7 @@ import (
 )
 
 func (s *source) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
-	flat := s.flatLayout(request.Columns)
+	flat := s.newFlatReader(request.Columns)
 	index := 0
 	done := request.From
 	for ; index < len(s.batches) && done >= s.batches[index].rows && request.From > 0; index++ {

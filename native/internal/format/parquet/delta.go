@@ -48,7 +48,7 @@ func decodeDelta(data []byte, n int) (ints []int64, rest []byte) {
 	return block, data[d.pos:]
 }
 
-// The block layout that the format recommends.
+// The size and division of a block that the format recommends.
 const deltaBlock, deltaMiniblocks = 128, 4
 
 // appendDelta appends delta-packed integers to the block dst. It gives every miniblock of a block the same width.

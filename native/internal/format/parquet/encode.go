@@ -10,7 +10,7 @@ import (
 // A Group is a row group being encoded in memory. Groups are independent of
 // each other and of their place in the file, so workers encode them in parallel.
 type Group struct {
-	plan   *Plan
+	config *WriterConfig
 	chunks []chunkEncoder
 	// Rows counts what has been added to the first column.
 	Rows int64
@@ -34,10 +34,10 @@ type chunkEncoder struct {
 }
 
 // NewGroup starts a row group.
-func (p *Plan) NewGroup() *Group {
-	g := &Group{plan: p, chunks: make([]chunkEncoder, len(p.leaves))}
+func (c *WriterConfig) NewGroup() *Group {
+	g := &Group{config: c, chunks: make([]chunkEncoder, len(c.leaves))}
 	for i := range g.chunks {
-		g.chunks[i].outLeaf = &p.leaves[i]
+		g.chunks[i].outLeaf = &c.leaves[i]
 	}
 	return g
 }
@@ -72,8 +72,8 @@ func (g *Group) Add(col int, v *column.Vector, rows *column.Selection) {
 	if col == 0 {
 		g.Rows += int64(rows.Count)
 	}
-	chunks := g.chunks[g.plan.firstLeaf[col]:g.plan.firstLeaf[col+1]]
-	field := g.plan.schema.Field(col)
+	chunks := g.chunks[g.config.firstLeaf[col]:g.config.firstLeaf[col+1]]
+	field := g.config.schema.Field(col)
 	switch {
 	case rows.Count == 0:
 	case len(chunks[0].path) > 1:
@@ -126,7 +126,7 @@ func (g *Group) Seal() {
 			c.add(c.leaf, c.dict.plain, c.dict.count)
 		}
 		if c.hasCodes {
-			g.appendPage(c, &c.head, c.dict.plain, g.plan.codec.compress, pageDictionary, func(header *encoder) {
+			g.appendPage(c, &c.head, c.dict.plain, g.config.codec.compress, pageDictionary, func(header *encoder) {
 				header.object(headerDictionaryPage, func() {
 					header.i32(dictionaryNumValues, c.dict.count)
 					header.i32(dictionaryEncoding, encodingPlain)

@@ -26,7 +26,7 @@ func (g *Group) addPage(c *chunkEncoder, v *column.Vector, present *column.Selec
 	start := len(g.page)
 	codes := g.codesOrPlain(c, v, present)
 	encoding := encodingPlain
-	codec := g.plan.codec.compress
+	codec := g.config.codec.compress
 	if codes == nil && g.packDeltas(c, start) {
 		encoding, codec = encodingDelta, storeAsZstd
 	} else if codes != nil {
@@ -52,7 +52,7 @@ func (g *Group) addPage(c *chunkEncoder, v *column.Vector, present *column.Selec
 func (g *Group) packDeltas(c *chunkEncoder, start int) bool {
 	const sample = 4096
 	ints := mem.Cast[int64](g.page[start:])
-	if c.physical != typeInt64 || g.plan.codec != Zstd || len(ints) < sample {
+	if c.physical != typeInt64 || g.config.codec != Zstd || len(ints) < sample {
 		return false
 	}
 	if !c.deltaTried {
@@ -82,7 +82,7 @@ func (g *Group) codesOrPlain(c *chunkEncoder, v *column.Vector, present *column.
 	data, start := v.Decode(), len(g.page)
 	defer data.Release()
 	g.page = c.appendPlain(g.page, data, present)
-	if plain := g.page[start:]; canCode && (g.plan.hash || present.Count == 0) && c.dict.origin == nil {
+	if plain := g.page[start:]; canCode && (g.config.hash || present.Count == 0) && c.dict.origin == nil {
 		if codes := c.dict.intern(c.leaf, plain, present.Count); codes != nil {
 			g.page = g.page[:start]
 			return codes

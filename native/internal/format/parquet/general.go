@@ -69,7 +69,7 @@ func (r *partReader) loadGeneral(col int, from, to int64) *column.Vector {
 	}
 	kind, data := r.schema.Field(col).Type, c.next(to-from)
 
-	// Flat text comes here only as the plain twin. pqarrow has one layout for it, which may not be the column's.
+	// Flat text comes here only as the plain twin. pqarrow has one type for it, which may not be the column's.
 	if r.columns[col].flat == nil || !column.IsBytes(column.ValueType(kind)) {
 		return column.OwnHeap(retype(data, kind))
 	}
@@ -128,7 +128,7 @@ func (c *generalColumn) next(rows int64) (data arrow.ArrayData) {
 	return data
 }
 
-// retype gives an array of pqarrow's the type from our own reading of the schema, which has the same layout.
+// retype gives an array of pqarrow's the type from our own reading of the schema, which has the same buffers.
 func retype(data arrow.ArrayData, t arrow.DataType) arrow.ArrayData {
 	read := column.Storage(data.DataType())
 	nested, isNested := t.(arrow.NestedType)

@@ -21,7 +21,7 @@ const maxPartRows = 1 << 20
 
 type source struct {
 	*file
-	*layout
+	*mapping
 	general generalReader
 }
 
@@ -49,7 +49,7 @@ func Open(opened format.File) (format.Source, error) {
 	s := &source{file: f}
 	var result format.Source = s
 	err = fault.Guard(func() (err error) {
-		if s.layout, err = f.findLayout(); err != nil {
+		if s.mapping, err = f.findMapping(); err != nil {
 			return err
 		}
 		for _, group := range s.groups {

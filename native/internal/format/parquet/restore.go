@@ -9,7 +9,7 @@ import (
 )
 
 // restore gives a field what its stored Arrow schema says and Parquet's own cannot.
-func (l *layout) restore(field, origin arrow.Field, flat bool) arrow.Field {
+func (m *mapping) restore(field, origin arrow.Field, flat bool) arrow.Field {
 	if origin.HasMetadata() {
 		keys := slices.Clone(origin.Metadata.Keys())
 		values := slices.Clone(origin.Metadata.Values())
@@ -23,26 +23,26 @@ func (l *layout) restore(field, origin arrow.Field, flat bool) arrow.Field {
 	}
 	read, stored := field.Type, column.Storage(origin.Type)
 	if nested, ok := read.(arrow.NestedType); ok {
-		field.Type = l.restoreNested(nested, stored)
+		field.Type = m.restoreNested(nested, stored)
 		return field
 	}
 	field.Type = restoreLeaf(read, stored)
-	// Inside nested columns, pqarrow's arrays can be given another type only if they keep their layout.
-	sameLayout := slices.Equal(field.Type.Layout().Buffers, read.Layout().Buffers) &&
+	// Inside nested columns, pqarrow's arrays can be given another type only if that has the same buffers.
+	sameBuffers := slices.Equal(field.Type.Layout().Buffers, read.Layout().Buffers) &&
 		field.Type.ID() != arrow.DICTIONARY
-	l.irregular = l.irregular || !flat && !sameLayout
+	m.irregular = m.irregular || !flat && !sameBuffers
 	return field
 }
 
-func (l *layout) restoreNested(read arrow.NestedType, stored arrow.DataType) arrow.DataType {
+func (m *mapping) restoreNested(read arrow.NestedType, stored arrow.DataType) arrow.DataType {
 	origin, ok := stored.(arrow.NestedType)
 	if !ok || origin.ID() != read.ID() || origin.NumFields() != read.NumFields() {
-		l.irregular = true
+		m.irregular = true
 		return read
 	}
 	fields := read.Fields()
 	for i := range fields {
-		fields[i] = l.restore(fields[i], origin.Fields()[i], false)
+		fields[i] = m.restore(fields[i], origin.Fields()[i], false)
 	}
 	switch origin := origin.(type) {
 	case *arrow.MapType:

@@ -23,8 +23,8 @@ const (
 	fieldIDKey    = "PARQUET:field_id"
 )
 
-// A layout is a Parquet schema and the Arrow schema that pyarrow reads it as.
-type layout struct {
+// A mapping is a Parquet schema and the Arrow schema that pyarrow reads it as.
+type mapping struct {
 	schema  *arrow.Schema
 	columns []topColumn
 	paths   []string // of the leaves
@@ -41,8 +41,8 @@ type topColumn struct {
 	firstLeaf, endLeaf int
 }
 
-// findLayout works out the schema, once for all the files of a call that share it.
-func (f *file) findLayout() (*layout, error) {
+// findMapping works out the schema, once for all the files of a call that share it.
+func (f *file) findMapping() (*mapping, error) {
 	type memoKey struct{ elements, metadata string }
 	var keys, values []string
 	for i, key := range f.keys {
@@ -53,34 +53,34 @@ func (f *file) findLayout() (*layout, error) {
 	key := memoKey{string(f.rawSchema), strings.Join(append(keys, values...), "\x00")}
 	type entry struct {
 		key memoKey
-		*layout
+		*mapping
 	}
 	// Only the latest is kept, as a lake may have as many schemas as files.
 	if latest, ok := f.Env.Memo.Load(memoKey{}); ok && latest.(entry).key == key {
-		return latest.(entry).layout, nil
+		return latest.(entry).mapping, nil
 	}
-	l, err := f.newLayout(arrow.NewMetadata(keys, values))
+	m, err := f.newMapping(arrow.NewMetadata(keys, values))
 	if err == nil {
-		f.Env.Memo.Store(memoKey{}, entry{key, l})
+		f.Env.Memo.Store(memoKey{}, entry{key, m})
 	}
-	return l, err
+	return m, err
 }
 
-func (f *file) newLayout(metadata arrow.Metadata) (*layout, error) {
-	elements, l := decodeElements(f.rawSchema), &layout{}
+func (f *file) newMapping(metadata arrow.Metadata) (*mapping, error) {
+	elements, m := decodeElements(f.rawSchema), &mapping{}
 	if len(elements) == 0 {
 		return nil, fault.Damaged("it has no schema")
 	}
 	var fields []arrow.Field
 	rest := elements[1:]
 	for range elements[0].children {
-		top := topColumn{firstLeaf: len(l.paths)}
+		top := topColumn{firstLeaf: len(m.paths)}
 		if len(rest) > 0 && rest[0].physical != typeGroup && rest[0].repetition != repeated {
 			top.flat = &rest[0]
 		}
-		fields = append(fields, l.field(&rest, nil))
-		top.endLeaf = len(l.paths)
-		l.columns = append(l.columns, top)
+		fields = append(fields, m.field(&rest, nil))
+		top.endLeaf = len(m.paths)
+		m.columns = append(m.columns, top)
 	}
 	if stored := f.value(arrowSchemaKey); stored != "" {
 		raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(stored, "="))
@@ -94,16 +94,16 @@ func (f *file) newLayout(metadata arrow.Metadata) (*layout, error) {
 		metadata = origin.Metadata()
 		if origin.NumFields() == len(fields) {
 			for i := range fields {
-				fields[i] = l.restore(fields[i], origin.Field(i), l.columns[i].flat != nil)
+				fields[i] = m.restore(fields[i], origin.Field(i), m.columns[i].flat != nil)
 			}
 		}
 	}
-	l.schema = arrow.NewSchema(fields, &metadata)
-	return l, nil
+	m.schema = arrow.NewSchema(fields, &metadata)
+	return m, nil
 }
 
 // field consumes the elements of one field.
-func (l *layout) field(rest *[]element, parents []*element) arrow.Field {
+func (m *mapping) field(rest *[]element, parents []*element) arrow.Field {
 	if len(*rest) == 0 || len(parents) > format.MaxDepth {
 		panic(fault.Damaged("its schema is cut off, or nested more than %d levels deep", format.MaxDepth))
 	}
@@ -116,7 +116,7 @@ func (l *layout) field(rest *[]element, parents []*element) arrow.Field {
 	path := append(parents[:len(parents):len(parents)], e)
 	wraps := func(e *element) bool { return e.logical.kind == logicalList || e.logical.kind == logicalMap }
 	inWrapper := len(parents) > 0 && wraps(parents[len(parents)-1]) && parents[len(parents)-1].repetition != repeated
-	l.irregular = l.irregular || inWrapper != (e.repetition == repeated)
+	m.irregular = m.irregular || inWrapper != (e.repetition == repeated)
 	if e.physical != typeGroup {
 		var names []string
 		levels := 0
@@ -124,27 +124,27 @@ func (l *layout) field(rest *[]element, parents []*element) arrow.Field {
 			names = append(names, step.name)
 			levels = max(levels, min(step.repetition, repeated))
 		}
-		l.levels = append(l.levels, levels)
-		l.paths = append(l.paths, strings.Join(names, "."))
+		m.levels = append(m.levels, levels)
+		m.paths = append(m.paths, strings.Join(names, "."))
 		field.Type = e.arrowType()
 		odd := e.physical == typeInt96 || e.repetition == repeated || field.Metadata.FindKey(extensionKey) >= 0
-		l.irregular = l.irregular || odd && len(parents) > 0
+		m.irregular = m.irregular || odd && len(parents) > 0
 		return field
 	}
 	var children []arrow.Field
 	for range e.children {
-		children = append(children, l.field(rest, path))
+		children = append(children, m.field(rest, path))
 	}
 	field.Type = arrow.StructOf(children...)
 	if wraps(e) && !inWrapper {
-		field.Type = l.unwrap(e, children)
+		field.Type = m.unwrap(e, children)
 	}
-	l.irregular = l.irregular || len(children) == 0
+	m.irregular = m.irregular || len(children) == 0
 	return field
 }
 
 // unwrap returns the type of a list or map in the standard form of three levels.
-func (l *layout) unwrap(e *element, children []arrow.Field) arrow.DataType {
+func (m *mapping) unwrap(e *element, children []arrow.Field) arrow.DataType {
 	if len(children) == 1 {
 		entry, _ := children[0].Type.(*arrow.StructType)
 		switch legacy := children[0].Name == "array" || strings.HasSuffix(children[0].Name, "_tuple"); {
@@ -155,7 +155,7 @@ func (l *layout) unwrap(e *element, children []arrow.Field) arrow.DataType {
 			return arrow.MapOfFields(entry.Field(0), entry.Field(1))
 		}
 	}
-	l.irregular = true
+	m.irregular = true
 	return arrow.Null
 }
 

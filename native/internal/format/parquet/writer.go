@@ -8,7 +8,7 @@ import (
 
 // A Writer puts sealed row groups into a file. The same groups always give the same bytes.
 type Writer struct {
-	plan   *Plan
+	config *WriterConfig
 	draft  *vfs.Draft
 	rows   int64
 	groups int
@@ -16,9 +16,9 @@ type Writer struct {
 }
 
 // NewWriter starts a file.
-func (p *Plan) NewWriter(draft *vfs.Draft) (*Writer, error) {
+func (c *WriterConfig) NewWriter(draft *vfs.Draft) (*Writer, error) {
 	_, err := draft.Write([]byte(magic))
-	return &Writer{plan: p, draft: draft}, err
+	return &Writer{config: c, draft: draft}, err
 }
 
 // Append writes a row group.
@@ -46,7 +46,7 @@ func (g *Group) describe(out *encoder, starts []int64) {
 	out.objects(groupColumns, len(g.chunks), func(i int) {
 		rawSize += g.chunks[i].rawSize
 		out.i64(chunkFileOffset, 0) // It is deprecated, but required.
-		out.object(chunkMetaData, func() { g.chunks[i].describe(out, g.plan.codec, starts[i]) })
+		out.object(chunkMetaData, func() { g.chunks[i].describe(out, g.config.codec, starts[i]) })
 	})
 	out.i64(groupTotalByteSize, rawSize)
 	out.i64(groupNumRows, g.Rows)
@@ -90,7 +90,7 @@ func (c *chunkEncoder) encodings() []int {
 
 // Finish writes the footer, with stamp under stampKey unless it is empty. The draft is then complete.
 func (w *Writer) Finish(stamp string) error {
-	keys, values, err := w.plan.metadata()
+	keys, values, err := w.config.metadata()
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (w *Writer) Finish(stamp string) error {
 // describe writes the fields of the FileMetaData.
 func (w *Writer) describe(out *encoder, keys, values []string) {
 	out.i32(fileVersion, 2)
-	out.objects(fileSchema, len(w.plan.elements), func(i int) { w.plan.elements[i].encode(out, i == 0) })
+	out.objects(fileSchema, len(w.config.elements), func(i int) { w.config.elements[i].encode(out, i == 0) })
 	out.i64(fileNumRows, w.rows)
 	out.list(fileRowGroups, w.groups, wireStruct)
 	out.buf = append(out.buf, w.listed.buf...)
@@ -118,5 +118,5 @@ func (w *Writer) describe(out *encoder, keys, values []string) {
 	})
 	out.string(fileCreatedBy, "basaltic-red")
 	// Each column is sorted as its type defines, which tells readers that they may use the bounds.
-	out.objects(fileColumnOrders, len(w.plan.leaves), func(int) { out.object(columnOrderTypeOrder, nil) })
+	out.objects(fileColumnOrders, len(w.config.leaves), func(int) { out.object(columnOrderTypeOrder, nil) })
 }

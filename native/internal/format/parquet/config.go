@@ -12,8 +12,8 @@ import (
 	"basalticred/native/internal/format/ipc"
 )
 
-// A Plan says how tables of one schema are written. Any number of workers may share it.
-type Plan struct {
+// A WriterConfig says how tables of one schema are written. Any number of workers may share it.
+type WriterConfig struct {
 	schema   *arrow.Schema
 	codec    Codec
 	hash     bool
@@ -32,20 +32,20 @@ type outLeaf struct {
 	categorical bool
 }
 
-// NewPlan plans a file. With hash, values that do not come as dictionary codes are
+// NewWriterConfig works out how each column is stored. With hash, values that do not come as dictionary codes are
 // given a dictionary if they repeat; without it they are written as they are.
-func NewPlan(schema *arrow.Schema, codec Codec, hash bool) (*Plan, error) {
-	p := &Plan{schema: schema, codec: codec, hash: hash}
-	p.elements = []element{{name: "schema", physical: typeGroup, children: schema.NumFields(), fieldID: -1}}
+func NewWriterConfig(schema *arrow.Schema, codec Codec, hash bool) (*WriterConfig, error) {
+	c := &WriterConfig{schema: schema, codec: codec, hash: hash}
+	c.elements = []element{{name: "schema", physical: typeGroup, children: schema.NumFields(), fieldID: -1}}
 	for _, field := range schema.Fields() {
-		p.firstLeaf = append(p.firstLeaf, len(p.leaves))
-		if unsupported := p.add(field, outLeaf{}); unsupported != nil {
+		c.firstLeaf = append(c.firstLeaf, len(c.leaves))
+		if unsupported := c.add(field, outLeaf{}); unsupported != nil {
 			return nil, fault.New(fault.Value,
 				"column %q holds %s, which Parquet cannot store. Drop or convert it first", field.Name, unsupported)
 		}
 	}
-	p.firstLeaf = append(p.firstLeaf, len(p.leaves))
-	return p, nil
+	c.firstLeaf = append(c.firstLeaf, len(c.leaves))
+	return c, nil
 }
 
 // isOptional says whether a field gets a definition level.
@@ -53,8 +53,8 @@ func isOptional(field arrow.Field) bool {
 	return field.Nullable || column.ValueType(field.Type).ID() == arrow.NULL
 }
 
-// add plans a field below the levels and path of parent, and returns the type that it cannot store, if any.
-func (p *Plan) add(field arrow.Field, parent outLeaf) arrow.DataType {
+// add puts a field below the levels and path of parent, and returns the type that it cannot store, if any.
+func (c *WriterConfig) add(field arrow.Field, parent outLeaf) arrow.DataType {
 	e := element{name: field.Name, physical: typeGroup, fieldID: -1}
 	if id, ok := field.Metadata.GetValue(fieldIDKey); ok {
 		if n, err := strconv.ParseInt(id, 10, 32); err == nil {
@@ -71,7 +71,7 @@ func (p *Plan) add(field arrow.Field, parent outLeaf) arrow.DataType {
 	case *arrow.StructType:
 		children = t.Fields()
 		e.children = len(children)
-		p.elements = append(p.elements, e)
+		c.elements = append(c.elements, e)
 	case *arrow.MapType, *arrow.ListType, *arrow.LargeListType, *arrow.FixedSizeListType:
 		entry := element{name: "list", physical: typeGroup, repetition: repeated, fieldID: -1}
 		e.children = 1
@@ -85,7 +85,7 @@ func (p *Plan) add(field arrow.Field, parent outLeaf) arrow.DataType {
 			children[0].Name, children[1].Name = "key", "value"
 		}
 		entry.children = len(children)
-		p.elements = append(p.elements, e, entry)
+		c.elements = append(c.elements, e, entry)
 		at.path = append(at.path, entry.name)
 		at.maxDef++
 		at.maxRep++
@@ -95,15 +95,15 @@ func (p *Plan) add(field arrow.Field, parent outLeaf) arrow.DataType {
 		if extension, _ := field.Metadata.GetValue(extensionKey); !e.store(at.values, extension) {
 			return t
 		}
-		p.elements = append(p.elements, e)
-		p.leaves = append(p.leaves, at)
+		c.elements = append(c.elements, e)
+		c.leaves = append(c.leaves, at)
 		return nil
 	}
 	if len(children) == 0 {
 		return field.Type
 	}
 	for _, child := range children {
-		if unsupported := p.add(child, at); unsupported != nil {
+		if unsupported := c.add(child, at); unsupported != nil {
 			return unsupported
 		}
 	}
@@ -111,14 +111,14 @@ func (p *Plan) add(field arrow.Field, parent outLeaf) arrow.DataType {
 }
 
 // metadata returns the footer's keys and values: the schema's own, and then the Arrow schema itself.
-func (p *Plan) metadata() (keys, values []string, err error) {
-	for i, key := range p.schema.Metadata().Keys() {
+func (c *WriterConfig) metadata() (keys, values []string, err error) {
+	for i, key := range c.schema.Metadata().Keys() {
 		if key != arrowSchemaKey && key != stampKey {
 			keys = append(keys, key)
-			values = append(values, p.schema.Metadata().Values()[i])
+			values = append(values, c.schema.Metadata().Values()[i])
 		}
 	}
-	fields := p.schema.Fields()
+	fields := c.schema.Fields()
 	for i, field := range fields {
 		if field.Type.ID() == arrow.RUN_END_ENCODED {
 			fields[i].Type = column.ValueType(field.Type)
