@@ -56,6 +56,7 @@ func readStamp(env *format.Env, path string) (*stamp, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer file.Close()
 	var s stamp
 	text, err := parquet.Stamp(format.File{File: file, Env: env})
 	if err != nil && fault.From(err).Errno != 0 {

@@ -72,9 +72,8 @@ func Open(opened format.File) (format.Source, error) {
 	return result, nil
 }
 
-// Stamp returns what a footer holds under stampKey, and closes the file.
+// Stamp returns what a footer holds under stampKey. The file stays open.
 func Stamp(opened format.File) (string, error) {
-	defer opened.Close()
 	f, err := openFile(opened)
 	if err != nil {
 		return "", err
