@@ -25,6 +25,7 @@ func (v *values) findLengths(n int) {
 	}
 }
 
+// splitByLengths finds n byte arrays that follow the delta-packed list of their lengths.
 func (v *values) splitByLengths(data []byte, n int) {
 	lengths, rest := decodeDelta(data, n)
 	defer mem.Put(lengths)
@@ -44,6 +45,8 @@ func (v *values) joinPrefixes(run *task.Run, n int) {
 	var suffixes values
 	defer suffixes.release()
 	suffixes.splitByLengths(rest, n)
+
+	// All lengths come first, as a small page can stand for more text than fits.
 	v.bounds = mem.Zeroed[int32](n + 1)
 	previous := 0
 	for i, prefix := range prefixes {
@@ -57,6 +60,7 @@ func (v *values) joinPrefixes(run *task.Run, n int) {
 			panic(fault.TooBig("one page", total))
 		}
 	}
+
 	v.replace(mem.Get[byte](int(v.bounds[n])))
 	for i, prefix := range prefixes {
 		if i > 0 {

@@ -55,59 +55,77 @@ func isOptional(field arrow.Field) bool {
 
 // add puts a field below the levels and path of parent, and returns the type that it cannot store, if any.
 func (c *WriterConfig) add(field arrow.Field, parent outLeaf) arrow.DataType {
-	e := element{name: field.Name, physical: typeGroup, fieldID: -1}
-	if id, ok := field.Metadata.GetValue(fieldIDKey); ok {
-		if n, err := strconv.ParseInt(id, 10, 32); err == nil {
-			e.fieldID = int(n)
-		}
-	}
+	e := element{name: field.Name, physical: typeGroup, fieldID: fieldID(field)}
 	at := parent
 	at.path = append(slices.Clone(parent.path), field.Name)
 	if isOptional(field) {
-		e.repetition, at.maxDef = optional, at.maxDef+1
+		e.repetition = optional
+		at.maxDef++
 	}
-	var children []arrow.Field
+
 	switch t := column.Storage(field.Type).(type) {
 	case *arrow.StructType:
-		children = t.Fields()
-		e.children = len(children)
-		c.elements = append(c.elements, e)
-	case *arrow.MapType, *arrow.ListType, *arrow.LargeListType, *arrow.FixedSizeListType:
-		entry := element{name: "list", physical: typeGroup, repetition: repeated, fieldID: -1}
-		e.children = 1
+		if t.NumFields() == 0 {
+			return field.Type
+		}
+		return c.addGroup(e, t.Fields(), at)
+	case *arrow.MapType:
+		key, value := t.KeyField(), t.ItemField()
+		key.Name, value.Name = "key", "value"
+		e.logical.kind = logicalMap
+		return c.addRepeated(e, "key_value", []arrow.Field{key, value}, at)
+	case *arrow.ListType, *arrow.LargeListType, *arrow.FixedSizeListType:
+		item := t.(arrow.ListLikeType).ElemField()
+		item.Name = "element"
 		e.logical.kind = logicalList
-		children = []arrow.Field{t.(arrow.ListLikeType).ElemField()}
-		children[0].Name = "element"
-		if pairs, ok := t.(*arrow.MapType); ok {
-			entry.name = "key_value"
-			e.logical.kind = logicalMap
-			children = []arrow.Field{pairs.KeyField(), pairs.ItemField()}
-			children[0].Name, children[1].Name = "key", "value"
-		}
-		entry.children = len(children)
-		c.elements = append(c.elements, e, entry)
-		at.path = append(at.path, entry.name)
-		at.maxDef++
-		at.maxRep++
-	default:
-		at.leaf = leaf{&e, column.ValueType(t)}
-		at.categorical = t.ID() == arrow.DICTIONARY
-		if extension, _ := field.Metadata.GetValue(extensionKey); !e.store(at.values, extension) {
-			return t
-		}
-		c.elements = append(c.elements, e)
-		c.leaves = append(c.leaves, at)
-		return nil
+		return c.addRepeated(e, "list", []arrow.Field{item}, at)
 	}
-	if len(children) == 0 {
-		return field.Type
-	}
+	return c.addLeaf(e, field, at)
+}
+
+// addGroup adds a node and the fields below it. Like the next two, it returns as add does.
+func (c *WriterConfig) addGroup(e element, children []arrow.Field, at outLeaf) arrow.DataType {
+	e.children = len(children)
+	c.elements = append(c.elements, e)
 	for _, child := range children {
 		if unsupported := c.add(child, at); unsupported != nil {
 			return unsupported
 		}
 	}
 	return nil
+}
+
+// addRepeated adds a list or map in the standard form: its own node, a repeated one, and the entries' fields.
+func (c *WriterConfig) addRepeated(e element, entryName string, children []arrow.Field, at outLeaf) arrow.DataType {
+	e.children = 1
+	c.elements = append(c.elements, e)
+
+	at.path = append(at.path, entryName)
+	at.maxDef++
+	at.maxRep++
+	return c.addGroup(element{name: entryName, physical: typeGroup, repetition: repeated, fieldID: -1}, children, at)
+}
+
+func (c *WriterConfig) addLeaf(e element, field arrow.Field, at outLeaf) arrow.DataType {
+	t := column.Storage(field.Type)
+	at.leaf = leaf{&e, column.ValueType(t)}
+	at.categorical = t.ID() == arrow.DICTIONARY
+	if extension, _ := field.Metadata.GetValue(extensionKey); !e.store(at.values, extension) {
+		return t
+	}
+	c.elements = append(c.elements, e)
+	c.leaves = append(c.leaves, at)
+	return nil
+}
+
+// fieldID returns the id that a field was read with, or -1.
+func fieldID(field arrow.Field) int {
+	text, _ := field.Metadata.GetValue(fieldIDKey)
+	id, err := strconv.ParseInt(text, 10, 32)
+	if err != nil {
+		return -1
+	}
+	return int(id)
 }
 
 // metadata returns the footer's keys and values: the schema's own, and then the Arrow schema itself.
@@ -118,6 +136,8 @@ func (c *WriterConfig) metadata() (keys, values []string, err error) {
 			values = append(values, c.schema.Metadata().Values()[i])
 		}
 	}
+
+	// Runs are written as their values, and are read back as those.
 	fields := c.schema.Fields()
 	for i, field := range fields {
 		if field.Type.ID() == arrow.RUN_END_ENCODED {

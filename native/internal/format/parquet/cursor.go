@@ -57,6 +57,7 @@ func (c *cursor) decodePage(into *values, data []byte, encoding, n int) {
 	}
 }
 
+// loadDictionary returns the chunk's dictionary, which the cursor goes on owning.
 func (c *cursor) loadDictionary() *column.Dictionary {
 	if c.dict != nil {
 		return c.dict
@@ -64,6 +65,7 @@ func (c *cursor) loadDictionary() *column.Dictionary {
 	if c.dictionary == nil {
 		panic(fault.Damaged("column %q has lost its dictionary", c.name))
 	}
+
 	var buffer pageBuffer
 	var entries values
 	defer buffer.release()
@@ -73,6 +75,7 @@ func (c *cursor) loadDictionary() *column.Dictionary {
 	for i := range len(entries.bounds) - 1 {
 		c.longest = max(c.longest, len(entries.text(i)))
 	}
+
 	if entries.owned == nil { // The page may be too large to have twice.
 		entries.replace(buffer.detach(data))
 	}
@@ -147,36 +150,44 @@ func (c *cursor) present(n int) int {
 // walk visits rows [from, to) a page at a time, with the cursor at the first of
 // n rows, of which count are not null. It returns the rows that are not null.
 func (c *cursor) walk(from, to int64, visit func(n, count int)) kernel.Mask {
-	var valid kernel.Mask
+	var valid kernel.Mask // It is made only once there is a null.
 	pages, at := c.span(from, to), 0
 	for i := range pages {
 		p := &pages[i]
-		start := int(max(0, from-p.first))
-		if c.page != p || c.row > start {
-			c.load(p)
-		}
-		skipped := c.present(start - c.row)
-		c.row, c.value = start, c.value+skipped
-		if p.coded() {
-			c.skipCodes(skipped)
-		}
-		n := int(min(int64(p.values), to-p.first)) - start
+		c.seek(p, int(max(0, from-p.first)))
+		n := int(min(int64(p.values), to-p.first)) - c.row
 		count := c.present(n)
-		if count < n && valid.IsNil() {
-			valid = kernel.NewMask(int(to - from))
-			valid.SetRange(0, at)
-		}
-		if count < n {
-			valid.Paste(at, c.valid.Bytes(), start, n)
-		} else if !valid.IsNil() {
+
+		switch {
+		case count < n:
+			if valid.IsNil() {
+				valid = kernel.NewMask(int(to - from))
+				valid.SetRange(0, at)
+			}
+			valid.Paste(at, c.valid.Bytes(), c.row, n)
+		case !valid.IsNil():
 			valid.SetRange(at, at+n)
 		}
+
 		visit(n, count)
 		c.row += n
 		c.value += count
 		at += n
 	}
 	return valid
+}
+
+// seek moves to a row of a page. Codes can only be read forward, so going back loads the page again.
+func (c *cursor) seek(p *page, row int) {
+	if c.page != p || c.row > row {
+		c.load(p)
+	}
+	skipped := c.present(row - c.row)
+	c.row = row
+	c.value += skipped
+	if p.coded() {
+		c.skipCodes(skipped)
+	}
 }
 
 // readCodes fills dst with the loaded page's next codes.

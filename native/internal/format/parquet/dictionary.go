@@ -64,6 +64,8 @@ func (d *dictionaryPage) translate(l *outLeaf, source *column.Dictionary, codes 
 			d.copyEntries(l, source, kernel.Filled(source.Len(), true))
 		}
 	}
+
+	// After the first pages every code is usually known, and one gather is all the work.
 	ours := mem.Get[uint32](len(codes))
 	kernel.Gather(ours, d.remap, codes)
 	if kernel.Largest(ours) == unused {
@@ -100,31 +102,43 @@ func (d *dictionaryPage) intern(l leaf, plain []byte, n int) []uint32 {
 		d.rehash(256)
 	}
 	codes := mem.Get[uint32](n)
-	count := d.count
-	size := len(d.plain)
+	countBefore, sizeBefore := d.count, len(d.plain)
 	for i, width := 0, l.width(); i < n; i++ {
 		length := width
 		if width == 0 {
 			length = 4 + int(binary.LittleEndian.Uint32(plain))
 		}
-		slot := d.find(plain[:length])
-		if *slot == unused {
-			mostlyNew := i > 4096 && d.count-count > i*3/4
-			if d.count == maxHashed || len(d.plain)+length > maxHashedBytes || mostlyNew {
-				d.count, d.plain = count, d.plain[:size]
-				mem.Put(codes)
-				return nil
-			}
-			*slot, d.count = uint32(d.count), d.count+1
-			d.plain = mem.Append(d.plain, plain[:length]...)
-			d.bounds = mem.Append(d.bounds, uint32(len(d.plain)))
+		value := plain[:length]
+		plain = plain[length:]
+
+		slot := d.find(value)
+		if *slot != unused {
+			codes[i] = *slot
+			continue
 		}
-		codes[i], plain = *slot, plain[length:]
-		if 4*d.count > len(d.slots) {
-			d.rehash(4 * len(d.slots))
+		mostlyNew := i > 4096 && d.count-countBefore > i*3/4
+		if d.count == maxHashed || len(d.plain)+length > maxHashedBytes || mostlyNew {
+			// The earlier pages keep their entries. The table is left stale, as no codes follow a plain page.
+			d.count, d.plain = countBefore, d.plain[:sizeBefore]
+			mem.Put(codes)
+			return nil
 		}
+		codes[i] = d.insert(slot, value)
 	}
 	return codes
+}
+
+// insert makes an entry of a value that belongs in slot, and returns its code.
+func (d *dictionaryPage) insert(slot *uint32, value []byte) uint32 {
+	code := uint32(d.count)
+	*slot = code
+	d.count++
+	d.plain = mem.Append(d.plain, value...)
+	d.bounds = mem.Append(d.bounds, uint32(len(d.plain)))
+	if 4*d.count > len(d.slots) { // A sparse table keeps the probes short.
+		d.rehash(4 * len(d.slots))
+	}
+	return code
 }
 
 func (d *dictionaryPage) entry(code uint32) []byte { return d.plain[d.bounds[code]:d.bounds[code+1]] }
@@ -132,7 +146,7 @@ func (d *dictionaryPage) entry(code uint32) []byte { return d.plain[d.bounds[cod
 // find returns the slot that holds value's code, or the unused one where it belongs.
 func (d *dictionaryPage) find(value []byte) *uint32 {
 	var hash uint64
-	if len(value) == 8 {
+	if len(value) == 8 { // One multiplication mixes a number well enough, and costs far less than maphash.
 		word := binary.LittleEndian.Uint64(value)
 		hash = (word ^ word>>32) * 0x9e3779b97f4a7c15 >> 40
 	} else {

@@ -85,6 +85,7 @@ func (g *Group) Add(col int, v *column.Vector, rows *column.Selection) {
 	}
 }
 
+// addFlat adds a page to a column that is not nested. Its definition levels are its validity mask.
 func (g *Group) addFlat(c *chunkEncoder, v *column.Vector, rows *column.Selection) {
 	if coded := asCoded(v); coded != nil {
 		defer coded.Release()
@@ -94,6 +95,7 @@ func (g *Group) addFlat(c *chunkEncoder, v *column.Vector, rows *column.Selectio
 	if !valid.IsNil() {
 		present = column.Select(valid.Clone().And(rows.Mask))
 	}
+
 	g.page = g.page[:0]
 	switch {
 	case c.maxDef == 0 && present.Count < rows.Count:
@@ -111,6 +113,7 @@ func nullInRequired(name string) error {
 	return fault.New(fault.Value, "column %q holds a null, though its schema says that it cannot", name)
 }
 
+// asCoded returns a coded vector for a dictionary or run-end encoded array, and nil for any other vector.
 func asCoded(v *column.Vector) *column.Vector {
 	if v.Data == nil {
 		return nil
@@ -122,6 +125,7 @@ func asCoded(v *column.Vector) *column.Vector {
 func (g *Group) Seal() {
 	for i := range g.chunks {
 		c := &g.chunks[i]
+		// The entries of a dictionary are the values that were coded, unless it has unused categories too.
 		if !c.categorical || c.dict.origin == nil {
 			c.add(c.leaf, c.dict.plain, c.dict.count)
 		}

@@ -23,19 +23,17 @@ func (g *Group) appendLevels(encode func(dst []byte) []byte) {
 func (g *Group) addPage(c *chunkEncoder, v *column.Vector, present *column.Selection, n int) {
 	c.values += int64(n)
 	c.nulls += int64(n - present.Count)
+
 	start := len(g.page)
-	codes := g.codesOrPlain(c, v, present)
-	encoding := encodingPlain
-	codec := g.config.codec.compress
-	if codes == nil && g.packDeltas(c, start) {
-		encoding, codec = encodingDelta, storeAsZstd
-	} else if codes != nil {
+	encoding, codec := encodingPlain, g.config.codec.compress
+	if codes := g.codesOrPlain(c, v, present); codes != nil {
 		defer mem.Put(codes)
-		width := max(1, bits.Len(uint(max(1, c.dict.count)-1)))
-		g.page = mem.Append(g.page, byte(width))
-		g.page = kernel.AppendRuns(g.page, codes, width)
-		encoding, c.hasCodes = encodingDictionary, true
+		g.appendCodes(c, codes)
+		encoding = encodingDictionary
+	} else if g.packDeltas(c, start) {
+		encoding, codec = encodingDelta, storeAsZstd
 	}
+
 	g.appendPage(c, &c.pages, g.page, codec, pageData, func(header *encoder) {
 		header.object(headerDataPage, func() {
 			header.i32(dataNumValues, n)
@@ -44,6 +42,14 @@ func (g *Group) addPage(c *chunkEncoder, v *column.Vector, present *column.Selec
 			header.i32(dataRepetitionLevelEncoding, encodingRLE)
 		})
 	})
+}
+
+// appendCodes adds codes to the page, in as few bits as the dictionary so far needs.
+func (g *Group) appendCodes(c *chunkEncoder, codes []uint32) {
+	width := max(1, bits.Len(uint(max(1, c.dict.count)-1)))
+	g.page = mem.Append(g.page, byte(width))
+	g.page = kernel.AppendRuns(g.page, codes, width)
+	c.hasCodes = true
 }
 
 // packDeltas replaces the plain integers from start on with their deltas, if those take about as
@@ -79,6 +85,8 @@ func (g *Group) codesOrPlain(c *chunkEncoder, v *column.Vector, present *column.
 		}
 		return c.dict.translate(c.outLeaf, v.Dict, picked)
 	}
+
+	// Other values are first laid out as a plain page, which is also the form that they are hashed in.
 	data, start := v.Decode(), len(g.page)
 	defer data.Release()
 	g.page = c.appendPlain(g.page, data, present)
@@ -88,6 +96,7 @@ func (g *Group) codesOrPlain(c *chunkEncoder, v *column.Vector, present *column.
 			return codes
 		}
 	}
+
 	c.wentPlain = true
 	c.add(c.leaf, g.page[start:], present.Count)
 	return nil
@@ -105,6 +114,7 @@ func (c *chunkEncoder) addCategories(dict *column.Dictionary, codes []uint32) {
 	c.add(c.leaf, plain, entries.Count)
 }
 
+// appendPage compresses a page, and appends it to the block dst. describe writes the header's part for its kind.
 func (g *Group) appendPage(
 	c *chunkEncoder,
 	dst *[]byte,

@@ -40,37 +40,37 @@ func (f *file) readTail(size int64) {
 }
 
 func (f *file) readFooter() error {
+	raw, err := f.footerBytes()
+	if err != nil {
+		return err
+	}
+	f.footer.decode(&decoder{buf: raw, wire: wireStruct})
+	return f.footer.countRows()
+}
+
+// footerBytes reads the tail, and returns the footer within it. A file ends in its footer, the footer's length
+// and the magic.
+func (f *file) footerBytes() ([]byte, error) {
+	const trailer = 4 + len(magic)
 	f.readTail(min(f.Size, tailGuess))
-	end := len(f.tail) - 8
-	if end >= 4 && string(f.tail[end+4:]) == "PARE" {
-		return fault.New(fault.Value, "it is encrypted, which is not supported. Decrypt it first")
+	end := len(f.tail) - trailer
+	if end >= len(magic) && string(f.tail[end+4:]) == encryptedMagic {
+		return nil, fault.New(fault.Value, "it is encrypted, which is not supported. Decrypt it first")
 	}
-	if end < 4 || string(f.tail[end+4:]) != magic {
-		return fault.Damaged("it does not end as a Parquet file does")
+	if end < len(magic) || string(f.tail[end+4:]) != magic {
+		return nil, fault.Damaged("it does not end as a Parquet file does")
 	}
-	size := int64(binary.LittleEndian.Uint32(f.tail[end:]))
-	if size > f.Size-12 {
-		return fault.Damaged("its footer is longer than the file")
+
+	size := int(binary.LittleEndian.Uint32(f.tail[end:]))
+	if int64(len(magic)+size+trailer) > f.Size {
+		return nil, fault.Damaged("its footer is longer than the file")
 	}
-	if size > int64(end) {
-		f.Env.MustFit("its footer", 2*size)
-		f.readTail(size + 8)
-		end = int(size)
+	if size > end {
+		f.Env.MustFit("its footer", 2*int64(size))
+		f.readTail(int64(size + trailer))
+		end = size
 	}
-	f.footer.decode(&decoder{buf: f.tail[end-int(size) : end], wire: wireStruct})
-	var rows int64
-	for _, group := range f.groups {
-		rows += group.rows
-		if group.rows < 0 || group.rows > 1<<48 {
-			return fault.Damaged("a row group declares %d rows", group.rows)
-		}
-	}
-	// Early versions of parquet-rs left the total at zero.
-	if f.rows != rows && f.rows != 0 {
-		return fault.Damaged("it declares %d rows, but its row groups have %d", f.rows, rows)
-	}
-	f.rows = rows
-	return nil
+	return f.tail[end-size : end], nil
 }
 
 // read returns size bytes at offset, with slack after them. They are in the tail, or else in scratch.

@@ -36,6 +36,23 @@ func (f *footer) decode(d *decoder) {
 	}
 }
 
+// countRows makes sure that rows is the sum over the row groups.
+func (f *footer) countRows() error {
+	var rows int64
+	for _, group := range f.groups {
+		if group.rows < 0 || group.rows > 1<<48 {
+			return fault.Damaged("a row group declares %d rows", group.rows)
+		}
+		rows += group.rows
+	}
+	// Early versions of parquet-rs left the total at zero.
+	if f.rows != rows && f.rows != 0 {
+		return fault.Damaged("it declares %d rows, but its row groups have %d", f.rows, rows)
+	}
+	f.rows = rows
+	return nil
+}
+
 func (f *footer) decodeKeyValue(d *decoder) {
 	var key, value string
 	for id := range d.fields() {

@@ -34,23 +34,15 @@ func (r *partReader) read(yield func(*format.Chunk) error) error {
 	if err := r.preload(); err != nil {
 		return err
 	}
-	var rowSize int64
-	var texts []int
-	for _, col := range r.request.Columns {
-		kind := column.ValueType(r.schema.Field(col).Type)
-		rowSize += int64(max(4, column.Width(kind)))
-		if r.isFlat(col) && column.IsBytes(kind) {
-			texts = append(texts, col)
-		} else if !r.isFlat(col) {
-			rowSize += r.generalRowSize(col)
-		}
-	}
-	step := int64(r.Env.ChunkRows(r.request, rowSize))
+
+	step, texts := int64(r.Env.ChunkRows(r.request, r.rowSize())), r.flatTexts()
 	for from := r.from; from < r.to; {
+		// The size of text shows only in its pages, so each such column may end the chunk early.
 		to := min(from+step, r.to)
 		for _, col := range texts {
 			r.use(col, false, func(c *cursor) { to = c.fit(from, to, r.Env.ChunkBytes()/int64(len(texts))) })
 		}
+
 		chunk := &format.Chunk{
 			Len:    int(to - from),
 			Load:   func(col int) *column.Vector { return r.load(col, from, to) },
@@ -64,11 +56,33 @@ func (r *partReader) read(yield func(*format.Chunk) error) error {
 	return nil
 }
 
+// rowSize estimates the decoded bytes of a row, without the text of its flat columns.
+func (r *partReader) rowSize() (size int64) {
+	for _, col := range r.request.Columns {
+		size += int64(max(4, column.Width(column.ValueType(r.schema.Field(col).Type))))
+		if !r.isFlat(col) {
+			size += r.generalRowSize(col)
+		}
+	}
+	return size
+}
+
+// flatTexts returns the wanted flat columns whose values vary in length.
+func (r *partReader) flatTexts() (texts []int) {
+	for _, col := range r.request.Columns {
+		if r.isFlat(col) && column.IsBytes(r.leaf(col).values) {
+			texts = append(texts, col)
+		}
+	}
+	return texts
+}
+
 // largestPages returns the most that any one column needs in order to have a page and its dictionary loaded.
 func (r *partReader) largestPages() (most int64) {
 	for _, col := range r.request.Columns {
 		for leaf := r.columns[col].firstLeaf; leaf < r.columns[col].endLeaf; leaf++ {
 			meta, d := &r.group.columns[leaf], &r.directories[col]
+			// The whole chunk is a bound that costs no read. The pages are looked at only if that is too much.
 			need := meta.size + meta.rawSize
 			if need > r.Env.Share()/2 && r.isFlat(col) {
 				r.listPages(d, meta, r.wanted, r.group.rows)
@@ -107,29 +121,38 @@ func (r *partReader) newCursor(col int) *cursor {
 // preload loads the first page of each column in parallel. A short slice is one part, and that is
 // nearly all of its work.
 func (r *partReader) preload() error {
-	var size int64
-	for _, meta := range r.group.columns {
-		size += meta.rawSize
-	}
-	if r.request.To == 0 || r.to-r.from > format.DefaultBatchRows || size > r.Env.Share()/4 || size < 1<<20 {
+	if !r.isWorthPreloading() {
 		return nil
 	}
 	var mu sync.Mutex
 	return r.Env.Each(len(r.request.Columns), func(i int) error {
-		if col := r.request.Columns[i]; r.isFlat(col) && r.leaf(col).values.ID() != arrow.NULL {
-			c := r.newCursor(col)
-			defer func() {
-				mu.Lock()
-				defer mu.Unlock()
-				r.cursors[col], r.held = c, r.held+c.held()
-			}()
-			c.load(&c.span(r.from, r.to)[0])
-			if c.page.coded() {
-				c.loadDictionary()
-			}
+		col := r.request.Columns[i]
+		if !r.hasCursor(col) {
+			return nil
+		}
+		c := r.newCursor(col)
+		defer func() { // Even after a panic, so that release finds the cursor.
+			mu.Lock()
+			defer mu.Unlock()
+			r.cursors[col] = c
+			r.held += c.held()
+		}()
+		c.load(&c.span(r.from, r.to)[0])
+		if c.page.coded() {
+			c.loadDictionary()
 		}
 		return nil
 	})
+}
+
+// isWorthPreloading reports whether the part is a short slice of a row group that is neither tiny nor too large.
+func (r *partReader) isWorthPreloading() bool {
+	var size int64
+	for _, meta := range r.group.columns {
+		size += meta.rawSize
+	}
+	isShortSlice := r.request.To != 0 && r.to-r.from <= format.DefaultBatchRows
+	return isShortSlice && size >= 1<<20 && size <= r.Env.Share()/4
 }
 
 // use runs fn on a column's cursor. A cursor keeps its page and dictionary for the next chunk,
@@ -146,6 +169,11 @@ func (r *partReader) use(col int, done bool, fn func(*cursor)) {
 		c.release()
 	}
 	r.held += c.held()
+}
+
+// hasCursor reports whether a column is flat, and has values to decode.
+func (s *source) hasCursor(col int) bool {
+	return s.isFlat(col) && s.leaf(col).values.ID() != arrow.NULL
 }
 
 func (s *source) leaf(col int) leaf {
@@ -167,13 +195,15 @@ func (r *partReader) load(col int, from, to int64) (v *column.Vector) {
 	return v
 }
 
+// outline tells what the footer and the dictionary say of rows [from, to), if the column has no nulls.
 func (r *partReader) outline(col int, from, to int64) (outline column.Outline) {
-	if !r.isFlat(col) || r.leaf(col).values.ID() == arrow.NULL {
+	if !r.hasCursor(col) {
 		return outline
 	}
 	if meta := r.meta(r.group, col); meta.stats.nulls != 0 && r.columns[col].flat.repetition != required {
 		return outline
 	}
+
 	// Bounds of floats hide NaN, and those of text may be cut short, so only integers' are used.
 	if l := r.leaf(col); l.physical == typeInt32 || l.physical == typeInt64 {
 		if _, known := r.bounds[col]; !known {
@@ -181,6 +211,8 @@ func (r *partReader) outline(col int, from, to int64) (outline column.Outline) {
 		}
 		outline.Bounds = r.bounds[col]
 	}
+
+	// The dictionary is looked up after use, which may have dropped it to save memory.
 	r.use(col, false, func(c *cursor) {
 		if c.allCoded(from, to) {
 			c.loadDictionary()

@@ -43,39 +43,58 @@ func appendText(dst, text []byte) []byte {
 // toStored rewrites n values in place, where Parquet's form is not Arrow's. There is room for either.
 func (l leaf) toStored(raw []byte, n int) {
 	size, width := l.size(), l.width()
-	inSeconds := l.logical.unit == millis && column.Scale(l.values) == 0
-	switch {
+	switch inSeconds := l.logical.unit == millis && column.Scale(l.values) == 0; {
 	case l.logical.kind == logicalDecimal:
-		var value [32]byte
-		for i := range n {
-			copy(value[:], raw[i*size:][:width])
-			slices.Reverse(value[:width])
-			copy(raw[i*width:], value[:width])
-		}
+		toBigEndian(raw, n, size, width)
 	case l.values.ID() == arrow.DATE64:
-		const day = cell.SecondsPerDay * 1000
-		for i, ms := range mem.Cast[int64](raw) {
-			mem.Cast[int32](raw)[i] = int32(ms / day)
-			if ms%day != 0 {
-				panic(fault.New(fault.Value,
-					"the date64 column %q holds a time of day, which a Parquet date would lose. Cast it to a timestamp",
-					l.name))
-			}
-		}
-	case inSeconds && size == 4:
-		for i := range mem.Cast[int32](raw) {
-			mem.Cast[int32](raw)[i] *= 1000
-		}
+		l.millisToDays(raw)
 	case inSeconds:
-		for i, seconds := range mem.Cast[int64](raw) {
-			mem.Cast[int64](raw)[i] *= 1000
-			if seconds*1000/1000 != seconds {
-				panic(fault.New(fault.Value, "column %q holds a timestamp that is too far off for Parquet", l.name))
-			}
-		}
+		l.secondsToMillis(raw)
 	case size != width:
 		wider := resize(raw, n, size, width, l.logical.signed)
 		copy(raw[:n*width], wider)
 		mem.Put(wider)
+	}
+}
+
+// toBigEndian reverses n integers in place, and narrows them from size to width bytes.
+func toBigEndian(raw []byte, n, size, width int) {
+	var value [32]byte
+	for i := range n {
+		copy(value[:], raw[i*size:][:width])
+		slices.Reverse(value[:width])
+		copy(raw[i*width:], value[:width])
+	}
+}
+
+// millisToDays narrows in place, which is safe as each day goes at or before the value that it comes from.
+func (l leaf) millisToDays(raw []byte) {
+	const day = cell.SecondsPerDay * 1000
+	days := mem.Cast[int32](raw)
+	for i, ms := range mem.Cast[int64](raw) {
+		if ms%day != 0 {
+			panic(fault.New(fault.Value,
+				"the date64 column %q holds a time of day, which a Parquet date would lose. Cast it to a timestamp",
+				l.name))
+		}
+		days[i] = int32(ms / day)
+	}
+}
+
+// secondsToMillis rescales times or timestamps, as Parquet has no unit of seconds.
+func (l leaf) secondsToMillis(raw []byte) {
+	if l.size() == 4 {
+		times := mem.Cast[int32](raw)
+		for i := range times {
+			times[i] *= 1000
+		}
+		return
+	}
+	timestamps := mem.Cast[int64](raw)
+	for i, seconds := range timestamps {
+		timestamps[i] *= 1000
+		if timestamps[i]/1000 != seconds {
+			panic(fault.New(fault.Value, "column %q holds a timestamp that is too far off for Parquet", l.name))
+		}
 	}
 }

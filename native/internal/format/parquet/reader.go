@@ -16,9 +16,6 @@ import (
 	"basalticred/native/internal/format/hosted"
 )
 
-// A row group with more rows than this is divided among workers.
-const maxPartRows = 1 << 20
-
 type source struct {
 	*file
 	*mapping
@@ -41,35 +38,42 @@ func (s hostedSource) Close() {
 }
 
 // Open opens a Parquet file.
-func Open(opened format.File) (format.Source, error) {
+func Open(opened format.File) (result format.Source, err error) {
 	f, err := openFile(opened)
 	if err != nil {
 		return nil, err
 	}
-	s := &source{file: f}
-	var result format.Source = s
 	err = fault.Guard(func() (err error) {
-		if s.mapping, err = f.findMapping(); err != nil {
-			return err
-		}
-		for _, group := range s.groups {
-			if len(group.columns) != len(s.paths) {
-				return fault.Damaged("a row group has %d columns, but the schema has %d", len(group.columns),
-					len(s.paths))
-			}
-		}
-		if s.irregular || s.nestsHadoopLZ4() {
-			rows, err := hosted.Open(f.Env, hosted.Parquet, f.Path)
-			result = hostedSource{rows, s}
-			return err
-		}
-		return nil
+		result, err = newSource(f)
+		return err
 	})
 	if err != nil {
 		f.freeTail()
+	}
+	return result, err
+}
+
+func newSource(f *file) (format.Source, error) {
+	m, err := f.findMapping()
+	if err != nil {
 		return nil, err
 	}
-	return result, nil
+	for _, group := range f.groups {
+		if len(group.columns) != len(m.paths) {
+			return nil, fault.Damaged("a row group has %d columns, but the schema has %d",
+				len(group.columns), len(m.paths))
+		}
+	}
+
+	s := &source{file: f, mapping: m}
+	if !s.irregular && !s.nestsHadoopLZ4() {
+		return s, nil
+	}
+	rows, err := hosted.Open(f.Env, hosted.Parquet, f.Path)
+	if err != nil {
+		return nil, err
+	}
+	return hostedSource{rows, s}, nil
 }
 
 // Stamp returns what a footer holds under stampKey. The file stays open.
@@ -82,6 +86,7 @@ func Stamp(opened format.File) (string, error) {
 	return f.value(stampKey), nil
 }
 
+// nestsHadoopLZ4 reports whether a nested column has the codec that pqarrow lacks.
 func (s *source) nestsHadoopLZ4() bool {
 	return len(s.groups) > 0 && slices.ContainsFunc(s.columns, func(c topColumn) bool {
 		return c.flat == nil && s.groups[0].columns[c.firstLeaf].codec == codecHadoopLZ4
@@ -93,52 +98,5 @@ func (s *source) Schema() *arrow.Schema { return s.schema }
 // Rows returns the number of rows.
 func (s *source) Rows() int64 { return s.rows }
 
+// isFlat reports whether a column is read by a cursor, and not by pqarrow.
 func (s *source) isFlat(col int) bool { return s.columns[col].flat != nil && !s.Env.Plain }
-
-func (s *source) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
-	divisible := !slices.ContainsFunc(request.Columns, func(col int) bool { return !s.isFlat(col) })
-	index, base := 0, int64(0) // the row group, and its first row
-	for ; index < len(s.groups) && base+s.groups[index].rows <= request.From; index++ {
-		base += s.groups[index].rows
-	}
-	row, end := base, int64(1<<62)
-	if divisible {
-		row = request.From
-	}
-	if request.To > 0 {
-		end = request.To
-	}
-	var directories []directory
-	return func() (*format.Part, error) {
-		for ; index < len(s.groups) && row == base+s.groups[index].rows; index++ {
-			base, directories = row, nil
-		}
-		if index == len(s.groups) || row >= end {
-			return nil, nil
-		}
-		group := &s.groups[index]
-		if directories == nil {
-			directories = make([]directory, len(s.columns))
-		}
-		left := min(base+group.rows, end) - row
-		rows := left
-		if parts := (left + maxPartRows - 1) / maxPartRows; divisible {
-			rows = (left + parts - 1) / parts
-		}
-		r := &partReader{
-			source:      s,
-			request:     request,
-			index:       index,
-			group:       group,
-			directories: directories,
-			from:        row - base,
-			to:          row - base + rows,
-			wanted:      row - base + left,
-		}
-		r.unclaim = s.Env.Claim(r.largestPages())
-		row += rows
-		last := row == end || index == len(s.groups)-1 && rows == left
-		share := float64(rows) / float64(group.rows) / float64(len(s.groups))
-		return &format.Part{Rows: rows, Bytes: int64(float64(s.Size) * share), Last: last, Read: r.read}, nil
-	}, row, nil
-}

@@ -32,6 +32,8 @@ func (c *cursor) readCoded(from, to int64) *column.Vector {
 		dense = dense[:len(dense)+count]
 		c.readCodes(dense[len(dense)-count:])
 	})
+
+	// Pages hold codes for values only. A vector has one for each row, and that of a null is past the last entry.
 	codes := dense
 	if valid.IsNil() {
 		dense = nil
@@ -50,6 +52,7 @@ func (c *cursor) decodeNext(count int) arrow.ArrayData {
 	return v.Decode()
 }
 
+// readFixed returns values of one width. A chunk turns from codes to plain pages once its dictionary is full.
 func (c *cursor) readFixed(from, to int64) arrow.ArrayData {
 	size := c.size()
 	dense := mem.Get[byte](int(to-from) * size)[:0]
@@ -77,6 +80,7 @@ func (c *cursor) readTexts(from, to int64) arrow.ArrayData {
 			out.AppendSpans(c.plain.data, c.plain.bounds[c.value:][:n+1], c.plain.gap)
 			return
 		}
+
 		text, next := c.plain.text, c.value
 		if c.page.coded() {
 			decoded := c.decodeNext(count)
@@ -115,6 +119,7 @@ func (c *cursor) fit(from, to, room int64) int64 {
 	if !c.span(from, to)[0].coded() || c.kind.ID() == arrow.DICTIONARY {
 		return to
 	}
+
 	c.loadDictionary()
 	if int64(c.longest)*(to-from) <= room {
 		return to
@@ -123,7 +128,12 @@ func (c *cursor) fit(from, to, room int64) int64 {
 		pages := c.span(from, to)
 		to = pages[len(pages)-1].first
 	}
-	// Sizes are summed a stretch at a time, so that little is decoded past the end that is found.
+	return c.fitCoded(from, to, room)
+}
+
+// fitCoded is fit for rows that are all coded. It adds up the lengths of their entries, in stretches that
+// double, so that little is decoded past the end that is found.
+func (c *cursor) fitCoded(from, to, room int64) int64 {
 	text := column.Texts(c.dict.Values)
 	for start, step := from, max(1, room/int64(c.longest)); start < to; start, step = start+step, 2*step {
 		v := c.readCoded(start, min(to, start+step))

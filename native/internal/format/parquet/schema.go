@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/base64"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -55,6 +56,7 @@ func (f *file) findMapping() (*mapping, error) {
 		key memoKey
 		*mapping
 	}
+
 	// Only the latest is kept, as a lake may have as many schemas as files.
 	if latest, ok := f.Env.Memo.Load(memoKey{}); ok && latest.(entry).key == key {
 		return latest.(entry).mapping, nil
@@ -71,6 +73,7 @@ func (f *file) newMapping(metadata arrow.Metadata) (*mapping, error) {
 	if len(elements) == 0 {
 		return nil, fault.Damaged("it has no schema")
 	}
+
 	var fields []arrow.Field
 	rest := elements[1:]
 	for range elements[0].children {
@@ -82,24 +85,34 @@ func (f *file) newMapping(metadata arrow.Metadata) (*mapping, error) {
 		top.endLeaf = len(m.paths)
 		m.columns = append(m.columns, top)
 	}
-	if stored := f.value(arrowSchemaKey); stored != "" {
-		raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(stored, "="))
-		if err != nil {
-			return nil, fault.Decoding(err)
-		}
-		origin, err := ipc.DecodeSchema(raw)
-		if err != nil {
-			return nil, err
-		}
+
+	origin, err := f.storedSchema()
+	if err != nil {
+		return nil, err
+	}
+	if origin != nil {
 		metadata = origin.Metadata()
-		if origin.NumFields() == len(fields) {
-			for i := range fields {
-				fields[i] = m.restore(fields[i], origin.Field(i), m.columns[i].flat != nil)
-			}
+	}
+	if origin != nil && origin.NumFields() == len(fields) {
+		for i := range fields {
+			fields[i] = m.restore(fields[i], origin.Field(i), m.columns[i].flat != nil)
 		}
 	}
 	m.schema = arrow.NewSchema(fields, &metadata)
 	return m, nil
+}
+
+// storedSchema returns the Arrow schema that the writer had, or nil if it left none.
+func (f *footer) storedSchema() (*arrow.Schema, error) {
+	stored := f.value(arrowSchemaKey)
+	if stored == "" {
+		return nil, nil
+	}
+	message, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(stored, "="))
+	if err != nil {
+		return nil, fault.Decoding(err)
+	}
+	return ipc.DecodeSchema(message)
 }
 
 // field consumes the elements of one field.
@@ -113,34 +126,51 @@ func (m *mapping) field(rest *[]element, parents []*element) arrow.Field {
 		panic(fault.Damaged("the name %q is not UTF-8", e.name))
 	}
 	field := arrow.Field{Name: e.name, Nullable: e.repetition == optional, Metadata: fieldMetadata(e)}
-	path := append(parents[:len(parents):len(parents)], e)
-	wraps := func(e *element) bool { return e.logical.kind == logicalList || e.logical.kind == logicalMap }
-	inWrapper := len(parents) > 0 && wraps(parents[len(parents)-1]) && parents[len(parents)-1].repetition != repeated
-	m.irregular = m.irregular || inWrapper != (e.repetition == repeated)
+	path := append(slices.Clip(parents), e)
+
+	// In the standard form, the node below a list or map is repeated, and no other is.
+	isEntry := false
+	if len(parents) > 0 {
+		parent := parents[len(parents)-1]
+		isEntry = parent.isListOrMap() && parent.repetition != repeated
+	}
+	m.irregular = m.irregular || isEntry != (e.repetition == repeated)
+
 	if e.physical != typeGroup {
-		var names []string
-		levels := 0
-		for _, step := range path {
-			names = append(names, step.name)
-			levels = max(levels, min(step.repetition, repeated))
-		}
-		m.levels = append(m.levels, levels)
-		m.paths = append(m.paths, strings.Join(names, "."))
+		m.addLeaf(path)
 		field.Type = e.arrowType()
-		odd := e.physical == typeInt96 || e.repetition == repeated || field.Metadata.FindKey(extensionKey) >= 0
-		m.irregular = m.irregular || odd && len(parents) > 0
+		isOdd := e.physical == typeInt96 || e.repetition == repeated || field.Metadata.FindKey(extensionKey) >= 0
+		m.irregular = m.irregular || isOdd && len(parents) > 0
 		return field
 	}
+
 	var children []arrow.Field
 	for range e.children {
 		children = append(children, m.field(rest, path))
 	}
 	field.Type = arrow.StructOf(children...)
-	if wraps(e) && !inWrapper {
+	if e.isListOrMap() && !isEntry {
 		field.Type = m.unwrap(e, children)
 	}
 	m.irregular = m.irregular || len(children) == 0
 	return field
+}
+
+func (e *element) isListOrMap() bool {
+	return e.logical.kind == logicalList || e.logical.kind == logicalMap
+}
+
+// addLeaf records the leaf that a path ends in.
+func (m *mapping) addLeaf(path []*element) {
+	var names []string
+	levels := 0
+	for _, step := range path {
+		names = append(names, step.name)
+		// The number of a repetition is also how many kinds of level it takes.
+		levels = max(levels, min(step.repetition, repeated))
+	}
+	m.paths = append(m.paths, strings.Join(names, "."))
+	m.levels = append(m.levels, levels)
 }
 
 // unwrap returns the type of a list or map in the standard form of three levels.

@@ -29,7 +29,11 @@ func (l *levels) push(def, rep uint32, index int) {
 	l.index = append(l.index, index)
 }
 
-// shred writes a page for each leaf below field, and drops their encoders from chunks.
+// shred writes a page for each leaf below field, and drops their encoders from chunks. above places the rows of
+// data, and def and rep are the highest levels of the field's parent.
+//
+// An entry's definition level counts the optional and repeated steps of its path that are there. Its repetition
+// level is the depth of the list that it continues, or 0 if it starts a row.
 func (g *Group) shred(chunks *[]chunkEncoder, field arrow.Field, data arrow.ArrayData, above levels, def, rep uint32) {
 	v := &column.Vector{Type: field.Type, Data: data}
 	if coded := asCoded(v); coded != nil {
@@ -39,39 +43,47 @@ func (g *Group) shred(chunks *[]chunkEncoder, field arrow.Field, data arrow.Arra
 	if isOptional(field) {
 		def++
 	}
-	var at levels
-	valid := v.Validity()
-	for i, index := range above.index {
-		switch {
-		case index >= 0 && valid.Allows(index):
-			at.push(def, above.rep[i], index)
-		case index >= 0 && !isOptional(field):
-			panic(nullInRequired(field.Name))
-		default:
-			at.push(above.def[i], above.rep[i], -1)
-		}
-	}
-	var children []arrow.Field
+	at := above.intoValues(field, v.Validity(), def)
+
 	switch t := column.Storage(field.Type).(type) {
 	case *arrow.StructType:
-		children = t.Fields()
+		g.shredFields(chunks, t.Fields(), data, at, def, rep)
 	case *arrow.MapType:
-		at = at.intoLists(column.Spans(data), def+1, rep+1)
-		def++
-		rep++
-		data = data.Children()[0]
-		children = []arrow.Field{t.KeyField(), t.ItemField()}
+		pairs := at.intoLists(column.Spans(data), def+1, rep+1)
+		g.shredFields(chunks, []arrow.Field{t.KeyField(), t.ItemField()}, data.Children()[0], pairs, def+1, rep+1)
 	case arrow.ListLikeType:
-		g.shred(chunks, t.ElemField(), data.Children()[0], at.intoLists(column.Spans(data), def+1, rep+1), def+1, rep+1)
+		items := at.intoLists(column.Spans(data), def+1, rep+1)
+		g.shred(chunks, t.ElemField(), data.Children()[0], items, def+1, rep+1)
 	default:
 		g.addLeaf(&(*chunks)[0], v, at)
 		*chunks = (*chunks)[1:]
 	}
-	for i, child := range children {
+}
+
+// shredFields is shred for each field of a struct array.
+func (g *Group) shredFields(
+	chunks *[]chunkEncoder, fields []arrow.Field, data arrow.ArrayData, at levels, def, rep uint32,
+) {
+	for i, field := range fields {
 		values := column.Field(data, i)
 		defer values.Release()
-		g.shred(chunks, child, values, at, def, rep)
+		g.shred(chunks, field, values, at, def, rep)
 	}
+}
+
+// intoValues raises the entries that have a value of field to the level def, and ends those that have a null.
+func (l levels) intoValues(field arrow.Field, valid kernel.Mask, def uint32) (below levels) {
+	for i, index := range l.index {
+		switch {
+		case index >= 0 && valid.Allows(index):
+			below.push(def, l.rep[i], index)
+		case index >= 0 && !isOptional(field):
+			panic(nullInRequired(field.Name))
+		default:
+			below.push(l.def[i], l.rep[i], -1)
+		}
+	}
+	return below
 }
 
 // intoLists replaces each entry that is a list by its elements.
@@ -85,7 +97,7 @@ func (l levels) intoLists(span func(int) (int, int), def, rep uint32) (below lev
 			below.push(l.def[i], l.rep[i], -1)
 			continue
 		}
-		below.push(def, l.rep[i], from)
+		below.push(def, l.rep[i], from) // The first element continues whatever its list does.
 		for from++; from < to; from++ {
 			below.push(def, rep, from)
 		}
@@ -100,16 +112,16 @@ func (g *Group) addLeaf(c *chunkEncoder, v *column.Vector, at levels) {
 			present.Set(index)
 		}
 	}
+
 	g.page = g.page[:0]
-	for _, kind := range []struct {
-		levels []uint32
-		most   int
-	}{{at.rep, c.maxRep}, {at.def, c.maxDef}} {
-		if kind.most > 0 {
-			g.appendLevels(func(dst []byte) []byte {
-				return kernel.AppendRuns(dst, kind.levels, bits.Len(uint(kind.most)))
-			})
-		}
-	}
+	g.appendLevelRuns(at.rep, c.maxRep)
+	g.appendLevelRuns(at.def, c.maxDef)
 	g.addPage(c, v, column.Select(present), len(at.index))
+}
+
+// appendLevelRuns adds levels that go up to most. A page leaves out those that can only be 0.
+func (g *Group) appendLevelRuns(levels []uint32, most int) {
+	if most > 0 {
+		g.appendLevels(func(dst []byte) []byte { return kernel.AppendRuns(dst, levels, bits.Len(uint(most))) })
+	}
 }

@@ -2,7 +2,7 @@ package parquet
 
 // The constants of parquet.thrift.
 
-const magic = "PAR1"
+const magic, encryptedMagic = "PAR1", "PARE"
 
 type physical int
 

@@ -39,24 +39,30 @@ func (e *extremes) add(l leaf, plain []byte, n int) {
 	case l.physical == typeInt64:
 		addNumbers[int64](e, plain)
 	default:
-		compare := bytes.Compare
-		if l.logical.kind == logicalDecimal {
-			compare = compareSigned
+		e.addBytes(l, plain, n)
+	}
+}
+
+// addBytes is add for values that are ordered by their bytes.
+func (e *extremes) addBytes(l leaf, plain []byte, n int) {
+	compare := bytes.Compare
+	if l.logical.kind == logicalDecimal {
+		compare = compareSigned
+	}
+	low, high := e.min, e.max
+	l.eachPlain(plain, n, func(value []byte) {
+		if low == nil || compare(value, low) < 0 {
+			low = value
 		}
-		low, high := e.min, e.max
-		l.eachPlain(plain, n, func(value []byte) {
-			if low == nil || compare(value, low) < 0 {
-				low = value
-			}
-			if high == nil || compare(value, high) > 0 {
-				high = value
-			}
-		})
-		e.withheld = max(len(low), len(high)) > maxBound
-		if !e.withheld {
-			e.min = append([]byte{}, low...)
-			e.max = append([]byte{}, high...)
+		if high == nil || compare(value, high) > 0 {
+			high = value
 		}
+	})
+
+	e.withheld = max(len(low), len(high)) > maxBound
+	if !e.withheld { // The copies are never nil, as empty text is a bound too.
+		e.min = append([]byte{}, low...)
+		e.max = append([]byte{}, high...)
 	}
 }
 
@@ -73,6 +79,7 @@ func (l leaf) eachPlain(plain []byte, n int, visit func(value []byte)) {
 	}
 }
 
+// compareSigned orders big-endian integers of one width in two's complement.
 func compareSigned(a, b []byte) int {
 	if a[0] != b[0] {
 		return int(int8(a[0])) - int(int8(b[0]))
@@ -87,7 +94,7 @@ func addNumbers[T int32 | uint32 | int64 | uint64 | float32 | float64](e *extrem
 		low, high = mem.Cast[T](e.min)[0], mem.Cast[T](e.max)[0]
 	}
 	for _, number := range numbers {
-		if !(number >= low && number <= high) {
+		if !(number >= low && number <= high) { // NaN fails this too, so it needs no test of its own for each value.
 			e.withheld = number != number
 			if e.withheld {
 				return
@@ -95,10 +102,11 @@ func addNumbers[T int32 | uint32 | int64 | uint64 | float32 | float64](e *extrem
 			low, high = min(low, number), max(high, number)
 		}
 	}
+
 	if low == 0 { // The format wants zero bounds to cover both zeros.
 		low = T(math.Copysign(0, -1))
 	}
-	if high == 0 {
+	if high == 0 { // It may be -0.
 		high = 0
 	}
 	e.min = mem.Cast[byte]([]T{low})

@@ -39,7 +39,7 @@ func (s *source) Locators() []format.Locator {
 
 // Extremes returns the bounds of every row group, if they are all exact.
 func (s *source) Extremes(col int) (arrow.ArrayData, int64) {
-	if !s.isFlat(col) || s.leaf(col).values.ID() == arrow.NULL {
+	if !s.hasCursor(col) {
 		return nil, 0
 	}
 	var nulls int64
@@ -49,11 +49,11 @@ func (s *source) Extremes(col int) (arrow.ArrayData, int64) {
 		if s.columns[col].flat.repetition == required {
 			stats.nulls = 0
 		}
-		mayBeShortened := s.leaf(col).physical >= typeByteArray && !stats.exact && !s.keepsWholeBounds()
 		nulls += stats.nulls
-		if stats.nulls == group.rows {
+		if stats.nulls == group.rows { // It has no values to be bounded.
 			continue
 		}
+		mayBeShortened := s.leaf(col).physical >= typeByteArray && !stats.exact && !s.keepsWholeBounds()
 		if stats.nulls < 0 || stats.inexact || mayBeShortened {
 			return nil, 0
 		}
@@ -68,6 +68,8 @@ func (s *source) boundsOf(col int, groups []rowGroup) arrow.ArrayData {
 	if l.physical == typeInt96 || l.physical == typeBoolean {
 		return nil
 	}
+
+	// The bounds are strung together as a plain page, to be decoded like any other.
 	var plain []byte
 	for i := range groups {
 		stats := s.meta(&groups[i], col).stats
@@ -81,6 +83,7 @@ func (s *source) boundsOf(col int, groups []rowGroup) arrow.ArrayData {
 			plain = append(plain, bound...)
 		}
 	}
+
 	var decoded values
 	defer decoded.release()
 	l.decode(s.Env.Run, &decoded, plain, encodingPlain, 2*len(groups))

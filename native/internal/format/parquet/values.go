@@ -59,11 +59,14 @@ func tooFew() *fault.Error { return fault.Damaged("a page holds fewer values tha
 func (l leaf) decode(run *task.Run, v *values, data []byte, encoding, n int) {
 	v.release()
 	v.data = data
+
+	// A count that the page has no room for is damage, and is found before it could seem a matter of budget.
 	width := l.width()
 	if encoding == encodingPlain && int64(n)*int64(max(1, 8*width)) > 8*int64(len(data)) {
 		panic(tooFew())
 	}
 	run.MustFit("one page", int64(n)*int64(max(width, l.size())))
+
 	switch integer := l.physical == typeInt32 || l.physical == typeInt64; {
 	case n == 0:
 	case l.physical == typeBoolean && encoding == encodingPlain:
@@ -86,6 +89,7 @@ func (l leaf) decode(run *task.Run, v *values, data []byte, encoding, n int) {
 	default:
 		panic(fault.New(fault.IO, "column %q uses encoding %d, which is not supported for its type", l.name, encoding))
 	}
+
 	if len(v.data) < n*width {
 		panic(tooFew())
 	}
@@ -97,29 +101,39 @@ func (l leaf) convert(v *values, n int) {
 	width, size := l.width(), l.size()
 	switch {
 	case l.physical == typeInt96:
-		const julianEpoch = 2440588
-		out := mem.Get[int64](n)
-		for i := range out {
-			nanos := binary.LittleEndian.Uint64(v.data[12*i:])
-			day := int32(binary.LittleEndian.Uint32(v.data[12*i+8:]))
-			out[i] = (int64(day)-julianEpoch)*cell.SecondsPerDay*1e6 + int64(nanos)/1000
-			v.rounded = v.rounded || int64(nanos)%1000 != 0
-		}
-		v.replace(mem.Cast[byte](out))
+		v.convertInt96(n)
 	case l.physical == typeBoolean || size == 0:
 	case l.physical >= typeByteArray && arrow.IsDecimal(l.values.ID()):
-		out := mem.Get[byte](n * size)
-		for i := range n {
-			if width > 0 {
-				fromBigEndian(out[i*size:][:size], v.data[i*width:][:width])
-			} else {
-				fromBigEndian(out[i*size:][:size], v.text(i))
-			}
-		}
-		v.replace(out)
+		v.convertDecimals(n, width, size)
 	case width != size:
 		v.replace(resize(v.data, n, width, size, true))
 	}
+}
+
+// convertInt96 makes microseconds of timestamps that are the nanoseconds of a day, and then its Julian number.
+func (v *values) convertInt96(n int) {
+	const julianEpoch = 2440588
+	out := mem.Get[int64](n)
+	for i := range out {
+		nanos := int64(binary.LittleEndian.Uint64(v.data[12*i:]))
+		day := int32(binary.LittleEndian.Uint32(v.data[12*i+8:]))
+		out[i] = (int64(day)-julianEpoch)*cell.SecondsPerDay*1e6 + nanos/1000
+		v.rounded = v.rounded || nanos%1000 != 0
+	}
+	v.replace(mem.Cast[byte](out))
+}
+
+// convertDecimals makes integers of size bytes from big-endian ones of width bytes, or of any if that is 0.
+func (v *values) convertDecimals(n, width, size int) {
+	out := mem.Get[byte](n * size)
+	for i := range n {
+		if width > 0 {
+			fromBigEndian(out[i*size:][:size], v.data[i*width:][:width])
+		} else {
+			fromBigEndian(out[i*size:][:size], v.text(i))
+		}
+	}
+	v.replace(out)
 }
 
 // resize changes the width of little-endian integers.
@@ -167,6 +181,7 @@ func spreadBits(m kernel.Mask) []byte {
 	return out
 }
 
+// interleave puts values together from a stream for each of their bytes.
 func interleave(streams []byte, n, width int) []byte {
 	if len(streams) != n*width {
 		panic(tooFew())

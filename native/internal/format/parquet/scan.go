@@ -1,0 +1,86 @@
+package parquet
+
+import (
+	"slices"
+
+	"basalticred/native/internal/format"
+)
+
+// A row group with more rows than this is divided among workers.
+const maxPartRows = 1 << 20
+
+// A scan divides the wanted rows of a file into parts. No part crosses a row group.
+type scan struct {
+	source  *source
+	request format.Request
+	// divisible is set if a part can start within a row group, which pqarrow's columns cannot.
+	divisible bool
+
+	index int   // of the current row group
+	base  int64 // its first row
+	// directories list its pages by column, for all of its parts. They are made with the first.
+	directories []directory
+
+	row, end int64 // the rows of the file that no part has been made for
+}
+
+func (s *source) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
+	sc := &scan{source: s, request: request, end: 1 << 62}
+	sc.divisible = !slices.ContainsFunc(request.Columns, func(col int) bool { return !s.isFlat(col) })
+	if request.To > 0 {
+		sc.end = request.To
+	}
+
+	sc.seekGroup(request.From)
+	sc.row = sc.base
+	if sc.divisible {
+		sc.row = request.From
+	}
+	return sc.next, sc.row, nil
+}
+
+// seekGroup moves on to the row group that holds a row of the file, or past the last.
+func (sc *scan) seekGroup(row int64) {
+	for groups := sc.source.groups; sc.index < len(groups) && sc.base+groups[sc.index].rows <= row; sc.index++ {
+		sc.base += groups[sc.index].rows
+		sc.directories = nil
+	}
+}
+
+func (sc *scan) next() (*format.Part, error) {
+	s := sc.source
+	sc.seekGroup(sc.row)
+	if sc.index == len(s.groups) || sc.row >= sc.end {
+		return nil, nil
+	}
+	group := &s.groups[sc.index]
+	if sc.directories == nil {
+		sc.directories = make([]directory, len(s.columns))
+	}
+
+	// What is left of the row group is divided evenly, so that no worker gets a sliver.
+	left := min(sc.base+group.rows, sc.end) - sc.row
+	rows := left
+	if sc.divisible {
+		parts := (left + maxPartRows - 1) / maxPartRows
+		rows = (left + parts - 1) / parts
+	}
+
+	from := sc.row - sc.base
+	r := &partReader{
+		source:      s,
+		request:     sc.request,
+		index:       sc.index,
+		group:       group,
+		directories: sc.directories,
+		from:        from,
+		to:          from + rows,
+		wanted:      from + left,
+	}
+	r.unclaim = s.Env.Claim(r.largestPages())
+	sc.row += rows
+
+	share := float64(rows) / float64(group.rows) / float64(len(s.groups))
+	last := sc.row == sc.end || sc.index == len(s.groups)-1 && rows == left
+	return &format.Part{Rows: rows, Bytes: int64(float64(s.Size) * share), Last: last, Read: r.read}, nil
+}
