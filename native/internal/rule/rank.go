@@ -15,10 +15,9 @@ import (
 // The categories of an ordered dictionary rank as its entries stand. Only a chunk has the dictionary,
 // so these tests cannot be judged on entries alone, and find their mistakes as they run.
 
-// isRanked reports whether o is a column of ordered categories that are text. A dictionary that the user
-// asked for is gathered from the rows, and has no order to go by.
+// isRanked reports whether o is a column of ordered categories that are text.
 func (b *binder) isRanked(o *operand) bool {
-	if !o.isColumn() || !o.isPlainText() || o.spelling.Declared {
+	if !o.isColumn() || !o.isPlainText() {
 		return false
 	}
 	categories, ok := column.Storage(b.inputs[o.slot].kind).(*arrow.DictionaryType)
@@ -40,7 +39,12 @@ type ranking struct {
 	refuse func(format string, args ...any)
 }
 
+const listThem = "List those that pass with IN"
+
 func (b *binder) ranking(o *operand) ranking {
+	if o.spelling.Declared { // Such a dictionary is gathered from the rows.
+		fail(-1, "%s is declared as ordered categories, but a type does not give their order. %s", o, listThem)
+	}
 	program, i := b.Program, b.currentIndex
 	return ranking{o, func(format string, args ...any) { panic(program.refusal(i, fmt.Sprintf(format, args...))) }}
 }
@@ -52,8 +56,7 @@ func (r ranking) categories(f *frame) (*column.Vector, []string) {
 		return nil, nil
 	}
 	if v.Dict == nil || v.Dict.Gathered {
-		r.refuse("%s has ordered categories, but the file does not keep their order. List those that pass with IN",
-			r.column)
+		r.refuse("%s has ordered categories, but the file does not keep their order. %s", r.column, listThem)
 	}
 	names, text, valid := make([]string, v.Dict.Len()), column.Texts(v.Dict.Values), column.Validity(v.Dict.Values)
 	for code := range names {

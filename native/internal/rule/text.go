@@ -91,6 +91,8 @@ func (b *binder) orderAgainstWord(wanted order, subject *operand, n *node) test 
 	_, isExact := cell.Exact(n.text)
 	special, isSpecial := nonFinite(n)
 	switch {
+	case b.isRanked(subject) && !startsWithMonth(n.text): // A date need not be one of the categories.
+		return b.rankAgainstLiteral(wanted, subject, n)
 	case isMoment(n.text):
 		return b.againstMoment(wanted, subject, n)
 	case startsWithMonth(n.text):
@@ -109,10 +111,6 @@ func (b *binder) orderAgainstWord(wanted order, subject *operand, n *node) test 
 		return b.againstOperand(wanted, subject, b.operand(n.args[0]), n)
 	case n.op == opBare && number.Recognized():
 		mismatch(n, subject, "Write a plain number such as 1234.5, or put text in quotes")
-	}
-
-	if b.isRanked(subject) {
-		return b.rankAgainstLiteral(wanted, subject, n)
 	}
 	return againstText(wanted, subject, text)
 }
