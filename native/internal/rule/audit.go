@@ -22,17 +22,23 @@ type reading struct {
 	slot  int
 	// isRead finds the rows that had a value.
 	isRead *predicate
-	// complaint is the warning, after the rule's label. It is given if less than a third of the
-	// cells could be read, or with strict, not all.
+	// complaint is the warning, after the rule's label. warns, unless nil, replaces fewRead as its condition.
 	complaint string
-	strict    bool
+	warns     func(read, unread int) bool
+	// everyRow counts the unreadable cells of rows that pass too.
+	everyRow bool
 
 	mu           sync.Mutex
 	read, unread int
 	example      string
 }
 
+func fewRead(read, unread int) bool { return unread > 2*read }
+
 func (b *binder) track(r *reading) {
+	if r.warns == nil {
+		r.warns = fewRead
+	}
 	r.isRead = &predicate{eval: func(f *frame) kernel.Mask { return f.values(r.cells).valid.Clone() }}
 	if r.slot >= 0 {
 		r.isRead = perEntry(r.slot, b.inputs[r.slot].kind, r.isRead)
@@ -77,7 +83,7 @@ func (p *Program) audit(i int, f *frame, broken kernel.Mask) {
 		others := r.isRead.eval(f)
 		read := others.Count()
 		others.Not()
-		if !p.rules[i].forgiving {
+		if !p.rules[i].forgiving && !r.everyRow {
 			others.And(broken)
 		}
 		if r.slot >= 0 && others.Count() > 0 { // Nulls alone are no reason to decode a column.
@@ -115,11 +121,11 @@ func (r *reading) add(read, unread int, example string) {
 	r.unread += unread
 }
 
-// WarnOfCells adds to the notes the rules that could read none or few of their cells. Judging must be over.
+// WarnOfCells adds to the notes the rules that could not read enough of their cells. Judging must be over.
 func (p *Program) WarnOfCells(notes *task.Notes) {
 	for i, bound := range p.rules {
 		for _, r := range bound.readings {
-			if r.unread > 2*r.read || r.strict && r.unread > 0 {
+			if r.unread > 0 && r.warns(r.read, r.unread) {
 				// The cell goes with the file, so that many files share one warning.
 				notes.Add(fmt.Sprintf("%s %s. Such a cell is", p.set.label(i), r.complaint),
 					fmt.Sprintf("%q in %s", shorten(r.example, 60), p.file))

@@ -77,6 +77,8 @@ type values struct {
 	// outcomes and cell are set for values that were read from text. They tell how that went, and from what.
 	outcomes []cell.Outcome
 	cell     func(row int) []byte
+	// byBytes holds the rows in which two cells of text were compared as just that.
+	byBytes kernel.Mask
 }
 
 func (b *binder) operand(n *node) *operand {

@@ -72,6 +72,8 @@ type pair struct {
 	scratch [2][64]byte
 	// culprit is the cell that the latest outcome is due to.
 	culprit int
+	// byBytes is set if the latest comparison was of two words.
+	byBytes bool
 }
 
 // readPairs is readEach for two operands.
@@ -107,8 +109,9 @@ func (p *pair) both(x, y cell.Outcome) (outcome cell.Outcome, recognized int) {
 
 // compare orders two numbers, dates or times by value, and other text by bytes. A value against other text is unknown.
 func (p *pair) compare() (int, cell.Outcome) {
+	p.byBytes = false
 	if !bytes.ContainsAny(p.cells[0], digits) && !bytes.ContainsAny(p.cells[1], digits) {
-		return bytes.Compare(p.cells[0], p.cells[1]), cell.Read
+		return p.compareWords()
 	}
 
 	// Dates come first, since the user's patterns may make one of 14032025.
@@ -126,6 +129,11 @@ func (p *pair) compare() (int, cell.Outcome) {
 		p.culprit = momentCulprit
 		return 0, asMoments
 	}
+	return p.compareWords()
+}
+
+func (p *pair) compareWords() (int, cell.Outcome) {
+	p.byBytes, p.culprit = true, 0
 	return bytes.Compare(p.cells[0], p.cells[1]), cell.Read
 }
 
@@ -165,19 +173,40 @@ func (p *pair) subtract() (span cell.Time, outcome cell.Outcome, moments int) {
 func (b *binder) signOf(left, right *operand) *operand {
 	label := fmt.Sprintf("%s or %s", left, right)
 	signs := computed(operand{class: classExact, dim: dimNumber}, label, func(f *frame) *values {
-		small := make([]int64, f.rows)
+		small, byBytes := make([]int64, f.rows), kernel.NewMask(f.rows)
 		v := readPairs(f, left, right, func(row int, p *pair) cell.Outcome {
 			sign, outcome := p.compare()
 			small[row] = int64(sign)
+			if p.byBytes {
+				byBytes.Set(row)
+			}
 			return outcome
 		})
-		v.small = small
+		v.small, v.byBytes = small, byBytes
 		return v
 	})
-	b.track(&reading{cells: signs, slot: -1, strict: true, complaint: fmt.Sprintf(
+	b.track(&reading{cells: signs, slot: -1, warns: func(int, int) bool { return true }, complaint: fmt.Sprintf(
 		"is broken where %s has a number, date or time and the other has not. "+
 			"Comparing lower() of each goes by bytes instead", label)})
+	b.trackWords(signs)
 	return signs
+}
+
+// trackWords warns if a few rows of two words are ordered by bytes, among rows that are ordered by value.
+// Those are strays, which only the whole column shows, and by then their rows have been judged.
+func (b *binder) trackWords(signs *operand) {
+	byValue := computed(*signs, signs.label, func(f *frame) *values {
+		v := f.values(signs)
+		outcomes := make([]cell.Outcome, f.rows)
+		for row := range v.byBytes.Ones() {
+			outcomes[row] = cell.Unreadable
+		}
+		return &values{valid: v.valid.Clone().AndNot(v.byBytes), outcomes: outcomes, cell: v.cell}
+	})
+	areFew := func(read, words int) bool { return words < read }
+	b.track(&reading{cells: byValue, slot: -1, everyRow: true, warns: areFew, complaint: fmt.Sprintf(
+		"compares bytes in the few rows where %s has no number, date or time, nor has the other. "+
+			"ReadOptions(column_types=...) sends those rows to trash", signs)})
 }
 
 // spanOf returns the duration from the right operand's cell to the left one's.
