@@ -104,8 +104,9 @@ func (t *Type) Warn(file format.File, name string) {
 const nullMark = `\N`
 
 // WarnOfNullMarks arranges a warning for when the column is read and has such a mark, which in text is kept.
+// With an escape, the reader has told the mark from text already.
 func (t *Type) WarnOfNullMarks(file format.File, name string) {
-	if t.Locale.Nulls == nil {
+	if t.Locale.Nulls == nil && file.Env.Options.Escape == "" {
 		t.onNullMark = func() {
 			file.Env.Notes.Add(fmt.Sprintf(`the text column %q has cells \N, which are kept as text. `+
 				"ReadOptions(null_values=...) makes them null. This is in", name), file.Path)
