@@ -60,7 +60,12 @@ func uses(pattern, letters string) bool {
 }
 
 // Formatted reads a date or timestamp by the user's patterns alone.
-func (l *Locale) Formatted(text []byte) (Time, bool) { return l.formatted(text, true) }
+func (l *Locale) Formatted(text []byte) (Time, bool) {
+	if l.Formats == nil {
+		return Time{}, false
+	}
+	return l.formatted(text, true)
+}
 
 // formatted tries the patterns that have a date, or those that have none.
 func (l *Locale) formatted(text []byte, dated bool) (Time, bool) {

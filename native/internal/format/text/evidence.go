@@ -125,7 +125,9 @@ func (e *Evidence) seeNumber(s *Style, text []byte) bool {
 			e.code = true
 		} else if !small {
 			e.fractional |= 1 << i
-			e.seeRisk(riskOf(text, plain, value, s.bare), text)
+			if fits == 1<<i { // The risk is the same in every locale that fits.
+				e.seeRisk(riskOf(text, plain, value, s.bare), text)
+			}
 		} else if !cell.FloatHolds(value, n) {
 			e.inexact |= 1 << i
 		}
@@ -139,7 +141,7 @@ func (e *Evidence) seeNumber(s *Style, text []byte) bool {
 		keepFirst(&e.sampleNumber, text)
 	}
 	e.suspect.seeMarks(text)
-	e.spaced = e.spaced || len(s.numbers) > 1 && bytes.IndexByte(bytes.TrimRight(text, " %"), ' ') >= 0
+	e.spaced = e.spaced || len(s.numbers) > 1 && fits&(1<<plainNumbers) == 0 && bytes.IndexByte(text, ' ') >= 0
 	if fits == 1<<commaNumbers && bytes.IndexByte(text, ',') >= 0 {
 		e.commas++
 	} else if fits&(1<<commaNumbers) == 0 {

@@ -42,8 +42,7 @@ func riskOf(text, plain []byte, value float64, bare bool) risk {
 
 	// Writers differ in the last of 17 digits, which only in a large number is likely to be a cent.
 	const largeAmount = 1e11
-	digits := bytes.TrimRight(bytes.TrimLeft(mantissa, "+-0."), "0.")
-	count := len(digits) - bytes.Count(digits, []byte("."))
+	digits, count := significant(mantissa)
 	switch {
 	case count > 0 && value == 0:
 		return isChanged
@@ -59,6 +58,20 @@ func riskOf(text, plain []byte, value float64, bare bool) risk {
 
 // A double holds any decimal of safeDigits, and needs at most maxDigits to be written.
 const safeDigits, maxDigits = 15, 17
+
+// significant returns a mantissa from its first digit other than zero to its last, and counts the digits in that.
+func significant(mantissa []byte) (digits []byte, count int) {
+	for len(mantissa) > 0 && mantissa[0] <= '0' { // The signs and the point sort below the digits.
+		mantissa = mantissa[1:]
+	}
+	for len(mantissa) > 0 && mantissa[len(mantissa)-1] <= '0' {
+		mantissa = mantissa[:len(mantissa)-1]
+	}
+	if bytes.IndexByte(mantissa, '.') >= 0 {
+		return mantissa, len(mantissa) - 1
+	}
+	return mantissa, len(mantissa)
+}
 
 // cutExponent splits a number before its E, if it has one.
 func cutExponent(plain []byte) (mantissa, exponent []byte) {
@@ -114,10 +127,9 @@ func keepFirst(sample *string, text []byte) {
 
 // seeMarks takes account of the commas and points in a number.
 func (s *suspicions) seeMarks(text []byte) {
-	commas := bytes.Count(text, []byte(","))
-	if commas == 0 {
-		if bytes.IndexByte(text, '.') >= 0 {
-			keepFirst(&s.pointed, text)
+	if bytes.IndexByte(text, ',') < 0 {
+		if s.pointed == "" && bytes.IndexByte(text, '.') >= 0 {
+			s.pointed = string(text)
 		}
 		s.notList = s.notList || !cell.IsInteger(text)
 		return
@@ -129,6 +141,7 @@ func (s *suspicions) seeMarks(text []byte) {
 			keepFirst(&s.padded, text)
 		}
 	}
+	commas := bytes.Count(text, []byte(","))
 	if len(text) == 4*commas+3 && text[0] > '0' && text[3] == ',' && !bytes.Contains(text, []byte(",0")) {
 		s.items |= 1 << min(commas+1, 63)
 		keepFirst(&s.list, text)
