@@ -54,7 +54,7 @@ func checkCell(t *testing.T, style *Style, first, next []byte) {
 	}
 	for _, cell := range [][]byte{first, next} {
 		if !arrow.TypeEqual(guessed.Arrow(), settled.Arrow()) ||
-			converted(guessed, cell, false) != converted(settled, cell, false) {
+			converted(guessed, cell, false) != converted(settled, cell, false) || settled.Suspicion != "" {
 			t.Fatalf("%q and %q fit %+v, but the evidence says %+v", first, next, guessed, settled)
 		}
 	}
@@ -78,12 +78,14 @@ func FuzzCells(f *testing.F) {
 	for i, pair := range [][2]string{
 		{"12", "-1.5e3"}, {"1,234.5", "(7.25)"}, {"1.234,5", "1 000"}, {"true", "NA"}, {"1.5", "9007199254740993"},
 		{"2025-01-31", "13/02/2025"}, {"2025-01-31T08:00:00.123+01:00", "3 Apr 2025 1:05 PM"}, {"1.234", "2,5"},
+		{"1.5", "12E3"}, {"10,10", "10,1"}, {"1.5", "0.12345678901234567890"}, {"101", "101,102"},
 	} {
 		f.Add([]byte(pair[0]), []byte(pair[1]), uint8(i))
 	}
 	f.Fuzz(func(t *testing.T, first, next []byte, file uint8) {
-		options := []format.Options{{}, {}, {Decimal: ",", DateOrder: "dmy"}, {Decimal: "."}}
-		style := NewStyle(options[file/6%4])
+		options := []format.Options{{}, {}, {Decimal: ",", DateOrder: "dmy"}, {Decimal: "."},
+			{Percent: "fraction", TrueValues: []string{"1"}, DateFormats: []string{"%y%m%d"}}}
+		style := NewStyle(options[int(file)/6%len(options)])
 		style.Leaning, style.Delimiter = int(file%3)-1, ";,"[file%6/3]
 		checkCell(t, style, first, next)
 	})
