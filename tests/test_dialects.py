@@ -99,6 +99,10 @@ def test_a_dialect_holds_across_blocks_and_calls(dialect, options, pack, csv_fil
             "line 2 has 3 cells, but there are 2 columns. "
             f'If single quotes enclose its cells, set ReadOptions(quote="\'"){TRASH}',
         ),
+        (
+            'id,a,b\n1,x,"y\n2,x,y\n3,12",y\n',
+            f"line 2 has 4 cells, but there are 3 columns{USE_NO_QUOTE}{TRASH}",
+        ),
         ('id,"a" b\n1,2\n', f"line 1, the header, {BAD_QUOTE}{USE_NO_QUOTE}"),
     ],
 )
@@ -181,9 +185,12 @@ class TestBackslashes:
             "a,b,c\nx,up\\\nand\\\ndown,z\n",
             "a,b\nx,C:\\\\dir\\\ndown\n",
             "a\nup\\\ndown\n",
+            'a,b\nx,"pipe 12\\"\nlong"\n',
+            "a,b\n" + "x,up\\\ndown\n" * 60,
+            "a,b,c\n" + "x,up\\\nand\\\ndown,z\n" * 60,
             "a,b,c\nx,y\\,z,\nx,y,z\nx,y,z\n",
         ],
-        ids=range(6),
+        ids=range(9),
     )
     def test_they_warn(self, content, csv_file, tunings):
         for _ in tunings():

@@ -127,15 +127,18 @@ func (s *source) split(line []byte) (row text.Row) {
 	return row
 }
 
-// splitsRow reports whether a record ends in a backslash, and would fit in one row with the first line of rest.
-// A Windows path ends so too, but in a row that is whole.
+// splitsRow reports whether a record may be continued, and would fit in one row with the first line of rest.
+// A Windows path ends in a backslash too, but in a row that is whole.
 func (s *source) splitsRow(raw []byte, cells int, rest []byte) bool {
-	if !endsInEscape(raw, '\\') || isPath(raw[bytes.LastIndexByte(raw, s.Delimiter)+1:]) {
+	if !mayBeContinued(raw) || isPath(bytes.Trim(raw[bytes.LastIndexByte(raw, s.Delimiter)+1:], `"`)) {
 		return false
 	}
 	next, _, _ := bytes.Cut(rest, []byte{s.Newline})
 	return len(trimLineEnd(next)) > 0 && cells+bytes.Count(next, []byte{s.Delimiter}) <= max(s.Stride, len(s.Names))
 }
+
+// mayBeContinued reports whether a line ends in a backslash, or in a quote that one would keep from closing its cell.
+func mayBeContinued(line []byte) bool { return endsInEscape(bytes.TrimSuffix(line, []byte(`"`)), '\\') }
 
 // isPath reports whether a cell that ends in a backslash is a drive, or has another before a name.
 func isPath(cell []byte) bool {
@@ -159,12 +162,12 @@ func (s *source) splitsCell(raw []byte, cells int) bool {
 	return cells > max(s.Stride, len(s.Names)+s.Spare) && bytes.Contains(raw, []byte{'\\', s.Delimiter})
 }
 
-// keepingContinuations makes cut leave a line that ends in a backslash to the next block, where splitsRow
+// keepingContinuations makes cut leave a line that may be continued to the next block, where splitsRow
 // sees what follows it. One line is enough: if the one before it was continued too, this one warns.
 func keepingContinuations(cut func([]byte) int) func([]byte) int {
 	return func(data []byte) int {
 		end := cut(data)
-		if lines := trimLineEnd(data[:end]); endsInEscape(lines, '\\') {
+		if lines := trimLineEnd(data[:end]); mayBeContinued(lines) {
 			return cut(lines)
 		}
 		return end
@@ -180,7 +183,7 @@ func (s *source) remedy(r *record, raw []byte) string {
 	switch {
 	case r.problem != "" && (escapes(s.Quote) || options.Escape == "" && endsInEscape(trimLineEnd(raw), '\\')):
 		return ". " + useEscape
-	case r.problem != "":
+	case r.problem != "" || s.swallowsRows(trimLineEnd(raw)):
 		return ". " + useNoQuote
 	case escapes(s.Delimiter) || escapes('"'):
 		return ". " + useEscape
