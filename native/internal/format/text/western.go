@@ -12,7 +12,7 @@ import (
 
 const (
 	// Text is implausible if more than one in so many of its words beyond ASCII is. Western text has the
-	// odd typo, and about a quarter of such words give away Czech, the closest of the other languages.
+	// odd typo, and little more than that share of such words gives away Hungarian or Croatian.
 	oddShare = 10
 	// mostWords is how many words of a block are enough to go by.
 	mostWords = 2000
@@ -180,6 +180,10 @@ func suitsNeighbours(word []rune, i int) bool {
 		return !isVowel(next) || strings.ContainsRune("yei", next) || i == 0
 	case 'è': // for č
 		return !isVowel(next) || next == 'i' || next == 'u'
+	case 'ã': // for ă
+		return strings.ContainsRune(" oeisz", next)
+	case 'õ': // for ő
+		return next != ' ' || len(word) == 1
 	case 'ì': // for ě
 		return next == ' ' || i <= 2
 	case 'ð': // for ğ and đ
