@@ -60,6 +60,13 @@ def test_a_table_is_never_a_title(rows, table):
     assert [str(columns[name][0]) for name in header] == first
 
 
+@pytest.mark.parametrize(("first", "second"), [",;", ";,"])
+def test_nor_above_one_with_another_delimiter(first, second, tmp_path):
+    content = "id~name\n1~Ann\n2~Bob\n\n".replace("~", first) + "a~b~c\n".replace("~", second) * 9
+    columns, _ = columns_and_warnings(text(tmp_path / "a.csv", content))
+    assert columns["name"][:2] == ["Ann", "Bob"]
+
+
 def test_the_error_for_a_second_table(tmp_path):
     rows = "".join(f"{i},3\n" for i in range(1, 13))
     path = text(tmp_path / "a.csv", f"id,fare\n{rows}\nzone,fare,trips\nall,29,12\n")

@@ -55,6 +55,7 @@ func holdsTable(title []Row, below int) bool {
 	for len(rows) > 0 && isComment(rows[0]) {
 		rows = rows[1:]
 	}
+	rows = splitOtherwise(rows)
 
 	for i, header := range rows {
 		data := rows[i+1:]
@@ -66,6 +67,26 @@ func holdsTable(title []Row, below int) bool {
 		}
 	}
 	return false
+}
+
+// splitOtherwise divides rows of one cell that all have a separator equally often, as
+// a table has that is delimited otherwise than the one below it.
+func splitOtherwise(rows []Row) []Row {
+	for _, separator := range []string{"\t", ";", ",", "|"} {
+		var split []Row
+		for _, row := range rows {
+			cells := Row(strings.Split(row[0], separator))
+			isProse := strings.Contains(row[0], separator+" ")
+			if row.Extent() > 1 || len(cells) == 1 || isProse || split != nil && len(cells) != len(split[0]) {
+				break
+			}
+			split = append(split, cells)
+		}
+		if len(split) == len(rows) {
+			return split
+		}
+	}
+	return rows
 }
 
 // isTable tells a table from lines of prose and from a list of labels and facts: the cells of
