@@ -141,8 +141,9 @@ class TestCells:
         )
         assert clean["id"].to_pylist() == [1]
         assert trash["audit_raw"].to_pylist() == ["#DIV/0!", "#REF!"]
-        columns, _ = columns_and_warnings(path, column_types=pa.string())
-        assert columns["fare"] == ["3", None, None]
+        for declared in pa.string(), pa.dictionary(pa.int32(), pa.string()):
+            columns, _ = columns_and_warnings(path, column_types=declared)
+            assert columns["fare"] == ["3", None, None]
 
     def test_text_that_spells_an_error_stays(self, saved):
         book = workbook(Rides=[["zone"], ["#REF!"]])

@@ -82,7 +82,7 @@ func (o *Opener) isDeclaredText(name string) bool {
 	if declared == nil && o.isTyped(name) {
 		declared = o.schema.Field(column.Match(o.schema.Fields(), name)).Type
 	}
-	return declared != nil && column.IsText(declared)
+	return declared != nil && column.IsText(column.ValueType(declared))
 }
 
 // InMemory is the path that stands for the table or stream that Python passed in.
