@@ -45,7 +45,9 @@ def csv_file(tmp_path):
         (r"C:\\new\\", BACKSLASH, "C:\\new\\"),
         (r"C:\temp\data", BACKSLASH, r"C:\temp\data"),
         (r"\N", BACKSLASH, None),
-        (r"\\N", BACKSLASH, r"\N"),
+        pytest.param(
+            r"\\N", BACKSLASH, r"\N", marks=pytest.mark.filterwarnings("ignore:the text column")
+        ),
         (r"a^,b^^^n\n", {"escape": "^"}, r"a,b^^n\n"),
         (r'"a""b\"', {"escape": '"'}, 'a"b\\'),
         ('"Tiny" house', {"quote": ""}, '"Tiny" house'),

@@ -25,7 +25,8 @@ func misread(t *testing.T, text, name string) []byte {
 
 func TestEachWesternWordIsPlausible(t *testing.T) {
 	const words = `Zürich Köln Größe STRAßE Müller-Lüdenscheidt süß Málaga España ÑANDÚ Muñoz ¿Qué? ¡Sí! pingüino
-		São maçã Guimarães Conceição informações AÇÚCAR nº Nº 1ª Mª Sra.ª Liège créée Noël cœur L’Haÿ-les-Roses l’été «oui» où à Île
+		São maçã Guimarães Conceição informações AÇÚCAR nº Nº 1ª Mª Sra.ª
+		Liège créée Noël cœur L’Haÿ-les-Roses l’été «oui» où à Île
 		dateÉchéance Tromsø Århus Ærø Røros høy blåbærsyltetøy Bodø møe Växjö Öl å ö Jyväskylä päättää hääyöaie
 		Jõgeva öö Šiauliai Þórður Ísafjörður það þýða Alþingi Guðný Tórshavn città perché così Niccolò Forlì più
 		història col·lecció Ìle coördinatie België Tiranë €5 5€ k€ £3 £m US$ ½ 1½in 20°C °F N° m² kg/m³ µg µm ±2
@@ -47,7 +48,8 @@ func TestOtherCodePagesAreImplausible(t *testing.T) {
 		"windows-1251": "Казань Самара Москва Уфа Иван Київ",
 		"koi8-r":       "Казань Москва",
 		"ibm866":       "Казань Москва",
-		"windows-1250": "Łódź Wrocław Gdańsk Poznań Białystok Dvořák Budějovice České Třebíč Timişoara Bacău Gödöllő Košice,Ľubica",
+		"windows-1250": "Łódź Wrocław Gdańsk Poznań Białystok Dvořák Budějovice České Třebíč Timişoara " +
+			"Bacău Gödöllő Košice,Ľubica",
 		"iso-8859-2":   "Łódź Wrocław Plzeň,Košice",
 		"windows-1253": "Αθήνα Πάτρα",
 		"windows-1254": "Eskişehir İstanbul İzmir Ağrı,Muş Gümüşhane",
