@@ -7,7 +7,7 @@ import io
 import pytest
 
 import basaltic_red as br
-from basaltic_red._flags import reworded
+from basaltic_red._cli import main
 from helpers import read, text
 from reading import assert_every_call_gives, columns_and_warnings, refusal
 
@@ -112,9 +112,13 @@ def test_an_error_names_the_option_that_reads_the_file(content, message, csv_fil
     assert refusal(csv_file(content)) == f"a.csv: {message}"
 
 
-def test_the_command_line_names_the_flags():
-    assert reworded(USE_ESCAPE).endswith('set --escape "\\\\"')
-    assert reworded(USE_NO_QUOTE).endswith('set --quote ""')
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [('id,s\n1,"a\\"b"\n', 'set --escape "\\\\"'), ('id,s\n1,"a" b\n', 'set --quote ""')],
+)
+def test_the_command_line_names_the_flags(content, advice, csv_file, capsys):
+    assert main(["slice", str(csv_file(content))]) == 2
+    assert advice in capsys.readouterr().err
 
 
 def test_the_usual_delimiter_cannot_be_the_quote(csv_file):

@@ -65,7 +65,7 @@ def test_the_demo():
 
 def test_go_imports_run_down_the_table_of_packages():
     page = (ROOT / "docs" / "architecture.md").read_text()
-    rows = re.findall(r"^\| (`.*?) \|", page[: page.index("## The way of the data")], re.MULTILINE)
+    rows = re.findall(r"^\| (`.*?) \|", page[: page.index("In `python/")], re.MULTILINE)
     level = {name: i for i, row in enumerate(rows[1:]) for name in re.findall(r"`(\w+)`", row)}
     internal = ROOT / "native" / "internal"
     assert set(level) == {path.name for path in internal.iterdir()}

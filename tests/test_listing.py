@@ -239,7 +239,7 @@ class TestOneVersion:
             options = {"use_dictionary": False, "compression": "none", "row_group_size": 50_000}
             pq.write_table(table, path, **options)
 
-    @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+    @pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.orc"])
     def test_a_file_that_is_overwritten_gives_no_row_of_the_new_one(self, name):
         self.write(Path(name), 1)
         batches = br.filter.filter_batches(name, ["x = 1"])

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import basaltic_red as br
-from basaltic_red import _sql_views
+from basaltic_red._sql import views as _sql_views
 from helpers import parquet, query, text
 
 pytestmark = pytest.mark.usefixtures("in_tmp")

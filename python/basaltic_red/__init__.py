@@ -5,12 +5,12 @@
 """
 
 from . import dictionary, filter, formats, graph, lake, read, sql  # noqa: A004
+from ._args.options import ReadOptions
+from ._args.rules import Rule, load_rules
 from ._engine import MatrixEngine
 from ._errors import BasalticError, BasalticWarning, RuleError
 from ._info import __version__, build_info
-from ._options import ReadOptions
-from ._report import Report
-from ._rules import Rule, load_rules
+from ._results.report import Report
 from .sql import PyBatchIterator
 
 __all__ = [

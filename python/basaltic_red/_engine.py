@@ -2,7 +2,7 @@
 
 from . import _args, dictionary, filter, graph, lake, read, sql  # noqa: A004
 from ._args import StrPath
-from ._options import ReadOptions
+from ._args.options import ReadOptions
 from ._writers import LakeWriters
 
 

@@ -4,7 +4,12 @@ import errno
 import os
 import sys
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from ._job import wire
+
+_Told = TypeVar("_Told", bound=Exception)
 
 
 class BasalticError(Exception):
@@ -60,7 +65,7 @@ class BudgetError(BasalticError, MemoryError):
 
 
 class EngineError(BasalticError, RuntimeError):
-    """A query failed, or the native library cannot be used."""
+    """A query failed, or the native library cannot be used or has a fault."""
 
 
 class FailedRulesError(BasalticError, AssertionError):
@@ -73,6 +78,7 @@ _BY_KIND: dict[str, type[BasalticError]] = {
     "mismatch": MismatchError,
     "memory": BudgetError,
 }
+_ABOUT_FILES = {"refused", "unreadable", "changed", "store"}
 _BY_ERRNO: dict[int | None, type[FileError]] = {
     errno.ENOENT: MissingFileError,
     errno.EACCES: DeniedError,
@@ -89,17 +95,29 @@ def file_error(message: str, number: int | None) -> FileError:
     return error
 
 
-def from_fault(fault: dict[str, Any]) -> BasalticError:
+def worded(told: _Told, for_shell: str) -> _Told:
+    """Give an error or warning the wording that names flags in the place of keywords."""
+    told.__dict__["_for_shell"] = for_shell
+    return told
+
+
+def shell_wording(told: object) -> str:
+    """Return an error or warning as the command line says it."""
+    return str(getattr(told, "_for_shell", told))
+
+
+def from_fault(fault: "wire.Raised") -> BasalticError:
     """Make the exception for an error that the native library reports."""
-    if fault["kind"] == "io":
-        return file_error(fault["message"], fault.get("errno"))
-    return _BY_KIND.get(fault["kind"], EngineError)(fault["message"])
+    message = fault["message"]
+    if fault["kind"] in _ABOUT_FILES:
+        return worded(file_error(message["python"], fault.get("errno")), message["shell"])
+    return worded(_BY_KIND.get(fault["kind"], EngineError)(message["python"]), message["shell"])
 
 
-def warn(message: str) -> None:
+def warn(message: "wire.Wording") -> None:
     """Warn, and point at the line that called into the package."""
     package = os.path.dirname(__file__) + os.sep
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, BasalticWarning, stacklevel=level)
+    warnings.warn(worded(BasalticWarning(message["python"]), message["shell"]), stacklevel=level)

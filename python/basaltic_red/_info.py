@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import _job
+from ._job import Call, wire
 
 __version__ = "0.1.1"
 
@@ -14,5 +14,11 @@ def build_info() -> dict[str, Any]:
     runs, any of which ``BASALTIC_RED_KERNEL`` can force. ``threads`` is the number of
     workers, ``go`` the compiler's version and ``version`` the package's.
     """
-    info = _job.Call("info").result()
-    return {"version": __version__} | {k: info[k] for k in ("kernel", "kernels", "threads", "go")}
+    info = Call(wire.INFO).result()
+    return {
+        "version": __version__,
+        "kernel": info["kernel"],
+        "kernels": info["kernels"],
+        "threads": info["threads"],
+        "go": info["go"],
+    }

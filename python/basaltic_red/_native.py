@@ -11,8 +11,6 @@ import pyarrow as pa
 
 from ._errors import EngineError
 
-PENDING, BATCHES, RETRACT, ASK, DONE = range(5)
-
 _PATH = os.path.join(os.path.dirname(__file__), "libbasaltic_red.so")
 
 

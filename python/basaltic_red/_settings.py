@@ -4,8 +4,12 @@ since Go does not see what Python puts in ``os.environ``."""
 import functools
 import math
 import os
+from typing import TYPE_CHECKING
 
 from ._errors import BadValueError
+
+if TYPE_CHECKING:
+    from ._job import wire
 
 PLAIN = False
 """Turns off the fast paths, for the tests that compare them with the general ones."""
@@ -33,9 +37,9 @@ def data_root() -> str:
     return os.environ.get("BASALTIC_RED_DATA_ROOT", "")
 
 
-def current() -> dict[str, object]:
+def current() -> "wire.Environment":
     """Return the settings for a request. Those that are unset are left out, to keep it short."""
-    settings: dict[str, object] = {"budget": budget()}
+    settings: wire.Environment = {"budget": budget()}
     if root := data_root():
         settings["root"] = root
     if kernel := os.environ.get("BASALTIC_RED_KERNEL"):

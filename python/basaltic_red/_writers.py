@@ -1,17 +1,16 @@
 """The lake writers, which br.lake offers."""
 
-import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from . import _args
 from ._args import StrPath
+from ._args.options import ReadOptions, encode_schema
+from ._args.rules import BuiltInRules, Rules
 from ._info import __version__
-from ._job import Call
-from ._options import ReadOptions, encode_schema
-from ._report import Report, totals
-from ._rules import BuiltInRules, Rules
+from ._job import Call, wire
+from ._results.report import Report
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -22,6 +21,10 @@ class LakeTotals(tuple[int, int, int, int]):
 
     report: Report
     """On the files that this run read."""
+    _idle: bool
+    """Whether there was nothing to do."""
+    _ok: bool
+    """Whether that is so, or the report is ok."""
 
 
 class GoldTotals(tuple[int, int, str]):
@@ -31,9 +34,8 @@ class GoldTotals(tuple[int, int, str]):
     """On the files that this run read."""
 
 
-def _write(
-    lake: dict[str, Any],
-    rules: dict[str, Any],
+def _writing(
+    rules: wire.Rules,
     *,
     input_dir: object,
     partition_filter: object,
@@ -44,30 +46,25 @@ def _write(
     compression: object,
     on_error: object,
     with_source: object,
-    **call: Any,
-) -> tuple[dict[str, int], Report]:
-    """Check the arguments that the writers share, run one, and return its totals and report."""
-    if schema is not None:
-        schema = encode_schema(_args.instance("schema", schema, pa.Schema))
-    options = {
-        "schema": schema,
+) -> wire.Writing:
+    """Check the arguments that the writers share, and put them into a request."""
+    given = None if schema is None else encode_schema(_args.instance("schema", schema, pa.Schema))
+    options: wire.LakeOptions = {
         "incremental": _args.flag("incremental", incremental),
         "overwrite": _args.flag("overwrite", overwrite),
         "compression": "none" if compression is None else _args.text("compression", compression),
+        "input": _args.path("input_dir", input_dir),
+        "partition_filter": _args.optional_text("partition_filter", partition_filter),
     }
-    target = _args.path("input_dir", input_dir)
-    outcome = Call(
-        "write_lake",
-        target=target,
-        lake=lake | options,
-        partition_filter=_args.optional_text("partition_filter", partition_filter),
-        batch_rows=_args.batch_rows(batch_size),
-        skip_errors=_args.skips_errors(on_error),
-        with_source=_args.flag("with_source", with_source),
-        **rules,
-        **call,
-    ).result()
-    return totals(outcome), Report(outcome, target)
+    if given is not None:
+        options["schema"] = given
+    return {
+        "options": options,
+        "rules": rules,
+        "batch_rows": _args.batch_rows(batch_size),
+        "skip_errors": _args.skips_errors(on_error),
+        "with_source": _args.flag("with_source", with_source),
+    }
 
 
 class LakeWriters(BuiltInRules):
@@ -109,12 +106,9 @@ class LakeWriters(BuiltInRules):
             ValueError: An output is or contains the input or the other output.
             OSError: A file cannot be read or written, or another writer has an output.
         """
-        dirs = [
-            _args.path("clean_output_dir", clean_output_dir),
-            _args.path("trash_output_dir", trash_output_dir),
-        ]
-        counts, report = _write(
-            {"dirs": dirs},
+        clean = _args.path("clean_output_dir", clean_output_dir)
+        trash = _args.path("trash_output_dir", trash_output_dir)
+        writing = _writing(
             self._encode_rules(rules, on_missing),
             input_dir=input_dir,
             partition_filter=partition_filter,
@@ -125,14 +119,20 @@ class LakeWriters(BuiltInRules):
             compression=compression,
             on_error=on_error,
             with_source=with_source,
+        )
+        written = Call(
+            wire.WRITE_LAKE,
+            wire.LakeRequest(writing=writing, clean=clean, trash=trash),
             read_options=read_options,
             num_threads=num_threads,
             show_progress=show_progress,
             executor=executor,
-        )
-        files, _, rows, clean, trash = counts.values()
-        result = LakeTotals((files, rows, clean, trash))
-        result.report = report
+        ).result()
+
+        t = written["totals"]
+        result = LakeTotals((t["total_files"], t["total_rows"], t["clean_rows"], t["trash_rows"]))
+        result.report = Report(written["report"], writing["options"]["input"])
+        result._idle, result._ok = written["idle"], written["ok"]
         return result
 
     def generate_gold_table(
@@ -163,14 +163,12 @@ class LakeWriters(BuiltInRules):
         Returns:
             ``(files_read, gold_rows, manifest_path)``, with a ``.report``.
         """
-        gold = _args.path("gold_output_dir", gold_output_dir)
-        lake = {
-            "dirs": [gold],
-            "gold_version": _args.text("table_version", table_version),
+        gold: wire.Gold = {
+            "dir": _args.path("gold_output_dir", gold_output_dir),
+            "version": _args.text("table_version", table_version),
             "engine": f"basaltic-red {__version__}",
         }
-        counts, report = _write(
-            lake,
+        writing = _writing(
             self._encode_rules(rules, on_missing),
             input_dir=input_dir,
             partition_filter=partition_filter,
@@ -181,12 +179,17 @@ class LakeWriters(BuiltInRules):
             compression=compression,
             on_error=on_error,
             with_source=with_source,
+        )
+        done = Call(
+            wire.WRITE_GOLD,
+            wire.GoldRequest(writing=writing, gold=gold),
             read_options=read_options,
             num_threads=num_threads,
             show_progress=show_progress,
             executor=executor,
-        )
-        manifest = os.path.join(gold, "_gold_metadata.json")
-        result = GoldTotals((counts["total_files"], counts["clean_rows"], manifest))
-        result.report = report
+        ).result()
+
+        totals = done["written"]["totals"]
+        result = GoldTotals((totals["total_files"], totals["clean_rows"], done["manifest"]))
+        result.report = Report(done["written"]["report"], writing["options"]["input"])
         return result

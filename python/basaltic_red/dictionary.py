@@ -2,9 +2,11 @@
 
 import re
 
-from . import _args, _job, _sources
+from . import _args
 from ._args import StrPath
-from ._options import ReadOptions
+from ._args.options import ReadOptions
+from ._job import files
+from ._results.tables import united_schema
 
 __all__ = ["export_data_dictionary_md"]
 
@@ -27,12 +29,12 @@ def export_data_dictionary_md(
     """
     target, output = _args.path("target_path", target_path), _args.path("output_path", output_path)
     lines = ["| STT | Column Name | Data Type | Nullable | Description |", "| --- " * 5 + "|"]
-    for number, field in enumerate(_sources.united_schema(target, read_options), 1):
+    for number, field in enumerate(united_schema(target, read_options), 1):
         metadata = field.metadata or {}
         description = metadata.get(b"description") or metadata.get(b"comment", b"")
         nullable = "Yes" if field.nullable else "No"
         cells = [number, field.name, field.type, nullable, description.decode(errors="replace")]
         lines.append(f"| {' | '.join(_escape(str(cell)) for cell in cells)} |")
     markdown = "\n".join(lines) + "\n"
-    _job.write_text(output, markdown)
+    files.write_text(output, markdown)
     return markdown

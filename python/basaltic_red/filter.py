@@ -6,18 +6,19 @@ clean and trash, in source order, with its values and types unchanged.
 
 from collections.abc import Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import pyarrow as pa
 
-from . import _args, _explain, _split, _tables
+from . import _args
 from ._args import ArrowStream, StrPath
-from ._host import as_reader
-from ._job import Call
-from ._options import ReadOptions
-from ._report import Report, totals
-from ._rules import BuiltInRules, Rules, encode_rules
-from ._split import Split
+from ._args.options import ReadOptions
+from ._args.rules import BuiltInRules, Rules, encode_rules
+from ._host.readers import as_reader
+from ._job import Call, wire
+from ._results.explain import united_with_reasons, with_reasons
+from ._results.report import Report
+from ._results.tables import Split, collect_files, collect_split
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -32,6 +33,10 @@ __all__ = [
     "process_file",
     "validate",
 ]
+
+
+def _path_unless_data(name: str, source: object) -> str | None:
+    return None if hasattr(source, "__arrow_c_stream__") else _args.path(name, source)
 
 
 def filter_matrix(
@@ -54,16 +59,19 @@ def filter_matrix(
         OSError: A file is missing or damaged.
         ValueError: The columns of several files cannot be united without loss.
     """
+    request: wire.SplitRequest = {
+        "target": _args.path("file_path", file_path),
+        "with_source": _args.flag("with_source", with_source),
+        "rules": encode_rules(rules, on_missing),
+    }
     call = Call(
-        "split",
-        target=_args.path("file_path", file_path),
-        with_source=_args.flag("with_source", with_source),
+        wire.SPLIT,
+        request,
         read_options=read_options,
         num_threads=num_threads,
         show_progress=show_progress,
-        **encode_rules(rules, on_missing),
     )
-    return _split.collect(call)
+    return collect_split(call)
 
 
 def filter_table(
@@ -79,13 +87,9 @@ def filter_table(
     A batch in which every row passes is returned without being copied. ``read_options``
     says how its text columns spell numbers, dates and booleans, and may give them types.
     """
-    call = Call(
-        "split",
-        read_options=read_options,
-        num_threads=num_threads,
-        **encode_rules(rules, on_missing),
-    )
-    return _split.collect(call.on_data("data", data))
+    request: wire.SplitRequest = {"target": None, "rules": encode_rules(rules, on_missing)}
+    call = Call(wire.SPLIT, request, read_options=read_options, num_threads=num_threads)
+    return collect_split(call.on_data("data", data))
 
 
 def filter_batches(
@@ -103,18 +107,23 @@ def filter_batches(
     Each pair has its own file's schema. Files are first opened by the first ``next``, and
     warnings come when the iterator ends or is dropped.
     """
+    request: wire.SplitRequest = {
+        "target": _path_unless_data("target", target),
+        "with_source": _args.flag("with_source", with_source),
+        "rules": encode_rules(rules, on_missing),
+    }
     call = Call(
-        "split",
-        streaming=True,
-        with_source=_args.flag("with_source", with_source),
+        wire.STREAM,
+        request,
         read_options=read_options,
         num_threads=num_threads,
         show_progress=show_progress,
-        **encode_rules(rules, on_missing),
-    ).on_target_or_data("target", target)
+    )
+    if request["target"] is None:
+        call.on_data("target", target)
 
     def pairs() -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
-        with closing(call.batches()) as batches:
+        with closing(call.stream()) as batches:
             for _, (clean, trash) in batches:
                 yield clean, trash
 
@@ -140,17 +149,20 @@ def filter_files_parallel(
     Returns:
         ``total_files``, ``pruned_dirs``, ``total_rows``, ``clean_rows`` and ``trash_rows``.
     """
-    call = Call(
-        "count",
-        target=_args.path("path_pattern", path_pattern),
-        partition_filter=_args.optional_text("partition_filter", partition_filter),
+    request: wire.CountRequest = {
+        "target": _args.path("path_pattern", path_pattern),
+        "partition_filter": _args.optional_text("partition_filter", partition_filter),
+        "rules": encode_rules(rules, on_missing),
+    }
+    totals = Call(
+        wire.COUNT,
+        request,
         read_options=read_options,
         num_threads=num_threads,
         show_progress=show_progress,
         executor=executor,
-        **encode_rules(rules, on_missing),
-    )
-    return totals(call.result())
+    ).result()
+    return cast(dict[str, int], totals)
 
 
 def validate(
@@ -170,17 +182,23 @@ def validate(
     Broken rules raise nothing; see ``Report.ok`` and ``Report.raise_if_failed``. With
     ``on_error="skip"`` a file that cannot be read is listed in ``Report.errors``.
     """
+    request: wire.ValidateRequest = {
+        "target": _path_unless_data("target", target),
+        "partition_filter": _args.optional_text("partition_filter", partition_filter),
+        "skip_errors": _args.skips_errors(on_error),
+        "rules": encode_rules(rules, on_missing),
+    }
     call = Call(
-        "validate",
-        partition_filter=_args.optional_text("partition_filter", partition_filter),
-        skip_errors=_args.skips_errors(on_error),
+        wire.VALIDATE,
+        request,
         read_options=read_options,
         num_threads=num_threads,
         show_progress=show_progress,
         executor=executor,
-        **encode_rules(rules, on_missing),
-    ).on_target_or_data("target", target)
-    return Report(call.result(), call.request.get("target"))
+    )
+    if request["target"] is None:
+        call.on_data("target", target)
+    return Report(call.result(), request["target"])
 
 
 def explain(trash: StrPath | ArrowStream, *, read_options: ReadOptions | None = None) -> pa.Table:
@@ -191,18 +209,10 @@ def explain(trash: StrPath | ArrowStream, *, read_options: ReadOptions | None = 
     Raises:
         ValueError: It does not have trash's audit column and schema metadata.
     """
-    if hasattr(trash, "__arrow_c_stream__"):
-        return _explain.with_reasons("the table", as_reader("trash", trash).read_all())
-    call = Call("read", target=_args.path("trash", trash), read_options=read_options)
-    tables = _tables.by_file(call.collect(), call.outcome["result"])
-    united = _tables.unite({path: _explain.with_reasons(path, t) for path, t in tables.items()})
-    if len({table.schema.metadata[_tables.RULES_KEY] for table in tables.values()}) > 1:
-        # No one list of rules reads all of the codes.
-        metadata = united.schema.metadata
-        return united.replace_schema_metadata(
-            {key: value for key, value in metadata.items() if key != _tables.RULES_KEY}
-        )
-    return united
+    if (path := _path_unless_data("trash", trash)) is None:
+        return with_reasons("the table", as_reader("trash", trash).read_all())
+    call = Call(wire.READ, wire.ReadRequest(target=path), read_options=read_options)
+    return united_with_reasons(collect_files(call))
 
 
 class _Methods(BuiltInRules):
@@ -211,7 +221,8 @@ class _Methods(BuiltInRules):
     def process_batch(self, batch: pa.RecordBatch) -> tuple[pa.RecordBatch, pa.RecordBatch]:
         """Split a record batch by the built-in rules into a clean and a trash batch."""
         _args.instance("batch", batch, pa.RecordBatch)
-        halves = _split.collect(Call("split", **self._encode_rules()).on_data("batch", batch))
+        call = Call(wire.SPLIT, wire.SplitRequest(target=None, rules=self._encode_rules()))
+        halves = collect_split(call.on_data("batch", batch))
         return _one_batch(halves.clean), _one_batch(halves.trash)
 
     def process_file(
@@ -227,15 +238,13 @@ class _Methods(BuiltInRules):
         Raises:
             ValueError: The file's extension is unknown or absent.
         """
-        call = Call(
-            "count_file",
-            target=_args.path("file_path", file_path),
-            batch_rows=_args.batch_rows(batch_size),
-            read_options=read_options,
-            num_threads=num_threads,
-            **self._encode_rules(),
-        )
-        counts = totals(call.result())
+        request: wire.CountFileRequest = {
+            "path": _args.path("file_path", file_path),
+            "batch_rows": _args.batch_rows(batch_size),
+            "rules": self._encode_rules(),
+        }
+        call = Call(wire.COUNT_FILE, request, read_options=read_options, num_threads=num_threads)
+        counts = call.result()
         return counts["total_rows"], counts["clean_rows"], counts["trash_rows"]
 
 

@@ -2,7 +2,7 @@
 
 from . import _args, _registry
 from ._errors import BadValueError
-from ._job import Call
+from ._job import Call, wire
 
 __all__ = ["list_formats", "register_delimited", "register_reader", "unregister_format"]
 
@@ -20,7 +20,7 @@ def _extension(ext: object) -> str:
 
 def list_formats() -> list[str]:
     """Return the sorted extensions that have a reader, registered ones included."""
-    return sorted({*Call("info").result()["formats"], *_registry.added})
+    return sorted({*Call(wire.INFO).result()["formats"], *_registry.added})
 
 
 def register_delimited(ext: str, delimiter: str, has_header: bool = True) -> None:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from . import _args, _job, _sources
+from . import _args
 from ._args import StrPath
-from ._options import ReadOptions
+from ._args.options import ReadOptions
+from ._job.files import list_files, schema_of, write_text
 
 __all__ = ["generate_er_graph"]
 
@@ -79,12 +80,12 @@ def generate_er_graph(
 
     ``id`` or ``<table>_id`` is a table's key, and ``user_id`` links to ``user`` or ``users``.
     """
-    files = _sources.list_files(_args.path("path", path), read_options)
+    files = list_files(_args.path("path", path), read_options)
     entities = [
-        _Entity(label, file.stem, _sources.schema_of(file, read_options))
+        _Entity(label, file.stem, schema_of(file, read_options))
         for file, label in zip(files, _identifiers(file.stem for file in files), strict=True)
     ]
     markdown = "\n".join(["```mermaid", *_diagram(entities), "```", ""])
     if output_path is not None:
-        _job.write_text(_args.path("output_path", output_path), markdown)
+        write_text(_args.path("output_path", output_path), markdown)
     return markdown

@@ -1,15 +1,14 @@
 """Keep a map of a lake, find and heal drift, and write clean lakes."""
 
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from . import _args, _mapfile, _settings
+from . import _args, _settings
 from ._args import StrPath
-from ._job import Call
-from ._options import ReadOptions
+from ._args.options import ReadOptions
+from ._job import Call, wire
 from ._writers import LakeWriters
 
 if TYPE_CHECKING:
@@ -52,21 +51,21 @@ def create_map(
     """
     directory = _args.path("dir_path", dir_path)
     if stats_columns is not None:
-        stats_columns = sorted(set(_args.texts("stats_columns", stats_columns)))
-    Call(
-        "create_map",
-        target=directory,
-        map={
-            "stride": _args.positive("checkpoint_stride_rows", checkpoint_stride_rows),
-            "fingerprint": _args.choice("fingerprint", fingerprint, "metadata", "blake3"),
-            "stats_columns": stats_columns,
-        },
+        stats_columns = _args.texts("stats_columns", stats_columns)
+    request: wire.MapRequest = {
+        "dir": directory,
+        "stride": _args.positive("checkpoint_stride_rows", checkpoint_stride_rows),
+        "fingerprint": _args.choice("fingerprint", fingerprint, "metadata", "blake3"),
+        "stats_columns": None if stats_columns is None else sorted(set(stats_columns)),
+    }
+    return Call(
+        wire.CREATE_MAP,
+        request,
         read_options=read_options,
         num_threads=num_threads,
         show_progress=show_progress,
         executor=executor,
     ).result()
-    return os.path.join(directory, _mapfile.NAME)
 
 
 def doctor(
@@ -85,14 +84,12 @@ def doctor(
         the state before healing ``total_files``, ``healthy_count``, ``modified_files``,
         ``unindexed_files`` and ``missing_files``.
     """
-    diagnosis: dict[str, Any] = Call(
-        "doctor",
-        target=_args.path("dir_path", dir_path),
-        heal=_args.flag("auto_heal", auto_heal),
-        num_threads=num_threads,
-        show_progress=show_progress,
-    ).result()
-    return diagnosis
+    request: wire.DoctorRequest = {
+        "dir": _args.path("dir_path", dir_path),
+        "heal": _args.flag("auto_heal", auto_heal),
+    }
+    call = Call(wire.DOCTOR, request, num_threads=num_threads, show_progress=show_progress)
+    return dict(call.result())
 
 
 def locate_row(dir_path: StrPath, global_row: int) -> dict[str, Any] | None:
@@ -106,13 +103,14 @@ def locate_row(dir_path: StrPath, global_row: int) -> dict[str, Any] | None:
         FileNotFoundError: The lake has no map.
     """
     target, row = _args.path("dir_path", dir_path), _args.count("global_row", global_row)
-    location: dict[str, Any] | None = Call("locate_row", target=target, row=row).result()
-    return location
+    location = Call(wire.LOCATE_ROW, wire.LocateRequest(dir=target, row=row)).result()["location"]
+    return None if location is None else dict(location)
 
 
 def load_map(dir_path: StrPath) -> pa.Table:
-    """Return the lake's map, with a row per file, by mapping it into memory."""
-    return _mapfile.load(_args.path("dir_path", dir_path))
+    """Return the lake's map, with a row per file."""
+    sent = Call(wire.LOAD_MAP, wire.PathRequest(path=_args.path("dir_path", dir_path))).collect()
+    return pa.Table.from_batches([batch for (batch,) in sent[0]])
 
 
 def ingest(
@@ -134,16 +132,19 @@ def ingest(
     """
     if auto_normalize is None:
         auto_normalize = _settings.ingest_normalizes()
-    files, rows = Call(
-        "ingest",
-        target=_args.path("src_dir", src_dir),
-        output=_args.path("dst_dir", dst_dir),
-        normalize=_args.flag("auto_normalize", auto_normalize),
+    request: wire.IngestRequest = {
+        "target": _args.path("src_dir", src_dir),
+        "dir": _args.path("dst_dir", dst_dir),
+        "normalize": _args.flag("auto_normalize", auto_normalize),
+    }
+    ingested = Call(
+        wire.INGEST,
+        request,
         read_options=read_options,
         num_threads=num_threads,
         show_progress=show_progress,
     ).result()
-    return files, rows
+    return ingested["files"], ingested["rows"]
 
 
 def split_file(
@@ -161,15 +162,13 @@ def split_file(
     earlier run are removed.
     """
     kind = _args.text("format", format).lower()
-    parts: int = Call(
-        "split_file",
-        target=_args.path("file_path", file_path),
-        parts={
+    request: wire.PartsRequest = {
+        "path": _args.path("file_path", file_path),
+        "parts": {
             "rows": _args.positive("max_rows_per_file", max_rows_per_file),
             "dir": _args.path("output_dir", output_dir),
             "format": _args.choice("format", kind, "parquet", "pq", "csv"),
         },
-        read_options=read_options,
-        num_threads=num_threads,
-    ).result()
-    return parts
+    }
+    call = Call(wire.SPLIT_FILE, request, read_options=read_options, num_threads=num_threads)
+    return call.result()

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from . import _args, _split, _tables
+from . import _args
 from ._args import StrPath
-from ._job import Call
-from ._options import ReadOptions
-from ._rules import BuiltInRules, Rules
-from ._split import Split
+from ._args.options import ReadOptions
+from ._args.rules import BuiltInRules, Rules
+from ._job import Call, wire
+from ._results.tables import Split, collect_files, collect_split, unite
 
 __all__ = ["preview_sample", "slice_cols", "slice_rows"]
 
@@ -39,14 +39,14 @@ def slice_cols(
         OSError: Also a ValueError, if there is no column of one of the names.
     """
     names = _args.texts("selected_cols", selected_cols)
-    wanted = {
+    wanted: wire.Slice = {
         "offset": _args.count("offset", offset),
         "limit": _args.count("limit", limit),
         "columns": list(dict.fromkeys(names)),
     }
     target = _args.path("file_path", file_path)
-    call = Call("read", target=target, slice=wanted, read_options=read_options)
-    table = _tables.unite(_tables.by_file(call.collect(), call.outcome["result"]))
+    call = Call(wire.READ, wire.ReadRequest(target=target, slice=wanted), read_options=read_options)
+    table = unite(collect_files(call))
     return table.select(names) if names else table
 
 
@@ -64,15 +64,16 @@ class _Methods(BuiltInRules):
         read_options: ReadOptions | None = None,
     ) -> Split:
         """Split the first rows of a target by ``rules``, or else by the built-in ones."""
+        split: wire.SplitRequest = {
+            "target": _args.path("file_path", file_path),
+            "with_source": _args.flag("with_source", with_source),
+            "rules": self._encode_rules(rules, on_missing),
+        }
+        limit = _args.count("limit_rows", limit_rows)
         call = Call(
-            "split",
-            target=_args.path("file_path", file_path),
-            slice={"limit": _args.count("limit_rows", limit_rows)},
-            with_source=_args.flag("with_source", with_source),
-            read_options=read_options,
-            **self._encode_rules(rules, on_missing),
+            wire.PREVIEW, wire.PreviewRequest(split=split, limit=limit), read_options=read_options
         )
-        return _split.collect(call)
+        return collect_split(call)
 
 
 preview_sample = _Methods().preview_sample

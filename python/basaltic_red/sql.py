@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from . import _args
+from ._args.options import ReadOptions
 from ._errors import EngineError
-from ._options import ReadOptions
 
 if TYPE_CHECKING:
-    from ._sql_session import Session
+    from ._sql.session import Session
 
 __all__ = ["PyBatchIterator", "execute_sql", "execute_sql_stream"]
 
@@ -69,7 +69,7 @@ def execute_sql_stream(
         RuntimeError: The query is not valid, or fails.
         OSError: A path is missing, damaged, or outside ``BASALTIC_RED_DATA_ROOT``.
     """
-    from ._sql_session import Session
+    from ._sql.session import Session
 
     return PyBatchIterator(Session(_args.text("query", query), read_options, num_threads))
 

@@ -35,7 +35,7 @@ func (o Origin) refuse(doubt string) error {
 type parser func(text []byte, scratch *[64]byte) (number, cell.Outcome)
 
 // checked makes a parser panic at an unclear cell. While the spelling is a guess, the whole file may yet
-// explain that cell, or explain a deduced one otherwise. Both then fail, which has the spelling settled.
+// explain that cell, or explain a deduced one otherwise. Both then fail, which has the spelling inferred.
 func (o Origin) checked(parse parser) parser {
 	return func(text []byte, scratch *[64]byte) (number, cell.Outcome) {
 		n, outcome := parse(text, scratch)

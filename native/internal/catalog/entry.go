@@ -6,16 +6,15 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"hash/crc32"
-	"path/filepath"
 	"slices"
 
 	"github.com/zeebo/blake3"
 
 	"basalticred/native/internal/format"
-	"basalticred/native/internal/format/registry"
 	"basalticred/native/internal/format/text"
+	"basalticred/native/internal/input"
 	"basalticred/native/internal/mem"
-	"basalticred/native/internal/vfs"
+	"basalticred/native/internal/store"
 )
 
 // MapName is the name of the map, at the lake's root.
@@ -56,8 +55,8 @@ type Entry struct {
 }
 
 // matches reports whether the entry is about this version of its file.
-func (e *Entry) matches(stat vfs.Stat) bool {
-	return e != nil && !e.corrupt && e.Size == stat.Size && e.MtimeMs == stat.MtimeMs()
+func (e *Entry) matches(version store.Version) bool {
+	return e != nil && !e.corrupt && e.Size == version.Size && e.MtimeMs == version.MtimeMs()
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -77,21 +76,21 @@ type readerNotes struct {
 	// Settings names the reader's version and options. The entry's rows and offsets hold only under the same.
 	Settings string `json:"settings"`
 	Schema   string `json:"schema"`
-	// Memory holds a text file's dialect and types.
-	Memory json.RawMessage `json:"memory,omitempty"`
+	// Inferred holds a text file's dialect and types.
+	Inferred json.RawMessage `json:"memory,omitempty"`
 	// Marks are rows of a text file and their offsets, in turn. They lie closer together than locators may.
 	Marks []int64 `json:"marks,omitempty"`
 }
 
 // ReadSettings returns a digest of everything besides a file's bytes that decides its rows.
-func ReadSettings(env *format.Env, path string) string {
-	match, known := registry.ForFile(env, filepath.Base(path))
-	registration, isRegistered := env.Registered[match.Extension]
+func ReadSettings(opener *input.Opener, path string) string {
+	match, known := opener.Formats.ForFile(store.Base(path))
+	registration, isRegistered := opener.Formats.Registered[match.Extension]
 	version := 1 // What readers of formats with a schema leave in a map has never changed.
 	if match.Untyped || !known {
 		version = text.ReaderVersion
 	}
-	return Digest(version, env.Options, isRegistered, registration)
+	return Digest(version, opener.Options(), isRegistered, registration)
 }
 
 // Digest returns a short hash of values that can be written as JSON.
@@ -102,9 +101,9 @@ func Digest(values ...any) string {
 }
 
 // trusted returns the reader's notes if the entry holds for this version of the file under this call's options.
-func (e *Entry) trusted(env *format.Env, stat vfs.Stat) (notes readerNotes, ok bool) {
-	ok = e.matches(stat) && json.Unmarshal([]byte(e.Reader), &notes) == nil &&
-		notes.Settings == ReadSettings(env, e.Rel)
+func (e *Entry) trusted(opener *input.Opener, version store.Version) (notes readerNotes, ok bool) {
+	ok = e.matches(version) && json.Unmarshal([]byte(e.Reader), &notes) == nil &&
+		notes.Settings == ReadSettings(opener, e.Rel)
 	return notes, ok
 }
 

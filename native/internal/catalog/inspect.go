@@ -1,11 +1,8 @@
 package catalog
 
 import (
-	"cmp"
 	"encoding/hex"
 	"encoding/json"
-	"maps"
-	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -16,24 +13,23 @@ import (
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/mem"
 	"basalticred/native/internal/target"
-	"basalticred/native/internal/vfs"
 )
 
-// InspectStep names the work that a cluster does for a map. Its plan is the map's Options.
-const InspectStep = "inspect"
+// InspectOperation names the work that a cluster does for a map. A worker needs the map's Options for it.
+const InspectOperation = "inspect_files"
 
 // Findings are the entries for some files. A file that has vanished is not among them.
 type Findings struct {
 	Entries []*Entry `json:"entries"`
 	// Unreadable holds the error for each file that has no entry, by relative path.
 	Unreadable map[string]*fault.Error `json:"unreadable"`
-	// Restless lists the files that kept changing.
-	Restless []string `json:"restless"`
+	// Unstable lists the files that kept changing.
+	Unstable []string `json:"unstable"`
 }
 
 func (f *Findings) merge(other Findings) {
 	f.Entries = append(f.Entries, other.Entries...)
-	f.Restless = append(f.Restless, other.Restless...)
+	f.Unstable = append(f.Unstable, other.Unstable...)
 	for rel, err := range other.Unreadable {
 		if f.Unreadable == nil {
 			f.Unreadable = map[string]*fault.Error{}
@@ -46,15 +42,14 @@ func (f *Findings) merge(other Findings) {
 const inspections = 5
 
 // Inspect makes the entries for files, in parallel.
-func Inspect(env *format.Env, options Options, files []target.File) (found Findings, err error) {
-	opener, err := input.NewOpener(env.WithOptions(options.Read), nil)
-	if err != nil {
+func Inspect(opener *input.Opener, options Options, files []target.File) (found Findings, err error) {
+	if opener, err = opener.WithOptions(options.Read); err != nil {
 		return found, err
 	}
 	var mu sync.Mutex
-	env.BytesTotal.Add(target.Size(files))
-	err = env.Each(len(files), func(i int) error {
-		one, err := inspectSteadily(opener, options, files[i])
+	opener.Run.BytesTotal.Add(target.Size(files))
+	err = opener.Run.Each(len(files), func(i int) error {
+		one, err := inspectUntilStable(opener, options, files[i])
 		mu.Lock()
 		defer mu.Unlock()
 		found.merge(one)
@@ -63,61 +58,64 @@ func Inspect(env *format.Env, options Options, files []target.File) (found Findi
 	return found, err
 }
 
-func inspectSteadily(opener *input.Opener, options Options, file target.File) (Findings, error) {
-	if !utf8.ValidString(file.Rel) {
-		err := fault.InFile(file.Path, fault.New(fault.IO, "its name is not UTF-8, so a map cannot hold it. Rename it"))
-		return Findings{Unreadable: map[string]*fault.Error{file.Rel: fault.From(err)}}, nil
+// inspectUntilStable inspects a file again if it has changed meanwhile. It fails only for what is not the file's fault.
+func inspectUntilStable(opener *input.Opener, options Options, file target.File) (Findings, error) {
+	unreadable := func(err error) Findings {
+		return Findings{Unreadable: map[string]*fault.Error{file.Rel: fault.From(fault.InFile(file.Path, err))}}
 	}
+	if !utf8.ValidString(file.Rel) {
+		return unreadable(fault.New(fault.Unreadable, "its name is not UTF-8, so a map cannot hold it. Rename it")), nil
+	}
+
 	for range inspections {
-		entry := &Entry{Rel: file.Rel, Size: file.Size, MtimeMs: file.MtimeMs()}
-		err := opener.With(file.Path, func(t *input.Table) error { return entry.fill(opener.Env, options, t) })
-		now, _, statErr := opener.FS.Stat(file.Path)
+		entry := &Entry{Rel: file.Rel, Size: file.Version.Size, MtimeMs: file.Version.MtimeMs()}
+		err := opener.With(file, func(t *input.Table) error { return entry.fill(opener, options, t) })
+		now, statErr := opener.Store.Stat(opener.Run.Context, file.Path)
 		switch {
-		case fault.Is(err, fault.Cancelled) || vfs.Missing(statErr):
-			return Findings{}, opener.Err()
-		case statErr == nil && now != file.Stat:
-			file.Stat = now
+		case fault.Missing(statErr):
+			return Findings{}, nil
+		case statErr != nil && !fault.Skippable(statErr, file.Path):
+			return Findings{}, statErr
+		case statErr == nil && now.Version != file.Version:
+			file.Version = now.Version
+		case fault.IsSystemic(err):
+			return Findings{}, err
 		case err != nil:
-			return Findings{Unreadable: map[string]*fault.Error{file.Rel: fault.From(err)}}, nil
+			return unreadable(err), nil
 		default:
 			return Findings{Entries: []*Entry{entry}}, nil
 		}
 	}
-	return Findings{Restless: []string{file.Rel}}, nil
+	return Findings{Unstable: []string{file.Rel}}, nil
 }
 
-func (e *Entry) fill(env *format.Env, options Options, t *input.Table) error {
-	// The types go into the map, so all of them are settled, and not only those with statistics.
-	if err := t.Settle(nil, 0); err != nil {
+func (e *Entry) fill(opener *input.Opener, options Options, t *input.Table) (err error) {
+	// The types go into the map, so all of them are inferred, and not only those with statistics.
+	if err := t.Infer(nil, 0); err != nil {
 		return err
 	}
-	s := &survey{Table: t, stride: options.Stride, locators: []format.Locator{}, summaries: map[int]*summary{}}
-	if err := s.run(env, options.StatsColumns); err != nil {
+	found := &inspection{table: t, stride: options.Stride, locators: []format.Locator{}}
+	if err := found.gather(opener.Run, options.StatsColumns); err != nil {
 		return err
 	}
-	columns := map[string]columnStats{}
-	for _, col := range slices.Sorted(maps.Keys(s.summaries)) {
-		columns[t.Schema().Field(col).Name] = s.summaries[col].stored(t.Schema().Field(col).Type)
-	}
-	stats, _ := json.Marshal(struct {
-		Rows    int64                  `json:"total_rows"`
-		Columns map[string]columnStats `json:"columns"`
-	}{s.rows, columns})
-	locators, _ := json.Marshal(s.finishLocators())
-	notes, _ := json.Marshal(readerNotes{ReadSettings(env, e.Rel), input.SchemaID(t.Schema()), t.Remember(), s.marks})
-	e.Rows = s.rows
-	e.Stats = string(stats)
-	e.Locators = string(locators)
-	e.Reader = string(notes)
-	var err error
+
+	e.Rows = found.rows
+	e.Stats = toJSON(found.fileStats())
+	e.Locators = toJSON(found.finishLocators())
+	e.Reader = toJSON(readerNotes{ReadSettings(opener, e.Rel), input.SchemaID(t.Schema()), t.Inferred(), found.marks})
 	if options.Fingerprint == byBLAKE3 {
-		e.Hash, err = hashFile(env, t.Path)
+		e.Hash, err = hashFile(opener, t.Path)
 	}
 	return err
 }
 
-func hashFile(env *format.Env, path string) (string, error) {
-	file, err := env.FS.Open(path)
+func toJSON(value any) string {
+	encoded, _ := json.Marshal(value) // None of ours has what JSON lacks.
+	return string(encoded)
+}
+
+func hashFile(opener *input.Opener, path string) (string, error) {
+	file, err := opener.OpenRaw(path)
 	if err != nil {
 		return "", err
 	}
@@ -126,7 +124,7 @@ func hashFile(env *format.Env, path string) (string, error) {
 	defer mem.Put(block)
 	for offset := int64(0); offset < file.Size; offset += int64(len(block)) {
 		n, err := file.ReadAt(block[:min(int64(len(block)), file.Size-offset)], offset)
-		if err = cmp.Or(err, env.Err()); err != nil {
+		if err != nil {
 			return "", fault.InFile(path, err)
 		}
 		_, _ = hasher.Write(block[:n]) // A hash accepts any write.
@@ -135,17 +133,16 @@ func hashFile(env *format.Env, path string) (string, error) {
 }
 
 func inspectAll(
-	env *format.Env,
-	cluster target.Cluster,
-	options Options,
-	files []target.File,
+	opener *input.Opener, cluster target.Cluster, options Options, files []target.File,
 ) (found Findings, err error) {
-	err = target.Step[Findings]{
-		Name: InspectStep, Plan: options, Merge: found.merge,
-		Do: func(files []target.File) (Findings, error) { return Inspect(env, options, files) },
+	err = target.Step[Options, Findings]{
+		Operation: InspectOperation,
+		Work:      options,
+		Do:        func(files []target.File) (Findings, error) { return Inspect(opener, options, files) },
+		Merge:     found.merge,
 	}.Run(cluster, files)
-	if len(found.Restless) > 0 {
-		env.Notes.Add("files that keep changing are left for the next time", found.Restless...)
+	if len(found.Unstable) > 0 {
+		opener.Run.Notes.Add("files that keep changing are left for the next time", found.Unstable...)
 	}
 	return found, err
 }

@@ -1,16 +1,15 @@
 package catalog
 
 import (
-	"path/filepath"
 	"sort"
 	"strings"
 	"syscall"
 
 	"basalticred/native/internal/fault"
-	"basalticred/native/internal/format"
+	"basalticred/native/internal/input"
+	"basalticred/native/internal/store"
 	"basalticred/native/internal/target"
 	"basalticred/native/internal/task"
-	"basalticred/native/internal/vfs"
 )
 
 // A Location is where a row of the whole lake lies.
@@ -23,18 +22,15 @@ type Location struct {
 }
 
 // Locate finds a row from the map alone. It returns nil past the end.
-func Locate(env *format.Env, dir string, row int64) (found *Location, err error) {
-	m, err := openMap(env, dir)
-	if vfs.Missing(err) {
-		return nil, fault.Errno(syscall.ENOENT, dir, "%s has no map. Make one with br.lake.create_map", dir)
-	}
+func Locate(opener *input.Opener, dir string, row int64) (found *Location, err error) {
+	m, err := requireMap(opener, dir)
 	if err != nil {
 		return nil, err
 	}
 	defer m.Close()
 	err = m.entries(func(e *Entry) error {
 		if e.corrupt {
-			return fault.New(fault.IO, "its entry for %q is damaged. br.lake.doctor(auto_heal=True) mends it", e.Rel)
+			return fault.New(fault.Unreadable, "its entry for %q is damaged. %s", e.Rel, healAdvice)
 		}
 		if row-e.firstRow >= e.Rows {
 			return nil
@@ -50,44 +46,75 @@ func Locate(env *format.Env, dir string, row int64) (found *Location, err error)
 	return found, err
 }
 
-// nearest returns the entries of the nearest map above a target for those of its files that are
+const healAdvice = "br.lake.doctor(auto_heal=True) mends it"
+
+// requireMap is openMap for a call that cannot do without one.
+func requireMap(opener *input.Opener, dir string) (*storedMap, error) {
+	m, err := openMap(opener, dir)
+	if fault.Missing(err) {
+		return nil, fault.Refuse(syscall.ENOENT, dir, "%s has no map. Make one with br.lake.create_map", dir)
+	}
+	return m, err
+}
+
+// Load sends a map's batches as they are stored, and at least one.
+func Load(opener *input.Opener, dir string, out input.Output) error {
+	m, err := requireMap(opener, dir)
+	if err == nil {
+		defer m.Close()
+		err = m.send(out)
+	}
+	if fault.Is(err, fault.Unreadable) {
+		return fault.New(fault.Unreadable, "%s. %s", err, healAdvice)
+	}
+	return err
+}
+
+// nearest returns the entries of the nearest map above a snapshot for those of its files that are
 // unchanged, by their index. A map is only a shortcut here, so one that cannot be used gives none.
-func nearest(env *format.Env, t *target.Target) map[int]*Entry {
-	m, err := openMap(env, t.Root)
-	for root := t.Root; vfs.Missing(err) && root != "/"; m, err = openMap(env, root) {
-		root = filepath.Dir(root)
+func nearest(opener *input.Opener, snapshot *target.Snapshot) (found map[int]*Entry, err error) {
+	m, err := openMap(opener, snapshot.Root)
+	for root := snapshot.Root; fault.Missing(err) && root != store.Dir(root); m, err = openMap(opener, root) {
+		root = store.Dir(root)
 	}
-	if err != nil {
-		return nil
+	if err == nil {
+		defer m.Close()
+		found, err = m.find(snapshot.Files)
 	}
-	defer m.Close()
+	if err != nil && !fault.IsSystemic(err) {
+		return nil, nil
+	}
+	return found, err
+}
+
+// find looks up files below the map's root. Both are sorted, so each page is searched for the next few.
+func (m *storedMap) find(files []target.File) (map[int]*Entry, error) {
 	found, next := map[int]*Entry{}, 0
-	err = m.pages(func(p *page) error {
-		for ; next < len(t.Files) && p.Len > 0; next++ {
-			rel := strings.TrimPrefix(t.Files[next].Path[len(m.root):], "/")
-			row, exists := sort.Find(p.Len, func(row int) int { return strings.Compare(rel, p.text(colRel, row)) })
-			if row == p.Len {
+	return found, m.pages(func(p *page) error {
+		for ; next < len(files) && p.chunk.Len > 0; next++ {
+			rel := strings.TrimPrefix(files[next].Path[len(m.root):], "/")
+			row, exists := sort.Find(p.chunk.Len, func(row int) int {
+				return strings.Compare(rel, p.text(colRel, row))
+			})
+			if row == p.chunk.Len {
 				return nil
 			}
 			if exists {
-				if e := p.entry(row); e.matches(t.Files[next].Stat) {
+				if e := p.entry(row); e.matches(files[next].Version) {
 					found[next] = e.clone()
 				}
 			}
 		}
 		return task.ErrEnough
 	})
-	if err != nil {
-		return nil
-	}
-	return found
 }
 
-// Hashes returns the BLAKE3 hashes that the nearest map has for a target's unchanged files, by their path.
-func Hashes(env *format.Env, t *target.Target) map[string]string {
+// Hashes returns the BLAKE3 hashes that the nearest map has for a snapshot's unchanged files, by their path.
+func Hashes(opener *input.Opener, snapshot *target.Snapshot) (map[string]string, error) {
+	entries, err := nearest(opener, snapshot)
 	hashes := map[string]string{}
-	for i, e := range nearest(env, t) {
-		hashes[t.Files[i].Path] = e.Hash
+	for i, e := range entries {
+		hashes[snapshot.Files[i].Path] = e.Hash
 	}
-	return hashes
+	return hashes, err
 }

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,30 +11,32 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/ipc"
+	"basalticred/native/internal/input"
 	"basalticred/native/internal/mem"
+	"basalticred/native/internal/store"
 	"basalticred/native/internal/task"
 )
 
 // A storedMap is an open map file.
 type storedMap struct {
-	format.Source
-	Options
-	env  *format.Env
-	root string
+	source  format.Source
+	options Options
+	run     *task.Run
+	root    string
 }
 
-func openMap(env *format.Env, root string) (*storedMap, error) {
-	file, err := env.FS.Open(filepath.Join(root, MapName))
+func openMap(opener *input.Opener, root string) (*storedMap, error) {
+	file, err := opener.OpenRaw(store.Join(root, MapName))
 	if err != nil {
 		return nil, err
 	}
-	m := &storedMap{env: env, root: root}
+	m := &storedMap{run: opener.Run, root: root}
 	err = m.guard(func() (err error) {
 		if string(file.MustRead(make([]byte, 6), 0)) != "ARROW1" {
 			return fault.Damaged("it does not start as an Arrow file does")
 		}
-		if m.Source, err = ipc.Open(format.File{File: file, Env: env}); err == nil {
-			m.Options, err = optionsOf(m.Schema())
+		if m.source, err = ipc.Open(file); err == nil {
+			m.options, err = optionsOf(m.source.Schema())
 		}
 		return err
 	})
@@ -46,31 +47,58 @@ func openMap(env *format.Env, root string) (*storedMap, error) {
 	return m, nil
 }
 
+func (m *storedMap) Close() { m.source.Close() }
+
 func (m *storedMap) guard(fn func() error) error {
-	return fault.InFile(filepath.Join(m.root, MapName), fault.Guard(fn))
+	return fault.InFile(store.Join(m.root, MapName), fault.Guard(fn))
 }
 
+// isDamage reports whether an error in reading a map is the map's own fault. No sound one has a batch past the budget.
+func isDamage(err error) bool { return fault.Is(err, fault.Unreadable) || fault.Is(err, fault.Memory) }
+
 // salvageOptions reads the options from whichever copy of a damaged map's schema survives, and says which.
-func salvageOptions(env *format.Env, root string) (Options, string, error) {
-	file, err := env.FS.Open(filepath.Join(root, MapName))
+func salvageOptions(opener *input.Opener, root string) (Options, string, error) {
+	file, err := opener.OpenRaw(store.Join(root, MapName))
 	if err != nil {
 		return defaultOptions, "", err
 	}
 	defer file.Close()
+
 	for i, read := range []func(format.File) (*arrow.Schema, error){ipc.FooterSchema, ipc.LeadingSchema} {
-		if schema, err := read(format.File{File: file, Env: env}); err == nil {
-			if options, err := optionsOf(schema); err == nil || fault.Is(err, fault.Mismatch) {
-				source := []string{"the options in its footer", "the options at its start"}[i]
-				return options, source, fault.InFile(file.Path, err)
-			}
+		schema, err := read(file)
+		options := defaultOptions
+		if err == nil {
+			options, err = optionsOf(schema)
+		}
+		if err == nil || fault.Is(err, fault.Mismatch) || fault.IsSystemic(err) {
+			source := []string{"the options in its footer", "the options at its start"}[i]
+			return options, source, fault.InFile(file.Path, err)
 		}
 	}
 	return defaultOptions, "the default options, as its own are lost", nil
 }
 
+// send passes every batch on.
+func (m *storedMap) send(out input.Output) error {
+	schema, sent := m.source.Schema(), false
+	err := m.pages(func(p *page) error {
+		batch, all := input.NewBatch(schema, p.chunk.Len), column.All(p.chunk.Len)
+		defer batch.Release()
+		for col := range schema.NumFields() {
+			batch.Add(col, p.chunk.Borrow(col), all)
+		}
+		sent = true
+		return out.Send(0, batch.Record())
+	})
+	if err == nil && !sent {
+		err = out.Send(0, input.EmptyBatch(schema).Record())
+	}
+	return err
+}
+
 // A page is some consecutive entries of a map, decoded as they are asked for.
 type page struct {
-	*format.Chunk
+	chunk   *format.Chunk
 	columns [colCheck + 1]int // where each is in the map, or -1
 	texts   [colCheck]func(row int) string
 	numbers [colCheck][]int64
@@ -81,11 +109,12 @@ func (m *storedMap) pages(visit func(*page) error) error {
 	return m.guard(func() error {
 		var columns [colCheck + 1]int
 		for i, field := range mapFields {
-			columns[i] = slices.IndexFunc(m.Schema().Fields(), func(f arrow.Field) bool {
+			columns[i] = slices.IndexFunc(m.source.Schema().Fields(), func(f arrow.Field) bool {
 				return f.Name == field.Name && arrow.TypeEqual(f.Type, field.Type)
 			})
 		}
-		next, _, err := m.Scan(format.Request{Columns: format.All(m.Schema().NumFields())})
+
+		next, _, err := m.source.Scan(format.Request{Columns: format.All(m.source.Schema().NumFields())})
 		for err == nil {
 			var part *format.Part
 			part, err = next()
@@ -93,7 +122,7 @@ func (m *storedMap) pages(visit func(*page) error) error {
 				break
 			}
 			err = part.Read(func(chunk *format.Chunk) error {
-				return cmp.Or(m.env.Err(), visit(&page{Chunk: chunk, columns: columns}))
+				return cmp.Or(m.run.Err(), visit(&page{chunk: chunk, columns: columns}))
 			})
 		}
 		if err == task.ErrEnough {
@@ -109,7 +138,7 @@ func (p *page) text(col, row int) string {
 		return ""
 	}
 	if p.texts[col] == nil {
-		data := p.Borrow(p.columns[col]).Data
+		data := p.chunk.Borrow(p.columns[col]).Data
 		text, valid := column.Texts(data), column.Validity(data)
 		p.texts[col] = func(row int) string {
 			if !valid.Allows(row) {
@@ -123,7 +152,7 @@ func (p *page) text(col, row int) string {
 
 func (p *page) number(col, row int) int64 {
 	if p.numbers[col] == nil {
-		p.numbers[col] = column.Values[int64](p.Borrow(p.columns[col]).Data)
+		p.numbers[col] = column.Values[int64](p.chunk.Borrow(p.columns[col]).Data)
 	}
 	return p.numbers[col][row]
 }
@@ -142,7 +171,7 @@ func (p *page) entry(row int) Entry {
 	}
 	if e.Reader != "" {
 		e.corrupt = p.columns[colCheck] < 0 ||
-			column.Values[uint32](p.Borrow(p.columns[colCheck]).Data)[row] != e.checksum()
+			column.Values[uint32](p.chunk.Borrow(p.columns[colCheck]).Data)[row] != e.checksum()
 	}
 	return e
 }
@@ -159,7 +188,7 @@ func (m *storedMap) entries(visit func(*Entry) error) error {
 	var firstRow int64
 	var e Entry
 	return m.pages(func(p *page) error {
-		for row := range p.Len {
+		for row := range p.chunk.Len {
 			e = p.entry(row)
 			if e.Rel == "" || e.Rows < 0 || p.columns[colFirstRow] >= 0 && p.number(colFirstRow, row) != firstRow {
 				return fault.Damaged("its entries do not add up")

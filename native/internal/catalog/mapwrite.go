@@ -3,7 +3,7 @@ package catalog
 import (
 	"bufio"
 	"cmp"
-	"path/filepath"
+	"io"
 	"slices"
 	"strings"
 
@@ -12,25 +12,26 @@ import (
 	arrowipc "github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"basalticred/native/internal/format"
-	"basalticred/native/internal/vfs"
+	"basalticred/native/internal/input"
+	"basalticred/native/internal/store"
 )
 
 // A batch holds about this many bytes, so that looking up one file decodes little.
 const batchBytes = 4 << 20
 
 // writeMap replaces the map with one of the entries, which it sorts.
-func writeMap(env *format.Env, root string, options Options, entries []*Entry) error {
+func writeMap(opener *input.Opener, root string, options Options, entries []*Entry) error {
 	slices.SortFunc(entries, func(a, b *Entry) int { return strings.Compare(a.Rel, b.Rel) })
 	schema := arrow.NewSchema(mapFields, new(options.metadata()))
-	return env.FS.WriteFile(filepath.Join(root, MapName), func(draft *vfs.Draft) error {
+	return store.WriteFile(opener.Run.Context, opener.Store, store.Join(root, MapName), func(draft io.Writer) error {
 		buffered := bufio.NewWriterSize(draft, 1<<20)
 		w, err := arrowipc.NewFileWriter(buffered, arrowipc.WithSchema(schema))
 		if err != nil {
 			return err
 		}
 		builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
-		flush := func() error { return cmp.Or(w.Write(builder.NewRecordBatch()), env.Err()) }
+		flush := func() error { return w.Write(builder.NewRecordBatch()) }
+
 		var firstRow int64
 		size := 0
 		for _, e := range entries {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/mem"
 )
 
@@ -40,13 +41,15 @@ func (o Outcome) Doubt(sample string) string {
 	switch o {
 	case UnclearMark:
 		return "holds numbers such as " + sample + " whose decimal mark is unclear. " +
-			`Set ReadOptions(decimal=",") or ReadOptions(decimal=".")`
+			"Set " + fault.Option("decimal", `","`) + " or " + fault.Option("decimal", `"."`)
 	case UnclearOrder:
-		return "holds dates such as " + sample + ` whose order is unclear. Set ReadOptions(date_order="dmy"), ` +
+		return "holds dates such as " + sample + " whose order is unclear. Set " + fault.Option("date_order", `"dmy"`) +
+			", " +
 			`"mdy" or "ymd"`
 	}
 	return "holds percentages such as " + sample + " whose scale is unclear. " +
-		`ReadOptions(percent="fraction") reads 12% as 0.12, and ReadOptions(percent="points") as 12`
+		fault.Option("percent", `"fraction"`) + " reads 12% as 0.12, and " + fault.Option("percent", `"points"`) +
+		" as 12"
 }
 
 // Outcome is Read if ok is set, and otherwise tells a null from a cell that cannot be read.

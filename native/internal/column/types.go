@@ -1,8 +1,6 @@
 package column
 
-import (
-	"github.com/apache/arrow-go/v18/arrow"
-)
+import "github.com/apache/arrow-go/v18/arrow"
 
 // Storage returns the type that an extension type is stored as, and any other type itself.
 func Storage(t arrow.DataType) arrow.DataType {
@@ -66,8 +64,21 @@ func Scale(t arrow.DataType) int {
 	return 0
 }
 
-// IsUUID reports whether a field has Arrow's extension type for UUIDs, which travels as metadata.
+// An extension type travels as its storage type, and these keys of its field's metadata.
+const (
+	ExtensionName = "ARROW:extension:name"
+	ExtensionData = "ARROW:extension:metadata"
+)
+
+// Extension returns the name and parameters of a field's extension type, which are empty if it has none.
+func Extension(field arrow.Field) (name, parameters string) {
+	name, _ = field.Metadata.GetValue(ExtensionName)
+	parameters, _ = field.Metadata.GetValue(ExtensionData)
+	return name, parameters
+}
+
+// IsUUID reports whether a field has Arrow's extension type for UUIDs.
 func IsUUID(field arrow.Field) bool {
-	name, _ := field.Metadata.GetValue("ARROW:extension:name")
+	name, _ := Extension(field)
 	return name == "arrow.uuid" && field.Type.ID() == arrow.FIXED_SIZE_BINARY && Width(field.Type) == 16
 }

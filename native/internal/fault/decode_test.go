@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,7 +27,7 @@ func TestDecodingKeepsWhatHasAKind(t *testing.T) {
 	for _, cause := range []error{
 		context.Canceled,
 		context.DeadlineExceeded,
-		&fs.PathError{Op: "read", Path: "a", Err: syscall.EIO},
+		Request("read", "a", syscall.EIO),
 		TooBig("one page", 1<<30),
 		New(Internal, "a bug"),
 	} {

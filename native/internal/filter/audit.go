@@ -8,11 +8,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
-	"basalticred/native/internal/rule"
 )
 
 // A Sink receives one side of a chunk, a column at a time.
@@ -26,8 +26,8 @@ type Halves struct {
 	CleanRows, TrashRows *column.Selection
 }
 
-// Split gives the columns of a judged chunk to the sinks. Each is decoded once, and freed before the next.
-func (p *Pass) Split(chunk *format.Chunk, at format.Position, v *rule.Verdicts, to Halves) {
+// Route gives the columns of a judged chunk to the sinks. Each is decoded once, and freed before the next.
+func (p *Pass) Route(chunk *format.Chunk, at format.Position, v Masks, to Halves) {
 	addData := func(i int, vector *column.Vector) {
 		defer vector.Release()
 		to.Clean.Add(i, vector, to.CleanRows)
@@ -37,17 +37,17 @@ func (p *Pass) Split(chunk *format.Chunk, at format.Position, v *rule.Verdicts, 
 	}
 	addAudit := func(i int, vector *column.Vector, rows *column.Selection) {
 		defer vector.Release()
-		to.Trash.Add(len(p.data)+i, vector, rows)
+		to.Trash.Add(len(p.columns.data)+i, vector, rows)
 	}
-	for i, col := range p.data {
+	for i, col := range p.columns.data {
 		addData(i, chunk.Column(col))
 	}
 	if to.Trash == nil {
 		return
 	}
-	for i, kind := range p.audit {
-		if p.keeps(kind) {
-			addAudit(i, chunk.Column(p.inherited[kind]), to.TrashRows)
+	for i, kind := range p.columns.audit {
+		if p.columns.keeps(kind) {
+			addAudit(i, chunk.Column(p.columns.inherited[kind]), to.TrashRows)
 		} else {
 			addAudit(i, p.auditColumn(kind, chunk, at, v, to.TrashRows), column.All(to.TrashRows.Count))
 		}
@@ -58,13 +58,14 @@ func (p *Pass) auditColumn(
 	kind int,
 	chunk *format.Chunk,
 	at format.Position,
-	v *rule.Verdicts,
+	v Masks,
 	rows *column.Selection,
 ) *column.Vector {
 	t := auditFields[kind].Type
 	switch kind {
 	case errorCode:
-		return column.Own(column.NewFixed(t, rows.Count, codes(v.Broken[:min(64, len(v.Broken))], rows), kernel.Mask{}))
+		coded := v.Broken[:min(RulesInCode, len(v.Broken))]
+		return column.Own(column.NewFixed(t, rows.Count, codes(coded, rows), kernel.Mask{}))
 	case violatedRules:
 		return column.Own(violations(v.Broken, rows))
 	case sourceFile:
@@ -88,7 +89,7 @@ func (p *Pass) auditColumn(
 // flawColumn gives each row's reason or raw text, or else what an earlier filter found.
 func (p *Pass) flawColumn(kind int, chunk *format.Chunk, rows *column.Selection) arrow.ArrayData {
 	earlier := func(int) ([]byte, bool) { return nil, false }
-	if col := p.inherited[kind]; col >= 0 && column.IsText(column.ValueType(p.Table.Schema().Field(col).Type)) {
+	if col := p.columns.inherited[kind]; col >= 0 && column.IsText(column.ValueType(p.Table.Schema().Field(col).Type)) {
 		data := chunk.Borrow(col).Decode()
 		defer data.Release()
 		text, valid := column.Texts(data), column.Validity(data)
@@ -104,7 +105,7 @@ func (p *Pass) flawColumn(kind int, chunk *format.Chunk, rows *column.Selection)
 	for row := range rows.Mask.Ones() {
 		text, known := earlier(row)
 		if flaw, flawed := chunk.Flaws[row]; flawed {
-			text, known = []byte(flaw.Reason), true
+			text, known = []byte(fault.Word(flaw.Reason).Python), true
 			if kind == rawText {
 				text = []byte(flaw.Raw)
 			}
@@ -126,6 +127,8 @@ func codes(broken []kernel.Mask, rows *column.Selection) []uint64 {
 	for at := 1; at < len(selected); at++ {
 		before[at] = before[at-1] + bits.OnesCount64(selected[at-1])
 	}
+
+	// A row's place among the selected ones is the count before its word, and of the selected bits below its own.
 	for i, m := range broken {
 		for at, word := range m.Words() {
 			for word &= selected[at]; word != 0; word &= word - 1 {

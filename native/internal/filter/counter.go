@@ -1,40 +1,127 @@
 package filter
 
 import (
+	"encoding/hex"
 	"math/bits"
+	"sync"
+	"sync/atomic"
 
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/ipc"
+	"basalticred/native/internal/input"
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/rule"
 )
 
-// A Counter counts the verdicts of one part. Its samples' rows are numbered from the part's first.
+// A Counter is the Collector of Counts.
 type Counter struct {
-	ledger *Ledger
-	FileCount
+	detailed bool
+	encoded  sync.Map // schemas in IPC form, by their SchemaID
+
+	mu   sync.Mutex
+	kept Counts
+}
+
+// NewCounter returns a counter. Unless detailed is set, it counts rows only.
+func NewCounter(detailed bool) *Counter { return &Counter{detailed: detailed} }
+
+// Counts returns those of the files that were kept, along with the files that were skipped.
+func (c *Counter) Counts(skipped []FileError) *Counts {
+	c.kept.Errors = skipped
+	return &c.kept
+}
+
+// Begin implements Collector.
+func (c *Counter) Begin(p *Pass) FileCollector {
+	return &fileCounter{
+		counter:    c,
+		pass:       p,
+		rows:       FileCount{Rel: p.File.Rel},
+		hasSamples: make([]atomic.Bool, len(p.settings.Rules)),
+	}
+}
+
+type fileCounter struct {
+	counter *Counter
+	pass    *Pass
+	rows    FileCount
+	details Counts
+	// hasSamples is set for the rules that have enough examples, which spares later parts the work.
+	hasSamples []atomic.Bool
+}
+
+func (f *fileCounter) Part() PartCollector {
+	part := &partCounter{file: f}
+	if f.counter.detailed {
+		part.rules = make([]RuleCount, len(f.hasSamples))
+		part.combinations = map[string]*int64{}
+	}
+	return part
+}
+
+func (f *fileCounter) Keep() error {
+	c := f.counter
+	if schema := f.pass.Table.Schema(); c.detailed && schema.NumFields() > 0 {
+		f.Part().Done() // A file without rows has had no part yet.
+		f.rows.Schema = input.SchemaID(schema)
+		encode, _ := c.encoded.LoadOrStore(f.rows.Schema,
+			sync.OnceValues(func() ([]byte, error) { return ipc.EncodeSchema(schema) }))
+		message, err := encode.(func() ([]byte, error))()
+		if err != nil {
+			return err
+		}
+		f.details.Schemas[f.rows.Schema] = message
+	}
+
+	f.details.Files = []FileCount{f.rows}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.kept.Merge(&f.details)
+	return nil
+}
+
+func (f *fileCounter) Discard() {}
+
+// A partCounter numbers the rows of its examples from the part's first, which is not known until it is done.
+type partCounter struct {
+	file         *fileCounter
+	rows         FileCount
 	rules        []RuleCount
 	combinations map[string]*int64
 }
 
-// NewCounter starts on a part.
-func (l *Ledger) NewCounter() *Counter {
-	c := &Counter{ledger: l}
-	if l.detailed {
-		c.rules = make([]RuleCount, len(l.sampled))
-		c.combinations = map[string]*int64{}
+func (c *partCounter) Done() {
+	f := c.file
+	part := Counts{Rules: c.rules, Combinations: map[string]int64{}}
+	for _, r := range c.rules {
+		for j := range r.Samples {
+			r.Samples[j].Row += f.rows.Total
+		}
 	}
-	return c
+	for set, rows := range c.combinations {
+		part.Combinations[hex.EncodeToString([]byte(set))] = *rows
+	}
+	f.details.Merge(&part)
+	for i, r := range f.details.Rules {
+		f.hasSamples[i].Store(len(r.Samples) == examplesPerRule)
+	}
+
+	f.rows.Total += c.rows.Total
+	f.rows.Trash += c.rows.Trash
+	f.rows.Unreadable += c.rows.Unreadable
 }
 
-func (c *Counter) count(v *rule.Verdicts, flawed int) {
-	if c.ledger.detailed {
+func (c *partCounter) Add(chunk *format.Chunk, _ format.Position, v *rule.Verdicts) {
+	if c.file.counter.detailed {
 		c.countRules(v)
 	}
-	c.Total += int64(v.Rejected.Rows())
-	c.Trash += int64(v.Rejected.Count())
-	c.Flawed += int64(flawed)
+	c.rows.Total += int64(chunk.Len)
+	c.rows.Trash += int64(v.Rejected.Count())
+	c.rows.Unreadable += int64(len(chunk.Flaws))
 }
 
-func (c *Counter) countRules(v *rule.Verdicts) {
+// countRules first counts each failure as that of one rule alone. countCombinations takes back those that are not.
+func (c *partCounter) countRules(v *rule.Verdicts) {
 	once := kernel.NewMask(v.Rejected.Rows())
 	twice := kernel.NewMask(v.Rejected.Rows())
 	var failing []int
@@ -47,28 +134,29 @@ func (c *Counter) countRules(v *rule.Verdicts) {
 		c.rules[i].Failed += n
 		c.rules[i].Alone += n
 		c.rules[i].Null += int64(v.ForNull(i).Count())
+		c.takeExamples(v, i)
+
 		for w, word := range broken.Words() {
 			twice.Words()[w] |= once.Words()[w] & word
 			once.Words()[w] |= word
-		}
-		for row := range broken.Ones() {
-			if len(c.rules[i].Samples) == samplesPerRule || c.ledger.sampled[i].Load() {
-				break
-			}
-			sample := Sample{
-				c.ledger.file.Rel,
-				c.Total + int64(row),
-				c.ledger.pass.program.Subjects(i),
-				v.Cells(i, row),
-			}
-			c.rules[i].Samples = append(c.rules[i].Samples, sample)
 		}
 	}
 	c.countCombinations(v.Broken, failing, twice)
 }
 
+func (c *partCounter) takeExamples(v *rule.Verdicts, i int) {
+	r, f := &c.rules[i], c.file
+	for row := range v.Broken[i].Ones() {
+		if len(r.Samples) == examplesPerRule || f.hasSamples[i].Load() {
+			return
+		}
+		r.Samples = append(r.Samples,
+			Example{f.rows.Rel, c.rows.Total + int64(row), f.pass.program.Subjects(i), v.Cells(i, row)})
+	}
+}
+
 // countCombinations takes the rows of a word that break the same rules all at once.
-func (c *Counter) countCombinations(broken []kernel.Mask, failing []int, several kernel.Mask) {
+func (c *partCounter) countCombinations(broken []kernel.Mask, failing []int, several kernel.Mask) {
 	set := make([]byte, (len(broken)+7)/8)
 	for w, rows := range several.Words() {
 		if rows == 0 {
@@ -77,6 +165,8 @@ func (c *Counter) countCombinations(broken []kernel.Mask, failing []int, several
 		for _, i := range failing {
 			c.rules[i].Alone -= int64(bits.OnesCount64(broken[i].Words()[w] & rows))
 		}
+
+		// Take the first row that is left, and with it every row that agrees with it on each rule.
 		for rows != 0 {
 			first, alike := rows&-rows, rows
 			clear(set)

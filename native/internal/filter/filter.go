@@ -1,11 +1,14 @@
-// Package filter applies rules to the files of a target, and gives counts, a report, or clean and trash rows.
+// Package filter applies rules to the files of a snapshot, and gives counts, a report, or clean and trash rows.
 package filter
 
 import (
+	"slices"
+
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
+	"basalticred/native/internal/task"
 )
 
 // Settings say what to check, and how.
@@ -18,47 +21,59 @@ type Settings struct {
 	BatchRows  int  `json:"batch_rows"`
 }
 
-// A Filter is one call's rules, compiled for its target.
-type Filter struct {
-	*input.Opener
-	Settings
-	set *rule.Set
-	// Known holds what compiling asked about the target's columns, so that a cluster's workers read
-	// the rules the same way.
-	Known Known
+// A Spec is all that a cluster's worker needs to make the same Filter.
+type Spec struct {
+	Settings Settings `json:"settings"`
+	// Known holds what compiling asked about the snapshot's columns, since that decides how rules are read.
+	Known Known `json:"known"`
 }
 
-// Known says, for some names, whether the target has such a column.
-type Known map[string]bool
-
-// Has implements rule.Target.
-func (k Known) Has(name string) bool { return k[name] }
-
-// Names implements rule.Target.
-func (Known) Names() []string { return nil }
-
-func (Known) String() string { return "the target" }
+// A Filter is one call's rules, compiled for its snapshot.
+type Filter struct {
+	Spec   Spec
+	opener *input.Opener
+	set    *rule.Set
+}
 
 // New compiles the rules against the columns of files. name stands for them in messages.
 func New(opener *input.Opener, settings Settings, name string, files []target.File) (*Filter, error) {
-	s := newSurvey(opener, name, files)
-	set, err := rule.Compile(settings.Rules, settings.OnMissing, s)
-	if err != nil && s.failure != nil && (!settings.SkipErrors || !fault.Is(s.failure, fault.IO)) {
-		return nil, s.failure // The column may well be in the file that cannot be read.
+	columns := newColumnFinder(opener, name, files)
+	set, err := rule.Compile(settings.Rules, settings.OnMissing, columns)
+	if failure := columns.failure(err != nil, settings.SkipErrors); failure != nil {
+		return nil, failure
 	}
-	if err != nil && !s.sawColumns {
+	if err != nil && !columns.sawAny {
 		// No file says anything about the columns, so only the rules' syntax can be checked.
 		settings.OnMissing = rule.MissingSkips
-		set, err = rule.Compile(settings.Rules, settings.OnMissing, s)
+		set, err = rule.Compile(settings.Rules, settings.OnMissing, columns)
 	}
-	return &Filter{Opener: opener, Settings: settings, set: set, Known: s.answers}, err
+	return &Filter{Spec{settings, columns.answers}, opener, set}, err
 }
 
-// Resume compiles the rules as New did for a filter with those settings and that knowledge.
-func Resume(opener *input.Opener, settings Settings, known Known) (*Filter, error) {
-	set, err := rule.Compile(settings.Rules, settings.OnMissing, known)
-	if err != nil { // New has accepted the rules, so it was for want of any readable file.
-		set, err = rule.Compile(settings.Rules, rule.MissingSkips, known)
-	}
-	return &Filter{Opener: opener, Settings: settings, set: set, Known: known}, err
+// Resume makes the filter that a spec was taken from.
+func Resume(opener *input.Opener, spec Spec) (*Filter, error) {
+	set, err := rule.Compile(spec.Settings.Rules, spec.Settings.OnMissing, spec.Known)
+	return &Filter{spec, opener, set}, err
+}
+
+// Skips reports whether err only means that the file cannot be read, and the settings say to go past it.
+func (f *Filter) Skips(file target.File, err error) bool {
+	return f.Spec.Settings.SkipErrors && fault.Skippable(err, file.Path)
+}
+
+// EachFile runs fn on so many files at once, and returns those that it had to skip, in order.
+func (f *Filter) EachFile(atOnce int, files []target.File, fn func(target.File) error) ([]FileError, error) {
+	run := f.opener.Run
+	run.BytesTotal.Add(target.Size(files))
+	skipped := make([]FileError, len(files))
+	err := task.Each(run.Context, atOnce, len(files), func(i int) error {
+		err := fn(files[i])
+		if !f.Skips(files[i], err) {
+			return err
+		}
+		run.Notes.Add("files that cannot be read are skipped", fault.From(err).Message)
+		skipped[i] = FileError{files[i].Rel, err.Error()}
+		return nil
+	})
+	return slices.DeleteFunc(skipped, func(e FileError) bool { return e.Message == "" }), err
 }

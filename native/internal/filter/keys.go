@@ -69,7 +69,7 @@ func judge(program *rule.Program, chunk keyed, fn func(*rule.Verdicts)) {
 // rejectsKeys reports whether rules that name only keys reject every row under them. A rule that cannot
 // be judged rejects none, and says why once it is bound to a file.
 func rejectsKeys(opener *input.Opener, set *rule.Set, keys []target.Key) (rejected bool) {
-	program, err := set.Bind(rule.Layout{
+	program, err := set.Bind(rule.Scope{
 		Name:     "a partition that is pruned",
 		Keys:     keyFields(keys),
 		Spelling: func(int) cell.Spelling { return cell.Spelling{Locale: opener.Locale} },
@@ -86,6 +86,6 @@ func rejectsKeys(opener *input.Opener, set *rule.Set, keys []target.Key) (reject
 	if err != nil || !rejected {
 		return false
 	}
-	program.WarnOfCells(&opener.Notes)
+	program.WarnOfCells(&opener.Run.Notes)
 	return true
 }

@@ -5,21 +5,25 @@ import (
 
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/input"
+	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
+	"basalticred/native/internal/task"
 )
 
 // A Pass is a filter bound to one open file. Any number of workers may use it at once.
 type Pass struct {
-	*Filter
 	Table *input.Table
 	File  target.File
 	// Request asks for the columns that the pass needs.
 	Request format.Request
+	// Schemas is set for a pass that needs all columns.
+	Schemas Schemas
 
-	program *rule.Program
-	keys    []target.Key
-	layout
+	run      *task.Run
+	settings Settings
+	program  *rule.Program
+	columns  outputColumns
 }
 
 // A count hands no batch on, so its chunks can be small enough for the L2 cache to hold several columns.
@@ -34,16 +38,22 @@ const (
 	AllColumns  Needs = true
 )
 
-func (f *Filter) columns(t *input.Table, needs Needs) []int {
-	if needs == AllColumns {
-		return format.All(t.Schema().NumFields())
-	}
-	return f.set.Mentions(t.Schema().Fields())
+// speculate opens a file, and calls attempt as input.Table.Speculate does.
+func (f *Filter) speculate(file target.File, needs Needs, attempt func(*input.Table) error) error {
+	return f.opener.With(file, func(t *input.Table) error {
+		needed := func() []int {
+			if needs == AllColumns {
+				return format.All(t.Schema().NumFields())
+			}
+			return f.set.Mentions(t.Schema().Fields())
+		}
+		return t.Speculate(needed, func() error { return attempt(t) })
+	})
 }
 
-// Attempt binds the rules to a table and runs fn. It does both again if the types of a text file turn out otherwise.
-func (f *Filter) Attempt(t *input.Table, file target.File, needs Needs, fn func(*Pass) error) error {
-	return t.Speculate(func() []int { return f.columns(t, needs) }, func() error {
+// Attempt binds the rules to a file and runs fn. It does both again if the types of a text file turn out otherwise.
+func (f *Filter) Attempt(file target.File, needs Needs, fn func(*Pass) error) error {
+	return f.speculate(file, needs, func(t *input.Table) error {
 		p, err := f.bind(t, file, needs)
 		if err != nil {
 			return err
@@ -58,53 +68,81 @@ func (f *Filter) Attempt(t *input.Table, file target.File, needs Needs, fn func(
 
 // Check binds the rules to a file, and runs fn without reading more of it than that takes.
 func (f *Filter) Check(file target.File, fn func(*Pass) error) error {
-	return f.With(file.Path, func(t *input.Table) error {
-		return t.Speculate(func() []int { return f.columns(t, RuleColumns) }, func() error {
-			p, err := f.bind(t, file, AllColumns)
-			if err != nil {
-				return err
-			}
-			return fn(p)
-		})
+	return f.speculate(file, RuleColumns, func(t *input.Table) error {
+		p, err := f.bind(t, file, AllColumns)
+		if err != nil {
+			return err
+		}
+		return fn(p)
+	})
+}
+
+// once is Attempt for work that cannot be taken back. It first infers a text file's types from so
+// many rows, or from all if that is 0.
+func (f *Filter) once(file target.File, rows int64, fn func(*Pass) error) error {
+	return f.opener.With(file, func(t *input.Table) error {
+		if err := t.Infer(nil, rows); err != nil {
+			return err
+		}
+		p, err := f.bind(t, file, AllColumns)
+		if err != nil {
+			return err
+		}
+
+		p.warn() // The caller hears about the rules before it has a row, and about the cells once all are judged.
+		if err := fn(p); err != nil {
+			return err
+		}
+		p.warn()
+		return nil
 	})
 }
 
 func (f *Filter) bind(t *input.Table, file target.File, needs Needs) (p *Pass, err error) {
-	p = &Pass{Filter: f, Table: t, File: file, keys: file.Keys()}
+	p = &Pass{Table: t, File: file, run: f.opener.Run, settings: f.Spec.Settings}
 	fields, set := t.Schema().Fields(), f.set
-	if len(fields) == 0 && t.IsGuessed() { // An empty text file lacks no column: it has no rows.
+	if len(fields) == 0 && t.IsInferred() { // An empty text file lacks no column: it has no rows.
 		set = set.Only(func(string) bool { return false })
 	}
-	columns := rule.Layout{Name: file.Path, Fields: fields, Keys: keyFields(p.keys), Spelling: t.Spelling}
-	if p.program, err = set.Bind(columns); err != nil {
+	scope := rule.Scope{Name: file.Path, Fields: fields, Keys: keyFields(file.Partition), Spelling: t.Spelling}
+	if p.program, err = set.Bind(scope); err != nil {
 		return nil, err
 	}
 	if p.program.LeansOnGuess {
 		return nil, format.ErrGuessedWrong
 	}
-	p.Request = format.Request{Columns: p.program.Columns(len(fields)), BatchRows: f.BatchRows}
-	if err := p.findAuditColumns(); err != nil || needs == RuleColumns {
-		p.Request.BatchRows = min(cmp.Or(f.BatchRows, countRows), countRows)
-		p.Request.Glance = true
-		return p, err
+
+	if p.columns, err = findOutputColumns(t.Schema(), f.opener.MayFlaw()); err != nil {
+		return nil, err
 	}
-	p.Request.Columns = format.All(len(fields))
-	return p, p.makeSchemas()
+	if needs == RuleColumns {
+		rows := min(cmp.Or(p.settings.BatchRows, countRows), countRows)
+		p.Request = format.Request{Columns: p.program.Columns(len(fields)), BatchRows: rows, Transient: true}
+		return p, nil
+	}
+	p.Request = format.Request{Columns: format.All(len(fields)), BatchRows: p.settings.BatchRows}
+	p.Schemas, err = p.columns.schemas(t.Schema(), p.settings)
+	return p, err
 }
 
 func (p *Pass) warn() {
-	p.program.WarnOfRules(&p.Notes)
-	p.program.WarnOfCells(&p.Notes)
+	p.program.WarnOfRules(&p.run.Notes)
+	p.program.WarnOfCells(&p.run.Notes)
 }
 
-// Judge returns the verdicts on a chunk, of which only the masks remain usable.
-// It adds them to the tally unless that is nil.
-func (p *Pass) Judge(chunk *format.Chunk, tally *Counter) (verdicts *rule.Verdicts) {
-	judge(p.program, withKeys(chunk, p.Table.Schema().NumFields(), p.keys), func(v *rule.Verdicts) {
-		verdicts = v
-		if tally != nil {
-			tally.count(v, len(chunk.Flaws))
+// Masks are the part of a chunk's verdicts that lasts, as in rule.Verdicts.
+type Masks struct {
+	Broken   []kernel.Mask
+	Rejected kernel.Mask
+}
+
+// Judge applies the rules to a chunk. inspect, unless nil, sees the verdicts while their values are at hand.
+func (p *Pass) Judge(chunk *format.Chunk, inspect func(*rule.Verdicts)) (masks Masks) {
+	judge(p.program, withKeys(chunk, p.Table.Schema().NumFields(), p.File.Partition), func(v *rule.Verdicts) {
+		masks = Masks{v.Broken, v.Rejected}
+		if inspect != nil {
+			inspect(v)
 		}
 	})
-	return verdicts
+	return masks
 }

@@ -15,36 +15,39 @@ import (
 // and compiles the rules for it.
 func NewPruned(
 	opener *input.Opener, settings Settings, given string, options target.Options,
-) (*Filter, *target.Target, error) {
-	t, err := listPruned(opener, settings, given, options)
+) (*Filter, *target.Snapshot, error) {
+	snapshot, err := listPruned(opener, settings, given, options)
 	if err != nil {
 		return nil, nil, err
 	}
-	f, err := New(opener, settings, t.Given, t.Files)
-	if fault.Is(err, fault.Rule) && t.Pruned > 0 { // Only the pruned branches may have the key or column.
+	f, err := New(opener, settings, given, snapshot.Files)
+	if fault.Is(err, fault.Rule) && snapshot.Pruned > 0 { // Only the pruned branches may have the key or column.
 		options.Quiet = true
-		if whole, listErr := target.List(opener.Env, given, options); listErr == nil {
-			if again, againErr := New(opener, settings, t.Given, whole.Files); againErr == nil {
-				return again, t, nil
+		if whole, listErr := opener.List(given, options); listErr == nil {
+			if again, againErr := New(opener, settings, given, whole.Files); againErr == nil {
+				return again, snapshot, nil
 			}
 		}
 	}
-	return f, t, err
+	return f, snapshot, err
 }
 
-func listPruned(opener *input.Opener, settings Settings, given string, options target.Options) (*target.Target, error) {
+func listPruned(o *input.Opener, settings Settings, given string, options target.Options) (*target.Snapshot, error) {
 	if settings.OnMissing == rule.MissingBuiltIn {
-		return target.List(opener.Env, given, options)
+		return o.List(given, options)
 	}
-	p := &pruner{opener: opener, rules: settings.Rules, columns: map[string]bool{}, assumed: map[string]bool{}}
+	p := &pruner{opener: o, rules: settings.Rules, columns: map[string]bool{}, assumed: map[string]bool{}}
 	pruning := options
 	pruning.Reject = p.rejects
 	for {
-		t, err := target.List(opener.Env, given, pruning)
-		if err != nil || !p.reconsider(opener, t, options) {
-			return t, err
+		snapshot, err := o.List(given, pruning)
+		if err != nil {
+			return nil, err
 		}
-		opener.Notes.Drain() // They are about a listing that no longer holds.
+		if again, err := p.reconsider(snapshot, options); !again {
+			return snapshot, err
+		}
+		o.Run.Notes.Drain() // They are about a listing that no longer holds.
 	}
 }
 
@@ -93,21 +96,24 @@ func (p *pruner) rejects(keys []target.Key) bool {
 
 // reconsider reports whether a word that was taken for text is a column of the files that are left,
 // or of any if none is.
-func (p *pruner) reconsider(opener *input.Opener, t *target.Target, options target.Options) (changed bool) {
+func (p *pruner) reconsider(snapshot *target.Snapshot, options target.Options) (changed bool, err error) {
 	if len(p.assumed) == 0 {
-		return false
+		return false, nil
 	}
 	options.Quiet = true
-	if len(t.Files) == 0 {
-		if whole, err := target.List(opener.Env, t.Given, options); err == nil {
-			t = whole
+	if len(snapshot.Files) == 0 {
+		if whole, err := p.opener.List(snapshot.Given, options); err == nil {
+			snapshot = whole
+		} else if !fault.Missing(err) {
+			return false, err
 		}
 	}
-	s := newSurvey(opener, t.Given, t.Files)
+
+	finder := newColumnFinder(p.opener, snapshot.Given, snapshot.Files)
 	for word := range p.assumed {
-		if s.Has(word) && !p.columns[word] {
+		if finder.Has(word) && !p.columns[word] {
 			p.columns[word], changed = true, true
 		}
 	}
-	return changed
+	return changed && finder.fatal == nil, finder.fatal
 }

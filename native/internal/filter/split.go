@@ -17,33 +17,32 @@ func (b pair) Release() {
 	b.trash.Release()
 }
 
-// Collect splits files in parallel, for a caller that keeps everything. Each file sends at least
+// Split splits files in parallel, for a caller that keeps everything. Each file sends at least
 // one pair, for its schema.
-func (f *Filter) Collect(files []target.File, out input.Output) error {
-	f.BytesTotal.Add(target.Size(files))
-	return f.Each(len(files), func(i int) error {
-		return f.With(files[i].Path, func(t *input.Table) error {
-			var sent int64
-			return f.Attempt(t, files[i], AllColumns, func(p *Pass) (err error) {
-				if sent > 0 {
-					if err := out.Retract(i); err != nil {
-						return err
-					}
+func (f *Filter) Split(files []target.File, out input.Output) error {
+	run := f.opener.Run
+	run.BytesTotal.Add(target.Size(files))
+	return run.Each(len(files), func(i int) error {
+		var sent int64
+		return f.Attempt(files[i], AllColumns, func(p *Pass) (err error) {
+			if sent > 0 { // by an attempt that failed
+				if err := out.Retract(i); err != nil {
+					return err
 				}
-				if sent, err = p.send(i, out); err == nil && sent == 0 {
-					err = p.sendSchemas(i, out)
-				}
-				return err
-			})
+			}
+			if sent, err = p.send(i, out); err == nil && sent == 0 {
+				err = p.sendSchemas(i, out)
+			}
+			return err
 		})
 	})
 }
 
 // Stream splits files in order, for a caller that takes one pair at a time.
 func (f *Filter) Stream(files []target.File, out input.Output) error {
-	f.BytesTotal.Add(target.Size(files))
+	f.opener.Run.BytesTotal.Add(target.Size(files))
 	for i, file := range files {
-		err := f.settled(file, 0, func(p *Pass) error {
+		err := f.once(file, 0, func(p *Pass) error {
 			_, err := p.send(i, out)
 			return err
 		})
@@ -57,7 +56,7 @@ func (f *Filter) Stream(files []target.File, out input.Output) error {
 // Preview splits the first rows of the files.
 func (f *Filter) Preview(files []target.File, rows int64, out input.Output) error {
 	for i, file := range files {
-		err := f.settled(file, max(1, rows), func(p *Pass) (err error) {
+		err := f.once(file, max(1, rows), func(p *Pass) (err error) {
 			var sent int64
 			p.Request.To = rows
 			if rows > 0 {
@@ -76,48 +75,32 @@ func (f *Filter) Preview(files []target.File, rows int64, out input.Output) erro
 	return nil
 }
 
-// settled runs fn once, after settling a file's types for so many rows, or all if that is 0.
-func (f *Filter) settled(file target.File, rows int64, fn func(*Pass) error) error {
-	return f.With(file.Path, func(t *input.Table) error {
-		if err := t.Settle(nil, rows); err != nil {
-			return err
-		}
-		p, err := f.bind(t, file, AllColumns)
-		if err != nil {
-			return err
-		}
-		p.warn() // The caller hears about the rules before it has a row, and about the cells once all are judged.
-		if err := fn(p); err != nil {
-			return err
-		}
-		p.warn()
-		return nil
-	})
-}
-
 func (p *Pass) sendSchemas(file int, out input.Output) error {
-	return out.Send(file, input.EmptyBatch(p.Clean).Record(), input.EmptyBatch(p.Trash).Record())
+	return out.Send(file, input.EmptyBatch(p.Schemas.Clean).Record(), input.EmptyBatch(p.Schemas.Trash).Record())
 }
 
 // send splits the file, and returns the number of rows that it sent.
 func (p *Pass) send(file int, out input.Output) (sent int64, err error) {
 	err = format.Scan[pair]{
 		Request: p.Request,
-		Work: format.PerChunk(func(chunk *format.Chunk, at format.Position, emit func(pair) error) error {
-			verdicts := p.Judge(chunk, nil)
-			wanted := input.Window(p.Request, chunk, at)
-			trashRows := column.Select(verdicts.Rejected.And(wanted))
-			cleanRows := column.Select(wanted.AndNot(verdicts.Rejected))
-			clean := input.NewBatch(p.Clean, cleanRows.Count)
-			trash := input.NewBatch(p.Trash, trashRows.Count)
-			defer pair{clean, trash}.Release()
-			p.Split(chunk, at, verdicts, Halves{clean, trash, cleanRows, trashRows})
-			return emit(pair{clean.Move(), trash.Move()})
-		}),
+		Work:    format.PerChunk(p.splitChunk),
 		Take: func(b pair) error {
 			sent += int64(b.clean.Rows + b.trash.Rows)
 			return out.Send(file, b.clean.Record(), b.trash.Record())
 		},
-	}.Run(p.Env, p.Table)
+	}.Run(p.run, p.Table)
 	return sent, err
+}
+
+func (p *Pass) splitChunk(chunk *format.Chunk, at format.Position, emit func(pair) error) error {
+	masks := p.Judge(chunk, nil)
+	wanted := input.Window(p.Request, chunk, at)
+	trashRows := column.Select(masks.Rejected.And(wanted))
+	cleanRows := column.Select(wanted.AndNot(masks.Rejected))
+
+	clean := input.NewBatch(p.Schemas.Clean, cleanRows.Count)
+	trash := input.NewBatch(p.Schemas.Trash, trashRows.Count)
+	defer pair{clean, trash}.Release()
+	p.Route(chunk, at, masks, Halves{clean, trash, cleanRows, trashRows})
+	return emit(pair{clean.Move(), trash.Move()})
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/ulikunitz/xz"
+
+	"basalticred/native/internal/fault"
 )
 
 // A Compression is how a file is packed as a whole, named by its extension. It is empty for none.
@@ -58,7 +60,7 @@ func (f File) Decompress(stored *io.SectionReader) (io.ReadCloser, error) {
 	}
 	content, err := f.decompressor(stored, buffered)
 	if err != nil {
-		return nil, err
+		return nil, fault.Decoding(err)
 	}
 	return readCloser{Bounded(content, f.Size), content}, nil
 }
@@ -90,7 +92,7 @@ func (f File) unxz(stream *bufio.Reader) (io.ReadCloser, error) {
 	const streamHeader, lzma2 = 12, "\x21\x01" // the filter's number, and the length of its one property
 	head, _ := stream.Peek(streamHeader + 32)
 	if _, property, ok := strings.Cut(string(head[min(len(head), streamHeader):]), lzma2); ok && property != "" {
-		f.Env.MustFit("its xz window", int64(2|property[0]&1)<<(min(property[0], 40)/2+11))
+		f.Env.Run.MustFit("its xz window", int64(2|property[0]&1)<<(min(property[0], 40)/2+11))
 	}
 	decoder, err := xz.NewReader(stream)
 	return io.NopCloser(decoder), err

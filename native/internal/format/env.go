@@ -6,28 +6,19 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/task"
-	"basalticred/native/internal/vfs"
 )
 
 // An Env is what the readers of one call share.
 type Env struct {
-	*task.Run
-	FS      *vfs.FS
+	Run     *task.Run
 	Options Options
 	Host    Host
-	// Registered holds the formats that the user added, by extension.
-	Registered map[string]Registration
 	// DeclaredText reports whether the type that the user has given a column is text. The opener sets it.
 	DeclaredText func(name string) bool
 	// Plain turns off the fast paths, so that tests can compare them with the general ones.
 	Plain bool
 	// Memo lets the files of one call share what is costly to work out, such as a schema.
 	Memo sync.Map
-}
-
-// WithOptions returns an Env for the same call that reads with other options.
-func (e *Env) WithOptions(options Options) *Env {
-	return &Env{Run: e.Run, FS: e.FS, Options: options, Host: e.Host, Registered: e.Registered, Plain: e.Plain}
 }
 
 // A Registration is a format that the user added: delimited text, or else a reader in Python.
@@ -64,4 +55,4 @@ func (e *Env) ChunkRows(r Request, rowSize int64) int {
 }
 
 // ChunkBytes is the most that the columns of one chunk should take up once decoded.
-func (e *Env) ChunkBytes() int64 { return min(e.Share()/4, 64<<20) }
+func (e *Env) ChunkBytes() int64 { return min(e.Run.Share()/4, 64<<20) }

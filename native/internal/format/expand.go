@@ -18,6 +18,7 @@ const (
 func MostExpanded(compressed int64) int64 { return max(freeExpansion, compressed*maxExpansion) }
 
 // Bounded returns a reader that fails once decompression has made too much out of so many bytes.
+// It puts the decompressor's errors down to the file.
 func Bounded(r io.Reader, compressed int64) io.Reader {
 	return &bounded{r, MostExpanded(compressed)}
 }
@@ -28,10 +29,21 @@ type bounded struct {
 }
 
 func (b *bounded) Read(dst []byte) (int, error) {
-	n, err := b.Reader.Read(dst)
+	var n int
+	var atEnd bool
+	err := fault.InLibrary(func() (err error) {
+		if n, err = b.Reader.Read(dst); err == io.EOF {
+			atEnd, err = true, nil
+		}
+		return err
+	})
+	if atEnd {
+		err = io.EOF
+	}
+
 	b.left -= int64(n)
 	if b.left < 0 {
-		return 0, fault.New(fault.IO,
+		return 0, fault.New(fault.Unreadable,
 			"it expands to more than %d times its size, which is the limit. Decompress it first if that is right",
 			maxExpansion)
 	}
@@ -40,6 +52,6 @@ func (b *bounded) Read(dst []byte) (int, error) {
 
 // Unzstd returns a decompressor that starts no goroutine, and whose window fits the budget.
 func (e *Env) Unzstd(r io.Reader) (*zstd.Decoder, error) {
-	window := uint64(max(8<<20, e.Limit()/2))
+	window := uint64(max(8<<20, e.Run.Limit()/2))
 	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
 }

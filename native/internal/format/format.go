@@ -11,7 +11,7 @@ import (
 
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/fault"
-	"basalticred/native/internal/vfs"
+	"basalticred/native/internal/store"
 )
 
 // Limits on input, far above real use. Past them a file is refused at once.
@@ -23,15 +23,15 @@ const (
 
 // A File is a file to be opened as a Source, which takes it over.
 type File struct {
-	*vfs.File
+	*store.File
 	Env *Env
 	// Compression is set for text formats only. Member is the place in a zip archive of the file to read.
 	Compression Compression
 	Member      int
 	// Typed reports whether the user has given a column's type. Text formats leave such a column as text, to be cast.
 	Typed func(name string) bool
-	// Recall, unless empty, is what a Guesser's Remember returned for these same bytes and options.
-	Recall json.RawMessage
+	// Inferred, unless empty, is what a Inferrer's Inferred returned for these same bytes and options.
+	Inferred json.RawMessage
 }
 
 // A Source is an open file. It can be scanned any number of times, one at a time.
@@ -48,8 +48,8 @@ type Request struct {
 	Columns []int
 	// BatchRows is the most rows that a chunk should have. Zero leaves it to the reader.
 	BatchRows int
-	// Glance is set if no batch is made of the chunks, so that small ones cost nothing.
-	Glance bool
+	// Transient is set if no batch is made of the chunks, so that small ones cost nothing.
+	Transient bool
 	// From and To are the rows that are wanted, if To is not zero. A reader passes
 	// over as many others as it cheaply can, and reports the row at which it starts.
 	From, To int64
@@ -71,6 +71,8 @@ type Part struct {
 	Last bool
 	// Block is set if the part starts a block that the map should record.
 	Block *Locator
+	// Fetch, unless nil, reads ahead what Read will need. It is called first, and takes no worker's place.
+	Fetch func() error
 	// Read must be called exactly once, as it frees what the part holds. A chunk is valid only during yield.
 	Read func(yield func(*Chunk) error) error
 }
@@ -104,24 +106,24 @@ type Summarizer interface {
 	Extremes(column int) (values arrow.ArrayData, nulls int64)
 }
 
-// A Guesser is a Source whose schema is a guess from its first rows. A scan that
+// A Inferrer is a Source whose schema is a guess from its first rows. A scan that
 // meets a value against the guess fails with ErrGuessedWrong, and never misreads it.
-type Guesser interface {
-	// Settle reads on until the types of the columns hold for the first rows rows.
+type Inferrer interface {
+	// Infer reads on until the types of the columns hold for the first rows rows.
 	// The columns are in ascending order. nil stands for all of them, and 0 for all rows. The schema may change.
-	Settle(columns []int, rows int64) error
-	// Doubtful reports whether the guess for any of the columns is too weak to start on.
-	Doubtful(columns []int) bool
-	// NamesSettled reports whether settling can no longer add a column.
-	NamesSettled() bool
+	Infer(columns []int, rows int64) error
+	// NeedsInference reports whether the guess for any of the columns is too weak to start on.
+	NeedsInference(columns []int) bool
+	// NamesInferred reports whether inferring can no longer add a column.
+	NamesInferred() bool
 	Spelling(column int) cell.Spelling
-	// Remember returns what File.Recall needs to open the file with its settled types.
-	Remember() json.RawMessage
+	// Inferred returns what File.Inferred needs to open the file with its inferred types.
+	Inferred() json.RawMessage
 }
 
-// ErrGuessedWrong ends a scan that must be started again after Settle. If it
+// ErrGuessedWrong ends a scan that must be started again after Infer. If it
 // comes back after that, the file has changed, and that is what the user is told.
-var ErrGuessedWrong = fault.New(fault.IO, "it changed while it was being read. Try again once it is complete")
+var ErrGuessedWrong = fault.New(fault.Changed, "it changed while it was being read. Try again once it is complete")
 
 // All returns the indices of n columns.
 func All(n int) []int {

@@ -33,6 +33,14 @@ func joined(next func() (*Part, error), size int64) func() (*Part, error) {
 		if len(members) == 0 {
 			return nil, failed
 		}
+		whole.Fetch = func() (err error) {
+			for _, part := range members {
+				if part.Fetch != nil && err == nil {
+					err = part.Fetch()
+				}
+			}
+			return err
+		}
 		whole.Read = func(yield func(*Chunk) error) error {
 			defer func() {
 				for _, unread := range members {

@@ -65,7 +65,7 @@ func PerChunk[R any](work func(*Chunk, Position, func(R) error) error) func(Chun
 }
 
 // Run makes the pass.
-func (s Scan[R]) Run(env *Env, source Source) error {
+func (s Scan[R]) Run(run *task.Run, source Source) error {
 	next, firstRow, err := source.Scan(s.Request)
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (s Scan[R]) Run(env *Env, source Source) error {
 		next = joined(next, s.JoinBelow)
 	}
 	var latest *ticket
-	return task.Pipeline(env.Run, func() (task.Piece[R], bool, error) {
+	return task.Pipeline(run, func() (*task.Piece[R], bool, error) {
 		// A scan for some rows only does not read ahead: what follows them must not matter.
 		if s.To > 0 && latest != nil && latest.end() >= s.To {
 			return nil, true, nil
@@ -83,42 +83,44 @@ func (s Scan[R]) Run(env *Env, source Source) error {
 		if part == nil {
 			return nil, true, err
 		}
+
 		t := &ticket{counted: make(chan struct{}), prev: latest, first: firstRow}
 		latest = t
 		if part.Rows >= 0 {
 			t.rows = part.Rows
 			close(t.counted)
 		}
-		return func(emit func(R) error) error { return s.Work(chunksOf(env, part, t), emit) }, part.Last, nil
+		work := func(emit func(R) error) error { return s.Work(chunksOf(run, part, t), emit) }
+		return &task.Piece[R]{Fetch: part.Fetch, Work: work}, part.Last, nil
 	}, s.Take)
 }
 
 // Gather is a Scan whose work gives one small value per part, which take receives in order.
-func Gather[T any](env *Env, source Source, request Request, work func(Chunks) (T, error), take func(T)) error {
+func Gather[T any](run *task.Run, source Source, request Request, work func(Chunks) (T, error), take func(T)) error {
 	return Scan[task.Small[T]]{
 		Request: request,
 		Work: func(chunks Chunks, emit func(task.Small[T]) error) error {
-			return task.Yielding(func() (T, error) { return work(chunks) })(emit)
+			return task.Yielding(func() (T, error) { return work(chunks) }).Work(emit)
 		},
 		Take: func(result task.Small[T]) error {
 			take(result.Value)
 			return nil
 		},
-	}.Run(env, source)
+	}.Run(run, source)
 }
 
-func chunksOf(env *Env, part *Part, t *ticket) Chunks {
+func chunksOf(run *task.Run, part *Part, t *ticket) Chunks {
 	return func(visit func(*Chunk, Position) error) error {
 		at := Position{Block: part.Block, part: t}
 		defer func() {
-			env.BytesDone.Add(part.Bytes)
+			run.BytesDone.Add(part.Bytes)
 			if part.Rows < 0 {
 				t.rows = at.offset
 				close(t.counted)
 			}
 		}()
 		return part.Read(func(chunk *Chunk) error {
-			if err := env.Err(); err != nil || chunk.Len == 0 {
+			if err := run.Err(); err != nil || chunk.Len == 0 {
 				return err
 			}
 			err := visit(chunk, at)

@@ -28,15 +28,16 @@ type conversion struct {
 	guessed bool
 	// required columns send a row with a null to trash.
 	required bool
-	// doubt is why the text cannot be converted. It counts only once the types are settled, when a scan starts.
+	// doubt is why the text cannot be converted. It counts only once the types are inferred, when a scan starts.
 	doubt error
 }
 
-// plan works out the schema from the source's.
-func (t *Table) plan() error {
-	o, read := t.opener, t.Source.Schema()
+// conformSchema works out the schema from the source's.
+func (t *Table) conformSchema() error {
+	o, read := t.opener, t.source.Schema()
 	if read.NumFields() > format.MaxColumns {
-		return fault.New(fault.IO, "it has %d columns, more than the limit of %d", read.NumFields(), format.MaxColumns)
+		return fault.New(fault.Unreadable, "it has %d columns, more than the limit of %d", read.NumFields(),
+			format.MaxColumns)
 	}
 	t.schema, t.casts = read, nil
 	if o.types == nil && o.schema == nil {
@@ -53,15 +54,15 @@ func (t *Table) plan() error {
 		}
 	}
 	for _, named := range o.types {
-		if !o.Options.OneType && column.Match(fields, named.Name) < 0 &&
-			(t.guesser == nil || t.guesser.NamesSettled()) {
-			o.Notes.Add(fmt.Sprintf("column_types names the column %q, which is not in", named.Name), t.Path)
+		if !o.Options().OneType && column.Match(fields, named.Name) < 0 &&
+			(t.inferrer == nil || t.inferrer.NamesInferred()) {
+			o.Run.Notes.Add(fmt.Sprintf("column_types names the column %q, which is not in", named.Name), t.Path)
 		}
 	}
 	t.schema = arrow.NewSchema(fields, new(read.Metadata()))
 	t.casts = casts
 	if o.schema != nil {
-		return t.planSchema(fields)
+		return t.arrange(fields)
 	}
 	return nil
 }
@@ -84,8 +85,8 @@ func (t *Table) convert(c *conversion, field *arrow.Field, to arrow.DataType) er
 	return nil
 }
 
-// planSchema rearranges the columns into the opener's schema.
-func (t *Table) planSchema(fields []arrow.Field) error {
+// arrange rearranges the columns into the opener's schema.
+func (t *Table) arrange(fields []arrow.Field) error {
 	wanted := t.opener.schema.Fields()
 	metadata := t.opener.schema.Metadata()
 	casts := make([]conversion, len(wanted))

@@ -14,7 +14,7 @@ import (
 // Scan implements format.Source.
 func (t *Table) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
 	if t.casts == nil {
-		return t.Source.Scan(request)
+		return t.source.Scan(request)
 	}
 	// A column that can fail is converted whether it is wanted or not, as it decides its rows' fate.
 	var eager []int
@@ -34,7 +34,7 @@ func (t *Table) Scan(request format.Request) (func() (*format.Part, error), int6
 		}
 	}
 	slices.Sort(request.Columns)
-	next, firstRow, err := t.Source.Scan(request)
+	next, firstRow, err := t.source.Scan(request)
 	return func() (*format.Part, error) {
 		part, err := next()
 		if part != nil {

@@ -51,13 +51,13 @@ func (o *Opener) withPandasIndex(source format.Source, path string) format.Sourc
 func (o *Opener) canKeep(r *indexRange, name string, rows int64, path string) bool {
 	switch {
 	case rows < 0:
-		o.Notes.Add(fmt.Sprintf("the pandas index %q is left out, as a stream does not show whether it still fits "+
+		o.Run.Notes.Add(fmt.Sprintf("the pandas index %q is left out, as a stream does not show whether it still fits "+
 			"the rows. Pass the table itself, or make it with preserve_index=True", name), path)
 		return false
 	case !r.labels(rows): // The metadata is left over from other rows, and pandas ignores it too.
 		return false
 	case o.schema != nil && column.Match(o.schema.Fields(), name) < 0:
-		o.Notes.Add(fmt.Sprintf("the pandas index %q has no place in the schema, so it is left out of", name), path)
+		o.Run.Notes.Add(fmt.Sprintf("the pandas index %q has no place in the schema, so it is left out of", name), path)
 		return false
 	}
 	return true

@@ -46,7 +46,7 @@ func (t *Table) Read(request format.Request, columns []int, take func(*Batch) er
 		}
 		return emit(batch.Move())
 	}
-	return format.Scan[*Batch]{Request: request, Take: take, Work: format.PerChunk(work)}.Run(t.opener.Env, t)
+	return format.Scan[*Batch]{Request: request, Take: take, Work: format.PerChunk(work)}.Run(t.opener.Run, t)
 }
 
 // Window returns the rows of a chunk that lie within the request's.
@@ -62,7 +62,7 @@ func Window(request format.Request, chunk *format.Chunk, at format.Position) ker
 
 // Count returns the number of rows, from the file's metadata if it has any.
 func (t *Table) Count() (rows int64, err error) {
-	if known, ok := t.Source.(format.Summarizer); ok {
+	if known, ok := t.source.(format.Summarizer); ok {
 		for _, l := range known.Locators() {
 			rows += l.RowCount
 		}
@@ -75,7 +75,7 @@ func (t *Table) Count() (rows int64, err error) {
 		})
 		return n, err
 	}
-	err = format.Gather(t.opener.Env, t.Source, format.Request{}, count, func(n int64) { rows += n })
+	err = format.Gather(t.opener.Run, t.source, format.Request{}, count, func(n int64) { rows += n })
 	return rows, err
 }
 

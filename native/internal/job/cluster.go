@@ -9,69 +9,56 @@ import (
 	"basalticred/native/internal/target"
 )
 
-// An assignment is one group of files, and what a worker needs beyond the request to handle them.
-type assignment struct {
-	Step  string          `json:"step"`
-	Plan  json.RawMessage `json:"plan"`
-	Files []target.File   `json:"files"`
-}
-
-// Run implements target.Cluster.
-func (c *call) Run(step string, plan any, groups [][]target.File) (results []json.RawMessage, err error) {
-	q := question{Ask: "spread"}
-	encoded, err := json.Marshal(plan)
-	if err != nil || len(groups) == 0 {
-		return nil, err
-	}
-	for _, files := range groups {
-		q.Assignments = append(q.Assignments, assignment{step, encoded, files})
-	}
-	_, a, err := c.ask(q)
-	for _, report := range a.Reports {
-		results = append(results, report.Result)
-		for text, subjects := range report.Notes {
-			c.job.run.Notes.Add(text, subjects...)
-		}
-	}
-	return results, err
-}
-
-// cluster returns nil unless the caller has an executor and the data is in files.
+// cluster returns nil unless the caller has an executor.
 func (c *call) cluster() target.Cluster {
-	if c.Spread && c.Target != nil {
-		return c
+	if c.environment.Executor {
+		return executor{c}
 	}
 	return nil
 }
 
-// runAssignment does a worker's share of an operation.
-func (c *call) runAssignment() (any, error) {
-	a := c.Assignment
-	switch a.Step {
-	case catalog.InspectStep:
-		var options catalog.Options
-		if err := json.Unmarshal(a.Plan, &options); err != nil {
-			return nil, err
-		}
-		return catalog.Inspect(c.opener.Env, options, a.Files)
-	case publish.WriteStep:
-		var plan publish.Plan
-		if err := json.Unmarshal(a.Plan, &plan); err != nil {
-			return nil, err
-		}
-		f, err := filter.Resume(c.opener, c.Settings, plan.Known)
-		if err != nil {
-			return nil, err
-		}
-		return plan.Write(f, a.Files)
+// An executor is Python's, as a target.Cluster.
+type executor struct{ call *call }
+
+func (e executor) Run(operation string, requests []any, sizes []int64) (results []json.RawMessage, err error) {
+	if len(requests) == 0 {
+		return nil, nil
 	}
-	var known filter.Known
-	if err := json.Unmarshal(a.Plan, &known); err != nil {
-		return nil, err
+	_, answer, err := e.call.ask(Question{Spread: &Spread{operation, requests, sizes}})
+	for _, conclusion := range answer.Conclusions {
+		for text, subjects := range conclusion.Notes {
+			e.call.job.run.Notes.Add(text, subjects...)
+		}
+		if conclusion.Error != nil {
+			return nil, conclusion.Error
+		}
+		results = append(results, conclusion.Result)
 	}
-	f, err := filter.Resume(c.opener, c.Settings, known)
+	return results, err
+}
+
+// The rest is what a worker does with its share of the files.
+
+func (c *call) countFiles(a target.Assignment[filter.CountWork]) (*filter.Counts, error) {
+	f, err := filter.Resume(c.opener, a.Work.Spec)
 	if err != nil {
 		return nil, err
 	}
-	return f.Count(a.Files, c.Op == "validate")
+	return f.Count(nil, a.Files, a.Work.Detailed)
+}
+
+func (c *call) writeFiles(a target.Assignment[publish.WriteWork]) (*filter.Counts, error) {
+	opener, err := c.opener.WithSchema(a.Work.Schema)
+	if err != nil {
+		return nil, err
+	}
+	f, err := filter.Resume(opener, a.Work.Spec)
+	if err != nil {
+		return nil, err
+	}
+	return a.Work.Mirror.Write(opener, f, a.Files)
+}
+
+func (c *call) inspectFiles(a target.Assignment[catalog.Options]) (catalog.Findings, error) {
+	return catalog.Inspect(c.opener, a.Work, a.Files)
 }

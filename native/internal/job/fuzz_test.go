@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"basalticred/native/internal/catalog"
 	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
 	"basalticred/native/internal/mem"
 )
 
@@ -49,10 +49,10 @@ func (s *transcript) String() string { return fmt.Sprintf("%d %q", s.rows, s.tex
 
 // run finishes a job. Whatever the input, it must not fail by our fault, keep memory, or send
 // an array that points outside its buffers.
-func run(t *testing.T, op, path string, more fields) (string, *fault.Error) {
+func run(t *testing.T, operation string, request any, environment Environment) (string, *Raised) {
 	var rows transcript
-	more["threads"] = 1
-	end := finish(start(op, path, more), func(e Event) {
+	environment.Threads = 1
+	end := finish(begin(operation, request, environment), func(e Event) {
 		if e.Kind == Retract {
 			rows = transcript{}
 		}
@@ -77,10 +77,10 @@ func run(t *testing.T, op, path string, more fields) (string, *fault.Error) {
 }
 
 // twins splits a file the fast way and the plain way. Their rows must be the same if both succeed.
-func twins(t *testing.T, path string, request fields) (fastErr, plainErr *fault.Error) {
-	fast, fastErr := run(t, "split", path, maps.Clone(request))
-	request["plain"] = true
-	plain, plainErr := run(t, "split", path, request)
+func twins(t *testing.T, path string, rules Rules, options format.Options) (fastErr, plainErr *Raised) {
+	request := SplitRequest{Target: &path, Rules: rules}
+	fast, fastErr := run(t, "split", request, Environment{Read: options})
+	plain, plainErr := run(t, "split", request, Environment{Read: options, Plain: true})
 	if fastErr == nil && plainErr == nil && fast != plain {
 		t.Fatalf("fast:  %s\nplain: %s", fast, plain)
 	}
@@ -110,8 +110,7 @@ func fuzzFile(f *testing.F, name string, check func(t *testing.T, path string)) 
 // checkText is for the formats without a schema, where a panic is a bug and not the file's fault.
 func checkText(t *testing.T, path string) {
 	for _, lenient := range []bool{false, true} {
-		request := fields{"rules": rules("id > 1"), "read": fields{"trash_bad_lines": lenient}}
-		fastErr, plainErr := twins(t, path, request)
+		fastErr, plainErr := twins(t, path, rules("id > 1"), format.Options{TrashBadLines: lenient})
 		message := fmt.Sprint(fastErr)
 		if message != fmt.Sprint(plainErr) {
 			t.Fatalf("fast:  %v\nplain: %v", fastErr, plainErr)
@@ -127,7 +126,7 @@ func checkText(t *testing.T, path string) {
 
 // checkBinary compares no rows: two readers may make different things of a page that lies.
 func checkBinary(t *testing.T, path string) {
-	_, _ = run(t, "split", path, fields{"rules": rules("id > 1", "note LIKE 'p%'")})
+	_, _ = run(t, "split", SplitRequest{Target: &path, Rules: rules("id > 1", "note LIKE 'p%'")}, Environment{})
 }
 
 func FuzzCSV(f *testing.F)         { fuzzFile(f, "a.csv", checkText) }
@@ -138,7 +137,7 @@ func FuzzAvro(f *testing.F)        { fuzzFile(f, "a.avro", checkBinary) }
 
 func FuzzIPC(f *testing.F) {
 	fuzzFile(f, "a.arrow", func(t *testing.T, path string) {
-		_, _ = twins(t, path, fields{"rules": rules("id > 1", "note LIKE 'p%'")})
+		_, _ = twins(t, path, rules("id > 1", "note LIKE 'p%'"), format.Options{})
 	})
 }
 
@@ -177,10 +176,12 @@ func FuzzMap(f *testing.F) {
 		if err := os.WriteFile(lake+"/a.parquet", nil, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := run(t, "doctor", lake, fields{}); err != nil && err.Kind != fault.Mismatch {
+		if _, err := run(t, "doctor", DoctorRequest{Dir: lake}, Environment{}); err != nil &&
+			err.Kind != fault.Mismatch {
 			t.Fatal(err)
 		}
-		_, _ = run(t, "locate_row", lake, fields{"row": 1})
+		_, _ = run(t, "locate_row", LocateRequest{lake, 1}, Environment{})
+		_, _ = run(t, "load_map", PathRequest{lake}, Environment{})
 	})
 }
 
@@ -201,7 +202,7 @@ func FuzzRules(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, expression string) {
-		fastErr, plainErr := twins(t, "testdata/groups.parquet", fields{"rules": rules(expression)})
+		fastErr, plainErr := twins(t, "testdata/groups.parquet", rules(expression), format.Options{})
 		if fmt.Sprint(fastErr) != fmt.Sprint(plainErr) || fastErr != nil && fastErr.Kind != fault.Rule {
 			t.Fatalf("fast:  %v\nplain: %v", fastErr, plainErr)
 		}

@@ -1,41 +1,17 @@
 package job
 
 import (
-	"encoding/json"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/hosted"
 )
 
-// A question is something that only Python can do.
-type question struct {
-	// Ask is "open", "next", "close" or "spread".
-	Ask    string `json:"ask"`
-	Stream int64  `json:"stream"`
-	Reader string `json:"reader,omitempty"`
-	Path   string `json:"path,omitempty"`
-	Block  int    `json:"block"`
-	// Assignments are for the workers of a cluster.
-	Assignments []assignment `json:"assignments,omitempty"`
-}
-
-// An answer is the message of a Reply.
-type answer struct {
-	Error   *fault.Error `json:"error"`
-	Reports []struct {
-		Result json.RawMessage     `json:"result"`
-		Notes  map[string][]string `json:"notes"`
-	} `json:"reports"`
-}
-
-func (c *call) ask(q question) (Reply, answer, error) {
-	var a answer
+func (c *call) ask(q Question) (Reply, Answer, error) {
+	var a Answer
 	reply, err := c.job.ask(q)
-	if err == nil && len(reply.Message) > 0 {
-		err = json.Unmarshal(reply.Message, &a)
+	if err == nil {
+		err = decode(reply.Message, &a)
 	}
 	if a.Error != nil {
 		err = a.Error
@@ -45,8 +21,8 @@ func (c *call) ask(q question) (Reply, answer, error) {
 
 // A stream is a reader in Python.
 type stream struct {
-	*call
-	id     int64
+	call   *call
+	number int64
 	schema *arrow.Schema
 	// shared is set for the call's own data, which can be read only once, however often it is opened.
 	shared bool
@@ -54,12 +30,12 @@ type stream struct {
 
 // OpenStream implements format.Host.
 func (c *call) OpenStream(reader, path string, block int) (format.Stream, error) {
-	s := &stream{call: c, id: c.streams.Add(1), schema: c.whole.Schema, shared: reader == hosted.Input}
+	s := &stream{call: c, number: c.streams.Add(1), schema: c.whole.Schema, shared: reader == hosted.Input}
 	if s.shared && c.input != nil {
 		return c.input, nil
 	}
 	if !c.job.inline {
-		reply, _, err := c.ask(question{Ask: "open", Stream: s.id, Reader: reader, Path: path, Block: block})
+		reply, _, err := c.ask(Question{Open: &OpenStream{s.number, reader, path, block}})
 		s.schema = reply.Schema
 		if err != nil {
 			return nil, err
@@ -74,18 +50,18 @@ func (c *call) OpenStream(reader, path string, block int) (format.Stream, error)
 func (s *stream) Schema() *arrow.Schema { return s.schema }
 
 func (s *stream) Next() (arrow.RecordBatch, bool, error) {
-	if s.job.inline {
-		batch := s.whole.Batch
-		s.whole.Batch = nil
+	if c := s.call; c.job.inline {
+		batch := c.whole.Batch
+		c.whole.Batch = nil
 		return batch, true, nil
 	}
-	reply, _, err := s.ask(question{Ask: "next", Stream: s.id})
+	reply, _, err := s.call.ask(Question{Next: s.number})
 	return reply.Batch, false, err
 }
 
 func (s *stream) Close() {
 	if !s.shared {
-		_, _, _ = s.ask(question{Ask: "close", Stream: s.id}) // Python closes what is left when the job ends.
+		_, _, _ = s.call.ask(Question{Close: s.number}) // Python closes what is left when the job ends.
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/fault"
+	"basalticred/native/internal/store"
 	"basalticred/native/internal/task"
 )
 
@@ -63,20 +64,28 @@ type Job struct {
 
 // Start begins a job. If input has a batch, that is all of the call's data and is small: the
 // job then runs on the calling thread, as handing over to another would take longer than the work.
-func Start(message []byte, input Reply) *Job {
+func Start(message []byte, input Reply) *Job { return start(message, input, nil) }
+
+// start is Start on a given store, or on the one that the message asks for if that is nil.
+func start(message []byte, input Reply, files store.Store) *Job {
+	var envelope Envelope
+	invalid := cmp.Or(input.Err, decode(message, &envelope))
+	environment := envelope.Environment
+
 	j := &Job{inline: input.Batch != nil, finished: make(chan struct{})}
-	j.ctx, j.cancel = context.WithCancel(context.Background())
-	c := &call{job: j, whole: input}
-	err := cmp.Or(input.Err, json.Unmarshal(message, &c.request))
 	if j.inline {
-		c.Threads = 1
+		environment.Threads = 1
 	}
-	j.run = task.NewRun(j.ctx, c.Budget, c.Threads)
+	j.ctx, j.cancel = context.WithCancel(context.Background())
+	j.run = task.NewRun(j.ctx, environment.Budget, environment.Threads)
+	c := &call{environment: environment, job: j, whole: input}
+
 	var result any
-	work := func() error {
-		if err == nil {
-			result, err = c.run()
+	work := func() (err error) {
+		if invalid != nil {
+			return invalid
 		}
+		result, err = c.run(envelope.Operation, envelope.Request, files)
 		return err
 	}
 	finish := func(err error) {
@@ -88,9 +97,10 @@ func Start(message []byte, input Reply) *Job {
 		finish(fault.Guard(work))
 		return j
 	}
+
 	// A stream may be one batch ahead of its reader. Other calls keep all that they are sent anyway.
 	j.events = make(chan Event, 256)
-	if c.Streaming {
+	if environment.Streaming {
 		j.events = make(chan Event, 1)
 	}
 	task.Go(work, finish)
@@ -122,7 +132,7 @@ func (j *Job) Send(file int, batches ...arrow.RecordBatch) error {
 	e := Event{Kind: Batches, File: file, Batches: batches}
 	// A caller that stops early never gets the last event, and so not the warnings in it.
 	if n := int64(j.run.Notes.Len()); j.warned.Swap(n) != n {
-		e.Message, _ = json.Marshal(j.run.Notes.Warnings()) // Strings cannot fail.
+		e.Message, _ = json.Marshal(wordings(j.run.Notes.Warnings())) // Strings cannot fail.
 	}
 	return j.send(e)
 }
@@ -131,7 +141,7 @@ func (j *Job) Send(file int, batches ...arrow.RecordBatch) error {
 func (j *Job) Retract(file int) error { return j.send(Event{Kind: Retract, File: file}) }
 
 // ask puts a question to Python, and waits for the reply.
-func (j *Job) ask(question any) (Reply, error) {
+func (j *Job) ask(question Question) (Reply, error) {
 	message, err := json.Marshal(question)
 	if err != nil {
 		return Reply{}, err
@@ -182,6 +192,6 @@ func (j *Job) Close() {
 
 // Failure returns the last event of a job that cannot go on because of err.
 func Failure(err error) Event {
-	message, _ := json.Marshal(map[string]any{"error": fault.From(err)})
+	message, _ := json.Marshal(Conclusion{Error: raised(err, nil)})
 	return Event{Kind: Done, Message: message}
 }

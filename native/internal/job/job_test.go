@@ -2,7 +2,6 @@ package job
 
 import (
 	"encoding/json"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -14,11 +13,12 @@ import (
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/mem"
+	"basalticred/native/internal/rule"
 )
 
 type ending struct {
 	Result json.RawMessage
-	Error  *fault.Error
+	Error  *Raised
 }
 
 // finish plays Python's part, except that it has no readers.
@@ -44,21 +44,24 @@ func finish(j *Job, visit func(Event)) (end ending) {
 	}
 }
 
-type fields = map[string]any
-
-// start uses the default budget. A small one would limit the heap to less than the fuzzer itself needs.
-func start(op, target string, more fields) *Job {
-	request := fields{"op": op, "target": target, "budget": 2 << 30, "on_missing": "skip"}
-	maps.Copy(request, more)
-	message, _ := json.Marshal(request)
-	return Start(message, Reply{})
+// message uses the default budget. A small one would limit the heap to less than the fuzzer itself needs.
+func message(operation string, request any, environment Environment) []byte {
+	environment.Budget = 2 << 30
+	encoded, _ := json.Marshal(request)
+	envelope, _ := json.Marshal(Envelope{operation, environment, encoded})
+	return envelope
 }
 
-func rules(expressions ...string) (list []fields) {
+func begin(operation string, request any, environment Environment) *Job {
+	return Start(message(operation, request, environment), Reply{})
+}
+
+func rules(expressions ...string) Rules {
+	given := Rules{OnMissing: rule.MissingSkips}
 	for _, expression := range expressions {
-		list = append(list, fields{"expression": expression})
+		given.Given = append(given.Given, rule.Rule{Expression: expression})
 	}
-	return list
+	return given
 }
 
 func rowsOf(batches []arrow.RecordBatch) (rows int64) {
@@ -82,7 +85,7 @@ func bigFile(t *testing.T) []string {
 	if err := os.WriteFile(dir+"/a.csv", []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	mustSucceed(t, start("ingest", dir+"/a.csv", fields{"output": dir + "/out", "normalize": true}))
+	mustSucceed(t, begin("ingest", IngestRequest{dir + "/a.csv", dir + "/out", true}, Environment{}))
 	return []string{dir + "/a.csv", dir + "/out/a.parquet"}
 }
 
@@ -92,8 +95,7 @@ func TestJobsAtOnceLoseNoRowAndNoMemory(t *testing.T) {
 		running.Go(func() {
 			var rows int64
 			end := finish(
-				start("split", path,
-					fields{"rules": rules("x > 0"), "with_source": true, "threads": 4, "batch_rows": 5000}),
+				begin("split", SplitRequest{&path, rules("x > 0"), true}, Environment{Threads: 4}),
 				func(e Event) {
 					rows += rowsOf(e.Batches)
 					if e.Kind == Retract {
@@ -114,7 +116,8 @@ func TestJobsAtOnceLoseNoRowAndNoMemory(t *testing.T) {
 
 func TestAJobThatIsClosedEarlyFreesEverything(t *testing.T) {
 	for _, path := range bigFile(t) {
-		j := start("split", path, fields{"rules": rules("x > 0"), "streaming": true, "threads": 4, "batch_rows": 5000})
+		j := begin("stream", SplitRequest{Target: &path, Rules: rules("x > 0")},
+			Environment{Threads: 4, Streaming: true})
 		j.Wait(time.Minute).release()
 		j.Close()
 		if mem.Live() != 0 {

@@ -2,144 +2,183 @@ package publish
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
 	"basalticred/native/internal/catalog"
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/filter"
 	"basalticred/native/internal/format/parquet"
 	"basalticred/native/internal/input"
+	"basalticred/native/internal/store"
 	"basalticred/native/internal/target"
 )
 
-// A Lake is a request to write clean and trash, or a gold table.
-type Lake struct {
-	// Dirs holds the clean and the trash directory, or the gold one alone.
-	Dirs []string `json:"dirs"`
-	// GoldVersion goes into a gold table's manifest, beside Engine.
-	GoldVersion string `json:"gold_version"`
-	Engine      string `json:"engine"`
-	Compression string `json:"compression"`
-	Incremental bool   `json:"incremental"`
-	Overwrite   bool   `json:"overwrite"`
-	// Schema is the IPC form of the schema that the opener imposes, if any.
-	Schema []byte `json:"schema"`
+// LakeOptions are what the lake writers share.
+type LakeOptions struct {
+	Input           string `json:"input"`
+	PartitionFilter string `json:"partition_filter"`
+	Compression     string `json:"compression"`
+	Incremental     bool   `json:"incremental"`
+	Overwrite       bool   `json:"overwrite"`
+	// Schema, unless nil, is the IPC form of the schema that every clean file is to have.
+	Schema []byte `json:"schema,omitempty"`
 }
 
-type lakeWriter struct {
-	*input.Opener
-	Lake
-	Plan     Plan
-	settings filter.Settings
-	input    *target.Target
+// Written is the result of a lake writer.
+type Written struct {
+	// Totals cover every input, and Report those that were not up to date.
+	Totals filter.Totals `json:"totals"`
+	Report filter.Report `json:"report"`
+	// Idle is set if there was nothing to do. OK is set then too, and otherwise if the report is.
+	Idle bool `json:"idle"`
+	OK   bool `json:"ok"`
+}
+
+// A Writer is what to write, and how, apart from where.
+type Writer struct {
+	Opener *input.Opener
+	// Cluster is nil if the work is done here.
+	Cluster  target.Cluster
+	Settings filter.Settings
+	Options  LakeOptions
+}
+
+// WriteLake writes clean and trash. It refuses before it writes anything, if something could be lost.
+func (w Writer) WriteLake(clean, trash string) (*Written, error) {
+	dirs, err := resolveOutputs(w.Opener, w.Options.Input, clean, trash)
+	if err != nil {
+		return nil, err
+	}
+	return w.run(Mirror{Clean: Output{sideClean, dirs[0]}, Trash: &Output{sideTrash, dirs[1]}}, nil)
+}
+
+// A lakeRun is a Writer at work.
+type lakeRun struct {
+	writer   Writer
+	opener   *input.Opener // the writer's, with its schema
+	mirror   Mirror
+	snapshot *target.Snapshot
+	held     locks
 	// upToDate holds, by input file, the stamp of outputs that need not be written again.
 	upToDate []*stamp
 }
 
-// WriteLake plans the run, refuses it if anything could be lost, and then writes.
-func WriteLake(
-	opener *input.Opener,
-	cluster target.Cluster,
-	settings filter.Settings,
-	given, partitionFilter string,
-	lake Lake,
-) (_ *filter.Outcome, err error) {
-	w := &lakeWriter{Opener: opener, Lake: lake, settings: settings}
-	w.Plan.Sides = []string{sideClean, sideTrash}
-	if len(lake.Dirs) == 1 {
-		w.Plan.Sides = []string{sideGold}
-	}
-	if w.Plan.Codec, err = parquet.CodecNamed(lake.Compression); err != nil {
+// run mirrors the input. finish, unless nil, is the last step while the outputs are still locked.
+func (w Writer) run(mirror Mirror, finish func(*lakeRun, *Written) error) (written *Written, err error) {
+	r := &lakeRun{writer: w, mirror: mirror}
+	if r.opener, err = w.Opener.WithSchema(w.Options.Schema); err != nil {
 		return nil, err
 	}
-	if w.Plan.Dirs, err = resolveOutputs(w.FS, given, lake.Dirs...); err != nil {
+	var dirs []string
+	for _, output := range mirror.outputs() {
+		dirs = append(dirs, output.Dir)
+	}
+	if err := r.prepare(dirs); err != nil {
 		return nil, err
 	}
-	options := target.Options{PartitionFilter: partitionFilter, Exclude: w.Plan.Dirs}
-	if w.input, err = target.List(w.Env, given, options); err != nil {
-		return nil, err
-	}
-	w.Plan.Hashes = catalog.Hashes(w.Env, w.input)
-	w.Plan.Settings = w.digest()
-	held, err := hold(w.FS, w.Plan.Dirs)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = held.release(err) }()
-	outcome, err := w.write(cluster)
-	if cluster != nil {
-		err = cmp.Or(err, held.sweep())
-	}
-	if err == nil && w.Plan.Sides[0] == sideGold {
-		err = w.finishGold(outcome)
-	}
-	return outcome, err
+
+	err = holding(r.opener, dirs, func(held locks) (err error) {
+		r.held = held
+		written, err = r.write()
+		if w.Cluster != nil { // Workers that were killed have left their drafts.
+			err = cmp.Or(err, held.sweep(context.WithoutCancel(r.opener.Run.Context)))
+		}
+		if err == nil && finish != nil {
+			err = finish(r, written)
+		}
+		return err
+	})
+	return written, err
 }
 
-// digest covers everything besides the input that decides the outputs. Stamps store it.
-func (w *lakeWriter) digest() string {
-	s := w.settings
-	return catalog.Digest(s.Rules, s.OnMissing, s.WithSource, w.Lake.Schema, w.Plan.Codec)
+// prepare lists the input, and works out everything besides it that decides the outputs.
+func (r *lakeRun) prepare(dirs []string) (err error) {
+	options, s := r.writer.Options, r.writer.Settings
+	if r.mirror.Codec, err = parquet.CodecNamed(options.Compression); err != nil {
+		return err
+	}
+	listing := target.Options{PartitionFilter: options.PartitionFilter, Exclude: dirs}
+	if r.snapshot, err = r.opener.List(options.Input, listing); err != nil {
+		return err
+	}
+	r.mirror.Settings = catalog.Digest(s.Rules, s.OnMissing, s.WithSource, options.Schema, r.mirror.Codec)
+	r.mirror.Hashes, err = catalog.Hashes(r.opener, r.snapshot)
+	return err
 }
 
-func (w *lakeWriter) write(cluster target.Cluster) (*filter.Outcome, error) {
-	if err := w.checkOutputs(); err != nil {
+func (r *lakeRun) write() (*Written, error) {
+	if err := r.checkOutputs(); err != nil {
 		return nil, err
-	}
-	outcome := &filter.Outcome{
-		Tally: &filter.Tally{}, Pruned: w.input.Pruned, Skipped: w.input.Skipped, Rules: w.settings.Rules,
 	}
 	var stale, current []target.File
-	for i, file := range w.input.Files {
-		if w.upToDate[i] == nil {
+	for i, file := range r.snapshot.Files {
+		if r.upToDate[i] == nil {
 			stale = append(stale, file)
 		} else {
 			current = append(current, file)
 		}
 	}
+
+	counts := &filter.Counts{}
 	if len(stale) > 0 || len(current) == 0 {
-		f, err := filter.New(w.Opener, w.settings, w.input.Given, slices.Concat(stale, current))
-		if err != nil {
-			return nil, err
-		}
-		if err := w.checkInputs(f, stale); err != nil {
-			return nil, err
-		}
-		w.Plan.Known = f.Known
-		do := func(files []target.File) (*filter.Tally, error) { return w.Plan.Write(f, files) }
-		step := target.Step[*filter.Tally]{Name: WriteStep, Plan: w.Plan, Do: do, Merge: outcome.Tally.Merge}
-		if err := step.Run(cluster, stale); err != nil {
+		if err := r.writeStale(stale, current, counts); err != nil {
 			return nil, err
 		}
 	}
-	w.total(outcome)
-	return outcome, nil
+	written := &Written{Report: *filter.NewReport(r.writer.Settings.Rules, r.snapshot, counts)}
+	written.Totals = r.total(written.Report.Files)
+	written.Idle = len(current) > 0 && written.Report.Totals.Rows == 0 && len(written.Report.Errors) == 0
+	written.OK = written.Idle || written.Report.OK
+	return written, nil
+}
+
+func (r *lakeRun) writeStale(stale, current []target.File, counts *filter.Counts) error {
+	// Each input is checked before any is written. The cache saves reading their footers for both.
+	cache := store.NewCache(r.opener.Run, r.opener.Store)
+	defer cache.Release()
+	opener := r.opener.WithStore(cache)
+	f, err := filter.New(opener, r.writer.Settings, r.snapshot.Given, slices.Concat(stale, current))
+	if err != nil {
+		return err
+	}
+	if err := r.checkInputs(f, stale); err != nil {
+		return err
+	}
+	cache.Freeze()
+
+	return target.Step[WriteWork, *filter.Counts]{
+		Operation: WriteOperation,
+		Work:      WriteWork{f.Spec, r.mirror, r.writer.Options.Schema},
+		Do:        func(files []target.File) (*filter.Counts, error) { return r.mirror.Write(opener, f, files) },
+		Merge:     counts.Merge,
+	}.Run(r.writer.Cluster, stale)
 }
 
 // total adds up the files that were read and those that were not, and warns if their clean files disagree.
-func (w *lakeWriter) total(outcome *filter.Outcome) {
-	outcome.Tally.Finish()
-	counts := slices.Clone(outcome.Tally.Files)
-	for i, s := range w.upToDate {
+func (r *lakeRun) total(read []filter.FileCount) filter.Totals {
+	all := slices.Clone(read)
+	for i, s := range r.upToDate {
 		if s != nil {
-			counts = append(counts, filter.FileCount{
-				Rel:    w.input.Files[i].Rel,
-				Total:  s.CleanRows + s.TrashRows,
-				Trash:  s.TrashRows,
-				Schema: s.Schema,
-			})
+			rel := r.snapshot.Files[i].Rel
+			all = append(all,
+				filter.FileCount{Rel: rel, Total: s.CleanRows + s.TrashRows, Trash: s.TrashRows, Schema: s.Schema})
 		}
 	}
-	slices.SortFunc(counts, func(a, b filter.FileCount) int { return cmp.Compare(a.Rel, b.Rel) })
-	outcome.Add(counts)
+	slices.SortFunc(all, filter.ByFile)
+
 	firstWith := map[string]string{}
-	for _, c := range counts {
+	for _, c := range all {
 		if _, seen := firstWith[c.Schema]; !seen && c.Total > c.Trash {
 			firstWith[c.Schema] = c.Rel
 		}
 	}
-	if len(firstWith) > 1 && !w.HasSchema() {
-		w.Notes.Add("the written files disagree in their schemas, so other tools may refuse to read them together. "+
-			"Pass schema= to give them one. Each of these has another", slices.Collect(maps.Values(firstWith))...)
+	if len(firstWith) > 1 && r.writer.Options.Schema == nil {
+		r.opener.Run.Notes.Add(
+			"the written files disagree in their schemas, so other tools may refuse to read them together. Pass "+
+				fault.Either("schema=", "--schema")+" to give them one. Each of these has another",
+			slices.Collect(maps.Values(firstWith))...)
 	}
+	return filter.Total(r.snapshot, all)
 }

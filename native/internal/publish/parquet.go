@@ -3,38 +3,32 @@ package publish
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/parquet"
-	"basalticred/native/internal/input"
-	"basalticred/native/internal/vfs"
+	"basalticred/native/internal/store"
 )
 
-// A parquetFile is an output that is created with its first rows.
+// A parquetFile is an output that is put on its stage with its first rows.
 type parquetFile struct {
-	*parquet.WriterConfig
-	fs     *vfs.FS
-	path   string
-	draft  *vfs.Draft // nil while there are no rows
+	stage  *Stage
+	key    string
+	config *parquet.WriterConfig
+	rows   int64
+	draft  store.Draft // nil until it is started
 	writer *parquet.Writer
 }
 
-// newParquetFile plans an output for rows that come from t.
+// newParquetFile checks that Parquet can store the schema. dictionaries is as for parquet.NewWriterConfig.
 func newParquetFile(
-	env *format.Env,
-	path string,
-	schema *arrow.Schema,
-	codec parquet.Codec,
-	t *input.Table,
+	stage *Stage, key string, schema *arrow.Schema, codec parquet.Codec, dictionaries bool,
 ) (*parquetFile, error) {
-	// A Parquet writer has already found out which values are worth a dictionary.
-	config, err := parquet.NewWriterConfig(schema, codec, !t.Parquet || t.IsConverted() || env.Plain)
-	return &parquetFile{WriterConfig: config, fs: env.FS, path: path}, err
+	config, err := parquet.NewWriterConfig(schema, codec, dictionaries)
+	return &parquetFile{stage: stage, key: key, config: config}, err
 }
 
 func (f *parquetFile) start() (err error) {
 	if f.draft == nil {
-		if f.draft, err = f.fs.Create(f.path); err == nil {
-			f.writer, err = f.NewWriter(f.draft)
+		if f.draft, err = f.stage.Create(f.key); err == nil {
+			f.writer, err = f.config.NewWriter(f.draft)
 		}
 	}
 	return err
@@ -47,22 +41,23 @@ func (f *parquetFile) append(group *parquet.Group) error {
 	if err := f.start(); err != nil {
 		return err
 	}
+	f.rows += group.Rows
 	return f.writer.Append(group)
 }
 
-// seal completes the file on disk, still under its hidden name.
-func (f *parquetFile) seal(stamp string) error {
-	if f.draft == nil {
-		return nil
-	}
-	if err := f.writer.Finish(stamp); err != nil {
+// finish writes the footer, even if there are no rows.
+func (f *parquetFile) finish(stamp string) error {
+	if err := f.start(); err != nil {
 		return err
 	}
-	return f.draft.Seal()
+	return f.writer.Finish(stamp)
 }
 
-func (f *parquetFile) discard() {
-	if f.draft != nil {
-		f.draft.Discard()
+// finishOrRemove is for a side of a lake, which has no file unless it has rows.
+func (f *parquetFile) finishOrRemove(s stamp) error {
+	if f.rows == 0 {
+		f.stage.Remove(f.key)
+		return nil
 	}
+	return f.finish(s.String())
 }

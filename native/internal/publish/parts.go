@@ -1,122 +1,127 @@
 package publish
 
 import (
-	"cmp"
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
-	"basalticred/native/internal/format/registry"
 	"basalticred/native/internal/input"
-	"basalticred/native/internal/vfs"
+	"basalticred/native/internal/store"
+	"basalticred/native/internal/target"
 )
 
-// Parts is a request to cut a file into pieces.
+// Parts says how a file is to be cut into pieces.
 type Parts struct {
 	Rows   int64  `json:"rows"`
 	Dir    string `json:"dir"`
 	Format string `json:"format"`
 }
 
-// SplitFile writes the parts, and returns their number. They get their names only once all are on disk.
-func SplitFile(opener *input.Opener, path string, p Parts) (n int, err error) {
-	dir, name := filepath.Split(path)
-	path = filepath.Join(vfs.Resolve(dir), name)
-	match, _ := registry.ByName(opener.Env, name)
-	prefix, suffix := match.Stem+"_part_", "."+p.Format
-	err = opener.With(path, func(t *input.Table) error {
-		if err := t.Settle(nil, 0); err != nil {
-			return err
-		}
-		if err := opener.FS.MakeDir(p.Dir); err != nil {
-			return err
-		}
-		held, err := opener.FS.AwaitLock(opener.Env, p.Dir)
-		if err != nil {
-			return err
-		}
-		defer held.Unlock()
-		c := &cutter{Parts: p, env: opener.Env, table: t, name: func(i int) string {
-			return filepath.Join(p.Dir, fmt.Sprintf("%s%03d%s", prefix, i, suffix))
-		}}
-		err = c.cut()
-		n = len(c.writers)
-		if err == nil {
-			err = c.removeLater(prefix, suffix)
-		}
-		return err
-	})
-	return n, err
-}
-
+// A cutter is the Destination that writes one source as numbered parts.
 type cutter struct {
-	Parts
-	env     *format.Env
-	table   *input.Table
-	name    func(number int) string
-	writers []partWriter
-	drafts  []*vfs.Draft // of the finished parts
-	room    int64        // in the last part
+	opener *input.Opener
+	parts  Parts
+	// A part's name is its number between these.
+	prefix, suffix string
+
+	stage   *Stage
+	schema  *arrow.Schema
+	started int
+	current partWriter // nil between parts
+	room    int64      // in the current part
 }
 
-func (c *cutter) cut() error {
-	defer func() {
-		for _, w := range c.writers {
-			w.discard()
-		}
-	}()
-	err := c.table.Read(format.Request{}, format.All(c.table.Schema().NumFields()), c.take)
-	if err == nil && len(c.drafts) < len(c.writers) {
-		err = c.finishPart()
+// SplitFile writes the parts, and returns their number. They get their names only once all are durable.
+func SplitFile(opener *input.Opener, path string, parts Parts) (int, error) {
+	ctx := opener.Run.Context
+	dir, name := store.Split(path)
+	dir, err := opener.Store.Resolve(ctx, dir)
+	if err != nil {
+		return 0, err
 	}
-	if err == nil {
-		err = checkUnchanged(c.env, c.table.File.File)
+	match, _ := opener.Formats.ByName(name)
+	c := &cutter{opener: opener, parts: parts, prefix: match.Stem + "_part_", suffix: "." + parts.Format}
+
+	lock, err := store.AwaitLock(ctx, opener.Store, parts.Dir)
+	if err != nil {
+		return 0, err
 	}
-	for _, draft := range c.drafts {
-		if err == nil {
-			err = draft.Commit()
-		}
-	}
-	return err
+	err = publish(opener, c, target.File{Path: store.Join(dir, name)})
+	lock.Release(err != nil)
+	return c.started, err
 }
 
-func (c *cutter) take(batch *input.Batch) error {
-	for from := 0; from < batch.Rows; {
-		if c.room == 0 {
-			w, err := c.newWriter(c.name(len(c.writers) + 1))
-			if err != nil {
+func (c *cutter) name(number int) string { return fmt.Sprintf("%s%03d%s", c.prefix, number, c.suffix) }
+
+// Stage implements Destination.
+func (c *cutter) Stage(source target.File, stage *Stage) error {
+	return c.opener.With(source, func(t *input.Table) error {
+		if err := t.Infer(nil, 0); err != nil {
+			return err
+		}
+		stage.Begin(t.File)
+		c.stage, c.schema = stage, t.Schema()
+		defer func() {
+			if c.current != nil {
+				c.current.release()
+			}
+		}()
+
+		if err := t.Read(format.Request{}, format.All(c.schema.NumFields()), c.take); err != nil {
+			return err
+		}
+		if err := c.finishPart(); err != nil {
+			return err
+		}
+		return c.removeLater()
+	})
+}
+
+func (c *cutter) take(batch *input.Batch) (err error) {
+	for from := 0; from < batch.Rows && err == nil; {
+		if c.current == nil {
+			c.started, c.room = c.started+1, c.parts.Rows
+			if c.current, err = c.newWriter(store.Join(c.parts.Dir, c.name(c.started))); err != nil {
 				return err
 			}
-			c.writers, c.room = append(c.writers, w), c.Rows
 		}
 		to := from + int(min(c.room, int64(batch.Rows-from)))
-		err := cmp.Or(c.env.Err(), c.writers[len(c.writers)-1].add(batch, from, to))
+		err = c.current.add(batch, from, to)
 		c.room, from = c.room-int64(to-from), to
 		if c.room == 0 && err == nil {
 			err = c.finishPart()
 		}
-		if err != nil {
-			return err
-		}
 	}
-	return nil
-}
-
-func (c *cutter) finishPart() error {
-	draft, err := c.writers[len(c.writers)-1].finish()
-	c.drafts = append(c.drafts, draft)
 	return err
 }
 
-// removeLater removes the higher-numbered parts of an earlier run.
-func (c *cutter) removeLater(prefix, suffix string) error {
-	entries, err := c.env.FS.List(c.Dir)
+// finishPart seals the current part at once, as there may be more parts than a process can have open files.
+func (c *cutter) finishPart() error {
+	if c.current == nil {
+		return nil
+	}
+	draft, err := c.current.finish()
+	if err != nil {
+		return err
+	}
+	c.current = nil
+	return draft.Seal(c.opener.Run.Context)
+}
+
+// removeLater has the higher-numbered parts of an earlier run removed.
+func (c *cutter) removeLater() error {
+	entries, err := c.opener.Store.List(c.opener.Run.Context, c.parts.Dir, nil)
+	if fault.Missing(err) { // A store may have no empty directories.
+		return nil
+	}
 	for _, entry := range entries {
-		number, _ := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(entry.Name(), prefix), suffix))
-		if err == nil && number > len(c.writers) && filepath.Base(c.name(number)) == entry.Name() {
-			err = c.env.FS.Remove(c.name(number))
+		number, _ := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(entry.Name, c.prefix), c.suffix))
+		if number > c.started && c.name(number) == entry.Name {
+			c.stage.Remove(store.Join(c.parts.Dir, entry.Name))
 		}
 	}
 	return err

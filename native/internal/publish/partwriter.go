@@ -1,48 +1,44 @@
 package publish
 
 import (
-	"cmp"
-
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/format/csv"
 	"basalticred/native/internal/format/parquet"
 	"basalticred/native/internal/input"
-	"basalticred/native/internal/vfs"
+	"basalticred/native/internal/store"
 )
 
 // A partWriter writes one part.
 type partWriter interface {
 	// add appends rows [from, to) of a batch.
 	add(batch *input.Batch, from, to int) error
-	// finish returns the sealed draft.
-	finish() (*vfs.Draft, error)
-	discard()
+	// finish returns the complete draft.
+	finish() (store.Draft, error)
+	// release frees what a part that is not finished holds.
+	release()
 }
 
-func (c *cutter) newWriter(path string) (partWriter, error) {
-	if c.Format != "csv" {
-		config, err := parquet.NewWriterConfig(c.table.Schema(), parquet.Zstd, true)
-		return &parquetPart{
-			parquetFile: parquetFile{WriterConfig: config, fs: c.env.FS, path: path},
-			limit:       groupBytes(c.env),
-		}, err
+func (c *cutter) newWriter(key string) (partWriter, error) {
+	if c.parts.Format == "csv" {
+		draft, err := c.stage.Create(key)
+		return &csvPart{draft, csv.AppendHeader(nil, c.schema)}, err
 	}
-	draft, err := c.env.FS.Create(path)
-	if err != nil {
-		return nil, err
-	}
-	return &csvPart{draft, csv.AppendHeader(nil, c.table.Schema())}, nil
+	file, err := newParquetFile(c.stage, key, c.schema, parquet.Zstd, true)
+	return &parquetPart{file: file, limit: groupBytes(c.opener.Run)}, err
 }
+
+// A part's row groups have no more rows than pyarrow's do.
+const maxGroupRows = 1 << 20
 
 type parquetPart struct {
-	parquetFile
+	file  *parquetFile
 	limit int64
 	group *parquet.Group
 }
 
 func (p *parquetPart) add(batch *input.Batch, from, to int) error {
 	if p.group == nil {
-		p.group = p.NewGroup()
+		p.group = p.file.config.NewGroup()
 	}
 	all := column.All(to - from)
 	for col, data := range batch.Columns {
@@ -50,39 +46,38 @@ func (p *parquetPart) add(batch *input.Batch, from, to int) error {
 		defer v.Release()
 		p.group.Add(col, v, all)
 	}
-	if p.group.Size() < p.limit && p.group.Rows < 1<<20 {
+	if p.group.Size() < p.limit && p.group.Rows < maxGroupRows {
 		return nil
 	}
 	return p.flush()
 }
 
 func (p *parquetPart) flush() error {
-	group := p.group
-	p.group = nil
-	if group == nil {
+	if p.group == nil {
 		return nil
 	}
-	defer group.Release()
-	group.Seal()
-	return p.append(group)
+	defer p.release()
+	p.group.Seal()
+	return p.file.append(p.group)
 }
 
-func (p *parquetPart) finish() (*vfs.Draft, error) {
-	if err := cmp.Or(p.flush(), p.start()); err != nil {
+func (p *parquetPart) finish() (store.Draft, error) {
+	if err := p.flush(); err != nil {
 		return nil, err
 	}
-	return p.draft, p.seal("")
+	err := p.file.finish("")
+	return p.file.draft, err
 }
 
-func (p *parquetPart) discard() {
-	p.parquetFile.discard()
+func (p *parquetPart) release() {
 	if p.group != nil {
 		p.group.Release()
+		p.group = nil
 	}
 }
 
 type csvPart struct {
-	draft   *vfs.Draft
+	draft   store.Draft
 	pending []byte
 }
 
@@ -93,9 +88,6 @@ func (p *csvPart) add(batch *input.Batch, from, to int) error {
 	return err
 }
 
-func (p *csvPart) finish() (*vfs.Draft, error) {
-	p.pending = nil
-	return p.draft, p.draft.Seal()
-}
+func (p *csvPart) finish() (store.Draft, error) { return p.draft, nil }
 
-func (p *csvPart) discard() { p.draft.Discard() }
+func (p *csvPart) release() {}

@@ -5,17 +5,20 @@ import (
 	"strings"
 
 	"basalticred/native/internal/fault"
-	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/parquet"
-	"basalticred/native/internal/vfs"
+	"basalticred/native/internal/input"
+	"basalticred/native/internal/store"
 )
 
-// The sides that a stamp can be for.
+// A Side says which of its source's rows a file holds.
+type Side string
+
+// The sides.
 const (
-	sideClean    = "clean"
-	sideTrash    = "trash"
-	sideGold     = "gold"
-	sideIngested = "ingested"
+	sideClean    Side = "clean"
+	sideTrash    Side = "trash"
+	sideGold     Side = "gold"     // the clean ones, in a table that keeps no trash
+	sideIngested Side = "ingested" // all
 )
 
 // semantics goes up with each release that may write other rows or values for the same input and settings.
@@ -24,44 +27,54 @@ const semantics = 1
 
 // A stamp is in the footer of each file that we write. It says whose the file is, and lets a rerun skip its source.
 type stamp struct {
-	Side   string `json:"side"`
+	Side   Side   `json:"side"`
 	Source string `json:"source"`
-	vfs.Stat
+	store.Version
 	Hash      string `json:"blake3,omitempty"`
 	Semantics int    `json:"semantics"`
 	// Settings is a digest of the rules and options.
 	Settings  string `json:"settings"`
 	CleanRows int64  `json:"clean_rows"`
 	TrashRows int64  `json:"trash_rows"`
-	// Schema is the input.SchemaID of the clean side.
+	// Schema is the input.SchemaID of the source.
 	Schema string `json:"schema"`
 }
 
 func (s stamp) String() string {
-	encoded, _ := json.Marshal(s)
+	encoded, _ := json.Marshal(s) // Strings and numbers cannot fail.
 	return string(encoded)
 }
 
+// rows returns how many of the source's rows are on a side.
+func (s *stamp) rows(side Side) int64 {
+	if side == sideTrash {
+		return s.TrashRows
+	}
+	return s.CleanRows
+}
+
 // isFrom reports whether the stamp is that of a file written from source, for that side.
-func (s *stamp) isFrom(source, side string) bool {
+func (s *stamp) isFrom(source string, side Side) bool {
 	return s != nil && s.Side == side && s.Source == strings.ToValidUTF8(source, "\ufffd")
 }
 
-// readStamp returns nil if there is no file, and an empty stamp for a file that is not ours.
-func readStamp(env *format.Env, path string) (*stamp, error) {
-	file, err := env.FS.Open(path)
-	if vfs.Missing(err) {
+// readStamp returns nil if there is no file, and an empty stamp for a file that is damaged or not ours.
+// A failure of the store tells neither, and is an error.
+func readStamp(opener *input.Opener, key string) (*stamp, error) {
+	file, err := opener.OpenRaw(key)
+	if fault.Missing(err) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	var s stamp
-	text, err := parquet.Stamp(format.File{File: file, Env: env})
-	if err != nil && fault.From(err).Errno != 0 {
-		return nil, err
+
+	text, err := parquet.Stamp(file)
+	if err != nil && !fault.Is(err, fault.Unreadable) && !fault.Is(err, fault.Value) {
+		return nil, fault.InFile(key, err)
 	}
+	var s stamp
 	if json.Unmarshal([]byte(text), &s) != nil {
 		return &stamp{}, nil
 	}

@@ -51,7 +51,8 @@ func (as form) complaint(text *operand) string {
 	kind, advice := "a "+string(as.dim), quotes
 	switch {
 	case as == formBool:
-		kind, advice = "a boolean", "ReadOptions(true_values=...) and ReadOptions(false_values=...) name other words"
+		kind, advice = "a boolean", fault.Option("true_values", "")+" and "+fault.Option("false_values", "")+
+			" name other words"
 	case as == formUUID:
 		kind, advice = "a UUID", "One has 32 hexadecimal digits"
 	case as == formDuration:
@@ -62,7 +63,7 @@ func (as form) complaint(text *operand) string {
 		kind += " without an offset"
 		fallthrough
 	case as != formNumber:
-		advice = "ReadOptions(date_format=...) gives their spelling"
+		advice = fault.Option("date_format", "") + " gives their spelling"
 	}
 	return fmt.Sprintf("could read none or few of the cells of %s as %s, and the others break it. %s",
 		text, kind, advice)

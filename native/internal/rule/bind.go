@@ -11,8 +11,8 @@ import (
 	"basalticred/native/internal/task"
 )
 
-// A Layout describes the file that rules are bound to.
-type Layout struct {
+// A Scope describes the file that rules are bound to.
+type Scope struct {
 	// Name stands for the file in messages.
 	Name   string
 	Fields []arrow.Field
@@ -25,7 +25,7 @@ type Layout struct {
 // A Program is a set of rules bound to one file. Any number of workers may use it at once.
 type Program struct {
 	// LeansOnGuess is set if a verdict depends on something about a text file that is only guessed, and
-	// that reading the rules' columns would not check. The types must be settled, and the rules bound again.
+	// that reading the rules' columns would not check. The types must be inferred, and the rules bound again.
 	LeansOnGuess bool
 
 	set    *Set
@@ -58,7 +58,7 @@ type predicate struct {
 
 type binder struct {
 	*Program
-	layout     Layout
+	scope      Scope
 	own, keys  []place
 	slotOf     map[string]int
 	operands   map[*node]*operand
@@ -77,22 +77,22 @@ type polarized struct {
 }
 
 // Bind resolves the rules against one file.
-func (s *Set) Bind(layout Layout) (*Program, error) {
+func (s *Set) Bind(scope Scope) (*Program, error) {
 	b := &binder{
-		Program: &Program{set: s, file: layout.Name, rules: make([]boundRule, len(s.trees))},
-		layout:  layout, own: places(layout.Fields), keys: places(layout.Keys),
+		Program: &Program{set: s, file: scope.Name, rules: make([]boundRule, len(s.trees))},
+		scope:   scope, own: places(scope.Fields), keys: places(scope.Keys),
 		slotOf: map[string]int{}, operands: map[*node]*operand{}, conditions: map[polarized]*predicate{},
 		columns: map[int]*operand{}, expected: map[*node]*operand{},
 	}
 	for _, key := range b.keys {
-		key.path[0] += len(layout.Fields)
+		key.path[0] += len(scope.Fields)
 	}
 	for i, tree := range s.trees {
 		if tree == nil {
 			continue
 		}
 		if problem := b.bindRule(i, tree, s.fallbacks[i]); problem != nil {
-			return nil, s.explain(i, &mistake{-1, fmt.Sprintf("in %s, %s", layout.Name, problem.message)})
+			return nil, s.explain(i, &mistake{-1, fmt.Sprintf("in %s, %s", scope.Name, problem.message)})
 		}
 	}
 	return b.Program, nil
@@ -132,7 +132,7 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 	case problem != nil || absent == nil:
 		return problem
 	}
-	advice := Suggest(absent.text, Names(b.layout.Fields))
+	advice := Suggest(absent.text, Names(b.scope.Fields))
 	switch b.set.onMissing {
 	case MissingIsError:
 		return &mistake{-1, fmt.Sprintf("there is no column %q. %s", absent.text, advice)}
@@ -191,7 +191,7 @@ func (p *Program) Columns(fields int) []int {
 	return slices.Compact(columns)
 }
 
-// Mentions returns the columns of a layout that the rules name, without checking their types.
+// Mentions returns the columns of a scope that the rules name, without checking their types.
 func (s *Set) Mentions(fields []arrow.Field) (columns []int) {
 	own := places(fields)
 	for _, tree := range append(s.trees[:len(s.trees):len(s.trees)], s.fallbacks...) {

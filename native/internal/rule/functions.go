@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/kernel"
 )
 
@@ -15,7 +16,8 @@ import (
 func (b *binder) text(n *node, user string) *operand {
 	o := b.operand(n)
 	if o.class != classText && o.class != classNull {
-		fail(n.pos, "%s takes text, not %s. In a text file, ReadOptions(column_types=...) keeps a column as text",
+		fail(n.pos, "%s takes text, not %s. In a text file, "+fault.Option("column_types", "")+
+			" keeps a column as text",
 			user, o)
 	}
 	if o.uuid {

@@ -13,7 +13,7 @@ func (b *binder) spellingOf(input *place) cell.Spelling {
 	if input.path == nil {
 		return cell.Spelling{}
 	}
-	spelling := b.layout.Spelling(input.path[0])
+	spelling := b.scope.Spelling(input.path[0])
 	for _, i := range input.path[1:] {
 		spelling = spelling.Field(i)
 	}
@@ -28,8 +28,8 @@ func (b *binder) mayAppearLater(input *place) bool {
 	if !strings.Contains(input.name, ".") { // Readers notice a late column, but not a late field of one.
 		return false
 	}
-	for col, field := range b.layout.Fields {
-		if id := field.Type.ID(); (id == arrow.STRUCT || id == arrow.NULL) && b.layout.Spelling(col).Guessed {
+	for col, field := range b.scope.Fields {
+		if id := field.Type.ID(); (id == arrow.STRUCT || id == arrow.NULL) && b.scope.Spelling(col).Guessed {
 			return true
 		}
 	}

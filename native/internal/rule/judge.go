@@ -8,7 +8,7 @@ import (
 	"basalticred/native/internal/kernel"
 )
 
-// Rows is a chunk as the rules see it. Its columns are numbered as in the Layout.
+// Rows is a chunk as the rules see it. Its columns are numbered as in the Scope.
 type Rows interface {
 	Rows() int
 	// Borrow returns a column, which stays valid for as long as the chunk does.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"basalticred/native/internal/cell"
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/kernel"
 )
 
@@ -61,7 +62,7 @@ func exactValue(n *node, other *operand) *big.Rat {
 	}
 	value, ok := cell.Exact(text)
 	if _, isBool := cell.Bool([]byte(text)); (isBool || n.op == opTime) && other.bounded && other.isColumn() {
-		mismatch(n, other, "Write a number, or give the column another type with ReadOptions(column_types=...)")
+		mismatch(n, other, "Write a number, or give the column another type with "+fault.Option("column_types", ""))
 	}
 	if !ok || n.op == "INTERVAL" {
 		mismatch(n, other, "Write a number")

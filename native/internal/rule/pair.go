@@ -8,6 +8,7 @@ import (
 
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/kernel"
 )
 
@@ -45,7 +46,7 @@ var formOf = map[cell.Content]form{cell.Numbers: formNumber, cell.Dates: formIns
 // sharedStrayContent returns what two columns hold if both are text only for their strays, or is empty.
 // Unclear values are left to their bytes, which are equal if the values are.
 func (b *binder) sharedStrayContent(left, right *operand) cell.Content {
-	if left.spelling.Verbatim || right.spelling.Verbatim { // Honest text needs no pass to settle it.
+	if left.spelling.Verbatim || right.spelling.Verbatim { // Honest text needs no pass to infer it.
 		return ""
 	}
 	x, y := b.relyOnSpelling(left), b.relyOnSpelling(right)
@@ -225,6 +226,6 @@ func (b *binder) spanOf(left, right *operand, pos int) *operand {
 	})
 	b.track(&reading{cells: spans, slot: -1, complaint: fmt.Sprintf(
 		"could read none or few of the cells of %s as a date or time, and the others break it. "+
-			"ReadOptions(date_format=...) gives their spelling", label)})
+			fault.Option("date_format", "")+" gives their spelling", label)})
 	return spans
 }

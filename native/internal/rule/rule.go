@@ -44,8 +44,8 @@ type Set struct {
 	fallbacks []*node
 }
 
-// A Target answers which columns any of its files has.
-type Target interface {
+// Columns answers which columns any of its files has.
+type Columns interface {
 	// Has reports whether a column or field has this name, ignoring case and outer spaces.
 	Has(name string) bool
 	// Names lists them all.
@@ -54,7 +54,7 @@ type Target interface {
 }
 
 // Compile parses rules, and checks that the target has their columns.
-func Compile(rules []Rule, onMissing string, target Target) (*Set, error) {
+func Compile(rules []Rule, onMissing string, target Columns) (*Set, error) {
 	s := &Set{
 		Rules:     rules,
 		onMissing: onMissing,
@@ -83,7 +83,7 @@ func Compile(rules []Rule, onMissing string, target Target) (*Set, error) {
 }
 
 // requireColumns fails at the first column of a rule that the target lacks.
-func requireColumns(expression string, tree *node, target Target) {
+func requireColumns(expression string, tree *node, target Columns) {
 	tree.walk(func(parent *node) {
 		for i, n := range parent.args {
 			if n.op == opColumn && !target.Has(n.text) {
@@ -96,7 +96,7 @@ func requireColumns(expression string, tree *node, target Target) {
 	}
 }
 
-func failMissing(expression, name string, target Target, inList bool) {
+func failMissing(expression, name string, target Columns, inList bool) {
 	isSign := func(word string) bool { return len(word) == 1 && strings.Contains("+-*/%", word) }
 	if slices.ContainsFunc(strings.Fields(name), isSign) {
 		parse(expression) // This is arithmetic, and its own mistake says more.

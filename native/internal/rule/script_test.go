@@ -171,7 +171,7 @@ func (tb table) judge(rule string, chunkRows int, coded bool) string {
 			return err
 		}
 		spelling := func(col int) cell.Spelling { return tb[col].spelling }
-		program, err := set.Bind(Layout{Name: "the table", Fields: tb.fields(), Spelling: spelling})
+		program, err := set.Bind(Scope{Name: "the table", Fields: tb.fields(), Spelling: spelling})
 		if err != nil {
 			return err
 		}
@@ -193,7 +193,7 @@ func (tb table) judge(rule string, chunkRows int, coded bool) string {
 	case passed == nil:
 		passed = []string{"-"}
 	}
-	return strings.Join(append([]string{strings.Join(passed, " ")}, notes.Warnings()...), " ~ ")
+	return fault.Word(strings.Join(append([]string{strings.Join(passed, " ")}, notes.Warnings()...), " ~ ")).Python
 }
 
 type chunk []*column.Vector

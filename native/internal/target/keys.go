@@ -2,7 +2,6 @@ package target
 
 import (
 	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,13 +47,10 @@ func keysOf(dir string) (keys []Key) {
 	return keys
 }
 
-// Keys returns the file's partition keys.
-func (f File) Keys() []Key { return keysOf(filepath.Dir(f.Path)) }
+// A partitionFilter is the pairs that a directory must have.
+type partitionFilter []Key
 
-// A filter is the pairs of a partition_filter.
-type filter []Key
-
-func parseFilter(text string) (pairs filter, err error) {
+func parsePartitionFilter(text string) (pairs partitionFilter, err error) {
 	for _, segment := range strings.FieldsFunc(text, func(c rune) bool { return c == '/' }) {
 		key, ok := parseKey(segment)
 		if !ok {
@@ -77,7 +73,7 @@ func sameValue(a, b *string) bool {
 }
 
 // check reports whether keys contradict the filter, and whether they have every one of its keys.
-func (f filter) check(keys []Key) (contradicts, complete bool) {
+func (f partitionFilter) check(keys []Key) (contradicts, complete bool) {
 	complete = true
 	for _, wanted := range f {
 		i := slices.IndexFunc(keys, func(k Key) bool { return strings.EqualFold(k.Name, wanted.Name) })

@@ -1,11 +1,12 @@
 package target
 
 import (
-	"io/fs"
 	"slices"
 	"strings"
 
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format/registry"
+	"basalticred/native/internal/store"
 )
 
 // A Skipped file, or hidden directory of files, may be data but is not read.
@@ -29,7 +30,7 @@ func (r Reason) byName() bool { return r == isArchive || r == isUnknown }
 
 func (r Reason) advice() string {
 	if r.byName() {
-		return "ReadOptions(format=...) reads every visible file as one format"
+		return fault.Option("format", "") + " reads every visible file as one format"
 	}
 	return "Name it on its own to read it"
 }
@@ -37,7 +38,7 @@ func (r Reason) advice() string {
 func (r Reason) warning() string {
 	if r.byName() {
 		return "archives and files without a known extension are read only if they are named, by a path or by a glob " +
-			"of their own, or with ReadOptions(format=...). That leaves out"
+			"of their own, or with " + fault.Option("format", "") + ". That leaves out"
 	}
 	return "links and names that start with . or _ are passed over. That leaves out"
 }
@@ -62,22 +63,24 @@ func isHidden(name string, isDir bool) bool {
 }
 
 // screen decides on an entry that is no directory. It is read, or skipped for a reason, or else plainly no data.
-func (w *walker) screen(entry fs.DirEntry, hidden bool) (read bool, reason Reason) {
-	match, known := registry.ByName(w.env, entry.Name())
+func (w *walker) screen(entry store.Entry, hidden bool) (read bool, reason Reason) {
+	match, known := w.lister.Formats.ByName(entry.Name)
 	switch {
 	case hidden && known:
 		return false, isHiddenName
 	case hidden:
 		return false, ""
-	case entry.Type()&fs.ModeSymlink != 0, known && !entry.Type().IsRegular():
+	case entry.Kind == store.Link, known && entry.Kind == store.Special:
 		return false, isLink
-	case !entry.Type().IsRegular():
+	case entry.Kind == store.Special:
 		return false, ""
-	case known && match.Walked(), w.env.Options.Format != "":
+	case known && match.Walked(), w.lister.Formats.Forced != "":
 		return true, ""
+	case entry.Version.Size == 0:
+		return false, ""
 	case !match.Walked():
 		return false, isArchive
-	case registry.MayBeData(entry.Name()):
+	case registry.MayBeData(entry.Name):
 		return false, isUnknown
 	}
 	return false, ""

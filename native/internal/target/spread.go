@@ -6,24 +6,31 @@ import (
 	"slices"
 )
 
-// A Cluster runs steps in other processes, which see the same files.
+// A Cluster runs operations in other processes, which see the same files.
 type Cluster interface {
-	// Run does a step on each group of files, and returns the results in the groups' order.
-	Run(step string, plan any, groups [][]File) ([]json.RawMessage, error)
+	// Run does an operation once for each request, and returns the results in the same order.
+	// sizes holds each request's bytes of input, for progress.
+	Run(operation string, requests []any, sizes []int64) ([]json.RawMessage, error)
+}
+
+// An Assignment is the request for one worker's share of a step.
+type Assignment[W any] struct {
+	Work  W      `json:"work"`
+	Files []File `json:"files"`
 }
 
 // A Step is work that is independent from file to file, and harmless to repeat.
-type Step[R any] struct {
-	// Name and Plan tell a worker what Do is.
-	Name string
-	Plan any
-	Do   func([]File) (R, error)
+type Step[W, R any] struct {
+	// Operation and Work tell a worker what Do is.
+	Operation string
+	Work      W
+	Do        func([]File) (R, error)
 	// Merge takes the results, which cover each file once, in any order.
 	Merge func(R)
 }
 
 // Run does the step on the cluster, or here if that is nil.
-func (s Step[R]) Run(cluster Cluster, files []File) error {
+func (s Step[W, R]) Run(cluster Cluster, files []File) error {
 	if cluster == nil {
 		result, err := s.Do(files)
 		if err == nil {
@@ -31,7 +38,14 @@ func (s Step[R]) Run(cluster Cluster, files []File) error {
 		}
 		return err
 	}
-	results, err := cluster.Run(s.Name, s.Plan, balance(files))
+
+	var requests []any
+	var sizes []int64
+	for _, group := range balance(files) {
+		requests = append(requests, Assignment[W]{s.Work, group})
+		sizes = append(sizes, Size(group))
+	}
+	results, err := cluster.Run(s.Operation, requests, sizes)
 	for _, raw := range results {
 		var result R
 		if err := json.Unmarshal(raw, &result); err != nil {
@@ -54,11 +68,11 @@ const (
 func balance(files []File) [][]File {
 	n := min(len(files), max(minGroups, min(int(Size(files)/groupBytes), 4096)))
 	groups, sizes := make([][]File, n), make([]int64, n)
-	largestFirst := func(a, b File) int { return cmp.Compare(b.Size, a.Size) }
+	largestFirst := func(a, b File) int { return cmp.Compare(b.Version.Size, a.Version.Size) }
 	for _, file := range slices.SortedStableFunc(slices.Values(files), largestFirst) {
 		lightest := slices.Index(sizes, slices.Min(sizes))
 		groups[lightest] = append(groups[lightest], file)
-		sizes[lightest] += file.Size + fileOverhead
+		sizes[lightest] += file.Version.Size + fileOverhead
 	}
 	for _, group := range groups {
 		slices.SortFunc(group, byPath)

@@ -1,13 +1,12 @@
 package target
 
 import (
-	"io/fs"
-	"path/filepath"
+	"cmp"
 	"slices"
 	"strings"
 
 	"basalticred/native/internal/fault"
-	"basalticred/native/internal/vfs"
+	"basalticred/native/internal/store"
 )
 
 // A table is a directory that another program manages, in which not every row of every file is live.
@@ -20,45 +19,58 @@ const notItsRows = "table, whose files include deleted rows. Read it with its ow
 	"and pass the result to filter_table, filter_batches or validate"
 
 // tableKind returns the kind of table that a directory is, or is a partition of, or else "".
-func (w *walker) tableKind(path string, entries []fs.DirEntry) string {
-	describesIceberg := func(e fs.DirEntry) bool { return strings.Contains(e.Name(), ".metadata.json") }
+func (l Lister) tableKind(dir string, entries []store.Entry) (string, error) {
 	for _, entry := range entries {
-		switch name := entry.Name(); {
+		switch name := entry.Name; {
 		case name == "_delta_log":
-			return "a Delta"
+			return "a Delta", nil
 		case name == ".hoodie" || strings.HasPrefix(name, ".hoodie_partition_metadata"):
-			return "a Hudi"
-		case name == "metadata" && slices.ContainsFunc(w.entriesOf(path+"/metadata"), describesIceberg):
-			return "an Iceberg"
+			return "a Hudi", nil
+		case name == "metadata":
+			described, err := l.peek(store.Join(dir, name))
+			isIceberg := func(e store.Entry) bool { return strings.Contains(e.Name, ".metadata.json") }
+			if err != nil || slices.ContainsFunc(described, isIceberg) {
+				return "an Iceberg", err
+			}
 		}
 	}
-	return ""
+	return "", nil
+}
+
+// peek lists a directory beside or above a target. One that we may not see is not known to be a table.
+func (l Lister) peek(dir string) ([]store.Entry, error) {
+	entries, err := l.Store.List(l.Run.Context, dir, nil)
+	if fault.Skippable(err, dir) || fault.Is(err, fault.Refused) {
+		return nil, nil
+	}
+	return entries, err
 }
 
 // checkTable refuses a walk of a table's directory. A glob may go on, as it can be meant for the files themselves.
-func (w *walker) checkTable(path string, entries []fs.DirEntry) error {
-	if w.Inventory {
+func (w *walker) checkTable(dir string, entries []store.Entry) error {
+	if w.options.Inventory {
 		return nil
 	}
-	kind := w.tableKind(path, entries)
+	kind, err := w.lister.tableKind(dir, entries)
 	switch {
-	case kind == "":
-	case w.IsDir:
-		return fault.New(fault.Value, "%s is %s %s", path, kind, notItsRows)
+	case err != nil || kind == "":
+	case w.snapshot.IsDir:
+		return fault.New(fault.Value, "%s is %s %s", dir, kind, notItsRows)
 	default:
-		w.locked(func() { w.tables = append(w.tables, table{path, kind}) })
+		w.locked(func() { w.tables = append(w.tables, table{dir, kind}) })
 	}
-	return nil
+	return err
 }
 
 // checkEnclosingTable is checkTable for a root that is a partition, or the data directory, of a table.
 func (w *walker) checkEnclosingTable() error {
-	for dir := w.Root; !w.Inventory; {
-		if _, isKey := parseKey(filepath.Base(dir)); !isKey && filepath.Base(dir) != "data" {
+	for dir := w.snapshot.Root; !w.options.Inventory; {
+		if _, isKey := parseKey(store.Base(dir)); !isKey && store.Base(dir) != "data" {
 			break
 		}
-		dir = filepath.Dir(dir)
-		if err := w.checkTable(dir, w.entriesOf(dir)); err != nil {
+		dir = store.Dir(dir)
+		entries, err := w.lister.peek(dir)
+		if err = cmp.Or(err, w.checkTable(dir, entries)); err != nil {
 			return err
 		}
 	}
@@ -68,13 +80,8 @@ func (w *walker) checkEnclosingTable() error {
 // warnOfTables names the tables that a glob has taken files from.
 func (w *walker) warnOfTables() {
 	for _, t := range w.tables {
-		if slices.ContainsFunc(w.Files, func(f File) bool { return vfs.Within(f.Path, t.path) }) {
-			w.env.Notes.Add("the glob reaches into "+t.kind+" "+notItsRows+". This is about", t.path)
+		if slices.ContainsFunc(w.snapshot.Files, func(f File) bool { return store.Within(f.Path, t.path) }) {
+			w.lister.Run.Notes.Add("the glob reaches into "+t.kind+" "+notItsRows+". This is about", t.path)
 		}
 	}
-}
-
-func (w *walker) entriesOf(path string) []fs.DirEntry {
-	entries, _ := w.env.FS.List(path) // What cannot be listed is not known to be a table.
-	return entries
 }

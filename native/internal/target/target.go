@@ -1,40 +1,47 @@
-// Package target turns a file, a directory or a glob into a list of data files with their Hive partition keys.
+// Package target lists what a user names, which is a file, a directory or a glob, into a snapshot of data files.
 package target
 
 import (
-	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
 	"basalticred/native/internal/fault"
-	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/registry"
-	"basalticred/native/internal/vfs"
+	"basalticred/native/internal/store"
+	"basalticred/native/internal/task"
 )
 
-// A File is one data file of a target.
+// A File is one data file of a snapshot.
 type File struct {
-	// Path is absolute, and Rel is from the target's root, with slashes.
+	// Path is its resolved key, and Rel is from the snapshot's root.
 	Path string `json:"path"`
 	Rel  string `json:"rel"`
-	vfs.Stat
+	// Version is the one that was listed. It is zero for a file that was not.
+	Version   store.Version `json:"version"`
+	Partition []Key         `json:"partition,omitempty"`
 }
 
-// A Target is a list of files, in byte order of their relative paths.
-type Target struct {
+// A Snapshot holds the files that a target had when it was listed, in byte order of their relative paths.
+type Snapshot struct {
 	// Given is the target as the user wrote it.
 	Given string
 	// Root is the resolved directory that relative paths start from.
 	Root  string
 	IsDir bool
 	Files []File
-	// Pruned counts the topmost directories that were skipped.
+	// Pruned counts the topmost directories that were left out for their keys.
 	Pruned int
 	// Skipped lists what may be data and is not among Files, in byte order.
 	Skipped []Skipped
+}
+
+// A Lister lists the targets of one call.
+type Lister struct {
+	Run     *task.Run
+	Store   store.Store
+	Formats registry.Formats
 }
 
 // Options narrow a listing.
@@ -52,76 +59,99 @@ type Options struct {
 }
 
 // List finds the files of a target.
-func List(env *format.Env, given string, options Options) (*Target, error) {
-	filter, err := parseFilter(options.PartitionFilter)
-	if err = cmp.Or(err, registry.CheckFormat(env)); err != nil {
+func (l Lister) List(given string, options Options) (*Snapshot, error) {
+	wanted, err := parsePartitionFilter(options.PartitionFilter)
+	if err != nil {
 		return nil, err
 	}
 	if given == "" {
-		return nil, fault.Errno(syscall.ENOENT, "", `the path is empty. Write "." for the current directory`)
+		return nil, fault.Refuse(syscall.ENOENT, "", `the path is empty. Write "." for the current directory`)
 	}
-	t := &Target{Given: given}
-	w := &walker{env: env, Options: options, Target: t, filter: filter}
-	stat, isDir, err := env.FS.Stat(given)
+
+	w := &walker{lister: l, options: options, wanted: wanted, snapshot: &Snapshot{Given: given}}
+	info, err := l.Store.Stat(l.Run.Context, given)
 	switch {
-	case isDir:
-		t.Root, t.IsDir = vfs.Resolve(given), true
-		err = w.walk(nil)
+	case info.Kind == store.Directory:
+		w.snapshot.IsDir = true
+		err = w.walk(given)
 	case options.Inventory && err == nil:
-		err = fault.Errno(syscall.ENOTDIR, given, "%s is a file, but a lake is a directory", given)
+		err = NotALake(given)
 	case err == nil:
-		dir, name := filepath.Split(given)
-		t.Root = vfs.Resolve(dir)
-		t.Files = []File{{Path: filepath.Join(t.Root, name), Rel: name, Stat: stat}}
-	case vfs.Missing(err) && strings.ContainsAny(given, wildcards) && !options.Inventory:
+		err = w.single(given, info.Version)
+	case fault.Missing(err) && strings.ContainsAny(given, wildcards) && !options.Inventory:
 		err = w.glob(given)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return t, w.conclude()
+	return w.snapshot, w.conclude()
 }
 
+// NotALake is the error for a file that is given where only a directory will do.
+func NotALake(given string) error {
+	return fault.Refuse(syscall.ENOTDIR, given, "%s is a file, but a lake is a directory", given)
+}
+
+// single lists one file, whose own name stays as it is even if that is a link.
+func (w *walker) single(given string, version store.Version) (err error) {
+	dir, name := store.Split(given)
+	s := w.snapshot
+	s.Root, err = w.lister.Store.Resolve(w.lister.Run.Context, dir)
+	s.Files = []File{{Path: store.Join(s.Root, name), Rel: name, Version: version, Partition: keysOf(s.Root)}}
+	return err
+}
+
+// conclude fails if nothing was found, and otherwise warns of what was left out.
 func (w *walker) conclude() error {
-	slices.SortFunc(w.Skipped, func(a, b Skipped) int { return strings.Compare(a.Rel, b.Rel) })
-	w.Skipped = slices.Compact(w.Skipped)
-	empty := len(w.Files) == 0
-	if empty && w.Pruned == 0 && !w.filteredOut && !w.Inventory {
-		return w.noDataFiles()
+	s := w.snapshot
+	slices.SortFunc(s.Skipped, func(a, b Skipped) int { return strings.Compare(a.Rel, b.Rel) })
+	s.Skipped = slices.Compact(s.Skipped)
+	empty := len(s.Files) == 0 && !w.options.Inventory
+	if empty && s.Pruned == 0 && !w.filteredOut {
+		return s.noDataFiles()
 	}
-	if w.Quiet {
+	if w.options.Quiet {
 		return nil
 	}
 
-	notes := &w.env.Notes
-	for _, skipped := range w.Skipped {
+	notes := &w.lister.Run.Notes
+	for _, skipped := range s.Skipped {
 		notes.Add(skipped.Reason.warning(), skipped.Rel)
 	}
 	w.warnOfTables()
-	if len(w.filter) > 0 && !w.IsDir {
+	if len(w.wanted) > 0 && !s.IsDir {
 		notes.Add("partition_filter has no effect on a file or a glob, only on a directory")
 	}
-	if empty && !w.Inventory {
+	if empty {
 		notes.Add("every partition is pruned, so no file is read. Check partition_filter and the rules on keys for",
-			w.Given)
+			s.Given)
 	}
 	return nil
 }
 
-func (w *walker) noDataFiles() error {
-	message := w.Given + " has no data files. The known extensions are " + strings.Join(registry.Extensions(), ", ")
-	for _, skipped := range w.Skipped {
+func (s *Snapshot) noDataFiles() error {
+	message := s.Given + " has no data files. The known extensions are " + strings.Join(registry.Extensions(), ", ")
+	for _, skipped := range s.Skipped {
 		if advice := skipped.Reason.advice(); !strings.Contains(message, advice) {
 			message += fmt.Sprintf(". %s is passed over, as it %s. %s", skipped.Rel, skipped.Reason, advice)
 		}
 	}
-	return fault.Errno(syscall.ENOENT, w.Given, "%s", message)
+	return fault.Refuse(syscall.ENOENT, s.Given, "%s", message)
+}
+
+// Paths returns the path of each file.
+func (s *Snapshot) Paths() []string {
+	paths := make([]string, len(s.Files))
+	for i, file := range s.Files {
+		paths[i] = file.Path
+	}
+	return paths
 }
 
 // Size returns the bytes of the files.
 func Size(files []File) (size int64) {
 	for _, file := range files {
-		size += file.Size
+		size += file.Version.Size
 	}
 	return size
 }

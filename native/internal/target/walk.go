@@ -2,30 +2,28 @@ package target
 
 import (
 	"cmp"
-	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
-	"basalticred/native/internal/format"
-	"basalticred/native/internal/vfs"
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/store"
 )
 
 // A walker lists a tree one level at a time, with the directories of a level in parallel.
 type walker struct {
-	env *format.Env
-	Options
-	filter  filter
+	lister  Lister
+	options Options
+	wanted  partitionFilter
 	pattern []string // of a glob, by segment
 
-	mu sync.Mutex // guards what follows
-	*Target
-	found [][]File // each in order
-	// unknown holds the files that are skipped for their names, and are not empty.
-	unknown     []File
-	tables      []table // that a glob reaches into
-	next        []branch
+	mu       sync.Mutex // guards what follows
+	snapshot *Snapshot
+	found    [][]File // by directory, each in order
+	unknown  []File   // those that are skipped for their names alone
+	tables   []table  // that a glob reaches into
+	next     []branch
+	// filteredOut is set once a data file has been left out for lacking a key of the partition filter.
 	filteredOut bool
 }
 
@@ -37,27 +35,31 @@ type branch struct {
 	hidden string
 }
 
-func (w *walker) walk(positions []int) error {
+func (w *walker) walk(root string) (err error) {
+	s, run := w.snapshot, w.lister.Run
+	if s.Root, err = w.lister.Store.Resolve(run.Context, root); err != nil {
+		return err
+	}
 	if err := w.checkEnclosingTable(); err != nil {
 		return err
 	}
-	for level := []branch{{positions: positions}}; len(level) > 0; level, w.next = w.next, nil {
+	for level := []branch{{positions: w.reach(nil, 0)}}; len(level) > 0; level, w.next = w.next, nil {
 		slices.SortFunc(level, func(a, b branch) int { return strings.Compare(a.rel, b.rel) })
-		if err := w.env.Each(len(level), func(i int) error { return w.visit(level[i]) }); err != nil {
+		if err := run.Each(len(level), func(i int) error { return w.visit(level[i]) }); err != nil {
 			return err
 		}
 	}
 
-	// A glob that matches nothing else is meant for the files without a known name.
 	if w.pattern != nil && len(w.found) == 0 {
-		w.Files = w.unknown
-		w.Skipped = slices.DeleteFunc(w.Skipped, func(s Skipped) bool { return s.Reason.byName() })
+		// A glob that matches nothing else is meant for the files without a known name.
+		s.Files = w.unknown
+		s.Skipped = slices.DeleteFunc(s.Skipped, func(skipped Skipped) bool { return skipped.Reason.byName() })
 	} else {
-		// The runs are in order unless a directory has both files and branches, so the last sort has little to do.
+		// This puts them in order unless a directory has both files and branches, so the last sort has little to do.
 		slices.SortFunc(w.found, func(a, b []File) int { return byPath(a[0], b[0]) })
-		w.Files = slices.Concat(w.found...)
+		s.Files = slices.Concat(w.found...)
 	}
-	slices.SortFunc(w.Files, byPath)
+	slices.SortFunc(s.Files, byPath)
 	return nil
 }
 
@@ -69,111 +71,93 @@ func (w *walker) locked(fn func()) {
 	fn()
 }
 
+// visit lists one directory, unless its keys rule it out.
 func (w *walker) visit(b branch) error {
-	path := filepath.Join(w.Root, b.rel)
-	wantsFiles := true
-	if keys := keysOf(path); w.IsDir && b.hidden == "" {
+	dir := store.Join(w.snapshot.Root, b.rel)
+	keys, hasAllKeys := keysOf(dir), true
+	if w.snapshot.IsDir && b.hidden == "" {
 		var contradicts bool
-		contradicts, wantsFiles = w.filter.check(keys)
-		if contradicts || w.Reject != nil && len(keys) > 0 && w.Reject(keys) {
-			w.locked(func() { w.Pruned++ })
+		contradicts, hasAllKeys = w.wanted.check(keys)
+		if contradicts || w.options.Reject != nil && len(keys) > 0 && w.options.Reject(keys) {
+			w.locked(func() { w.snapshot.Pruned++ })
 			return nil
 		}
 	}
-	dir, err := w.env.FS.OpenDir(path)
-	var entries []fs.DirEntry
-	if err == nil {
-		defer dir.Close()
-		entries, err = dir.Entries()
-	}
-	if err != nil && (b.hidden != "" || vfs.Missing(err) && (b.rel != "" || !w.IsDir)) {
-		return nil
-	}
-	if err == nil && b.hidden == "" {
-		err = w.checkTable(path, entries)
-	}
+
+	entries, err := w.list(b, dir)
 	if err != nil {
 		return err
 	}
-	names, reasons := w.classify(b, entries)
-	if !wantsFiles {
-		w.locked(func() { w.filteredOut = w.filteredOut || len(names) > 0 })
+	var files []File
+	for _, entry := range entries {
+		if w.consider(b, entry, keys) {
+			files = append(files, w.fileOf(b, entry, keys))
+		}
+	}
+	if len(files) == 0 {
 		return nil
 	}
-	slices.Sort(names)
-	const perTask = 2048
-	return w.env.Each((len(names)+perTask-1)/perTask, func(i int) error {
-		return w.add(dir, b, names[i*perTask:min((i+1)*perTask, len(names))], reasons)
+
+	slices.SortFunc(files, byPath)
+	w.locked(func() {
+		if hasAllKeys {
+			w.found = append(w.found, files)
+		} else {
+			w.filteredOut = true
+		}
 	})
-}
-
-// classify queues a directory's branches, and notes what is hidden or a link. It returns the names
-// of the other files that may be data, and the reason for each of those that is to be skipped.
-func (w *walker) classify(b branch, entries []fs.DirEntry) (names []string, reasons map[string]Reason) {
-	reasons = map[string]Reason{}
-	for _, entry := range entries {
-		name, isDir := entry.Name(), entry.IsDir()
-		below, explicit := branch{hidden: b.hidden}, false
-		if w.pattern != nil {
-			below.positions, explicit = w.step(b.positions, name)
-			complete := slices.Contains(below.positions, len(w.pattern))
-			goesOn := slices.ContainsFunc(below.positions, func(at int) bool { return at < len(w.pattern) })
-			if isDir && !goesOn || entry.Type().IsRegular() && !complete || len(below.positions) == 0 {
-				continue
-			}
-		}
-		if !explicit && isLitter(name) {
-			continue
-		}
-
-		hidden := !explicit && isHidden(name, isDir)
-		if isDir {
-			below.rel = b.rel + name + "/"
-			if hidden && b.hidden == "" {
-				below.hidden = below.rel
-			}
-			if !slices.Contains(w.Exclude, filepath.Join(w.Root, below.rel)) {
-				w.locked(func() { w.next = append(w.next, below) })
-			}
-			continue
-		}
-
-		switch read, reason := w.screen(entry, hidden || b.hidden != ""); {
-		case read:
-			names = append(names, name)
-		case reason.byName():
-			names, reasons[name] = append(names, name), reason
-		case reason != "":
-			w.locked(func() { w.Skipped = append(w.Skipped, Skipped{cmp.Or(b.hidden, b.rel+name), reason}) })
-		}
-	}
-	return names, reasons
-}
-
-func (w *walker) add(dir *vfs.Dir, b branch, names []string, reasons map[string]Reason) error {
-	files := make([]File, 0, len(names))
-	root := strings.TrimSuffix(w.Root, "/") + "/"
-	for _, name := range names {
-		stat, err := dir.Stat(name)
-		if vfs.Missing(err) {
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		path := root + b.rel + name
-		file := File{Path: path, Rel: path[len(root):], Stat: stat}
-		if reason, skipped := reasons[name]; !skipped {
-			files = append(files, file)
-		} else if stat.Size > 0 {
-			w.locked(func() {
-				w.unknown = append(w.unknown, file)
-				w.Skipped = append(w.Skipped, Skipped{file.Rel, reason})
-			})
-		}
-	}
-	if len(files) > 0 {
-		w.locked(func() { w.found = append(w.found, files) })
-	}
 	return nil
+}
+
+// list returns a directory's entries. One that has gone since it was seen has none, and neither has
+// a hidden one that we may not read.
+func (w *walker) list(b branch, dir string) ([]store.Entry, error) {
+	versioned := func(name string) bool {
+		return b.hidden == "" && (w.pattern != nil || !isHidden(name, false))
+	}
+	entries, err := w.lister.Store.List(w.lister.Run.Context, dir, versioned)
+	switch {
+	case b.hidden != "" && fault.Skippable(err, dir), fault.Missing(err) && (b.rel != "" || !w.snapshot.IsDir):
+		return nil, nil
+	case err == nil && b.hidden == "":
+		err = w.checkTable(dir, entries)
+	}
+	return entries, err
+}
+
+func (w *walker) fileOf(b branch, entry store.Entry, keys []Key) File {
+	path := store.Join(w.snapshot.Root, b.rel+entry.Name)
+	rel := path[len(path)-len(b.rel)-len(entry.Name):] // The two share their bytes.
+	return File{Path: path, Rel: rel, Version: entry.Version, Partition: keys}
+}
+
+// consider reports whether an entry is a file to read. It queues a directory, and notes what it skips.
+func (w *walker) consider(b branch, entry store.Entry, keys []Key) bool {
+	positions, explicit, matches := w.match(b, entry)
+	if !matches || !explicit && isLitter(entry.Name) {
+		return false
+	}
+	hidden := !explicit && isHidden(entry.Name, entry.Kind == store.Directory)
+
+	if entry.Kind == store.Directory {
+		below := branch{rel: b.rel + entry.Name + "/", positions: positions, hidden: b.hidden}
+		if hidden && b.hidden == "" {
+			below.hidden = below.rel
+		}
+		if !slices.Contains(w.options.Exclude, store.Join(w.snapshot.Root, below.rel)) {
+			w.locked(func() { w.next = append(w.next, below) })
+		}
+		return false
+	}
+
+	read, reason := w.screen(entry, hidden || b.hidden != "")
+	if reason != "" {
+		w.locked(func() {
+			w.snapshot.Skipped = append(w.snapshot.Skipped, Skipped{cmp.Or(b.hidden, b.rel+entry.Name), reason})
+			if reason.byName() {
+				w.unknown = append(w.unknown, w.fileOf(b, entry, keys))
+			}
+		})
+	}
+	return read
 }

@@ -13,16 +13,21 @@ type Result interface {
 	Release()
 }
 
-// A Piece is one independent piece of a pipeline's work. It may emit any number of results.
-type Piece[R Result] func(emit func(R) error) error
+// A Piece is one independent piece of a pipeline's work.
+type Piece[R Result] struct {
+	// Fetch, unless nil, does the piece's waiting for the store. It holds no worker's slot meanwhile.
+	Fetch func() error
+	// Work may emit any number of results. It is called even if Fetch has failed, as it frees what the piece holds.
+	Work func(emit func(R) error) error
+}
 
 // Pipeline runs pieces in parallel and calls take with their results in order,
 // one at a time. next is also called one at a time. It returns a nil piece at the
 // end, and sets last when it can tell that the end follows, which saves starting a worker.
-// Every piece that next returns is run. take may return ErrEnough.
+// Like Fetch, it may wait for the store. Every piece that it returns is run. take may return ErrEnough.
 //
 // Pipelines of one run share its workers, so one per file may be active at once.
-func Pipeline[R Result](run *Run, next func() (piece Piece[R], last bool, err error), take func(R) error) error {
+func Pipeline[R Result](run *Run, next func() (piece *Piece[R], last bool, err error), take func(R) error) error {
 	p := &pipeline[R]{run: run, next: next, take: take, workers: 1, finished: map[int][]R{}}
 	p.turn.L = &p.mu
 	_ = p.work()
@@ -39,13 +44,15 @@ func Pipeline[R Result](run *Run, next func() (piece Piece[R], last bool, err er
 // ErrEnough ends a pipeline, or another walk that says so, early and without an error.
 var ErrEnough = errors.New("enough was read")
 
-// errOvertaken ends a piece whose results are no longer wanted, as an earlier one has failed.
+// errOvertaken ends a piece whose results are no longer wanted, as an earlier one has failed, or its own Fetch.
 var errOvertaken = errors.New("an earlier piece failed")
 
 // A pipeline has no consumer of its own: the worker with the oldest piece calls
 // take, and then takes what later pieces have left in finished.
 //
-// INVARIANT: a piece waits only for earlier ones, which already hold a worker slot.
+// A piece is claimed and fetched under one of the run's fetching tokens, which it then trades for a slot.
+//
+// INVARIANT: pieces get their slots in order. So one that holds a slot waits only for others that do.
 type pipeline[R Result] struct {
 	run     *Run
 	take    func(R) error
@@ -53,31 +60,53 @@ type pipeline[R Result] struct {
 	helpers sync.WaitGroup
 
 	source  sync.Mutex // guards the four fields below
-	next    func() (Piece[R], bool, error)
+	next    func() (*Piece[R], bool, error)
 	issued  int
 	workers int
 	drained bool
 
 	mu       sync.Mutex // guards the fields below
 	turn     sync.Cond
+	started  int // the number of pieces that have had a slot
 	head     int // the piece whose results may be taken
 	finished map[int][]R
 }
 
 func (p *pipeline[R]) work() error {
-	for more := true; more; {
-		p.run.slots <- struct{}{}
+	for {
+		p.run.fetching <- struct{}{}
 		piece, index := p.claim()
-		more = piece != nil
-		if more {
-			p.fail(index, fault.Guard(func() error { return p.runPiece(piece, index) }))
+		if piece == nil {
+			<-p.run.fetching
+			return nil
 		}
+		if piece.Fetch != nil {
+			p.fail(index, fault.Guard(piece.Fetch))
+		}
+
+		p.takeSlot(index)
+		<-p.run.fetching
+		p.fail(index, fault.Guard(func() error { return p.runPiece(piece, index) }))
 		<-p.run.slots
 	}
-	return nil
 }
 
-func (p *pipeline[R]) claim() (piece Piece[R], index int) {
+func (p *pipeline[R]) takeSlot(index int) {
+	p.mu.Lock()
+	for p.started != index {
+		p.turn.Wait()
+	}
+	p.mu.Unlock()
+
+	p.run.slots <- struct{}{}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.started++
+	p.turn.Broadcast()
+}
+
+// claim returns the next piece, and starts another worker if there may be one for it too.
+func (p *pipeline[R]) claim() (piece *Piece[R], index int) {
 	p.source.Lock()
 	defer p.source.Unlock()
 	index = p.issued
@@ -91,7 +120,9 @@ func (p *pipeline[R]) claim() (piece Piece[R], index int) {
 		return err
 	}))
 	p.drained = p.drained || piece == nil
-	if !p.drained && p.workers < p.run.Workers {
+
+	// There are more workers than slots, so that some can fetch while the others work. One thread stays one.
+	if !p.drained && p.workers < 2*p.run.Workers-1 {
 		p.workers++
 		p.helpers.Add(1)
 		Go(p.work, func(error) { p.helpers.Done() })
@@ -99,10 +130,10 @@ func (p *pipeline[R]) claim() (piece Piece[R], index int) {
 	return piece, index
 }
 
-func (p *pipeline[R]) runPiece(piece Piece[R], index int) error {
+func (p *pipeline[R]) runPiece(piece *Piece[R], index int) error {
 	var held []R
 	defer func() { p.drop(held) }()
-	err := piece(func(result R) error {
+	err := piece.Work(func(result R) error {
 		held = append(held, result)
 		crowded := p.run.parked.Add(result.Size()) > p.run.Budget/8
 		if isHead, err := p.await(index, crowded); !isHead {
@@ -110,6 +141,9 @@ func (p *pipeline[R]) runPiece(piece Piece[R], index int) error {
 		}
 		return p.deliver(&held)
 	})
+
+	// The piece is done. If it is not its turn, its results are left for whoever has that. If it is,
+	// they are taken, and so are those of each following piece that has finished already.
 	for ; err == nil; index++ {
 		p.mu.Lock()
 		if p.head != index {
@@ -149,7 +183,7 @@ func (p *pipeline[R]) await(index int, block bool) (bool, error) {
 		if err := p.run.Err(); err != nil {
 			return false, err
 		}
-		if p.first.precedes(index) {
+		if p.first.precedes(index + 1) {
 			return false, errOvertaken
 		}
 		if p.head == index || !block {

@@ -1,11 +1,13 @@
 package task
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 type numbered struct {
@@ -26,10 +28,10 @@ func TestPipelinesKeepOrderAndReportTheFirstFailure(t *testing.T) {
 		var live atomic.Int64
 		err := run.Each(3, func(int) error {
 			issued, taken := 0, 0
-			err := Pipeline(run, func() (Piece[numbered], bool, error) {
+			err := Pipeline(run, func() (*Piece[numbered], bool, error) {
 				index := issued
 				issued++
-				return func(emit func(numbered) error) error {
+				return &Piece[numbered]{Fetch: yield, Work: func(emit func(numbered) error) error {
 					for i := range each {
 						runtime.Gosched()
 						if index >= failFrom {
@@ -41,7 +43,7 @@ func TestPipelinesKeepOrderAndReportTheFirstFailure(t *testing.T) {
 						}
 					}
 					return nil
-				}, issued == pieces, nil
+				}}, issued == pieces, nil
 			}, func(r numbered) error {
 				taken++
 				if r.n != taken-1 {
@@ -60,5 +62,35 @@ func TestPipelinesKeepOrderAndReportTheFirstFailure(t *testing.T) {
 		if live.Load() != 0 || run.parked.Load() != 0 {
 			t.Fatalf("%d results were not released", live.Load())
 		}
+	}
+}
+
+func yield() error {
+	runtime.Gosched()
+	return nil
+}
+
+// The first two pieces take both slots, and end only once the third has been fetched.
+func TestFetchingHoldsNoSlot(t *testing.T) {
+	run, fetched, issued := NewRun(t.Context(), 2<<30, 2), make(chan struct{}), 0
+	err := Pipeline(run, func() (*Piece[Small[int]], bool, error) {
+		piece := Yielding(func() (int, error) {
+			select {
+			case <-fetched:
+				return 0, nil
+			case <-time.After(time.Minute):
+				return 0, errors.New("the third piece waits for a slot")
+			}
+		})
+		if issued++; issued == 3 {
+			piece.Fetch = func() error {
+				close(fetched)
+				return nil
+			}
+		}
+		return piece, issued == 3, nil
+	}, func(Small[int]) error { return nil })
+	if err != nil {
+		t.Error(err)
 	}
 }

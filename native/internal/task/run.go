@@ -17,19 +17,22 @@ const minBudgetPerWorker = 64 << 20
 
 // A Run is the state that all the work of one call shares.
 //
-// Half of the budget is divided among the workers. An eighth holds results that
-// wait for their turn, and the rest covers free blocks and the Go heap's garbage.
+// Half of the budget is divided among the workers. An eighth holds results that wait for their turn,
+// another can be reserved, and the rest covers free blocks and the Go heap's garbage.
 type Run struct {
-	context.Context
+	// Context ends when the caller gives up.
+	Context context.Context
 	Budget  int64
 	Workers int
 	Notes   Notes
 	// BytesDone and BytesTotal are the progress so far, in bytes of input.
 	BytesDone, BytesTotal atomic.Int64
 
-	slots  chan struct{} // one token per busy worker
-	heavy  sync.Mutex
-	parked atomic.Int64 // bytes of results that wait for their turn
+	slots    chan struct{} // one token per piece that is being worked on
+	fetching chan struct{} // one token per piece that is being fetched, or waits for a slot
+	heavy    sync.Mutex
+	parked   atomic.Int64 // bytes of results that wait for their turn
+	reserved atomic.Int64
 }
 
 // NewRun prepares a run on at most threads cores, or on all of them if threads is 0.
@@ -39,14 +42,41 @@ func NewRun(ctx context.Context, budget int64, threads int) *Run {
 	}
 	workers := int(max(1, min(int64(threads), budget/minBudgetPerWorker)))
 	mem.SetBudget(budget)
-	return &Run{Context: ctx, Budget: budget, Workers: workers, slots: make(chan struct{}, workers)}
+	return &Run{
+		Context:  ctx,
+		Budget:   budget,
+		Workers:  workers,
+		slots:    make(chan struct{}, workers),
+		fetching: make(chan struct{}, workers),
+	}
 }
+
+// Err is not nil once the caller has given up.
+func (r *Run) Err() error { return r.Context.Err() }
 
 // Share is the number of bytes that one worker may hold.
 func (r *Run) Share() int64 { return r.Budget / 2 / int64(r.Workers) }
 
 // Limit is the size of the largest thing that cannot be divided, such as a page or a row.
 func (r *Run) Limit() int64 { return r.Budget / 2 }
+
+// Reserve sets bytes aside beyond the workers' shares, and reports whether that many were left.
+// It never waits, as those who hold the rest may be waiting for the caller. So whatever is kept in
+// reserved memory needs a slower way to do without.
+func (r *Run) Reserve(size int64) bool {
+	for {
+		held := r.reserved.Load()
+		if held+size > r.Budget/8 {
+			return false
+		}
+		if r.reserved.CompareAndSwap(held, held+size) {
+			return true
+		}
+	}
+}
+
+// Unreserve gives back bytes that Reserve has set aside.
+func (r *Run) Unreserve(size int64) { r.reserved.Add(-size) }
 
 // Claim returns at once if size fits in a worker's share. If not, it waits until no other such work is under way.
 // Call it in the order of the work, from a pipeline's next, or an earlier piece could wait for a later one.
@@ -68,67 +98,5 @@ func (r *Run) MustFit(what string, size int64) {
 	}
 }
 
-// Go runs fn on a new goroutine, and passes its error or panic to done.
-func Go(fn func() error, done func(error)) {
-	go func() { done(fault.Guard(fn)) }()
-}
-
-// Each calls fn for 0 to n-1 on the run's workers. After a failure it starts no
-// more calls, and returns the error of the lowest index, whatever the timing.
-func (r *Run) Each(n int, fn func(i int) error) error { return r.EachOn(r.Workers, n, fn) }
-
-// EachOn is Each with another number of calls at once, for work that partly waits for the disk.
-func (r *Run) EachOn(callers, n int, fn func(i int) error) error {
-	var (
-		next    atomic.Int64
-		first   firstError
-		helpers sync.WaitGroup
-	)
-	loop := func() error {
-		for !first.happened() {
-			i := int(next.Add(1) - 1)
-			if i >= n {
-				break
-			}
-			first.record(i, r.Err())
-			if !first.precedes(i + 1) {
-				first.record(i, fault.Guard(func() error { return fn(i) }))
-			}
-		}
-		return nil
-	}
-	for range min(n, callers) - 1 {
-		helpers.Add(1)
-		Go(loop, func(error) { helpers.Done() })
-	}
-	_ = loop()
-	helpers.Wait()
-	return first.err
-}
-
-// A firstError keeps the error of the lowest-numbered piece of work.
-type firstError struct {
-	mu    sync.Mutex
-	index int
-	err   error
-}
-
-func (f *firstError) record(index int, err error) {
-	if err == nil {
-		return
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.err == nil || index < f.index {
-		f.index, f.err = index, err
-	}
-}
-
-// precedes reports whether work before index has failed.
-func (f *firstError) precedes(index int) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.err != nil && f.index < index
-}
-
-func (f *firstError) happened() bool { return f.precedes(int(^uint(0) >> 1)) }
+// Each is the function Each, on the run's workers.
+func (r *Run) Each(n int, fn func(i int) error) error { return Each(r.Context, r.Workers, n, fn) }

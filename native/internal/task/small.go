@@ -10,14 +10,14 @@ func (Small[T]) Size() int64 { return 16 << 10 }
 func (Small[T]) Release() {}
 
 // Yielding returns the piece that emits what work returns.
-func Yielding[T any](work func() (T, error)) Piece[Small[T]] {
-	return func(emit func(Small[T]) error) error {
+func Yielding[T any](work func() (T, error)) *Piece[Small[T]] {
+	return &Piece[Small[T]]{Work: func(emit func(Small[T]) error) error {
 		value, err := work()
 		if err != nil {
 			return err
 		}
 		return emit(Small[T]{value})
-	}
+	}}
 }
 
 // Map is a Pipeline that turns each item into one small value. next returns a nil item at the end.
@@ -27,7 +27,7 @@ func Map[Item, T any](
 	work func(*Item) (T, error),
 	take func(T) error,
 ) error {
-	nextPiece := func() (Piece[Small[T]], bool, error) {
+	nextPiece := func() (*Piece[Small[T]], bool, error) {
 		item, last, err := next()
 		if item == nil {
 			return nil, true, err

@@ -67,7 +67,7 @@ func (s *source) bytes(offset *int64, size int64) []byte {
 	if size < 0 || size > s.Size-*offset {
 		panic(fault.Damaged("the block at offset %d is cut off", *offset))
 	}
-	s.Env.MustFit("one block", size)
+	s.Env.Run.MustFit("one block", size)
 	*offset += size
 	return s.MustRead(make([]byte, size), *offset-size)
 }
@@ -121,7 +121,7 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 }
 
 func (s *source) read(blocks []block, request format.Request, yield func(*format.Chunk) error) error {
-	builder := array.NewRecordBuilder(s.Env.Heap(), s.schema)
+	builder := array.NewRecordBuilder(s.Env.Run.Heap(), s.schema)
 	fields := builder.Fields()
 	step := s.Env.ChunkRows(request, 16*int64(len(s.columns)))
 	rows, size := 0, 0

@@ -24,7 +24,7 @@ func (s *source) decompress(data []byte) (out []byte, err error) {
 	case "snappy":
 		body := data[:max(0, len(data)-4)]
 		size, _ := s2.DecodedLen(body)
-		s.Env.MustFit("one block", int64(size))
+		s.Env.Run.MustFit("one block", int64(size))
 		out, err = s2.Decode(nil, body)
 		if err == nil && crc32.ChecksumIEEE(out) != binary.BigEndian.Uint32(data[len(body):]) {
 			err = errors.New("it fails its checksum")
@@ -43,12 +43,12 @@ func (s *source) decompress(data []byte) (out []byte, err error) {
 		}
 		stream = decoder
 	default:
-		return nil, fault.New(fault.IO,
+		return nil, fault.New(fault.Unreadable,
 			"it uses the codec %q, which is not supported. Write it again with deflate, snappy or zstandard", s.codec)
 	}
 	if err == nil {
-		out, err = io.ReadAll(io.LimitReader(stream, s.Env.Limit()/4+1))
-		s.Env.MustFit("one block", 4*int64(len(out)))
+		out, err = io.ReadAll(io.LimitReader(stream, s.Env.Run.Limit()/4+1))
+		s.Env.Run.MustFit("one block", 4*int64(len(out)))
 	}
 	return out, err
 }

@@ -48,8 +48,9 @@ func check(ok bool, problem badValue) {
 func (d *decoder) spend(n int) {
 	d.allowance -= int64(n)
 	if d.allowance < 0 {
-		panic(fault.New(fault.IO, "a block declares more than %d values for each of its bytes, which is the limit. "+
-			"If they are all there, write it again in smaller blocks", valuesPerByte))
+		panic(fault.New(fault.Unreadable,
+			"a block declares more than %d values for each of its bytes, which is the limit. "+
+				"If they are all there, write it again in smaller blocks", valuesPerByte))
 	}
 }
 

@@ -69,7 +69,7 @@ func (p *parser) parse(node any, namespace string) datum {
 	p.depth, p.nodes = p.depth+1, p.nodes+1
 	defer func() { p.depth-- }()
 	if p.depth > 3*format.MaxDepth || p.nodes > 4*format.MaxColumns {
-		panic(fault.New(fault.IO, "its schema is recursive, or past the limits of %d levels and %d columns",
+		panic(fault.New(fault.Unreadable, "its schema is recursive, or past the limits of %d levels and %d columns",
 			format.MaxDepth, format.MaxColumns))
 	}
 	switch node := node.(type) {
@@ -157,7 +157,7 @@ func (p *parser) union(nodes []any, namespace string) datum {
 	isNull := func(t datum) bool { return t.kind.ID() == arrow.NULL }
 	others = slices.DeleteFunc(slices.Clone(branches), isNull)
 	if len(branches) > int(arrow.MaxUnionTypeCode) {
-		panic(fault.New(fault.IO, "a union has more members than the limit of %d", arrow.MaxUnionTypeCode))
+		panic(fault.New(fault.Unreadable, "a union has more members than the limit of %d", arrow.MaxUnionTypeCode))
 	}
 	if len(others) <= 1 {
 		var kind arrow.DataType = arrow.Null

@@ -17,8 +17,8 @@ import (
 	"basalticred/native/internal/format/text"
 )
 
-// A memory is what a map keeps of a file.
-type memory struct {
+// An inference is what a map keeps of a file.
+type inference struct {
 	Encoding string      `json:"encoding"`
 	Shape    shape       `json:"shape"`
 	Types    []text.Type `json:"types"`
@@ -27,11 +27,11 @@ type memory struct {
 type source struct {
 	*text.Stream
 	shape
-	style   *text.Style
-	types   []text.Type
-	settled []bool
-	schema  *arrow.Schema
-	blocks  *text.Blocks
+	style    *text.Style
+	types    []text.Type
+	inferred []bool
+	schema   *arrow.Schema
+	blocks   *text.Blocks
 	// spareUsed is set once a value has been found under an unnamed header.
 	spareUsed bool
 	// linesCounted is set unless the pass has jumped to a place that a map gave.
@@ -43,19 +43,19 @@ type source struct {
 
 // Open opens a delimited file. usual holds its extension's dialect. Unless fixed is set, the file may show another.
 func Open(file format.File, usual format.Registration, fixed bool) (format.Source, error) {
-	var known memory
-	recalled := json.Unmarshal(file.Recall, &known) == nil && len(known.Types) == len(known.Shape.Names) &&
+	var known inference
+	mapped := json.Unmarshal(file.Inferred, &known) == nil && len(known.Types) == len(known.Shape.Names) &&
 		known.Shape.Stride >= len(known.Types)
-	if !recalled {
-		known = memory{}
+	if !mapped {
+		known = inference{}
 	}
 	stream, err := text.OpenText(file, known.Encoding)
 	if err != nil {
 		return nil, err
 	}
 	s := &source{Stream: stream, shape: known.Shape, types: known.Types}
-	if recalled {
-		s.settled = slices.Repeat([]bool{true}, len(s.types))
+	if mapped {
+		s.inferred = slices.Repeat([]bool{true}, len(s.types))
 		s.makeSchema()
 		s.warnOfShape()
 		return s, nil
@@ -125,8 +125,8 @@ func (s *source) startBlocks(offset int64, size int) (err error) {
 	return err
 }
 
-func (s *source) Remember() json.RawMessage {
-	raw, _ := json.Marshal(memory{s.Encoding, s.shape, s.types})
+func (s *source) Inferred() json.RawMessage {
+	raw, _ := json.Marshal(inference{s.Encoding, s.shape, s.types})
 	return raw
 }
 

@@ -65,7 +65,7 @@ func withoutCR(raw []byte) []byte {
 }
 
 // errSpareColumn ends a pass that found a value under an unnamed header that was taken for a trailing separator.
-var errSpareColumn = fault.New(fault.IO, "it changed while its columns were being counted")
+var errSpareColumn = fault.New(fault.Unreadable, "it changed while its columns were being counted")
 
 var scanners = sync.Pool{New: func() any { return new(vectorScanner) }}
 

@@ -6,24 +6,25 @@ import (
 	"slices"
 	"sync"
 
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format/text"
 )
 
 // A file in another dialect than the one that it is read in may still be well-formed, with
 // other rows than its writer meant. The functions here look for the signs of that.
 
-const (
-	useEscape   = `If backslashes escape in this file, set ReadOptions(escape="\\")`
-	useNoQuote  = `If its quotes are plain text, set ReadOptions(quote="")`
-	useQuote    = `If single quotes enclose its cells, set ReadOptions(quote="'")`
-	useSkipRows = `If the table starts there, set ReadOptions(skip_rows=...)`
+var (
+	useEscape   = "If backslashes escape in this file, set " + fault.Option("escape", `"\\"`)
+	useNoQuote  = "If its quotes are plain text, set " + fault.Option("quote", `""`)
+	useQuote    = "If single quotes enclose its cells, set " + fault.Option("quote", `"'"`)
+	useSkipRows = "If the table starts there, set " + fault.Option("skip_rows", "")
 
 	swallowedRows = `a quoted cell holds lines that look like rows, as it would between two stray quotes. ` +
-		`ReadOptions(quote="") reads them as rows. This is in`
+		fault.Option("quote", `""`) + " reads them as rows. This is in"
 	splitRow = `a backslash comes before a line break or separator that seems to be part of a cell. ` +
-		`ReadOptions(escape="\\") reads it so. This is in`
+		fault.Option("escape", `"\\"`) + " reads it so. This is in"
 	singleQuotes = `cells in single quotes are read with their quotes. ` +
-		`ReadOptions(quote="'") takes them off. This is in`
+		fault.Option("quote", `"'"`) + " takes them off. This is in"
 )
 
 // misreadings makes each of the warnings come once for a file.
@@ -37,7 +38,7 @@ func (s *source) warnAt(once *sync.Once, warning string, block *text.Block, pos 
 			counter := text.LineCounter{Block: block, Newline: s.Newline}
 			place = fmt.Sprintf("%s (line %d)", s.Path, counter.At(pos))
 		}
-		s.Env.Notes.Add(warning, place)
+		s.Env.Run.Notes.Add(warning, place)
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"basalticred/native/internal/cell"
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/text"
 	"basalticred/native/internal/mem"
@@ -39,10 +40,10 @@ func (p *plainIndexer) index(pos int) (int, error) {
 		p.scan(r, data, pos)
 		if r.blank() {
 			if len(r.cells) > 1 {
-				p.Env.Notes.Add("rows with nothing but separators are left out in", p.Path)
+				p.Env.Run.Notes.Add("rows with nothing but separators are left out in", p.Path)
 			} else if len(p.Names) == 1 && len(bytes.TrimLeft(data[r.end:min(r.end+64, len(data))], "\r\n")) > 0 {
-				p.Env.Notes.Add(`blank lines are left out, though in a file of one column they may stand for nulls. `+
-					`Write "" for those in`, p.Path)
+				p.Env.Run.Notes.Add(`blank lines are left out, though in a file of one column they may stand for `+
+					`nulls. Write "" for those in`, p.Path)
 			}
 			continue
 		}
@@ -103,7 +104,7 @@ func (p *plainIndexer) tooManyCells(pos int) string {
 	remedy := p.remedy(r, p.block.Data[pos:r.end])
 	if len(p.Names) == 1 {
 		return fmt.Sprintf("has %d cells, but the header has one%s", len(r.cells),
-			cmp.Or(remedy, ". If that is a title, set ReadOptions(skip_rows=...)"))
+			cmp.Or(remedy, ". If that is a title, set "+fault.Option("skip_rows", "")))
 	}
 
 	followsBlankLine := bytes.Count(before[len(trimLineEnd(before)):], []byte{p.Newline}) > 1

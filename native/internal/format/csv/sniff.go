@@ -53,7 +53,7 @@ func (s *source) sniff(usual format.Registration, fixed bool) error {
 		d, pos, declared := preamble(head, usual.Delimiter[0], options, fixed)
 		if d.isQuote(d.Delimiter) || d.isEscape(d.Delimiter) {
 			return fault.New(fault.Value, "its delimiter %q cannot be the quote or the escape too. "+
-				"Set ReadOptions(delimiter=...) if it has another", string(d.Delimiter))
+				"Set "+fault.Option("delimiter", "")+" if it has another", string(d.Delimiter))
 		}
 
 		first := d.sample(head, pos, complete)
@@ -61,11 +61,11 @@ func (s *source) sniff(usual format.Registration, fixed bool) error {
 			first = chooseDelimiter(d, head, pos, complete)
 		}
 		at := text.FindHeader(first.rows)
-		if complete || at+2 < len(first.rows) || size >= format.MaxRecordBytes || int64(size) > s.Env.Limit()/16 {
+		if complete || at+2 < len(first.rows) || size >= format.MaxRecordBytes || int64(size) > s.Env.Run.Limit()/16 {
 			if at == len(first.rows) && !complete {
-				return fault.New(fault.IO,
+				return fault.New(fault.Unreadable,
 					"it has no header in its first %d rows or %d MB. "+
-						"Set ReadOptions(skip_rows=...) if the table starts later",
+						"Set "+fault.Option("skip_rows", "")+" if the table starts later",
 					sampleRecords, size>>20)
 			}
 			return s.adopt(first, head, pos, usual.HasHeader)
@@ -117,12 +117,13 @@ func (s *source) adopt(first sample, head []byte, pos int, hasHeader bool) error
 	case err != nil:
 		return err
 	case garbled:
-		return fault.New(fault.IO, "its header %s", s.GarbledReason())
+		return fault.New(fault.Unreadable, "its header %s", s.GarbledReason())
 	case hasHeader && first.bad[at] != "":
 		remedy := s.remedy(&record{problem: first.bad[at]}, head[:pos])
-		return fault.New(fault.IO, "line %d, the header, %s%s", max(1, s.Lines), first.bad[at], remedy)
+		return fault.New(fault.Unreadable, "line %d, the header, %s%s", max(1, s.Lines), first.bad[at], remedy)
 	case len(header) > format.MaxColumns:
-		return fault.New(fault.IO, "it has %d columns, more than the limit of %d", len(header), format.MaxColumns)
+		return fault.New(fault.Unreadable, "it has %d columns, more than the limit of %d", len(header),
+			format.MaxColumns)
 	}
 	s.measure(first, at, header, body)
 
@@ -166,6 +167,6 @@ func (s *source) measure(first sample, at int, header text.Row, body []text.Row)
 
 func (s *source) warnOfShape() {
 	for _, warning := range s.Warnings {
-		s.Env.Notes.Add(warning, s.Path)
+		s.Env.Run.Notes.Add(warning, s.Path)
 	}
 }

@@ -49,12 +49,12 @@ func (s *source) guessTypes() error {
 		s.style.Leaning += found.columns[i].Leaning()
 	}
 	s.types = make([]text.Type, len(all))
-	s.settled = make([]bool, len(all))
+	s.inferred = make([]bool, len(all))
 	s.decide(all, found, block.Last)
 	return nil
 }
 
-func (s *source) decide(columns []int, found findings, settled bool) {
+func (s *source) decide(columns []int, found findings, inferred bool) {
 	for i, col := range columns {
 		t := found.columns[i].Decide(s.style)
 		if s.Typed(s.Names[col]) {
@@ -62,26 +62,26 @@ func (s *source) decide(columns []int, found findings, settled bool) {
 		} else {
 			t.WarnOfNullMarks(s.File, s.Names[col])
 		}
-		s.types[col], s.settled[col] = t, settled
-		if settled {
+		s.types[col], s.inferred[col] = t, inferred
+		if inferred {
 			t.Warn(s.File, s.Names[col])
 		}
 	}
 	s.makeSchema()
 }
 
-// Settle implements format.Guesser.
-func (s *source) Settle(columns []int, rows int64) error {
+// Infer implements format.Inferrer.
+func (s *source) Infer(columns []int, rows int64) error {
 	return s.recovering(func() error {
-		if !slices.Contains(s.settled, false) {
+		if !slices.Contains(s.inferred, false) {
 			return nil
 		}
-		// The pass is made even for no column, as it also settles the encoding and the shape.
+		// The pass is made even for no column, as it also decides the encoding and the shape.
 		open := slices.DeleteFunc(format.All(len(s.Names)), func(col int) bool {
 			_, wanted := slices.BinarySearch(columns, col)
-			return s.settled[col] || columns != nil && !wanted
+			return s.inferred[col] || columns != nil && !wanted
 		})
-		found, err := s.survey(open, rows)
+		found, err := s.infer(open, rows)
 		if err == nil {
 			s.decide(open, found, true)
 		}
@@ -89,10 +89,10 @@ func (s *source) Settle(columns []int, rows int64) error {
 	})
 }
 
-// survey examines the columns in so many rows at least, or in all if that is 0.
-func (s *source) survey(columns []int, rows int64) (findings, error) {
+// infer examines the columns in so many rows at least, or in all if that is 0.
+func (s *source) infer(columns []int, rows int64) (findings, error) {
 	total := findings{columns: make([]text.Evidence, len(columns))}
-	if err := s.startBlocks(s.Start, text.GlanceSize); err != nil {
+	if err := s.startBlocks(s.Start, text.CachedSize); err != nil {
 		return total, err
 	}
 	next := func() (*text.Block, bool, error) {
@@ -113,14 +113,14 @@ func (s *source) survey(columns []int, rows int64) (findings, error) {
 	return total, err
 }
 
-func (s *source) Doubtful(columns []int) bool {
-	return slices.ContainsFunc(columns, func(col int) bool { return !s.settled[col] && s.types[col].Doubtful() })
+func (s *source) NeedsInference(columns []int) bool {
+	return slices.ContainsFunc(columns, func(col int) bool { return !s.inferred[col] && s.types[col].NeedsInference() })
 }
 
-func (s *source) NamesSettled() bool { return true }
+func (s *source) NamesInferred() bool { return true }
 
 func (s *source) Spelling(col int) cell.Spelling {
 	spelling := s.types[col].Spelling
-	spelling.Guessed = !s.settled[col]
+	spelling.Guessed = !s.inferred[col]
 	return spelling
 }

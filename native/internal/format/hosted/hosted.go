@@ -3,13 +3,16 @@
 package hosted
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
+	"basalticred/native/internal/store"
 )
 
 // The readers that Python has built in. Any other name is a registered extension.
@@ -20,34 +23,84 @@ const (
 	Parquet = ".parquet"
 )
 
-// rowsKey is the schema metadata in which Python says how long a stream is, where that matters.
-const rowsKey = "basaltic_red.rows"
+// RowsKey is the schema metadata in which Python says how long a stream is, where that matters.
+const RowsKey = "basaltic_red.rows"
 
 type source struct {
-	env          *format.Env
-	reader, path string
-	schema       *arrow.Schema
-	rows         int64
-	stream       format.Stream
-	used         bool
-	batch        arrow.RecordBatch // being divided into parts
+	env *format.Env
+	// file is nil for the call's own data. Python goes by its path, so we look out for another version there.
+	file   *store.File
+	reader string
+	schema *arrow.Schema
+	rows   int64
+	stream format.Stream
+	used   bool
+	batch  arrow.RecordBatch // being divided into parts
 }
 
-// Open has Python open path with the named reader.
-func Open(env *format.Env, reader, path string) (format.Source, error) {
-	stream, err := env.Host.OpenStream(reader, path, -1)
+// OpenInput opens the table or stream that Python has passed in.
+func OpenInput(env *format.Env) (format.Source, error) { return open(&source{env: env, reader: Input}) }
+
+// Open has Python open a file with the named reader. The file stays the caller's to close.
+func Open(file format.File, reader string) (format.Source, error) {
+	return open(&source{env: file.Env, file: file.File, reader: reader})
+}
+
+// OpenFile is Open for a format's own reader: the source takes the file over.
+func OpenFile(file format.File, reader string) (format.Source, error) {
+	s, err := Open(file, reader)
 	if err != nil {
 		return nil, err
 	}
-	s := &source{env: env, reader: reader, path: path, stream: stream}
-	s.schema, s.rows = cutRows(stream.Schema())
+	return owner{s.(*source)}, nil
+}
+
+type owner struct{ *source }
+
+func (o owner) Close() {
+	o.source.Close()
+	o.file.Close()
+}
+
+func open(s *source) (_ format.Source, err error) {
+	if s.stream, err = s.openStream(-1); err != nil {
+		return nil, err
+	}
+	s.schema, s.rows = cutRows(s.stream.Schema())
 	return s, nil
 }
 
-// cutRows takes rowsKey out of a schema. rows is -1 if it is not there.
+func (s *source) openStream(block int) (format.Stream, error) {
+	var path string
+	if s.file != nil {
+		if path = s.file.DiskPath(); path == "" {
+			return nil, fault.New(fault.Mismatch,
+				"it cannot be read within an archive or off the local disk, as only Python reads it. Unpack it first")
+		}
+	}
+	stream, err := s.env.Host.OpenStream(s.reader, path, block)
+	if err != nil {
+		return nil, cmp.Or(s.checkVersion(), err)
+	}
+	return stream, nil
+}
+
+// checkVersion comes after Python has read, so that what it read is known to be of the version that we opened.
+func (s *source) checkVersion() error {
+	if s.file == nil {
+		return nil
+	}
+	changed, err := s.file.Changed()
+	if changed && err == nil {
+		return store.ErrChanged
+	}
+	return err
+}
+
+// cutRows takes RowsKey out of a schema. rows is -1 if it is not there.
 func cutRows(schema *arrow.Schema) (rest *arrow.Schema, rows int64) {
 	metadata := schema.Metadata()
-	i := metadata.FindKey(rowsKey)
+	i := metadata.FindKey(RowsKey)
 	if i < 0 {
 		return schema, -1
 	}
@@ -58,15 +111,6 @@ func cutRows(schema *arrow.Schema) (rest *arrow.Schema, rows int64) {
 	without := func(list []string) []string { return slices.Concat(list[:i], list[i+1:]) }
 	metadata = arrow.NewMetadata(without(metadata.Keys()), without(metadata.Values()))
 	return arrow.NewSchema(schema.Fields(), &metadata), rows
-}
-
-// OpenFile is Open for a file that Go has no more use for.
-func OpenFile(file format.File, reader string) (format.Source, error) {
-	s, err := Open(file.Env, reader, file.Path)
-	if err == nil {
-		file.Close()
-	}
-	return s, err
 }
 
 func (s *source) Schema() *arrow.Schema { return s.schema }
@@ -94,7 +138,7 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 		block = 0
 	}
 	if s.used || block >= 0 {
-		stream, err := s.env.Host.OpenStream(s.reader, s.path, block)
+		stream, err := s.openStream(block)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -110,7 +154,7 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 		for s.batch == nil || done == int(s.batch.NumRows()) {
 			batch, isLast, err := s.stream.Next()
 			s.hold(batch)
-			if batch == nil {
+			if err = cmp.Or(s.checkVersion(), err); batch == nil || err != nil {
 				return nil, err
 			}
 			done = 0

@@ -72,7 +72,7 @@ func (s *source) checkBatch(header table, views int) {
 	nodes, n := header.vector(batchNodes, 16)
 	for i := range n {
 		if length := header.i64(nodes + 16*i); length > rows {
-			s.Env.MustFit("one nested column", length/8)
+			s.Env.Run.MustFit("one nested column", length/8)
 		}
 	}
 	// arrow-go reads a count for each view array, even past the end of the list.

@@ -87,7 +87,7 @@ func (s stretch) bytes(col, buffer int, from, size int64) []byte {
 	if from < 0 || size < 0 || size > length-from || offset < 0 || length < 0 || length > s.bodySize-offset {
 		panic(fault.Damaged("column %q has a buffer that is too short", s.schema.Field(col).Name))
 	}
-	s.Env.MustFit("one row", size)
+	s.Env.Run.MustFit("one row", size)
 	return s.MustRead(mem.Get[byte](int(size)), s.body+offset+from)
 }
 

@@ -80,7 +80,7 @@ func (s *source) openFileForm() error {
 
 func (s *source) options() []ipc.Option {
 	return []ipc.Option{
-		ipc.WithAllocator(s.Env.Heap()),
+		ipc.WithAllocator(s.Env.Run.Heap()),
 		ipc.WithBodySizeLimit(s.Size),
 		ipc.WithMetadataSizeLimit(s.Size),
 		ipc.WithEnsureNativeEndian(true),
@@ -104,7 +104,7 @@ func (s *source) metadata(offset, size int64) table {
 	if offset < 0 || offset+size > s.Size {
 		panic(fault.Damaged("the metadata at offset %d runs past the end", offset))
 	}
-	s.Env.MustFit("its metadata", size)
+	s.Env.Run.MustFit("its metadata", size)
 	return root(s.MustRead(make([]byte, size), offset))
 }
 

@@ -33,8 +33,8 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 			part.Rows = min(part.Rows, int64(s.Env.ChunkRows(request, rowSize)))
 			part.Read = func(yield func(*format.Chunk) error) error { return flat.read(b, from, from+part.Rows, yield) }
 		} else {
-			s.Env.MustFit("one record batch", b.size)
-			unclaim := s.Env.Claim(unpacked)
+			s.Env.Run.MustFit("one record batch", b.size)
+			unclaim := s.Env.Run.Claim(unpacked)
 			load, err := fetch(index)
 			if err != nil {
 				unclaim()
@@ -74,7 +74,7 @@ func (s *source) unpackedSize(b batch) (size int64) {
 		size += min(max(declared, length), 1<<40)
 	}
 	if size > format.MostExpanded(b.size) {
-		s.Env.MustFit("one record batch", size)
+		s.Env.Run.MustFit("one record batch", size)
 	}
 	return size
 }

@@ -42,7 +42,7 @@ func mended(data arrow.ArrayData) arrow.ArrayData {
 	case id == arrow.LARGE_STRING && data.NullN() != 0:
 		buffers = withBlankNulls(data, arrow.BinaryTypes.LargeBinary)
 	case id == arrow.FIXED_SIZE_BINARY && column.Width(t) == 0:
-		panic(fault.New(fault.IO, "a column has the type %s, which is not supported. Cast it to binary", t))
+		panic(fault.New(fault.Unreadable, "a column has the type %s, which is not supported. Cast it to binary", t))
 	}
 
 	var children []arrow.ArrayData

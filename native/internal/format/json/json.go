@@ -22,7 +22,7 @@ type reader struct {
 
 // Open opens a JSON or JSON Lines file.
 func Open(file format.File) (format.Source, error) {
-	stream, err := text.OpenText(file, records.RecalledEncoding(file))
+	stream, err := text.OpenText(file, records.InferredEncoding(file))
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (r *reader) parse(tape *records.Tape, block *text.Block) error {
 	defer l.finish()
 	lines := text.LineCounter{Block: block, Newline: '\n'}
 	fail := func(problem string) error {
-		return fault.New(fault.IO, "line %d (byte %d) %s", lines.At(min(l.pos, len(l.data))),
+		return fault.New(fault.Unreadable, "line %d (byte %d) %s", lines.At(min(l.pos, len(l.data))),
 			block.Offset+int64(l.pos), problem)
 	}
 	for l.peek() != 0 || l.pos < len(l.data) {

@@ -75,7 +75,7 @@ func (r *reader) count(block *text.Block) error {
 	r.expected -= n
 	switch end := block.Offset + int64(len(block.Data)); {
 	case r.expected < 0:
-		return fault.New(fault.IO, "before offset %d, more follows the records that its array declares. "+
+		return fault.New(fault.Unreadable, "before offset %d, more follows the records that its array declares. "+
 			"The file must hold a run of maps, or one array of them", end)
 	case block.Last && r.expected > 0:
 		return fault.Damaged("at offset %d, its array does not have the number of records that it declares", end)
@@ -106,7 +106,7 @@ func (u unsupported) Error() string { return string(u) }
 
 func recordError(offset int64, err error) error {
 	if _, isSound := errors.AsType[unsupported](err); isSound {
-		return fault.New(fault.IO, "the record at offset %d cannot be read: %v", offset, err)
+		return fault.New(fault.Unreadable, "the record at offset %d cannot be read: %v", offset, err)
 	}
 	return fault.Damaged("the record at offset %d cannot be read: %v", offset, err)
 }

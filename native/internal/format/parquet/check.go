@@ -41,7 +41,7 @@ func (f *file) largestPage(meta *chunkMeta) (largest int64) {
 // checkPages panics unless pqarrow can be trusted with a leaf. It reports whether a data page is empty.
 func (s *source) checkPages(group *rowGroup, leaf int) (hasEmptyPage bool) {
 	meta := &group.columns[leaf]
-	s.Env.MustFit("one row", meta.values/group.rows*bytesPerNestedValue)
+	s.Env.Run.MustFit("one row", meta.values/group.rows*bytesPerNestedValue)
 	var buffer pageBuffer
 	defer buffer.release()
 	for p := range s.headers(meta) {
@@ -71,7 +71,7 @@ func (f *file) checkDeltas(p *page, data []byte) {
 		header.varint()
 		header.varint()
 		n := int(min(header.varint(), uint64(p.values)))
-		f.Env.MustFit("one page", 8*int64(n))
+		f.Env.Run.MustFit("one page", 8*int64(n))
 		var ints []int64
 		ints, data = decodeDelta(data, n)
 		mem.Put(ints)

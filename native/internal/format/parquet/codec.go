@@ -70,7 +70,7 @@ func decompress(codec int, dst, src []byte) {
 	}
 	decompressor, ok := decompressors[codec]
 	if !ok {
-		panic(fault.New(fault.IO,
+		panic(fault.New(fault.Unreadable,
 			"it uses compression codec %d, which is not supported. Write it again with ZSTD or Snappy", codec))
 	}
 	err := fault.InLibrary(func() error {

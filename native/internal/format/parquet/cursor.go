@@ -52,7 +52,7 @@ func (c *cursor) held() int64 {
 func (c *cursor) decodePage(into *values, data []byte, encoding, n int) {
 	c.decode(c.file.Env.Run, into, data, encoding, n)
 	if into.rounded {
-		c.file.Env.Notes.Add("INT96 timestamps are read as microseconds, which drops their last three digits in",
+		c.file.Env.Run.Notes.Add("INT96 timestamps are read as microseconds, which drops their last three digits in",
 			c.file.Path)
 	}
 }
@@ -92,7 +92,7 @@ func (c *cursor) load(p *page) {
 	c.valid = kernel.Mask{}
 	present := p.values
 	if c.repetition == optional {
-		c.file.Env.MustFit("one page", int64(p.values/8))
+		c.file.Env.Run.MustFit("one page", int64(p.values/8))
 		var valid kernel.Mask
 		valid, data = p.decodeValidity(levels, data)
 		if present = valid.Count(); present < p.values {

@@ -19,7 +19,7 @@ func TestAChangedByteInAPageIsDamage(t *testing.T) {
 	for _, data := range []arrow.ArrayData{flat, nested} {
 		content := writeRows(t, codecNone, data)
 		content[strings.Index(string(content), "value")] = 'V'
-		_, _, err := readRows(fileOf(t, newEnv(t, 1<<30, 1), content), format.Request{})
+		_, _, err := readRows(fileOf(newEnv(t, 1<<30, 1), content), format.Request{})
 		if !isDamage(err) || !strings.Contains(err.Error(), "checksum") {
 			t.Errorf("%s: %v", data.DataType(), err)
 		}
@@ -28,7 +28,7 @@ func TestAChangedByteInAPageIsDamage(t *testing.T) {
 
 func TestACutOffFooterIsDamage(t *testing.T) {
 	begin(t)
-	f := must(openFile(fileOf(t, newEnv(t, 1<<30, 1), writeRows(t, Zstd, arrayOf(int64Type, "1")))))
+	f := must(openFile(fileOf(newEnv(t, 1<<30, 1), writeRows(t, Zstd, arrayOf(int64Type, "1")))))
 	defer f.Close()
 	raw := must(f.footerBytes())
 	for size := range raw {

@@ -13,7 +13,7 @@ func decodeElements(raw []byte) (elements []element) {
 	d.each(func() {
 		elements = append(elements, decodeElement(d))
 		if len(elements) > 4*format.MaxColumns {
-			panic(fault.New(fault.IO, "it has more columns than the limit of %d", format.MaxColumns))
+			panic(fault.New(fault.Unreadable, "it has more columns than the limit of %d", format.MaxColumns))
 		}
 	})
 	return elements

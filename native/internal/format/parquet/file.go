@@ -6,6 +6,7 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/mem"
+	"basalticred/native/internal/store"
 )
 
 // Reading this much of the end brings in most footers, and small files whole.
@@ -16,6 +17,8 @@ type file struct {
 	format.File
 	footer
 	tail []byte
+	// fetched is set in the view that one part has of the file.
+	fetched *store.Fetched
 }
 
 func openFile(opened format.File) (*file, error) {
@@ -66,17 +69,20 @@ func (f *file) footerBytes() ([]byte, error) {
 		return nil, fault.Damaged("its footer is longer than the file")
 	}
 	if size > end {
-		f.Env.MustFit("its footer", 2*int64(size))
+		f.Env.Run.MustFit("its footer", 2*int64(size))
 		f.readTail(int64(size + trailer))
 		end = size
 	}
 	return f.tail[end-size : end], nil
 }
 
-// read returns size bytes at offset, with slack after them. They are in the tail, or else in scratch.
+// read returns size bytes at offset, with slack after them. They are in memory already, or else in scratch.
 func (f *file) read(scratch *[]byte, offset int64, size int) []byte {
 	if at := offset - (f.Size - int64(len(f.tail))); at >= 0 && offset+int64(size) <= f.Size {
 		return f.tail[at:][:size]
+	}
+	if held := f.fetched.From(offset); held != nil && len(held) >= size {
+		return held[:size]
 	}
 	*scratch = mem.Resize(*scratch, size)
 	return f.MustRead(*scratch, offset)

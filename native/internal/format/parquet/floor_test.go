@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"basalticred/native/internal/store/local"
 )
 
 // BenchmarkFloor only reads and decompresses pages, on every core. No reader can be
@@ -19,7 +21,7 @@ func BenchmarkFloor(b *testing.B) {
 	env := newEnv(b, 2<<30, 0)
 	var work []func() error
 	for _, path := range paths {
-		s := must(Open(openForTest(env, path))).(*source)
+		s := must(Open(openForTest(env, local.New(""), path))).(*source)
 		defer s.Close()
 		for _, group := range s.groups {
 			for leaf, name := range s.paths {
@@ -30,7 +32,7 @@ func BenchmarkFloor(b *testing.B) {
 		}
 	}
 	for b.Loop() {
-		if err := env.Each(len(work), func(i int) error { return work[i]() }); err != nil {
+		if err := env.Run.Each(len(work), func(i int) error { return work[i]() }); err != nil {
 			b.Fatal(err)
 		}
 	}

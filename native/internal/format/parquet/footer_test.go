@@ -14,6 +14,7 @@ import (
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/stats"
 )
 
 // chunkOf returns what arrow-go makes of the first column chunk of a row group.
@@ -34,7 +35,7 @@ func TestStatistics(t *testing.T) {
 		"NaN":      {arrow.PrimitiveTypes.Float64, `1|"NaN"|null`, "", "", ""},
 		"decimal":  {&arrow.Decimal128Type{Precision: 4, Scale: 1}, `"0.1"|null|"-0.1"`, "ffff", "0001", "-0.1 0.1"},
 		"text":     {stringType, `"é"|"z"|null|"a"`, "61", "c3a9", "a é"},
-		"too long": {stringType, `"a"|null|"` + strings.Repeat("z", maxBound+1) + `"`, "", "", ""},
+		"too long": {stringType, `"a"|null|"` + strings.Repeat("z", stats.MaxTextBound+1) + `"`, "", "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			begin(t)
@@ -48,7 +49,7 @@ func TestStatistics(t *testing.T) {
 				t.Errorf("arrow-go reads %q to %q, and %d nulls", low, high, stats.NullCount())
 			}
 
-			source := must(Open(fileOf(t, newEnv(t, 1<<30, 1), content)))
+			source := must(Open(fileOf(newEnv(t, 1<<30, 1), content)))
 			defer source.Close()
 			var bounds string
 			if extremes, _ := source.(format.Summarizer).Extremes(0); extremes != nil {
@@ -72,7 +73,7 @@ func TestARejectedValueLeavesNoTrace(t *testing.T) {
 	v := &column.Vector{Type: stringType, Dict: dict, Codes: []uint32{0, 1, 0}}
 	group.Add(0, v, column.Select(kernel.MaskOf(3, func(row int) bool { return row != 1 })))
 	group.Seal()
-	content := writeGroups(t, newEnv(t, 1<<30, 1), config, []*Group{group}, "")
+	content := writeGroups(t, config, []*Group{group}, "")
 	if !bytes.Contains(content, []byte("kept")) || bytes.Contains(content, []byte("secret")) {
 		t.Errorf("%q", content)
 	}
@@ -82,7 +83,7 @@ func TestLocatorsAgreeWithArrowGo(t *testing.T) {
 	rng := begin(t)
 	coded, plain := arrayOf(int64Type, "1", "1", "null"), arrayOf(int64Type, numbers(rng, 6000)...)
 	content := writeRows(t, codecSnappy, coded, plain)
-	source := must(Open(fileOf(t, newEnv(t, 1<<30, 1), content)))
+	source := must(Open(fileOf(newEnv(t, 1<<30, 1), content)))
 	defer source.Close()
 
 	var rows []int64
@@ -108,7 +109,7 @@ func TestALongFooterKeepsItsMetadataAndHidesItsStamp(t *testing.T) {
 	begin(t)
 	env, note := newEnv(t, 1<<30, 1), strings.Repeat("x", 2*tailGuess)
 	schema := arrow.NewSchema(schemaOf(int64Type).Fields(), new(arrow.MetadataFrom(map[string]string{"note": note})))
-	file := fileOf(t, env, writeGroups(t, env, must(NewWriterConfig(schema, Zstd, true)), nil, "ours"))
+	file := fileOf(env, writeGroups(t, must(NewWriterConfig(schema, Zstd, true)), nil, "ours"))
 
 	if stamp, err := Stamp(file); stamp != "ours" || err != nil {
 		t.Errorf("the stamp is %q, and %v", stamp, err)

@@ -23,18 +23,18 @@ type generalReader struct {
 }
 
 func (s *source) openGeneral() error {
-	properties := arrowparquet.NewReaderProperties(s.Env.Heap())
+	properties := arrowparquet.NewReaderProperties(s.Env.Run.Heap())
 	properties.BufferedStreamEnabled = true
 	properties.BufferSize = 64 << 10
-	properties.MaxCompressedPageSize = s.Env.Limit()
-	properties.MaxUncompressedPageSize = s.Env.Limit()
+	properties.MaxCompressedPageSize = s.Env.Run.Limit()
+	properties.MaxUncompressedPageSize = s.Env.Run.Limit()
 	opened, err := arrowfile.NewParquetReader(s.general.loan.Reader(), arrowfile.WithReadProps(properties))
 	if err != nil {
 		return err
 	}
 	// The stored Arrow schema is applied afterwards, by retype: pqarrow knows only part of it.
 	opened.MetaData().FileMetaData.KeyValueMetadata = nil
-	s.general.reader, err = pqarrow.NewFileReader(opened, pqarrow.ArrowReadProperties{}, s.Env.Heap())
+	s.general.reader, err = pqarrow.NewFileReader(opened, pqarrow.ArrowReadProperties{}, s.Env.Run.Heap())
 	return err
 }
 
@@ -95,7 +95,7 @@ func (r *partReader) openGeneralColumn(col int) *generalColumn {
 		panic(general.err)
 	}
 	c.decode(func() (err error) {
-		c.reader, err = general.reader.GetFieldReader(r.Env, col, leaves, []int{r.index})
+		c.reader, err = general.reader.GetFieldReader(r.Env.Run.Context, col, leaves, []int{r.index})
 		return err
 	})
 	return c
@@ -119,7 +119,7 @@ func (c *generalColumn) next(rows int64) (data arrow.ArrayData) {
 			data = batch.Chunk(0).Data()
 			return array.Validate(batch.Chunk(0))
 		case c.hasEmptyPage:
-			return fault.New(fault.IO,
+			return fault.New(fault.Unreadable,
 				"a nested column has a page without values, which is not supported. Write it again with larger pages")
 		}
 		return fault.Damaged("a column has fewer rows than its row group") // pqarrow hides an early end of the data.
@@ -134,7 +134,7 @@ func retype(data arrow.ArrayData, t arrow.DataType) arrow.ArrayData {
 	nested, isNested := t.(arrow.NestedType)
 	if isNested && (read.ID() != t.ID() || len(data.Children()) != nested.NumFields()) ||
 		!isNested && (column.Width(read) != column.Width(t) || column.IsBytes(read) != column.IsBytes(t)) {
-		panic(fault.New(fault.IO, "a column of type %s was read as %s, so it cannot be trusted", t, read))
+		panic(fault.New(fault.Unreadable, "a column of type %s was read as %s, so it cannot be trusted", t, read))
 	}
 	var children []arrow.ArrayData
 	for i, child := range data.Children() {

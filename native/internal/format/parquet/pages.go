@@ -55,9 +55,8 @@ func (f *file) listPages(d *directory, meta *chunkMeta, wanted, rows int64) {
 			var row int64
 			for offset := meta.start; row < wanted; {
 				p := f.readHeader(&scratch, offset)
-				// Some old writers left the dictionary's header out of the chunk's size.
 				offset = p.offset + int64(p.size)
-				if offset > min(f.Size, meta.start+meta.size+100) {
+				if offset > min(f.Size, meta.start+meta.size+uncountedHeader) {
 					return fault.Damaged("a column ends after %d of its %d rows", row, rows)
 				}
 				switch p.kind {
@@ -102,7 +101,11 @@ func (d *directory) span(from, to int64) []page {
 
 func (f *file) readHeader(scratch *[]byte, offset int64) (p page) {
 	// A header's length is not stored, and its statistics can make it long.
-	for size := int64(256); ; size *= 16 {
+	size := int64(256)
+	if held := int64(len(f.fetched.From(offset))); held > 0 {
+		size = min(size, held) // The last page of a chunk may be shorter than that.
+	}
+	for ; ; size *= 16 {
 		d := decoder{buf: f.read(scratch, offset, int(max(0, min(size, f.Size-offset)))), wire: wireStruct}
 		err := fault.Guard(func() error {
 			p = decodePage(&d)
@@ -148,9 +151,9 @@ func (f *file) body(b *pageBuffer, p *page, meta *chunkMeta) (levels, data []byt
 		panic(fault.Damaged("the page at offset %d is larger than its column", p.offset))
 	}
 	compressed := meta.codec != codecNone && !p.stored
-	f.Env.MustFit("one page", int64(p.size))
+	f.Env.Run.MustFit("one page", int64(p.size))
 	if compressed {
-		f.Env.MustFit("one page", p.cost())
+		f.Env.Run.MustFit("one page", p.cost())
 	}
 	data = f.read(&b.packed, p.offset, p.size)
 	if p.crc >= 0 && int64(crc32.ChecksumIEEE(data)) != p.crc {
@@ -163,7 +166,7 @@ func (f *file) body(b *pageBuffer, p *page, meta *chunkMeta) (levels, data []byt
 	}
 	b.raw = mem.Resize(b.raw, p.rawSize-p.levelBytes)
 	decompress(meta.codec, b.raw, data)
-	if int64(cap(b.packed)) > f.Env.Share()/8 {
+	if int64(cap(b.packed)) > f.Env.Run.Share()/8 {
 		levels = slices.Clone(levels)
 		mem.Put(b.packed)
 		b.packed = nil

@@ -19,6 +19,8 @@ type partReader struct {
 	from, to    int64
 	wanted      int64 // the row up to which this and later parts read
 	unclaim     func()
+	fetch       *groupFetch
+	view        *file // that cursors read through
 
 	cursors map[int]*cursor
 	bounds  map[int]arrow.ArrayData
@@ -26,11 +28,19 @@ type partReader struct {
 	held    int64 // by the cursors
 }
 
+func (r *partReader) fetchChunks() (err error) {
+	r.view, err = r.fetch.view()
+	return err
+}
+
 func (r *partReader) read(yield func(*format.Chunk) error) error {
 	r.cursors = map[int]*cursor{}
 	r.bounds = map[int]arrow.ArrayData{}
 	r.nested = map[int]*generalColumn{}
 	defer r.release()
+	if err := r.fetchChunks(); err != nil {
+		return err
+	}
 	if err := r.preload(); err != nil {
 		return err
 	}
@@ -84,10 +94,10 @@ func (r *partReader) largestPages() (most int64) {
 			meta, d := &r.group.columns[leaf], &r.directories[col]
 			// The whole chunk is a bound that costs no read. The pages are looked at only if that is too much.
 			need := meta.size + meta.rawSize
-			if need > r.Env.Share()/2 && r.isFlat(col) {
+			if need > r.Env.Run.Share()/2 && r.isFlat(col) {
 				r.listPages(d, meta, r.wanted, r.group.rows)
 				need = d.largest()
-			} else if need > r.Env.Share()/2 {
+			} else if need > r.Env.Run.Share()/2 {
 				need = r.largestPage(meta)
 			}
 			most = max(most, need)
@@ -98,6 +108,7 @@ func (r *partReader) largestPages() (most int64) {
 
 func (r *partReader) release() {
 	defer r.unclaim()
+	defer r.fetch.release()
 	for _, c := range r.cursors {
 		c.release()
 	}
@@ -109,12 +120,12 @@ func (r *partReader) release() {
 func (r *partReader) newCursor(col int) *cursor {
 	c := &cursor{
 		leaf:      r.leaf(col),
-		file:      r.file,
+		file:      r.view,
 		kind:      r.schema.Field(col).Type,
 		meta:      r.meta(r.group, col),
 		directory: &r.directories[col],
 	}
-	r.listPages(c.directory, c.meta, r.wanted, r.group.rows)
+	r.view.listPages(c.directory, c.meta, r.wanted, r.group.rows)
 	return c
 }
 
@@ -125,7 +136,7 @@ func (r *partReader) preload() error {
 		return nil
 	}
 	var mu sync.Mutex
-	return r.Env.Each(len(r.request.Columns), func(i int) error {
+	return r.Env.Run.Each(len(r.request.Columns), func(i int) error {
 		col := r.request.Columns[i]
 		if !r.hasCursor(col) {
 			return nil
@@ -152,7 +163,7 @@ func (r *partReader) isWorthPreloading() bool {
 		size += meta.rawSize
 	}
 	isShortSlice := r.request.To != 0 && r.to-r.from <= format.DefaultBatchRows
-	return isShortSlice && size >= 1<<20 && size <= r.Env.Share()/4
+	return isShortSlice && size >= 1<<20 && size <= r.Env.Run.Share()/4
 }
 
 // use runs fn on a column's cursor. A cursor keeps its page and dictionary for the next chunk,
@@ -165,7 +176,7 @@ func (r *partReader) use(col int, done bool, fn func(*cursor)) {
 	}
 	r.held -= c.held()
 	fn(c)
-	if done || r.held > 0 && r.held+c.held() > r.Env.Share()/2 {
+	if done || r.held > 0 && r.held+c.held() > r.Env.Run.Share()/2 {
 		c.release()
 	}
 	r.held += c.held()

@@ -20,6 +20,8 @@ type source struct {
 	*file
 	*mapping
 	general generalReader
+	// fetching is for the row group that a scan has made some parts of, but not all.
+	fetching *groupFetch
 }
 
 // A hostedSource leaves the rows to pyarrow, and still describes the file from its footer.
@@ -69,7 +71,7 @@ func newSource(f *file) (format.Source, error) {
 	if !s.irregular && !s.nestsHadoopLZ4() {
 		return s, nil
 	}
-	rows, err := hosted.Open(f.Env, hosted.Parquet, f.Path)
+	rows, err := hosted.Open(f.File, hosted.Parquet)
 	if err != nil {
 		return nil, err
 	}

@@ -117,7 +117,7 @@ func randomFile(t *testing.T, rng *rand.Rand, kind arrow.DataType, pool []string
 
 	env, config := newEnv(t, 1<<30, 4), must(NewWriterConfig(schemaOf(kind), codec, rng.IntN(2) == 0))
 	groups := make([]*Group, len(pages))
-	err := env.Each(len(groups), func(i int) error {
+	err := env.Run.Each(len(groups), func(i int) error {
 		groups[i] = config.NewGroup()
 		t.Cleanup(groups[i].Release)
 		for _, p := range pages[i] {
@@ -127,7 +127,7 @@ func randomFile(t *testing.T, rng *rand.Rand, kind arrow.DataType, pool []string
 		groups[i].Seal()
 		return nil
 	})
-	return writeGroups(t, env, config, must(groups, err), ""), want
+	return writeGroups(t, config, must(groups, err), ""), want
 }
 
 // checkReaders reads a file whole and in part, by our own reader and by pqarrow.
@@ -139,7 +139,7 @@ func checkReaders(t *testing.T, rng *rand.Rand, content []byte, want []string) {
 		env := newEnv(t, 1<<30, 4)
 		env.Plain = plain
 		for _, request := range []format.Request{{}, {From: int64(from), To: int64(to), BatchRows: 50}} {
-			got, _, err := readRows(fileOf(t, env, content), request)
+			got, _, err := readRows(fileOf(env, content), request)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -171,7 +171,7 @@ func TestOnlyValuesThatRepeatComeBackAsCodes(t *testing.T) {
 		false: numbers(rng, 6000),
 	} {
 		data := arrayOf(int64Type, rows...)
-		got, coded, err := readRows(fileOf(t, newEnv(t, 1<<30, 1), writeRows(t, Zstd, data)), format.Request{})
+		got, coded, err := readRows(fileOf(newEnv(t, 1<<30, 1), writeRows(t, Zstd, data)), format.Request{})
 		if err != nil || coded > 0 != repeats {
 			t.Fatalf("repeats=%v gave %d coded chunks, and %v", repeats, coded, err)
 		}
@@ -196,7 +196,7 @@ func TestWorkersShareALargeRowGroup(t *testing.T) {
 		v.Release()
 	}
 	group.Seal()
-	source := must(Open(fileOf(t, env, writeGroups(t, env, config, []*Group{group}, ""))))
+	source := must(Open(fileOf(env, writeGroups(t, config, []*Group{group}, ""))))
 	defer source.Close()
 
 	countInPlace := func(chunks format.Chunks) (n int, err error) {
@@ -212,7 +212,7 @@ func TestWorkersShareALargeRowGroup(t *testing.T) {
 		return n, err
 	}
 	var parts []int
-	err := format.Gather(env, source, format.Request{Columns: []int{0}}, countInPlace, func(n int) {
+	err := format.Gather(env.Run, source, format.Request{Columns: []int{0}}, countInPlace, func(n int) {
 		parts = append(parts, n)
 	})
 	if third := pages * pageRows / 3; err != nil || !slices.Equal(parts, []int{third, third, third}) {

@@ -104,7 +104,7 @@ func (c *cursor) plainBytes(from, to int64) (size int64) {
 	for _, p := range c.span(from, to) {
 		if !p.coded() {
 			rows := min(to, p.first+int64(p.values)) - max(from, p.first)
-			size += min(int64(p.rawSize), c.file.Env.Limit()) * rows / int64(p.values)
+			size += min(int64(p.rawSize), c.file.Env.Run.Limit()) * rows / int64(p.values)
 		}
 	}
 	return size

@@ -54,12 +54,13 @@ func (sc *scan) next() (*format.Part, error) {
 		return nil, nil
 	}
 	group := &s.groups[sc.index]
+	left := min(sc.base+group.rows, sc.end) - sc.row
 	if sc.directories == nil {
 		sc.directories = make([]directory, len(s.columns))
+		s.fetchNext(s.newGroupFetch(group, sc.request.Columns, left))
 	}
 
 	// What is left of the row group is divided evenly, so that no worker gets a sliver.
-	left := min(sc.base+group.rows, sc.end) - sc.row
 	rows := left
 	if sc.divisible {
 		parts := (left + maxPartRows - 1) / maxPartRows
@@ -77,10 +78,15 @@ func (sc *scan) next() (*format.Part, error) {
 		to:          from + rows,
 		wanted:      from + left,
 	}
-	r.unclaim = s.Env.Claim(r.largestPages())
-	sc.row += rows
+	r.unclaim = s.Env.Run.Claim(r.largestPages())
+	r.fetch = s.fetching.retain()
+	if sc.row += rows; rows == left {
+		s.fetchNext(nil)
+	}
 
 	share := float64(rows) / float64(group.rows) / float64(len(s.groups))
 	last := sc.row == sc.end || sc.index == len(s.groups)-1 && rows == left
-	return &format.Part{Rows: rows, Bytes: int64(float64(s.Size) * share), Last: last, Read: r.read}, nil
+	return &format.Part{
+		Rows: rows, Bytes: int64(float64(s.Size) * share), Last: last, Fetch: r.fetchChunks, Read: r.read,
+	}, nil
 }

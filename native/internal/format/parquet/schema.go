@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/ipc"
@@ -19,8 +20,8 @@ const (
 	arrowSchemaKey = "ARROW:schema"
 	// stampKey holds what a lake writer knows of the file's source. Readers do not pass it on.
 	stampKey      = "basaltic_red.stamp"
-	extensionKey  = "ARROW:extension:name"
-	extensionData = "ARROW:extension:metadata"
+	extensionKey  = column.ExtensionName
+	extensionData = column.ExtensionData
 	fieldIDKey    = "PARQUET:field_id"
 )
 

@@ -6,10 +6,8 @@ import (
 	"math"
 
 	"basalticred/native/internal/mem"
+	"basalticred/native/internal/stats"
 )
-
-// Longer bounds are left out of the footer.
-const maxBound = 4096
 
 // extremes gathers the statistics of a column chunk.
 type extremes struct {
@@ -49,20 +47,13 @@ func (e *extremes) addBytes(l leaf, plain []byte, n int) {
 	if l.logical.kind == logicalDecimal {
 		compare = compareSigned
 	}
-	low, high := e.min, e.max
-	l.eachPlain(plain, n, func(value []byte) {
-		if low == nil || compare(value, low) < 0 {
-			low = value
-		}
-		if high == nil || compare(value, high) > 0 {
-			high = value
-		}
-	})
+	found := stats.Texts{Low: e.min, High: e.max}
+	l.eachPlain(plain, n, func(value []byte) { found.Add(value, compare) })
 
-	e.withheld = max(len(low), len(high)) > maxBound
+	e.withheld = max(len(found.Low), len(found.High)) > stats.MaxTextBound
 	if !e.withheld { // The copies are never nil, as empty text is a bound too.
-		e.min = append([]byte{}, low...)
-		e.max = append([]byte{}, high...)
+		e.min = append([]byte{}, found.Low...)
+		e.max = append([]byte{}, found.High...)
 	}
 }
 
@@ -87,21 +78,13 @@ func compareSigned(a, b []byte) int {
 	return bytes.Compare(a, b)
 }
 
-func addNumbers[T int32 | uint32 | int64 | uint64 | float32 | float64](e *extremes, plain []byte) {
-	numbers := mem.Cast[T](plain)
-	low, high := numbers[0], numbers[0]
-	if e.min != nil {
-		low, high = mem.Cast[T](e.min)[0], mem.Cast[T](e.max)[0]
-	}
-	for _, number := range numbers {
-		if !(number >= low && number <= high) { // NaN fails this too, so it needs no test of its own for each value.
-			e.withheld = number != number
-			if e.withheld {
-				return
-			}
-			low, high = min(low, number), max(high, number)
-		}
-	}
+func addNumbers[T stats.Number](e *extremes, plain []byte) {
+	var found stats.Numbers[T]
+	found.Add(mem.Cast[T](e.min))
+	found.Add(mem.Cast[T](e.max))
+	found.Add(mem.Cast[T](plain))
+	low, high := found.Low, found.High
+	e.withheld = found.NaN
 
 	if low == 0 { // The format wants zero bounds to cover both zeros.
 		low = T(math.Copysign(0, -1))

@@ -63,7 +63,7 @@ func writeRows(t *testing.T, codec Codec, arrays ...arrow.ArrayData) []byte {
 		group.Seal()
 		groups = append(groups, group)
 	}
-	return writeGroups(t, newEnv(t, 1<<30, 1), config, groups, "")
+	return writeGroups(t, config, groups, "")
 }
 
 // readRows scans a file, and returns the rows that the request names and how many chunks came as codes.
@@ -98,7 +98,7 @@ func readRows(file format.File, request format.Request) (rows []string, coded in
 			return err
 		}
 		defer source.Close()
-		return format.Gather(file.Env, source, request, read, func(p part) {
+		return format.Gather(file.Env.Run, source, request, read, func(p part) {
 			rows = append(rows, p.rows...)
 			coded += p.coded
 		})

@@ -87,7 +87,8 @@ func (l leaf) decode(run *task.Run, v *values, data []byte, encoding, n int) {
 	case encoding == encodingDeltaBytes && l.physical >= typeByteArray:
 		v.joinPrefixes(run, n)
 	default:
-		panic(fault.New(fault.IO, "column %q uses encoding %d, which is not supported for its type", l.name, encoding))
+		panic(fault.New(fault.Unreadable, "column %q uses encoding %d, which is not supported for its type", l.name,
+			encoding))
 	}
 
 	if len(v.data) < n*width {

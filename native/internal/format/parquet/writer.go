@@ -2,37 +2,42 @@ package parquet
 
 import (
 	"encoding/binary"
-
-	"basalticred/native/internal/vfs"
+	"io"
 )
 
 // A Writer puts sealed row groups into a file. The same groups always give the same bytes.
 type Writer struct {
 	config *WriterConfig
-	draft  *vfs.Draft
+	out    io.Writer
+	size   int64 // so far
 	rows   int64
 	groups int
 	listed encoder // the row groups' entries in the footer
 }
 
 // NewWriter starts a file.
-func (c *WriterConfig) NewWriter(draft *vfs.Draft) (*Writer, error) {
-	_, err := draft.Write([]byte(magic))
-	return &Writer{config: c, draft: draft}, err
+func (c *WriterConfig) NewWriter(out io.Writer) (*Writer, error) {
+	w := &Writer{config: c, out: out}
+	return w, w.write([]byte(magic))
+}
+
+func (w *Writer) write(data []byte) error {
+	n, err := w.out.Write(data)
+	w.size += int64(n)
+	return err
 }
 
 // Append writes a row group.
 func (w *Writer) Append(g *Group) error {
 	starts := make([]int64, len(g.chunks))
 	for i := range g.chunks {
-		starts[i] = w.draft.Written()
+		starts[i] = w.size
 		for _, pages := range [][]byte{g.chunks[i].head, g.chunks[i].pages} {
-			if _, err := w.draft.Write(pages); err != nil {
+			if err := w.write(pages); err != nil {
 				return err
 			}
 		}
 	}
-	w.draft.Flush()
 
 	w.listed.objectElement(func() { g.describe(&w.listed, starts) })
 	w.rows += g.Rows
@@ -88,7 +93,7 @@ func (c *chunkEncoder) encodings() []int {
 	return encodings
 }
 
-// Finish writes the footer, with stamp under stampKey unless it is empty. The draft is then complete.
+// Finish writes the footer, with stamp under stampKey unless it is empty. The file is then complete.
 func (w *Writer) Finish(stamp string) error {
 	keys, values, err := w.config.metadata()
 	if err != nil {
@@ -101,8 +106,7 @@ func (w *Writer) Finish(stamp string) error {
 	var footer encoder
 	footer.objectElement(func() { w.describe(&footer, keys, values) })
 	tail := binary.LittleEndian.AppendUint32(footer.buf, uint32(len(footer.buf)))
-	_, err = w.draft.Write(append(tail, magic...))
-	return err
+	return w.write(append(tail, magic...))
 }
 
 // describe writes the fields of the FileMetaData.

@@ -38,7 +38,7 @@ func (b builder) present(values []int32, kind Kind) kernel.Mask {
 // members returns, for each field of t, its value in each of the objects.
 func (b builder) members(t *Type, objects []int32, valid kernel.Mask) [][]int32 {
 	rows := len(objects)
-	b.env.MustFit("a batch of records with this many keys", 16*int64(rows)*int64(len(t.Names)))
+	b.env.Run.MustFit("a batch of records with this many keys", 16*int64(rows)*int64(len(t.Names)))
 	all := make([]int32, rows*len(t.Names))
 	members := make([][]int32, len(t.Names))
 	kernel.Fill(all, -1)
@@ -49,7 +49,7 @@ func (b builder) members(t *Type, objects []int32, valid kernel.Mask) [][]int32 
 				panic(format.ErrGuessedWrong)
 			}
 			if all[at*rows+row] >= 0 {
-				panic(fault.New(fault.IO, "a record has the key %q twice, and one value would be lost: %.200s",
+				panic(fault.New(fault.Unreadable, "a record has the key %q twice, and one value would be lost: %.200s",
 					b.text(key), b.appendJSON(nil, objects[row])))
 			}
 			all[at*rows+row] = key + 1

@@ -39,48 +39,48 @@ type Format struct {
 	Names []string
 }
 
-type memory struct {
+type inference struct {
 	Encoding string `json:"encoding"`
 	Root     *Type  `json:"root"`
 }
 
-// RecalledEncoding returns the encoding that a map has for the file, if any.
-func RecalledEncoding(file format.File) string {
+// InferredEncoding returns the encoding that a map has for the file, if any.
+func InferredEncoding(file format.File) string {
 	var known struct {
 		Encoding string `json:"encoding"`
 	}
-	_ = json.Unmarshal(file.Recall, &known) // Without a memory the encoding is worked out.
+	_ = json.Unmarshal(file.Inferred, &known) // Without a map the encoding is worked out.
 	return known.Encoding
 }
 
 type source struct {
 	Format
-	file    format.File
-	style   styles
-	root    *Type
-	schema  *arrow.Schema
-	settled bool
+	file     format.File
+	style    styles
+	root     *Type
+	schema   *arrow.Schema
+	inferred bool
 }
 
 // Open reads the first records of a file. It takes over the decoder if it succeeds.
 func Open(file format.File, f Format) (format.Source, error) {
 	options := file.Env.Options
 	s := &source{Format: f, file: file, style: styles{text.NewBareStyle(options), text.NewStyle(options)}}
-	var known memory
-	if json.Unmarshal(file.Recall, &known) == nil && known.Root != nil {
+	var known inference
+	if json.Unmarshal(file.Inferred, &known) == nil && known.Root != nil {
 		known.Root.reindex()
 		s.root = known.Root
 		s.schema = arrow.NewSchema(known.Root.fields(), nil)
-		s.settled = true
+		s.inferred = true
 		return s, nil
 	}
-	return s, s.survey(text.SampleSize, 1)
+	return s, s.infer(text.SampleSize, 1)
 }
 
 func (s *source) Schema() *arrow.Schema { return s.schema }
 
-func (s *source) Remember() json.RawMessage {
-	known := memory{Root: s.root}
+func (s *source) Inferred() json.RawMessage {
+	known := inference{Root: s.root}
 	if stream := s.Stream(); stream != nil {
 		known.Encoding = stream.Encoding
 	}

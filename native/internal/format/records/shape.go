@@ -26,7 +26,7 @@ func (k *keyList) find(key []byte, expected int) int {
 
 func (k *keyList) add(name string) {
 	if len(k.Names) == format.MaxColumns {
-		panic(fault.New(fault.IO, "it has more different keys than the limit of %d", format.MaxColumns))
+		panic(fault.New(fault.Unreadable, "it has more different keys than the limit of %d", format.MaxColumns))
 	}
 	if k.index == nil {
 		k.index = map[string]int{}

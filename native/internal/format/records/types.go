@@ -22,8 +22,8 @@ type Type struct {
 	byDefault bool
 }
 
-func (t *Type) doubtful() bool {
-	return t.byDefault || t.Scalar.Doubtful() || slices.ContainsFunc(t.Children, (*Type).doubtful)
+func (t *Type) needsInference() bool {
+	return t.byDefault || t.Scalar.NeedsInference() || slices.ContainsFunc(t.Children, (*Type).needsInference)
 }
 
 // decide returns the type for a shape. Values of different kinds become text, with nested ones as JSON.

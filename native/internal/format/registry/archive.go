@@ -12,12 +12,12 @@ import (
 )
 
 // identifyInArchive is identify for a zip archive, which is a workbook or else holds one table.
-func identifyInArchive(file *format.File, name string) (Handler, error) {
+func (f Formats) identifyInArchive(file *format.File, name string) (Handler, error) {
 	archive, err := zip.NewReader(file, file.Size)
 	if archive == nil { // With an archive, the error is about odd names, and nothing is extracted by them.
-		return Handler{}, err
+		return Handler{}, fault.Decoding(err)
 	}
-	outer, known := ForFile(file.Env, name)
+	outer, known := f.ForFile(name)
 	if slices.ContainsFunc(archive.File, marksDocument) {
 		file.Compression = ""
 		if known && outer.compression != format.Zip {
@@ -30,7 +30,7 @@ func identifyInArchive(file *format.File, name string) (Handler, error) {
 		return Handler{}, err
 	}
 	member := archive.File[file.Member]
-	inner, named := ForFile(file.Env, path.Base(member.Name))
+	inner, named := f.ForFile(path.Base(member.Name))
 	switch {
 	case named && inner.Text && inner.compression == "":
 		return inner.Handler, nil
@@ -41,7 +41,7 @@ func identifyInArchive(file *format.File, name string) (Handler, error) {
 			return handler, nil
 		}
 	}
-	return unpack(file, member)
+	return f.unpack(file, member)
 }
 
 // marksDocument reports whether a member shows that its archive is the file of an office program.
@@ -78,12 +78,12 @@ func onlyTable(archive *zip.Reader) (int, error) {
 }
 
 // unpack has the file stand for a member that cannot be streamed, which it reads into memory.
-func unpack(file *format.File, member *zip.File) (Handler, error) {
+func (f Formats) unpack(file *format.File, member *zip.File) (Handler, error) {
 	if file.IsUnpacked() {
 		return Handler{}, fault.New(fault.Mismatch, "it is a zip archive within a zip archive. Unpack it first")
 	}
 	size := int64(min(member.UncompressedSize64, 1<<50))
-	file.Env.MustFit("unpacking its member", 2*size)
+	file.Env.Run.MustFit("unpacking its member", 2*size)
 	packed, err := file.Decompress(file.From(0))
 	if err != nil {
 		return Handler{}, err
@@ -95,9 +95,5 @@ func unpack(file *format.File, member *zip.File) (Handler, error) {
 	}
 
 	file.File, file.Compression = file.Unpacked(content), ""
-	handler, err := identify(file, path.Base(member.Name))
-	if err == nil && handler.hosted {
-		err = fault.New(fault.Mismatch, "%q cannot be read within a zip archive. Unpack it first", member.Name)
-	}
-	return handler, err
+	return f.identify(file, path.Base(member.Name))
 }

@@ -1,54 +1,28 @@
 package registry
 
 import (
-	"encoding/json"
-	"path"
-
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
-	"basalticred/native/internal/vfs"
+	"basalticred/native/internal/store"
 )
 
-// An Opened file is a Source, and what else is known of it.
-type Opened struct {
-	format.Source
-	Handler
-	// File tells its size and whether it has changed. The Source closes it.
-	File format.File
-}
-
-// Open opens a file. typed and recall are as in format.File, except that recall is given the file's Stat.
-func Open(
-	env *format.Env,
-	name string,
-	typed func(string) bool,
-	recall func(vfs.Stat) json.RawMessage,
-) (*Opened, error) {
-	raw, err := env.FS.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	opened := &Opened{File: format.File{File: raw, Env: env, Typed: typed}}
-	if recall != nil {
-		opened.File.Recall = recall(raw.Stat)
-	}
+// Open reads a file's first bytes, or its footer. It takes the file over, and closes it if it fails.
+func (f Formats) Open(file format.File) (source format.Source, handler Handler, err error) {
 	err = fault.Guard(func() (err error) {
-		content := opened.File
-		if opened.Handler, err = identify(&content, path.Base(name)); err == nil {
-			opened.Source, err = opened.open(content)
+		if handler, err = f.identify(&file, store.Base(file.Path)); err == nil {
+			source, err = handler.open(file)
 		}
 		return err
 	})
 	if err != nil {
-		raw.Close()
-		return nil, fault.InFile(name, err)
+		file.Close()
 	}
-	return opened, nil
+	return source, handler, err
 }
 
 // identify returns a file's format, and sets the file up for it to be unpacked.
-func identify(file *format.File, name string) (Handler, error) {
-	m, known := ForFile(file.Env, name)
+func (f Formats) identify(file *format.File, name string) (Handler, error) {
+	m, known := f.ForFile(name)
 	if known && !m.Text && m.compression != format.Zip {
 		return m.Handler, nil
 	}
@@ -57,7 +31,7 @@ func identify(file *format.File, name string) (Handler, error) {
 	head := file.MustRead(make([]byte, min(file.Size, format.MagicBytes)), 0)
 	file.Compression = format.CompressionOf(string(head))
 	if file.Compression == format.Zip {
-		return identifyInArchive(file, name)
+		return f.identifyInArchive(file, name)
 	}
 	if known {
 		return m.Handler, nil

@@ -27,8 +27,6 @@ type Handler struct {
 	// Untyped formats have their types worked out, and are the ones that ingest converts.
 	Untyped bool
 	Parquet bool
-	// hosted formats are read by Python, which needs a path.
-	hosted bool
 }
 
 func delimited(usual format.Registration, fixed bool) Handler {
@@ -44,10 +42,7 @@ func usually(delimiter string) Handler {
 }
 
 func inPython(reader string) Handler {
-	return Handler{
-		hosted: true,
-		open:   func(file format.File) (format.Source, error) { return hosted.OpenFile(file, reader) },
-	}
+	return Handler{open: func(file format.File) (format.Source, error) { return hosted.OpenFile(file, reader) }}
 }
 
 var (
@@ -70,6 +65,14 @@ var builtIn = map[string]Handler{
 // Extensions lists the built-in extensions.
 func Extensions() []string { return slices.Sorted(maps.Keys(builtIn)) }
 
+// Formats are those that one call knows.
+type Formats struct {
+	// Registered holds the ones that the user added, by extension.
+	Registered map[string]format.Registration
+	// Forced, unless empty, is the extension that every file is read as.
+	Forced string
+}
+
 // A Match is the format that a file's name stands for.
 type Match struct {
 	Handler
@@ -87,7 +90,7 @@ func (m Match) Walked() bool {
 var compressions = []format.Compression{format.Gzip, format.Zstd, format.Bzip2, format.XZ, format.Zip}
 
 // ByName looks a file up by its extension, in any letter case.
-func ByName(env *format.Env, name string) (m Match, ok bool) {
+func (f Formats) ByName(name string) (m Match, ok bool) {
 	cut := func() string {
 		extension := path.Ext(m.Stem)
 		m.Stem = strings.TrimSuffix(m.Stem, extension)
@@ -95,16 +98,16 @@ func ByName(env *format.Env, name string) (m Match, ok bool) {
 	}
 	m.Stem = name
 	m.Extension = cut()
-	if _, own := env.Registered[m.Extension]; !own && slices.Contains(compressions, format.Compression(m.Extension)) {
+	if _, own := f.Registered[m.Extension]; !own && slices.Contains(compressions, format.Compression(m.Extension)) {
 		m.compression = format.Compression(m.Extension)
 		m.Extension = cut()
 	}
-	m.Handler, ok = byExtension(env, m.Extension)
+	m.Handler, ok = f.byExtension(m.Extension)
 	return m, ok && (m.compression == "" || m.Text)
 }
 
-func byExtension(env *format.Env, extension string) (Handler, bool) {
-	added, ok := env.Registered[extension]
+func (f Formats) byExtension(extension string) (Handler, bool) {
+	added, ok := f.Registered[extension]
 	switch {
 	case !ok:
 		handler, ok := builtIn[extension]
@@ -116,30 +119,31 @@ func byExtension(env *format.Env, extension string) (Handler, bool) {
 }
 
 // ForFile is ByName, unless the options give every file one format.
-func ForFile(env *format.Env, name string) (Match, bool) {
-	m, ok := ByName(env, name)
-	if env.Options.Format != "" {
+func (f Formats) ForFile(name string) (Match, bool) {
+	m, ok := f.ByName(name)
+	if f.Forced != "" {
 		var forced Match
-		forced, ok = ByName(env, "."+env.Options.Format)
+		forced, ok = f.ByName("." + f.Forced)
 		m.Handler, m.Extension = forced.Handler, forced.Extension
 	}
 	return m, ok
 }
 
-// CheckFormat fails if the options name a format that has no reader.
-func CheckFormat(env *format.Env) error {
-	if _, ok := ForFile(env, ""); ok || env.Options.Format == "" {
+// Check fails if the options name a format that has no reader.
+func (f Formats) Check() error {
+	if _, ok := f.ForFile(""); ok || f.Forced == "" {
 		return nil
 	}
-	return fault.New(fault.Value, "there is no format %q. %s", env.Options.Format, knownExtensions())
+	return fault.New(fault.Value, "there is no format %q. %s", f.Forced, knownExtensions())
 }
 
 // Unsupported is the error for a file of no known format.
 func Unsupported(path string) error {
 	return &fault.Error{
-		Kind:    fault.Value,
-		Path:    path,
-		Message: path + ": unsupported format. ReadOptions(format=...) says which it has. " + knownExtensions(),
+		Kind: fault.Value,
+		Path: path,
+		Message: path + ": unsupported format. " + fault.Option("format", "") + " says which it has. " +
+			knownExtensions(),
 	}
 }
 

@@ -43,7 +43,7 @@ func sniffText(file format.File) (Handler, error) {
 	}
 	head = bytes.TrimSpace(bytes.TrimPrefix(head, []byte(text.BOM)))
 	switch {
-	case err != nil && (fault.From(err).Errno != 0 || fault.Is(err, fault.Memory)):
+	case err != nil && !fault.Is(err, fault.Unreadable) && !fault.Is(err, fault.Value):
 		return Handler{}, err
 	case err != nil || len(head) == 0:
 	case head[0] == '{' || head[0] == '[':

@@ -23,9 +23,9 @@ type Block struct {
 const (
 	// batchSize makes batches large enough to be handed on cheaply.
 	batchSize = 2 << 20
-	// GlanceSize keeps more of a block in the cache. With less, workers queue for their turn to
+	// CachedSize keeps more of a block in the cache. With less, workers queue for their turn to
 	// read (the benchmark's CSV count).
-	GlanceSize = 512 << 10
+	CachedSize = 512 << 10
 	// SampleSize is how much of a file its dialect and types are first guessed from.
 	SampleSize = 64 << 10
 )
@@ -35,11 +35,11 @@ func BlockSizeFor(env *format.Env, request format.Request) int {
 	if request.Near != nil && request.To-request.From < 1000 && request.To > 0 {
 		return SampleSize
 	}
-	// A slice must get the blocks that settling its types has seen, or it might convert rows past them.
-	if request.Glance || request.To > 0 {
-		return GlanceSize
+	// A slice must get the blocks that inferring its types has seen, or it might convert rows past them.
+	if request.Transient || request.To > 0 {
+		return CachedSize
 	}
-	return int(max(GlanceSize, min(batchSize, env.ChunkBytes()/8))) // One-digit cells grow that much with their index.
+	return int(max(CachedSize, min(batchSize, env.ChunkBytes()/8))) // One-digit cells grow that much with their index.
 }
 
 // A Cursor says where reading starts, and how to tell records and lines apart.
@@ -124,14 +124,14 @@ func (b *Blocks) Next() (*Block, error) {
 func (b *Blocks) checkLength(size int) error {
 	where := b.stream.where(b.Lines+1, b.Offset)
 	if size >= format.MaxRecordBytes {
-		return fault.New(fault.IO,
+		return fault.New(fault.Unreadable,
 			"the record at %s is longer than the limit of %d MB. It may open a quote or bracket that never closes%s",
 			where, format.MaxRecordBytes>>20, b.Remedy)
 	}
-	if int64(size) > b.stream.Env.Limit()/4 {
+	if int64(size) > b.stream.Env.Run.Limit()/4 {
 		err := fault.TooBig("the record at "+where+", which may open a quote that never closes,", 4*int64(size))
 		err.Message += b.Remedy
 		return err
 	}
-	return b.stream.Env.Err()
+	return b.stream.Env.Run.Err()
 }

@@ -82,7 +82,7 @@ func guessEncoding(head []byte) (string, error) {
 		return utf16BE, nil
 	case zeros[0]+zeros[1] > len(head)/64+1,
 		bytes.HasPrefix(head, []byte("PAR1\x15")), bytes.HasPrefix(head, []byte("PK\x03\x04")):
-		return "", fault.New(fault.IO, "it holds binary data, not text. Check that its extension is right")
+		return "", fault.New(fault.Unreadable, "it holds binary data, not text. Check that its extension is right")
 	}
 	return utf8Name, nil
 }
@@ -105,15 +105,15 @@ func (s *Stream) Garbled(text []byte) int {
 }
 
 // ErrEncodingDoubt ends a pass that met bytes against the guessed encoding. Reconsider settles it.
-var ErrEncodingDoubt = fault.New(fault.IO, "it changed while its encoding was being worked out")
+var ErrEncodingDoubt = fault.New(fault.Unreadable, "it changed while its encoding was being worked out")
 
 // CheckEncoding returns ErrEncodingDoubt if text shows that the guessed encoding may be wrong, and
 // whether it is garbled. It warns if the text is implausible in an encoding that was a last resort.
 func (s *Stream) CheckEncoding(text []byte) (garbled bool, err error) {
 	if s.Encoding == windows1252 && s.Env.Options.Encoding == "" && !s.warned.Load() {
 		if word := implausibleWord(text); word != "" && !s.warned.Swap(true) {
-			s.Env.Notes.Add("text that is not UTF-8 is read as Windows-1252, but does not look like it. "+
-				"Set ReadOptions(encoding=...) to its code page, such as cp1250, cp1251 or cp932. This is in",
+			s.Env.Run.Notes.Add("text that is not UTF-8 is read as Windows-1252, but does not look like it. "+
+				"Set "+fault.Option("encoding", "")+" to its code page, such as cp1250, cp1251 or cp932. This is in",
 				fmt.Sprintf("%s (%q)", s.Path, word))
 		}
 	}
@@ -127,7 +127,7 @@ func (s *Stream) CheckEncoding(text []byte) (garbled bool, err error) {
 
 // GarbledReason is what is wrong with a record for which Garbled is not -1.
 func (s *Stream) GarbledReason() string {
-	return "is not valid " + s.Encoding + ". Set ReadOptions(encoding=...) if the file has another encoding"
+	return "is not valid " + s.Encoding + ". Set " + fault.Option("encoding", "") + " if the file has another encoding"
 }
 
 // Reconsider decides the encoding of a file that is not all UTF-8. It is Windows-1252,
@@ -141,8 +141,8 @@ func (s *Stream) Reconsider() error {
 	balance, block := 0, make([]byte, 1<<20)
 	for atEnd := false; !atEnd && balance > -1000 && balance < 1000; {
 		var n int
-		if n, atEnd, err = fill(r, block); err != nil || s.Env.Err() != nil {
-			return cmp.Or(err, s.Env.Err())
+		if n, atEnd, err = fill(r, block); err != nil || s.Env.Run.Err() != nil {
+			return cmp.Or(err, s.Env.Run.Err())
 		}
 		for _, c := range string(block[:n]) {
 			if c == utf8.RuneError {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 )
 
@@ -14,16 +15,17 @@ func HeaderWarnings(options format.Options, rows []Row, at int) (warnings []stri
 	header, body := rows[at], withoutBlanks(rows[at+1:])
 	if len(withoutBlanks(rows[:at])) > 0 {
 		warnings = append(warnings,
-			"a title above the header is left out. ReadOptions(skip_rows=...) says where the table starts. This is in")
+			"a title above the header is left out. "+fault.Option("skip_rows", "")+
+				" says where the table starts. This is in")
 	}
 
 	switch {
 	case options.SkipRows == nil && len(body) > 0 && isSecondHeader(header, body[0], body[1:]):
 		warnings = append(warnings, "the header seems to have a second row, which is read as data. "+
-			"ReadOptions(skip_rows=...) makes that row the header. This is in")
+			fault.Option("skip_rows", "")+" makes that row the header. This is in")
 	case options.HasHeader == nil && looksLikeData(header, body):
 		warnings = append(warnings, "the first row is read as the header, though it looks like data. "+
-			"ReadOptions(has_header=False) keeps it as a row. This is in")
+			fault.Option("has_header", "False")+" keeps it as a row. This is in")
 	}
 	return warnings
 }

@@ -45,7 +45,8 @@ func (c *LineCounter) At(pos int) int64 {
 // BadRecord returns the flaw for a malformed record if the options send those to trash, and otherwise an error.
 func (s *Stream) BadRecord(where, reason string, raw []byte) (format.Flaw, error) {
 	if !s.Env.Options.TrashBadLines {
-		return format.Flaw{}, fault.New(fault.IO, `%s %s. ReadOptions(on_bad_line="trash") sends such lines to trash`,
+		return format.Flaw{}, fault.New(fault.Unreadable,
+			"%s %s. "+fault.Option("on_bad_line", `"trash"`)+" sends such lines to trash",
 			where, reason)
 	}
 	return format.Flaw{Reason: where + " " + reason, Raw: Escaped(bytes.TrimRight(raw, "\r\n"))}, nil

@@ -34,7 +34,7 @@ func converted(t Type, cell []byte, plain bool) (result string) {
 }
 
 // checkCell takes a column whose type was guessed from its first cell. The next is read the same by the
-// quick parser and the plain one, and only if it leaves the type as it is. The settled type reads both.
+// quick parser and the plain one, and only if it leaves the type as it is. The inferred type reads both.
 func checkCell(t *testing.T, style *Style, first, next []byte) {
 	var evidence Evidence
 	evidence.See(style, first)
@@ -44,18 +44,18 @@ func checkCell(t *testing.T, style *Style, first, next []byte) {
 		t.Fatalf("%q as %s: quick %s, plain %s", next, guessed.Kind, quick, plain)
 	}
 	evidence.See(style, next)
-	settled := evidence.Decide(style)
+	inferred := evidence.Decide(style)
 	refused := format.ErrGuessedWrong.Error()
-	if converted(settled, first, false) == refused || converted(settled, next, false) == refused {
-		t.Fatalf("%q and %q do not fit %+v", first, next, settled)
+	if converted(inferred, first, false) == refused || converted(inferred, next, false) == refused {
+		t.Fatalf("%q and %q do not fit %+v", first, next, inferred)
 	}
-	if plain == refused || guessed.Doubtful() {
+	if plain == refused || guessed.NeedsInference() {
 		return
 	}
 	for _, cell := range [][]byte{first, next} {
-		if !arrow.TypeEqual(guessed.Arrow(), settled.Arrow()) ||
-			converted(guessed, cell, false) != converted(settled, cell, false) || settled.Suspicion != "" {
-			t.Fatalf("%q and %q fit %+v, but the evidence says %+v", first, next, guessed, settled)
+		if !arrow.TypeEqual(guessed.Arrow(), inferred.Arrow()) ||
+			converted(guessed, cell, false) != converted(inferred, cell, false) || inferred.Suspicion != "" {
+			t.Fatalf("%q and %q fit %+v, but the evidence says %+v", first, next, guessed, inferred)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"basalticred/native/internal/cell"
+	"basalticred/native/internal/fault"
 )
 
 // Some cells read as numbers, and may not be: part numbers, lists, and decimals that a double would round.
@@ -173,26 +174,30 @@ func (s *suspicions) areLists() bool {
 // mayBePairs reports whether 10,10 stands beside 10,1. No format of numbers writes both.
 func (s *suspicions) mayBePairs() bool { return s.padded != "" && bits.OnesCount64(s.places) > 1 }
 
-const keepAsText = "ReadOptions(column_types=...) keeps it as text"
+var keepAsText = fault.Option("column_types", "") + " keeps it as text"
 
 // suspicion returns why a column that is read as numbers, in the given one of the style's locales, may be misread.
 func (e *Evidence) suspicion(s *Style, chosen int) string {
-	const lists = "%q may be a list. " + keepAsText + `, and ReadOptions(decimal="%s") confirms the numbers`
+	list := func(cell, decimal string) string {
+		return fmt.Sprintf("%q may be a list. %s, and %s confirms the numbers",
+			cell, keepAsText, fault.Option("decimal", strconv.Quote(decimal)))
+	}
 	mayBeGrouped := e.notNumber>>commaNumbers&1 == 0 && e.fractional == 1<<plainNumbers|1<<groupedNumbers
 	switch suspect := &e.suspect; {
 	case suspect.code != "":
 		return fmt.Sprintf("%q may be a code. %s", suspect.code, keepAsText)
 	case suspect.long != "":
 		return fmt.Sprintf("%q has more digits than a double holds. "+
-			"ReadOptions(column_types=...) reads it as a decimal", suspect.long)
+			fault.Option("column_types", "")+" reads it as a decimal", suspect.long)
 	case s.base.Given:
 	case chosen == groupedNumbers && suspect.mayBeLists():
-		return fmt.Sprintf(lists, suspect.list, ".")
+		return list(suspect.list, ".")
 	case chosen == commaNumbers && suspect.mayBePairs():
-		return fmt.Sprintf(lists, suspect.padded, ",")
+		return list(suspect.padded, ",")
 	case chosen == plainNumbers && mayBeGrouped && s.Delimiter == ';' && s.Leaning == 0:
-		return fmt.Sprintf(`the point in %q may stand between thousands. ReadOptions(decimal=",") reads it so, `+
-			`and ReadOptions(decimal=".") confirms the fraction`, suspect.pointed)
+		return fmt.Sprintf("the point in %q may stand between thousands. "+fault.Option("decimal", `","`)+
+			" reads it so, "+
+			"and "+fault.Option("decimal", `"."`)+" confirms the fraction", suspect.pointed)
 	}
 	return ""
 }

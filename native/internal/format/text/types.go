@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/cell"
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 )
 
@@ -77,8 +78,8 @@ func (t *Type) Arrow() arrow.DataType {
 	return arrow.BinaryTypes.String
 }
 
-// Doubtful reports whether a column could turn out otherwise although its cells fit, or needs a warning.
-func (t *Type) Doubtful() bool {
+// NeedsInference reports whether a column could turn out otherwise although its cells fit, or needs a warning.
+func (t *Type) NeedsInference() bool {
 	return t.Stray != "" || t.DateDoubt != "" || t.NumberDoubt != "" || t.allNumbers || t.Suspicion != ""
 }
 
@@ -90,12 +91,12 @@ func (t *Type) AsText() {
 // Warn tells the user if a few cells made the column text, or if its numbers may be something else.
 func (t *Type) Warn(file format.File, name string) {
 	if t.Stray != "" {
-		file.Env.Notes.Add(fmt.Sprintf("column %q is read as text because of a few cells, the first being %q. "+
-			"ReadOptions(column_types=...) keeps its type and sends their rows to trash. This is in",
+		file.Env.Run.Notes.Add(fmt.Sprintf("column %q is read as text because of a few cells, the first being %q. "+
+			fault.Option("column_types", "")+" keeps its type and sends their rows to trash. This is in",
 			name, t.Stray), file.Path)
 	}
 	if t.Suspicion != "" {
-		file.Env.Notes.Add(fmt.Sprintf("column %q is read as numbers, though %s. This is in", name, t.Suspicion),
+		file.Env.Run.Notes.Add(fmt.Sprintf("column %q is read as numbers, though %s. This is in", name, t.Suspicion),
 			file.Path)
 	}
 }
@@ -108,8 +109,8 @@ const nullMark = `\N`
 func (t *Type) WarnOfNullMarks(file format.File, name string) {
 	if t.Locale.Nulls == nil && file.Env.Options.Escape == "" {
 		t.onNullMark = func() {
-			file.Env.Notes.Add(fmt.Sprintf(`the text column %q has cells \N, which are kept as text. `+
-				"ReadOptions(null_values=...) makes them null. This is in", name), file.Path)
+			file.Env.Run.Notes.Add(fmt.Sprintf(`the text column %q has cells \N, which are kept as text. `+
+				fault.Option("null_values", "")+" makes them null. This is in", name), file.Path)
 		}
 	}
 }

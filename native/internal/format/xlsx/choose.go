@@ -21,8 +21,8 @@ func (w *workbook) chooseSheet() (chosen tab, err error) {
 	}
 
 	if err == nil && chosen.hidden() {
-		w.Env.Notes.Add(fmt.Sprintf("the sheet %q is read, though it is hidden. "+
-			"ReadOptions(sheet=...) picks one by its name. This is in", chosen.Name), w.Path)
+		w.Env.Run.Notes.Add(fmt.Sprintf("the sheet %q is read, though it is hidden. "+
+			fault.Option("sheet", "")+" picks one by its name. This is in", chosen.Name), w.Path)
 	}
 	return chosen, err
 }
@@ -42,7 +42,7 @@ func (w *workbook) tabAt(index int) (tab, error) {
 func (w *workbook) defaultSheet() (tab, error) {
 	sheets := slices.DeleteFunc(slices.Clone(w.tabs), func(t tab) bool { return !t.hasCells() })
 	if len(sheets) == 0 {
-		return tab{}, fault.New(fault.IO, "it has no sheet with cells")
+		return tab{}, fault.New(fault.Unreadable, "it has no sheet with cells")
 	}
 	first := 0
 	if len(sheets) > 1 {
@@ -51,10 +51,10 @@ func (w *workbook) defaultSheet() (tab, error) {
 
 	others := slices.DeleteFunc(sheets[first+1:], func(t tab) bool { return w.probe(t) != hasData })
 	if len(others) > 0 {
-		w.Env.Notes.Add(fmt.Sprintf("only the sheet %q is read, though there is data in %s too. "+
-			"ReadOptions(sheet=...) picks one. This is in", sheets[first].Name, names(others, "%q")), w.Path)
+		w.Env.Run.Notes.Add(fmt.Sprintf("only the sheet %q is read, though there is data in %s too. "+
+			fault.Option("sheet", "")+" picks one. This is in", sheets[first].Name, names(others, "%q")), w.Path)
 	}
-	return sheets[first], w.Env.Err()
+	return sheets[first], w.Env.Run.Err()
 }
 
 // A filling says how much there is in a sheet.

@@ -21,11 +21,11 @@ const (
 )
 
 func notAWorkbook(what, remedy string) error {
-	return fault.New(fault.IO, "it is %s, not an .xlsx workbook. %s", what, remedy)
+	return fault.New(fault.Unreadable, "it is %s, not an .xlsx workbook. %s", what, remedy)
 }
 
 func encrypted() error {
-	return fault.New(fault.IO, "it is encrypted. Open it with its password, and save a copy without one")
+	return fault.New(fault.Unreadable, "it is encrypted. Open it with its password, and save a copy without one")
 }
 
 // notAnArchive returns the error for a file that is no zip archive.
@@ -45,9 +45,9 @@ func notAnArchive(file format.File) error {
 	case isText && strings.HasPrefix(start, "<"):
 		return notAWorkbook("HTML or XML", saveAsWorkbook)
 	case isText && (strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")):
-		return notAWorkbook("JSON", `ReadOptions(format="json") reads it`)
+		return notAWorkbook("JSON", fault.Option("format", `"json"`)+" reads it")
 	case isText:
-		return notAWorkbook("text", `ReadOptions(format="csv") reads it`)
+		return notAWorkbook("text", fault.Option("format", `"csv"`)+" reads it")
 	}
 	return fault.Damaged("it is not a whole zip archive, as a workbook must be")
 }

@@ -35,7 +35,7 @@ func (a *archive) open(name string) (*partReader, error) {
 	}
 	part, err := stored.Open()
 	if err == zip.ErrAlgorithm {
-		return nil, fault.New(fault.IO, "it is compressed by a method other than Deflate. %s", saveAsWorkbook)
+		return nil, fault.New(fault.Unreadable, "it is compressed by a method other than Deflate. %s", saveAsWorkbook)
 	} else if err != nil {
 		return nil, fault.Decoding(err)
 	}
@@ -56,7 +56,7 @@ func newDecoder(r io.Reader) *xml.Decoder {
 		if decoded, ok := text.Transcode(rest, name); ok {
 			return decoded, nil
 		}
-		return nil, fault.New(fault.IO, "its XML has the unknown encoding %q. %s", name, saveAsWorkbook)
+		return nil, fault.New(fault.Unreadable, "its XML has the unknown encoding %q. %s", name, saveAsWorkbook)
 	}
 	return decoder
 }
@@ -73,10 +73,10 @@ func (a *archive) decode(name string, into any) error {
 func (r *partReader) Read(dst []byte) (int, error) {
 	n, err := r.part.Read(dst)
 	r.held += int64(n)
-	if r.held > r.env.Limit()/2 {
+	if r.held > r.env.Run.Limit()/2 {
 		return 0, fault.TooBig("one part of the workbook", 2*r.held)
 	}
-	return n, cmp.Or(r.env.Err(), err)
+	return n, cmp.Or(r.env.Run.Err(), err)
 }
 
 func (r *partReader) progress() { r.held = 0 }

@@ -80,7 +80,7 @@ func (t *table) findHeader() error {
 		}
 		header, t.above = rows[at], numbers[at]
 		for _, warning := range text.HeaderWarnings(options, rows, at) {
-			t.Env.Notes.Add(warning, t.Path)
+			t.Env.Run.Notes.Add(warning, t.Path)
 		}
 	}
 	for _, r := range rows[at:] {
@@ -126,7 +126,7 @@ func (t *table) Start(_ int64, size int) (func() (*records.Piece, error), error)
 			}
 		}
 		if s.uncomputed {
-			t.Env.Notes.Add("formulas without a stored result are read as null. "+
+			t.Env.Run.Notes.Add("formulas without a stored result are read as null. "+
 				"Save the workbook in a spreadsheet program to compute them", t.Path)
 		}
 
@@ -152,7 +152,7 @@ func (t *table) dropErrors(r *row) {
 		r.values[i].kind = records.Null
 		if !t.warned {
 			t.warned = true
-			t.Env.Notes.Add("cells that hold an error are read as null. This is in",
+			t.Env.Run.Notes.Add("cells that hold an error are read as null. This is in",
 				fmt.Sprintf("%s (%s in %s)", t.Path, v.text, reference(v.column, r.number)))
 		}
 	}

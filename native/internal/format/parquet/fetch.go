@@ -1,0 +1,76 @@
+package parquet
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"basalticred/native/internal/store"
+)
+
+// Some old writers left the dictionary's header out of a column chunk's size. It is no longer than this.
+const uncountedHeader = 100
+
+// A groupFetch holds the wanted column chunks of one row group in memory, for all of the group's parts.
+// Read whole, a chunk takes one request, where each of its pages would take two.
+type groupFetch struct {
+	file   *file
+	ranges []store.Range
+	users  atomic.Int32
+
+	once    sync.Once
+	fetched *store.Fetched
+	err     error
+}
+
+// newGroupFetch is for a scan that wants so many of a group's rows. Its first user is the caller.
+func (s *source) newGroupFetch(group *rowGroup, columns []int, rows int64) *groupFetch {
+	g := &groupFetch{file: s.file}
+	g.users.Store(1)
+
+	var size int64
+	for _, col := range columns {
+		for _, meta := range group.columns[s.columns[col].firstLeaf:s.columns[col].endLeaf] {
+			if meta.start < s.Size-int64(len(s.tail)) {
+				end := meta.start + meta.size + uncountedHeader
+				g.ranges = append(g.ranges, store.Range{Start: meta.start, End: end})
+				size += meta.size
+			}
+		}
+	}
+	// A slice needs only a few of the pages, and a huge group would leave no room for the others.
+	if 2*rows < group.rows || size > s.Env.Run.Budget/32 {
+		g.ranges = nil
+	}
+	return g
+}
+
+// view returns the file as one that reads from the fetched chunks. The first call fetches them.
+func (g *groupFetch) view() (*file, error) {
+	g.once.Do(func() { g.fetched, g.err = g.file.Fetch(g.ranges) })
+	view := *g.file
+	view.fetched = g.fetched
+	return &view, g.err
+}
+
+func (g *groupFetch) retain() *groupFetch {
+	g.users.Add(1)
+	return g
+}
+
+// release frees the chunks once their last user has called it. It does nothing to a nil one.
+func (g *groupFetch) release() {
+	if g != nil && g.users.Add(-1) == 0 {
+		g.fetched.Release()
+	}
+}
+
+// fetchNext replaces the fetch that the source's scan goes on making parts for.
+func (s *source) fetchNext(g *groupFetch) {
+	s.fetching.release()
+	s.fetching = g
+}
+
+func (s *source) Close() {
+	s.fetchNext(nil)
+	s.file.Close()
+}

@@ -1,0 +1,156 @@
+package job
+
+import (
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/filter"
+	"basalticred/native/internal/format/registry"
+	"basalticred/native/internal/input"
+	"basalticred/native/internal/rule"
+	"basalticred/native/internal/store"
+	"basalticred/native/internal/target"
+)
+
+// Rules are those of a call, as the user gave them.
+type Rules struct {
+	Given     []rule.Rule `json:"given,omitempty"`
+	OnMissing string      `json:"on_missing,omitempty"`
+	// BuiltIn is set in place of the other two, if the user gave none.
+	BuiltIn *rule.Thresholds `json:"built_in,omitempty"`
+}
+
+func (r Rules) settings() filter.Settings {
+	if r.BuiltIn != nil {
+		return filter.Settings{Rules: rule.BuiltIn(*r.BuiltIn), OnMissing: rule.MissingBuiltIn}
+	}
+	return filter.Settings{Rules: append([]rule.Rule{}, r.Given...), OnMissing: r.OnMissing}
+}
+
+// compile lists a target, and compiles the rules for it. A nil target is the data that Python passes in,
+// which counts as one file.
+func (c *call) compile(
+	given *string, partitionFilter string, settings filter.Settings,
+) (f *filter.Filter, snapshot *target.Snapshot, err error) {
+	if given != nil {
+		snapshot, err = c.opener.List(*given, target.Options{PartitionFilter: partitionFilter})
+	} else {
+		snapshot = &target.Snapshot{Given: input.InMemory, Files: []target.File{{Path: input.InMemory}}}
+		if partitionFilter != "" {
+			c.job.run.Notes.Add("partition_filter has no effect on data in memory, only on a directory")
+		}
+	}
+	if err == nil {
+		f, err = filter.New(c.opener, settings, snapshot.Given, snapshot.Files)
+	}
+	return f, snapshot, err
+}
+
+// A SplitRequest asks for pairs of clean and trash batches.
+type SplitRequest struct {
+	Target     *string `json:"target"`
+	Rules      Rules   `json:"rules"`
+	WithSource bool    `json:"with_source,omitempty"`
+}
+
+// Sent is the result of an operation that sends batches.
+type Sent struct {
+	// Paths names the files that the events refer to by number.
+	Paths []string `json:"paths"`
+}
+
+func (c *call) sending(r SplitRequest, send func(*filter.Filter, []target.File, input.Output) error) (Sent, error) {
+	settings := r.Rules.settings()
+	settings.WithSource = r.WithSource
+	f, snapshot, err := c.compile(r.Target, "", settings)
+	if err != nil {
+		return Sent{}, err
+	}
+	return Sent{snapshot.Paths()}, send(f, snapshot.Files, c.job)
+}
+
+func (c *call) split(r SplitRequest) (Sent, error)  { return c.sending(r, (*filter.Filter).Split) }
+func (c *call) stream(r SplitRequest) (Sent, error) { return c.sending(r, (*filter.Filter).Stream) }
+
+// A PreviewRequest asks for the split of the first rows.
+type PreviewRequest struct {
+	Split SplitRequest `json:"split"`
+	Limit int64        `json:"limit"`
+}
+
+func (c *call) preview(r PreviewRequest) (Sent, error) {
+	return c.sending(r.Split, func(f *filter.Filter, files []target.File, out input.Output) error {
+		return f.Preview(files, r.Limit, out)
+	})
+}
+
+// A CountRequest asks for the totals of the partitions that the rules do not rule out.
+type CountRequest struct {
+	Target          string `json:"target"`
+	PartitionFilter string `json:"partition_filter"`
+	Rules           Rules  `json:"rules"`
+}
+
+func (c *call) count(r CountRequest) (filter.Totals, error) {
+	options := target.Options{PartitionFilter: r.PartitionFilter}
+	f, snapshot, err := filter.NewPruned(c.opener, r.Rules.settings(), r.Target, options)
+	if err != nil {
+		return filter.Totals{}, err
+	}
+	return c.total(f, snapshot)
+}
+
+func (c *call) total(f *filter.Filter, snapshot *target.Snapshot) (filter.Totals, error) {
+	counts, err := f.Count(c.cluster(), snapshot.Files, false)
+	return filter.Total(snapshot, counts.Files), err
+}
+
+// A CountFileRequest asks for the totals of one file, which has to have a known format.
+type CountFileRequest struct {
+	Path      string `json:"path"`
+	Rules     Rules  `json:"rules"`
+	BatchRows int    `json:"batch_rows"`
+}
+
+func (c *call) countFile(r CountFileRequest) (filter.Totals, error) {
+	if _, known := c.opener.Formats.ForFile(store.Base(r.Path)); !known {
+		if info, _ := c.opener.Store.Stat(c.context(), r.Path); info.Kind == store.Directory {
+			return filter.Totals{}, fault.New(fault.Mismatch,
+				"%s is a directory. Give one file, or count it with filter_files_parallel", r.Path)
+		}
+		return filter.Totals{}, registry.Unsupported(r.Path)
+	}
+
+	settings := r.Rules.settings()
+	settings.BatchRows = r.BatchRows
+	f, snapshot, err := c.compile(&r.Path, "", settings)
+	if err != nil {
+		return filter.Totals{}, err
+	}
+	return c.total(f, snapshot)
+}
+
+// A ValidateRequest asks for a report.
+type ValidateRequest struct {
+	Target          *string `json:"target"`
+	PartitionFilter string  `json:"partition_filter"`
+	Rules           Rules   `json:"rules"`
+	SkipErrors      bool    `json:"skip_errors"`
+}
+
+func (c *call) validate(r ValidateRequest) (*filter.Report, error) {
+	settings := r.Rules.settings()
+	settings.SkipErrors = r.SkipErrors
+	f, snapshot, err := c.compile(r.Target, r.PartitionFilter, settings)
+	if err != nil {
+		return nil, err
+	}
+
+	cluster := c.cluster()
+	if r.Target == nil { // Workers cannot see the caller's memory.
+		cluster = nil
+	}
+	counts, err := f.Count(cluster, snapshot.Files, true)
+	if err != nil {
+		return nil, err
+	}
+	return filter.NewReport(settings.Rules, snapshot, counts), nil
+}

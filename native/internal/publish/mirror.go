@@ -1,0 +1,161 @@
+package publish
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/catalog"
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/filter"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/parquet"
+	"basalticred/native/internal/input"
+	"basalticred/native/internal/rule"
+	"basalticred/native/internal/store"
+	"basalticred/native/internal/target"
+)
+
+// An Output is a directory, and the side that goes there.
+type Output struct {
+	Side Side   `json:"side"`
+	Dir  string `json:"dir"`
+}
+
+// A Mirror writes each input under its own relative path in each output.
+type Mirror struct {
+	Clean Output `json:"clean"`
+	// Trash is nil for a gold table.
+	Trash *Output       `json:"trash"`
+	Codec parquet.Codec `json:"codec"`
+	// Settings is a digest of the rules and options, and Hashes are the map's, by path.
+	Settings string            `json:"settings"`
+	Hashes   map[string]string `json:"hashes"`
+}
+
+func (m *Mirror) outputs() []Output {
+	if m.Trash == nil {
+		return []Output{m.Clean}
+	}
+	return []Output{m.Clean, *m.Trash}
+}
+
+// keyOf returns where a source goes. The name never depends on other files.
+func (o Output) keyOf(opener *input.Opener, source target.File) string {
+	if match, known := opener.Formats.ByName(store.Base(source.Rel)); !known || !match.Parquet {
+		return store.Join(o.Dir, source.Rel+".parquet")
+	}
+	return store.Join(o.Dir, source.Rel)
+}
+
+// stampFor returns what a source's outputs must say of it, apart from what it takes reading to know.
+func (m *Mirror) stampFor(opener *input.Opener, source target.File) stamp {
+	return stamp{
+		Source:    source.Path,
+		Version:   source.Version,
+		Hash:      m.Hashes[source.Path],
+		Semantics: semantics,
+		Settings:  catalog.Digest(m.Settings, catalog.ReadSettings(opener, source.Path)),
+	}
+}
+
+// WriteOperation names the work that a cluster does for a lake writer.
+const WriteOperation = "write_files"
+
+// WriteWork is what a worker needs for it.
+type WriteWork struct {
+	Spec   filter.Spec `json:"spec"`
+	Mirror Mirror      `json:"mirror"`
+	// Schema is as in LakeOptions.
+	Schema []byte `json:"schema"`
+}
+
+// Write writes the outputs of files, and returns what it counted.
+func (m *Mirror) Write(opener *input.Opener, f *filter.Filter, files []target.File) (*filter.Counts, error) {
+	workers, counter := opener.Run.Workers, filter.NewCounter(true)
+	to := &mirrorWriter{m, opener, f, counter, make(chan struct{}, workers)}
+	// While some files wait for the store, as many others are encoded.
+	skipped, err := f.EachFile(2*workers, files, func(file target.File) error { return publish(opener, to, file) })
+	return counter.Counts(skipped), err
+}
+
+// A mirrorWriter is the Destination of a Mirror.
+type mirrorWriter struct {
+	mirror    *Mirror
+	opener    *input.Opener
+	filter    *filter.Filter
+	collector filter.Collector
+	encoding  chan struct{} // one token per file that is being encoded
+}
+
+// sides are the two files that a source can have. trash is nil for a gold table.
+type sides struct{ clean, trash *parquetFile }
+
+func (m *Mirror) sidesOf(opener *input.Opener, pass *filter.Pass, stage *Stage) (s sides, err error) {
+	start := func(o Output, schema *arrow.Schema) (*parquetFile, error) {
+		return newParquetFile(stage, o.keyOf(opener, pass.File), schema, m.Codec, pass.Table.WantsDictionaries())
+	}
+	s.clean, err = start(m.Clean, pass.Schemas.Clean)
+	if err == nil && m.Trash != nil {
+		s.trash, err = start(*m.Trash, pass.Schemas.Trash)
+	}
+	return s, err
+}
+
+// Stage implements Destination.
+func (w *mirrorWriter) Stage(source target.File, stage *Stage) error {
+	w.encoding <- struct{}{}
+	defer func() { <-w.encoding }()
+	return w.filter.Attempt(source, filter.AllColumns, func(pass *filter.Pass) error {
+		stage.Begin(pass.Table.File)
+		files, err := w.mirror.sidesOf(w.opener, pass, stage)
+		if err != nil {
+			return err
+		}
+		collector := w.collector.Begin(pass)
+		stage.Collect(collector)
+		rows, err := w.encode(pass, files, collector)
+		if err != nil {
+			return err
+		}
+		return w.finish(pass, files, rows)
+	})
+}
+
+// encode judges the source and writes its row groups. It returns the number of rows that it has read.
+func (w *mirrorWriter) encode(pass *filter.Pass, to sides, collector filter.FileCollector) (int64, error) {
+	e := encoding{files: []*parquetFile{to.clean}, collector: collector}
+	if to.trash != nil {
+		e.files = append(e.files, to.trash)
+	}
+	e.add = func(chunk *format.Chunk, at format.Position, into *groups) error {
+		if pass.Schemas.Clean.NumFields() == 0 {
+			return fault.New(fault.Value, "it has rows but no column, which Parquet cannot store")
+		}
+		masks := pass.Judge(chunk, func(v *rule.Verdicts) { into.collected.Add(chunk, at, v) })
+		halves := filter.Halves{Clean: into.of(to.clean), CleanRows: column.Select(masks.Rejected.Clone().Not())}
+		if to.trash != nil {
+			halves.Trash, halves.TrashRows = into.of(to.trash), column.Select(masks.Rejected)
+		}
+		pass.Route(chunk, at, masks, halves)
+		return nil
+	}
+	return e.run(w.opener.Run, pass.Table, pass.Request)
+}
+
+// finish stamps each side that has rows, and has what an earlier run wrote for an empty one removed.
+func (w *mirrorWriter) finish(pass *filter.Pass, files sides, rows int64) error {
+	s := w.mirror.stampFor(w.opener, pass.File)
+	if read := pass.Table.File.Version; s.Version != read { // It has changed since it was listed.
+		s.Version, s.Hash = read, ""
+	}
+	s.CleanRows = files.clean.rows
+	s.TrashRows = rows - s.CleanRows
+	s.Schema = input.SchemaID(pass.Table.Schema())
+
+	s.Side = w.mirror.Clean.Side
+	if err := files.clean.finishOrRemove(s); err != nil || files.trash == nil {
+		return err
+	}
+	s.Side = w.mirror.Trash.Side
+	return files.trash.finishOrRemove(s)
+}

@@ -1,0 +1,43 @@
+package store
+
+import "strings"
+
+// Keys are joined and cut as plain text. Package path would also clean them, which turns the // of a URL
+// into one slash, and drops "link/.." before the link is followed.
+
+// Join returns the key of a relative name within a directory. An empty name is the directory itself.
+func Join(dir, name string) string {
+	if name = strings.TrimSuffix(name, "/"); name == "" {
+		return dir
+	}
+	if dir == "" {
+		return name
+	}
+	return strings.TrimSuffix(dir, "/") + "/" + name
+}
+
+// Split returns a key's directory and its last name. The directory of a lone name is empty, and that of "/" is itself.
+func Split(key string) (dir, name string) {
+	at := strings.LastIndexByte(key, '/')
+	if at < 0 {
+		return "", key
+	}
+	return key[:max(at, 1)], key[at+1:]
+}
+
+// Dir returns a key's directory.
+func Dir(key string) string {
+	dir, _ := Split(key)
+	return dir
+}
+
+// Base returns a key's last name.
+func Base(key string) string {
+	_, name := Split(key)
+	return name
+}
+
+// Within reports whether key is dir or lies under it. Both must be resolved.
+func Within(key, dir string) bool {
+	return key == dir || strings.HasPrefix(key, strings.TrimSuffix(dir, "/")+"/")
+}

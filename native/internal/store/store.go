@@ -1,0 +1,135 @@
+// Package store is the library's only way to stored files. It says what a store is, and builds on that
+// what readers and writers need. The stores themselves are in the packages below it, and
+// package storetest holds them all to the same behaviour.
+//
+// A key names a file or a directory, with slashes. Every error of a store has a kind of package fault.
+package store
+
+import (
+	"context"
+	"io"
+	"syscall"
+
+	"basalticred/native/internal/fault"
+)
+
+// A Store holds files. Any number of goroutines may use it at once.
+type Store interface {
+	// Resolve returns the one key that a name and all of its aliases stand for, whether that exists or not.
+	Resolve(ctx context.Context, name string) (string, error)
+	// Stat describes what a key leads to, which is never a link.
+	Stat(ctx context.Context, key string) (Info, error)
+	// List returns what lies directly in a directory, in no particular order. A file's version can cost
+	// a request of its own, so only those for which versioned returns true are sure to have one.
+	List(ctx context.Context, dir string, versioned func(name string) bool) ([]Entry, error)
+	// Open opens the present version of a file. Given the one that is expected, it may save a request:
+	// it then fails with ErrChanged, or else the first read does, if the file has another.
+	Open(ctx context.Context, key string, expected *Version) (Object, error)
+	// Create starts a draft, which takes the key only when it is committed and the precondition holds.
+	Create(ctx context.Context, key string, when Precondition) (Draft, error)
+	// Remove deletes a file durably. One that is not there is no error.
+	Remove(ctx context.Context, key string) error
+	// Lock takes a directory, which need not exist, for one writer. It does not wait: see Locked.
+	Lock(ctx context.Context, dir string) (Lock, error)
+	// DiskPath returns the path at which another library can read a file, or "" if it is not on a disk.
+	DiskPath(key string) string
+}
+
+// A Version tells one content of a file from another.
+type Version struct {
+	Size    int64 `json:"size"`
+	MtimeNs int64 `json:"mtime_ns"`
+}
+
+// MtimeMs returns the time of the last change in Unix milliseconds.
+func (v Version) MtimeMs() int64 { return v.MtimeNs / 1e6 }
+
+// A Kind is what a key names.
+type Kind uint8
+
+// The kinds.
+const (
+	Regular Kind = iota + 1
+	Directory
+	Link
+	Special // such as a pipe or a device
+)
+
+// Info describes what a key names.
+type Info struct {
+	Kind    Kind
+	Version Version
+}
+
+// An Entry is one name in a directory.
+type Entry struct {
+	Name string
+	Info
+}
+
+// An Object is one version of a file, open for any number of goroutines to read.
+//
+// INVARIANT: a read gives bytes of that version, or fails with ErrChanged.
+type Object interface {
+	Version() Version
+	// Read fills dst from offset. The range must lie within the file.
+	Read(ctx context.Context, dst []byte, offset int64) error
+	Close()
+}
+
+// ErrChanged says that a file is no longer the version that was opened.
+var ErrChanged = fault.New(fault.Changed, "it changed while it was being read. Try again once it is complete")
+
+// A Draft is a file being written, which no listing shows as data. It takes its key whole, or not at all.
+type Draft interface {
+	// Write only hands the bytes over. Waiting until they are safe is left to Seal.
+	io.Writer
+	// Seal ends the writing, and makes the bytes durable. It may be called again.
+	Seal(ctx context.Context) error
+	// Commit seals the draft, and gives it its key.
+	Commit(ctx context.Context) error
+	// Discard removes the draft, unless it was committed.
+	Discard()
+}
+
+// A Precondition says what a key must name for a draft to take it. The zero value allows anything.
+// If it does not hold, Commit fails with the error Conflict.
+type Precondition struct {
+	// Absent demands that there is no file.
+	Absent bool
+	// Replaces, unless nil, demands a file of that version.
+	Replaces *Version
+}
+
+// Holds reports whether the precondition allows a key's present version, which is nil if there is no file.
+func (p Precondition) Holds(present *Version) bool {
+	if p.Replaces != nil {
+		return present != nil && *present == *p.Replaces
+	}
+	return !p.Absent || present == nil
+}
+
+// Conflict is the error for a precondition that does not hold.
+func Conflict(key string) error {
+	return fault.Refuse(syscall.EEXIST, key, "another writer has written %s meanwhile. Try again", key)
+}
+
+// A Lock keeps other writers from a directory. It ends with its process.
+type Lock interface {
+	// Sweep removes the drafts that killed writers have left in the directory, and if deep is set, below it.
+	Sweep(ctx context.Context, deep bool) error
+	// Prune removes the directories between a key and the locked one, as far as they are empty.
+	Prune(ctx context.Context, key string)
+	// Release ends the lock. After a failure it removes the directories that it made, if they are still empty.
+	Release(failed bool)
+}
+
+// Locked is the error for a directory whose lock another writer has.
+func Locked(dir string) error {
+	return fault.Refuse(syscall.EWOULDBLOCK, dir, "another writer is using %s. Try again when it has finished", dir)
+}
+
+// NotAFile is the error for opening something else than a file.
+func NotAFile(key string) error {
+	return fault.Refuse(syscall.EINVAL, key, "%s is a directory or a device, where a file is needed", key)
+}

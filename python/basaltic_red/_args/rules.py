@@ -1,0 +1,134 @@
+"""Rules as the user gives them. The native library parses their text."""
+
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import TypeAlias
+
+from .. import _args
+from .._args import StrPath
+from .._errors import BadValueError, BasalticError, RuleError
+from .._job import files, wire
+
+
+def _number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise _args.wrong_type(name, "a number", value)
+    if math.isnan(value):
+        raise BadValueError(f"{name} must be a number, not NaN")
+    return float(value)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A condition that a good row meets.
+
+    Attributes:
+        expression: The condition, such as ``"fare_amount >= 2.5"``.
+        name: What reports call the rule. Without one they use the expression.
+        severity: ``"error"`` sends the rows that break it to trash. ``"warn"`` is counted
+            in reports and sets its bit on rejected rows, but rejects none.
+        tolerance: The fraction of rows that may break it before a report fails.
+    """
+
+    expression: str
+    _: KW_ONLY
+    name: str | None = None
+    severity: str = "error"
+    tolerance: float = 0.0
+
+    def __post_init__(self) -> None:
+        _args.text("a rule's expression", self.expression)
+        _args.optional_text("a rule's name", self.name)
+        _args.choice("severity", self.severity, "error", "warn")
+        if not 0 <= _number("tolerance", self.tolerance) <= 1:
+            raise BadValueError(f"tolerance is a fraction from 0 to 1, not {self.tolerance}")
+
+
+Rules: TypeAlias = Iterable[str | Rule] | Mapping[str, str | Rule]
+
+
+def load_rules(path: StrPath) -> list[Rule]:
+    """Read rules from the ``[[rule]]`` tables of a TOML file, whose keys are those of Rule.
+
+    Raises:
+        RuleError: The file is not TOML, has no rule, or has an unknown key or a bad value.
+    """
+    import tomllib
+
+    name = _args.path("path", path)
+    try:
+        document = tomllib.loads(files.read_bytes(name).decode("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise RuleError(f"{name} is not TOML in UTF-8: {error}") from None
+    tables = document.pop("rule", None)
+    if document or not isinstance(tables, list):
+        raise RuleError(f'{name} must hold [[rule]] tables with expression = "...", and no more')
+    return [_from_table(f"{name}, rule {i}", table) for i, table in enumerate(tables)]
+
+
+def _from_table(where: str, table: object) -> Rule:
+    keys = [field.name for field in fields(Rule)]
+    if not isinstance(table, dict) or "expression" not in table or not set(table) <= set(keys):
+        raise RuleError(f"{where}: needs an expression, and can only have {keys}. It is {table!r}")
+    try:
+        return Rule(**table)
+    except BasalticError as error:
+        raise RuleError(f"{where}: {error}") from None
+
+
+def _encode_rule(rule: object, name: object = None) -> wire.Rule:
+    encoded: wire.Rule
+    if isinstance(rule, str):
+        text = _args.text("a rule", rule)
+        encoded = {"name": text, "expression": text, "severity": "error", "tolerance": 0}
+    elif isinstance(rule, Rule):
+        encoded = _encode_rule(rule.expression, rule.name)
+        encoded["severity"], encoded["tolerance"] = rule.severity, float(rule.tolerance)
+    else:
+        raise _args.wrong_type("each rule", "a str or a br.Rule", rule)
+    if name is not None:
+        encoded["name"] = _args.text("a rule's name", name)
+    return encoded
+
+
+def encode_rules(rules: object, on_missing: object) -> wire.Rules:
+    """Check rules, and put them into a request."""
+    if isinstance(rules, Mapping):
+        encoded = [_encode_rule(rule, name) for name, rule in rules.items()]
+    else:
+        expected = 'a list such as ["x > 0"] or br.load_rules("rules.toml")'
+        encoded = list(map(_encode_rule, _args.items("rules", rules, expected)))
+    missing = _args.choice("on_missing", on_missing, "null", "error", "skip")
+    return {"given": encoded, "on_missing": missing}
+
+
+def _threshold(name: str, value: object) -> str:
+    # The rule language has no word for infinity, but this number rounds to it.
+    return repr(_number(name, value)).removesuffix(".0").replace("inf", "1e999")
+
+
+class BuiltInRules:
+    """The thresholds of the rules that apply in calls that are given none."""
+
+    def __init__(
+        self,
+        min_passenger: int = 1,
+        max_passenger: int = 9,
+        min_fare: float = 0.01,
+        max_speed_mph: float = 100.0,
+    ) -> None:
+        """Set the thresholds. The range of passengers includes both of its ends."""
+        self._thresholds: wire.Thresholds = {
+            "min_passenger": _threshold("min_passenger", min_passenger),
+            "max_passenger": _threshold("max_passenger", max_passenger),
+            "min_fare": _threshold("min_fare", min_fare),
+            "max_speed_mph": _threshold("max_speed_mph", max_speed_mph),
+        }
+
+    def _encode_rules(self, rules: object = None, on_missing: object = "null") -> wire.Rules:
+        if rules is not None:
+            return encode_rules(rules, on_missing)
+        encode_rules([], on_missing)
+        return {"built_in": self._thresholds}

@@ -1,0 +1,5 @@
+"""The ``basaltic-red`` command."""
+
+from .commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,155 @@
+"""What each command does. Results go to stdout, and everything else to stderr."""
+
+import argparse
+import io
+import json
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from .. import _args, filter, lake, read, sql  # noqa: A004
+from .._args.rules import Rule, load_rules
+from .._errors import BadValueError, BasalticError, shell_wording
+from .._results import words
+from .._results.report import Report
+from .._results.tables import united_schema
+from . import flags
+
+_WELL, _FOUND_PROBLEMS, _COULD_NOT_RUN, _INTERRUPTED = 0, 1, 2, 130
+
+
+def _rules(args: argparse.Namespace) -> list[str | Rule]:
+    rules: list[str | Rule] = [*(load_rules(args.rules) if args.rules else []), *args.rule]
+    if not rules:
+        raise BadValueError('give at least one rule, with -r "x > 0" or --rules FILE')
+    return rules
+
+
+def _show_report(args: argparse.Namespace, report: Report) -> None:
+    if args.html:
+        report.to_html(args.html)
+    print(report.to_json() if args.json else report)
+
+
+def _check(args: argparse.Namespace) -> int:
+    report = filter.validate(
+        args.target,
+        _rules(args),
+        args.partition_filter,
+        on_missing=args.on_missing,
+        on_error=args.on_error,
+        read_options=flags.read_options(args),
+    )
+    _show_report(args, report)
+    return _WELL if report.ok else _FOUND_PROBLEMS
+
+
+def _split(args: argparse.Namespace) -> int:
+    options = flags.read_options(args)
+    like = args.schema and _args.path("--schema", args.schema)
+    written = lake.process_and_write_lake(
+        args.input,
+        args.clean,
+        args.trash,
+        args.partition_filter,
+        rules=_rules(args),
+        schema=united_schema(like, options) if like else None,
+        incremental=args.incremental,
+        overwrite=args.overwrite,
+        with_source=args.with_source,
+        on_missing=args.on_missing,
+        on_error=args.on_error,
+        read_options=options,
+    )
+    files, rows, clean, trash = written
+    report = written.report
+    unchanged = files - report.total_files
+    if args.json or args.html or not written._idle:
+        _show_report(args, report)
+    if unchanged and not args.json:
+        print(
+            f"{words.plural(unchanged, 'file')} up to date. "
+            f"In all {rows:,} rows: {clean:,} clean, {trash:,} trash"
+        )
+    return _WELL if written._ok else _FOUND_PROBLEMS
+
+
+def _map(args: argparse.Namespace) -> int:
+    print(
+        lake.create_map(
+            args.dir, fingerprint=args.fingerprint, read_options=flags.read_options(args)
+        )
+    )
+    return _WELL
+
+
+def _doctor(args: argparse.Namespace) -> int:
+    found = lake.doctor(args.dir, args.heal)
+    matched = f"{found['healthy_count']:,} of {found['total_files']:,} files matched the map"
+    lines = [f"{found['status']}: {matched}"]
+    for kind in "modified", "unindexed", "missing":
+        lines += [f"{kind:9}  {words.printable(rel)}" for rel in found[f"{kind}_files"]]
+    print(json.dumps(found, indent=2) if args.json else "\n".join(lines))
+    return _FOUND_PROBLEMS if found["status"] == "DRIFT_DETECTED" else _WELL
+
+
+def _show_table(table: pa.Table) -> int:
+    def shown(value: pa.Scalar) -> str:
+        return str(value) if value.is_valid else "null"
+
+    rows = list(zip(*([shown(value) for value in column] for column in table.columns), strict=True))
+    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal
+    numeric = [i for i, kind in enumerate(table.schema.types) if any(f(kind) for f in kinds)]
+    print(words.aligned(table.column_names, rows, numeric))
+    return _WELL
+
+
+def _slice(args: argparse.Namespace) -> int:
+    columns = args.columns.split(",") if args.columns else []
+    options = flags.read_options(args)
+    return _show_table(
+        read.slice_cols(args.file, columns, args.offset, args.limit, read_options=options)
+    )
+
+
+def _sql(args: argparse.Namespace) -> int:
+    return _show_table(sql.execute_sql(args.query, read_options=flags.read_options(args)))
+
+
+_COMMANDS = {
+    "check": _check,
+    "split": _split,
+    "map": _map,
+    "doctor": _doctor,
+    "slice": _slice,
+    "sql": _sql,
+}
+
+
+def _say(kind: str, message: object) -> None:
+    first_line = shell_wording(message).partition("\n")[0]
+    print(f"basaltic-red: {kind}: {words.printable(first_line)}", file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The data may have letters that the locale lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+        try:
+            args = flags.parse(argv)
+            status = _COMMANDS[args.command](args)
+            sys.stdout.flush()
+        except BrokenPipeError:  # As in `| head`. Python would try the pipe again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return _COULD_NOT_RUN
+        except KeyboardInterrupt:
+            return _INTERRUPTED
+        except Exception as error:  # An uncaught one would exit with 1, which means bad data.
+            _say("error", error if isinstance(error, BasalticError) else repr(error))
+            return _COULD_NOT_RUN
+    return status

@@ -1,0 +1,153 @@
+"""The commands and flags of ``basaltic-red``."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import NoReturn
+
+import pyarrow as pa
+
+from .._args.options import ReadOptions
+from .._errors import BadValueError
+from .._info import __version__
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadValueError(f"{message}. See {self.prog} --help")
+
+
+def _column_type(given: str) -> tuple[str, pa.DataType]:
+    name, _, kind = given.rpartition("=")
+    try:
+        if name:
+            return name, pa.type_for_alias(kind)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(
+        f"{given!r} is not NAME=TYPE, with a type such as string, int64, double or timestamp[us]"
+    )
+
+
+def _add_read_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading, where a guess is wrong").add_argument
+    add("--format", metavar="EXT", help="of every visible file, whatever its name")
+    add("--delimiter", metavar="MARK", help=r"between cells; \t is a tab")
+    add("--quote", metavar="MARK", help="around cells; '' if quotes are plain text")
+    add("--escape", metavar="MARK", help="before a quote, separator or line break that is text")
+    add("--no-header", action="store_true", help="the first row is data")
+    add("--skip-rows", metavar="N", type=int, help="lines before the header")
+    add("--encoding", metavar="NAME", help="such as utf-8 or windows-1252")
+    add("--decimal", metavar="MARK", help="a point or a comma")
+    add("--thousands", metavar="MARK", help="between groups of digits")
+    add("--percent", metavar="SCALE", help="fraction if 12%% is 0.12, or points if it is 12")
+    add("--date-order", metavar="ORDER", help="dmy, mdy or ymd")
+    add("--date-format", metavar="PATTERN", action="append", help="of strptime; may be repeated")
+    add("--true-values", metavar="WORD", action="append", help="for true; may be repeated")
+    add("--false-values", metavar="WORD", action="append", help="for false; may be repeated")
+    add("--null", metavar="WORD", action="append", help="a missing value; may be repeated")
+    add(
+        "--type",
+        metavar="NAME=TYPE",
+        action="append",
+        type=_column_type,
+        help="a column's type; may be repeated",
+    )
+    add("--sheet", metavar="NAME", help="of a workbook")
+    add("--on-bad-line", metavar="ACTION", help="error or trash")
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    """Return what the flags say about reading."""
+    return ReadOptions(
+        delimiter="\t" if args.delimiter == r"\t" else args.delimiter or None,
+        has_header=False if args.no_header else None,
+        skip_rows=args.skip_rows,
+        encoding=args.encoding or None,
+        decimal=args.decimal or None,
+        thousands=args.thousands,
+        date_order=args.date_order or None,
+        null_values=args.null,
+        column_types=dict(args.type) if args.type else None,
+        sheet=args.sheet or None,
+        on_bad_line=args.on_bad_line or "error",
+        format=args.format,
+        quote=args.quote,
+        escape=args.escape,
+        date_format=args.date_format,
+        true_values=args.true_values,
+        false_values=args.false_values,
+        percent=args.percent,
+    )
+
+
+def _add_rule_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-r", "--rule", action="append", default=[], help="a rule; may be repeated")
+    add("--rules", metavar="FILE", help="a TOML file of [[rule]] tables")
+    add("--partition-filter", metavar="KEY=VALUE/...", help="read only these partitions")
+    add("--on-missing", choices=["null", "error", "skip"], default="null", help="for a column")
+    add("--on-error", choices=["raise", "skip"], default="raise", help="for an unreadable file")
+    add("--json", action="store_true", help="print the report as JSON")
+    add("--html", metavar="FILE", help="also write the report as a page")
+
+
+# Scripts may use these abbreviations, which each stood for one flag until others were added.
+_ABBREVIATIONS = {
+    "--s": "--sheet",
+    "--e": "--encoding",
+    "--f": "--fingerprint",
+    "--p": "--partition-filter",
+    **dict.fromkeys(["--da", "--dat", "--date", "--date-"], "--date-order"),
+}
+
+
+def _spelled_out(words: Sequence[str]) -> list[str]:
+    flags = list(takewhile(lambda word: word != "--", words))
+    parts = (word.partition("=") for word in flags)
+    spelled = [_ABBREVIATIONS.get(flag, flag) + equals + value for flag, equals, value in parts]
+    return spelled + list(words[len(flags) :])
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Return the ``command`` and its arguments."""
+    parser = _Parser(
+        prog="basaltic-red",
+        description="Check, split, map and query a file lake.",
+        epilog="Exit status: 0 all is well, 1 rules failed or drift remains, 2 could not run.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *operands: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        for operand in operands:
+            sub.add_argument(operand, metavar=operand.upper())
+        if name != "doctor":  # It reads with the map's options.
+            _add_read_flags(sub)
+        return sub
+
+    _add_rule_flags(command("check", "report on a file, directory or glob", "target"))
+
+    sub = command("split", "write clean and trash lakes", "input", "clean", "trash")
+    _add_rule_flags(sub)
+    sub.add_argument("--schema", metavar="TARGET", help="give every file the schema of these")
+    sub.add_argument("--incremental", action="store_true", help="skip what is up to date")
+    sub.add_argument("--overwrite", action="store_true", help="replace files of other origin")
+    sub.add_argument("--with-source", action="store_true", help="add file and row to trash")
+
+    sub = command("map", "build a lake's map", "dir")
+    sub.add_argument("--fingerprint", choices=["metadata", "blake3"], default="metadata")
+
+    sub = command("doctor", "compare a lake with its map", "dir")
+    sub.add_argument("--heal", action="store_true", help="bring the map up to date")
+    sub.add_argument("--json", action="store_true", help="print the findings as JSON")
+
+    sub = command("slice", "print some rows", "file")
+    sub.add_argument("--offset", type=int, default=0)
+    sub.add_argument("--limit", type=int, default=10)
+    sub.add_argument("--columns", metavar="A,B,...")
+
+    command("sql", "run a query, such as \"SELECT count(*) FROM 'lake'\"", "query")
+    return parser.parse_args(_spelled_out(sys.argv[1:] if argv is None else argv))

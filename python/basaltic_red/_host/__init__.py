@@ -1,0 +1,1 @@
+"""What only Python can read, opened for the native library."""

@@ -1,0 +1,155 @@
+"""Opens for the native library what only Python can read, and hands it the batches."""
+
+from collections.abc import Iterator
+from os import PathLike
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+
+from .. import _args
+from .._job import wire
+from .._registry import Delimited, Formats
+from . import frames
+
+_Batches: TypeAlias = tuple[pa.Schema, Iterator[pa.RecordBatch]]
+
+
+def as_reader(name: str, data: object) -> pa.RecordBatchReader:
+    """Return a reader of anything that speaks the Arrow stream protocol."""
+    if isinstance(data, pa.RecordBatchReader):
+        return data
+    if not hasattr(data, "__arrow_c_stream__"):
+        expected = "a table or stream of pyarrow, Polars, pandas or DuckDB"
+        advice = "br.filter.filter_matrix takes a path" if isinstance(data, str | PathLike) else ""
+        raise _args.wrong_type(name, expected, data, advice)
+    return pa.RecordBatchReader.from_stream(
+        frames.to_table(data) if frames.is_frame(data) else data
+    )
+
+
+def as_input(name: str, data: object) -> pa.RecordBatchReader:
+    """Return a reader for the native library, which notes its length where that is known."""
+    if frames.is_frame(data):
+        data = frames.to_table(data)
+    is_whole = isinstance(data, pa.Table | pa.RecordBatch)
+    return as_reader(name, with_length(data) if is_whole else data)
+
+
+def with_length(data: Any) -> Any:
+    """Note how long a table or batch from pandas is. Its index may hold only for that length."""
+    metadata = data.schema.metadata
+    if not metadata or b"pandas" not in metadata:
+        return data
+    return data.replace_schema_metadata(metadata | {wire.ROWS_KEY: str(len(data))})
+
+
+def _open_orc(path: str, stripe: int, _budget: int) -> _Batches:
+    from pyarrow import dataset, orc
+
+    file = orc.ORCFile(path)
+    if stripe >= 0:
+        return file.schema, map(file.read_stripe, range(stripe, file.nstripes))
+    # A stripe may decode to more than the budget, and only a dataset reads less than one.
+    batches = dataset.dataset(path, format="orc").to_batches(
+        batch_size=16384, batch_readahead=0, fragment_readahead=0, use_threads=False
+    )
+    return file.schema, batches
+
+
+def _open_feather(path: str, _block: int, _budget: int) -> _Batches:
+    from pyarrow import feather
+
+    table = feather.read_table(path, memory_map=False)
+    return table.schema, iter(table.to_batches())
+
+
+def _open_parquet(path: str, _block: int, budget: int) -> _Batches:
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(
+        path,
+        buffer_size=1 << 16,
+        pre_buffer=False,
+        coerce_int96_timestamp_unit="us",
+        page_checksum_verification=True,
+    )
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for i in range(file.num_row_groups):
+            group = file.metadata.row_group(i)
+            rows = budget // 64 * group.num_rows // max(1, group.total_byte_size)
+            found = 0
+            for batch in file.iter_batches(max(1, min(rows, 65536)), [i], use_threads=False):
+                found += batch.num_rows
+                yield batch
+            if found != group.num_rows:
+                raise OSError(f"row group {i} has {found} of its {group.num_rows} rows")
+
+    return file.schema_arrow, batches()
+
+
+_BUILT_IN = {
+    wire.ORC_READER: _open_orc,
+    wire.FEATHER_READER: _open_feather,
+    wire.PARQUET_READER: _open_parquet,
+}
+"""Each gets the path that the store lends for it, and is held to one version of the file."""
+
+
+def _fault(error: Exception) -> wire.Fault:
+    """Say whose fault a reader's exception is. Only the system's errors have a number."""
+    message = f"cannot be read ({type(error).__name__}: {error})"
+    if isinstance(error, OSError) and error.errno:
+        return {"kind": "store", "errno": error.errno, "message": message}
+    kind = "memory" if isinstance(error, MemoryError) else "unreadable"
+    return {"kind": kind, "message": message}
+
+
+class Host:
+    """The readers that one job has open in Python."""
+
+    def __init__(self, data: pa.RecordBatchReader | None, formats: Formats, budget: int) -> None:
+        self._data, self._formats, self._budget = data, formats, budget
+        self._streams: dict[int, tuple[str, _Batches]] = {}
+        self.failure: Exception | None = None
+        """What the latest reader to fail has raised."""
+
+    def answer(
+        self, question: wire.Question
+    ) -> tuple[wire.Answer, pa.Schema | pa.RecordBatch | None]:
+        """Return the reply's message, and its schema or batch if it has one."""
+        if "close" in question:
+            self._streams.pop(question["close"], None)
+            return {}, None
+        opening = question.get("open")
+        reader = opening["reader"] if opening else self._streams[question["next"]][0]
+        try:
+            if opening:
+                schema, batches = self._open(reader, opening["path"], opening["block"])
+                self._streams[opening["stream"]] = reader, (schema, batches)
+                return {}, schema
+            return {}, self._next(*self._streams[question["next"]])
+        except Exception as error:
+            if reader == wire.INPUT_READER:  # The caller's own stream failed, which says it best.
+                raise
+            self.failure = error
+            return {"error": _fault(error)}, None
+
+    def _open(self, reader: str, path: str, block: int) -> _Batches:
+        if reader in _BUILT_IN:
+            return _BUILT_IN[reader](path, block, self._budget)
+        added = self._formats.get(reader)
+        data = self._data if added is None or isinstance(added, Delimited) else added(path)
+        opened = as_input("what a registered reader returns", data)
+        return opened.schema, iter(opened)
+
+    @staticmethod
+    def _next(reader: str, stream: _Batches) -> pa.RecordBatch | None:
+        schema, batches = stream
+        batch = next(batches, None)
+        if batch is not None:
+            if batch.schema.types != schema.types:
+                raise ValueError(f"a batch has the types {batch.schema.types}, not {schema.types}")
+            if reader in _BUILT_IN:
+                batch.validate(full=True)
+        return batch

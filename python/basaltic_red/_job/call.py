@@ -1,0 +1,169 @@
+"""Runs a call in the native library, and answers its events until it is done."""
+
+import atexit
+import json
+from collections.abc import Generator, Mapping
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+import pyarrow as pa
+
+from .. import _args, _errors, _native, _registry, _settings
+from .._args.options import encode_options
+from .._host.readers import Host, as_input, with_length
+from . import wire
+from .progress import Progress
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+_Request = TypeVar("_Request", bound=Mapping[str, object])
+_Result = TypeVar("_Result")
+_Batches = Generator[tuple[int, list[pa.RecordBatch]], None, None]
+
+# Python sees Ctrl-C only between two waits.
+_WAIT_MILLISECONDS = 50
+# A table of up to this many rows is filtered on the calling thread.
+_INLINE_ROWS = 8192
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+_running: set[_native.Job] = set()
+"""The jobs of iterators. An abandoned one must end while Python can still free its batches."""
+
+
+@atexit.register
+def _close_running() -> None:
+    for job in list(_running):
+        job.close()
+
+
+class Call(Generic[_Result]):
+    """One operation, with its request and the keywords that many calls take."""
+
+    def __init__(
+        self,
+        operation: wire.Operation[_Request, _Result],
+        request: _Request | None = None,
+        *,
+        num_threads: object = None,
+        show_progress: object = False,
+        read_options: object = None,
+        executor: "Executor | None" = None,
+    ) -> None:
+        if executor is not None and not hasattr(executor, "submit"):
+            raise _args.wrong_type("executor", "a concurrent.futures.Executor", executor)
+        self.formats = _registry.added.copy()
+        self.environment = environment = _settings.current()
+        if num_threads is not None:
+            environment["threads"] = _args.count("num_threads", num_threads)
+        if read_options is not None:
+            environment["read"] = encode_options(read_options)
+        if self.formats:
+            environment["registered"] = _registry.encode(self.formats)
+        if executor is not None:
+            environment["executor"] = True
+
+        self._operation = str(operation)
+        self._request: Mapping[str, object] = request or {}
+        self._executor = executor
+        self._show_progress = _args.flag("show_progress", show_progress)
+        self._stream: pa.RecordBatchReader | None = None
+        self._whole: pa.RecordBatch | None = None
+        self._warnings: list[wire.Wording] = []
+        self._last_message: Any = None
+
+    def on_data(self, name: str, data: object) -> Self:
+        """Make the call read a table or stream, as one does whose request has no target."""
+        if isinstance(data, pa.Table) and data.num_rows <= _INLINE_ROWS:
+            data = batches[0] if len(batches := data.to_batches()) == 1 else data
+        if isinstance(data, pa.RecordBatch) and data.num_rows <= _INLINE_ROWS:
+            self._whole = with_length(data)
+        else:
+            self._stream = as_input(name, data)
+        return self
+
+    def result(self) -> _Result:
+        """Return the result, after running the call if that has not been done."""
+        if self._last_message is None:
+            for _ in self.batches():
+                pass
+        result: _Result = self._last_message["result"]
+        return result
+
+    def collect(self) -> dict[int, list[list[pa.RecordBatch]]]:
+        """Run the call, and return what it sent for each file, in the files' order."""
+        sent: dict[int, list[list[pa.RecordBatch]]] = {}
+        for file, batches in self.batches():
+            if batches:
+                sent.setdefault(file, []).append(batches)
+            else:
+                sent[file] = []
+        return dict(sorted(sent.items()))
+
+    def stream(self) -> _Batches:
+        """Yield as ``batches`` does, but have the call wait for each to be taken."""
+        self.environment["streaming"] = True
+        return self.batches()
+
+    def batches(self) -> _Batches:
+        """Yield a file's number with its next batches, or with none to retract them all."""
+        host = Host(self._stream, self.formats, self.environment["budget"])
+        try:
+            yield from self._events(host)
+        except GeneratorExit:  # The rows that were taken still come with their warnings.
+            self._warn(self._warnings)
+            raise
+        conclusion: wire.Conclusion = self._last_message
+        if "error" in conclusion:
+            raise _errors.from_fault(conclusion["error"]) from host.failure
+        self._warn(conclusion.get("warnings", []))
+
+    def as_worker(self) -> wire.WorkerConclusion:
+        """Run a coordinator's assignment, and return the conclusion for it to finish."""
+        self.environment["worker"] = True
+        for _ in self._events(Host(None, self.formats, self.environment["budget"])):
+            pass
+        conclusion: wire.WorkerConclusion = self._last_message
+        return conclusion
+
+    @staticmethod
+    def _warn(warnings: list[wire.Wording]) -> None:
+        for message in warnings:
+            _errors.warn(message)
+
+    def _events(self, host: Host) -> _Batches:
+        job = _native.Job()
+        event = job.event
+        progress = Progress(self._operation.replace("_", " "), shown=self._show_progress)
+        envelope: wire.Envelope = {
+            "operation": self._operation,
+            "environment": self.environment,
+            "request": self._request,
+        }
+        try:
+            job.start(_encode(envelope).encode(), self._whole)
+            if self.environment.get("streaming"):
+                _running.add(job)
+            while (kind := job.wait(_WAIT_MILLISECONDS)) != wire.EVENT_DONE:
+                if kind == wire.EVENT_ASK:
+                    answer, data = self._answer(json.loads(event.message), host, progress)
+                    job.reply(_encode(answer).encode(), data)
+                elif kind != wire.EVENT_PENDING:
+                    if event.message:
+                        self._warnings = json.loads(event.message)
+                    yield event.file, job.batches()
+                progress.update(event.bytes_done, event.bytes_total)
+            self._last_message = json.loads(event.message.decode())
+        finally:
+            job.close()
+            _running.discard(job)
+            progress.close()
+
+    def _answer(
+        self, question: wire.Question, host: Host, progress: Progress
+    ) -> tuple[wire.Answer, pa.Schema | pa.RecordBatch | None]:
+        if "spread" not in question or self._executor is None:
+            return host.answer(question)
+        from .cluster import spread
+
+        conclusions = spread(self._executor, self, question["spread"], progress)
+        return {"conclusions": conclusions}, None

@@ -1,0 +1,102 @@
+"""A report as a page that needs nothing else. Whatever came from the user is escaped."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from . import words
+from .words import ReportData, Section
+
+# Every selector is scoped, since a notebook shows the fragment within its own page.
+_STYLE = """
+.br-report{font:14px/1.45 system-ui,sans-serif;color:#1f2328;background:#fff;max-width:960px;
+  margin:0 auto;padding:20px 24px;text-align:left}
+.br-report h1{font-size:20px;margin:0 0 4px;overflow-wrap:anywhere}
+.br-report h2{font-size:15px;margin:24px 0 6px}
+.br-report p{margin:2px 0}
+.br-report .verdict{border-left:6px solid #1a7f37;background:#eefbf1;padding:12px 16px}
+.br-report .verdict.FAILED{border-color:#c62828;background:#fdf0ef}
+.br-report table{border-collapse:collapse;width:100%;table-layout:auto;font-size:13px;margin:0}
+.br-report tr{background:none}
+.br-report th,.br-report td{padding:4px 10px 4px 0;border-bottom:1px solid #e4e7eb;color:inherit;
+  text-align:left;vertical-align:top;overflow-wrap:anywhere;white-space:pre-wrap}
+.br-report th,.br-report small{color:#59636e;font-weight:400}
+.br-report th,.br-report td.status{white-space:nowrap}
+.br-report .number{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}
+.br-report td.status{font-weight:600;color:#1a7f37}
+.br-report td.FAIL{color:#c62828}
+.br-report td.warn{color:#9a6700}
+.br-report .bar{display:flex;width:220px;height:12px;margin-top:3px;background:#f0f2f4}
+.br-report .key{display:inline-block;width:10px;height:10px;margin:0 4px 0 10px}
+.br-report .bad{background:#c62828}
+.br-report .null{background:#7f9cc0}
+"""
+
+
+def _text(value: str) -> str:
+    return escape(words.printable(value))
+
+
+def _row(tag: str, cells: Sequence[str], numeric: Sequence[int]) -> str:
+    kinds = [' class="number"' if i in numeric else "" for i in range(len(cells))]
+    return "".join(f"<{tag}{kind}>{cell}</{tag}>" for kind, cell in zip(kinds, cells, strict=True))
+
+
+def _section(section: Section) -> str:
+    rows = "".join(
+        f"<tr>{_row('td', [_text(cell) for cell in row], section.numeric)}</tr>"
+        for row in section.rows
+    )
+    header = _row("th", section.header, section.numeric)
+    return f"<h2>{section.title}</h2><table><tr>{header}</tr>{rows}</table>"
+
+
+def _rule(rule: dict[str, Any], rows: int, longest: int) -> str:
+    status, name = words.status(rule), _text(rule["name"])
+    notes = [rule["expression"]] if rule["expression"] != rule["name"] else []
+    notes += [f"up to {rule['tolerance'] * 100:g}% allowed"] if rule["tolerance"] else []
+    name += "".join(f"<br><small>{_text(note)}</small>" for note in notes)
+    parts = {"bad": rule["failed"] - rule["failed_null"], "null": rule["failed_null"]}
+    bar = "".join(
+        f'<div class="{kind}" style="width:{count / longest:.2%};min-width:1px"></div>'
+        for kind, count in parts.items()
+        if count
+    )
+    numbers = words.figures(rule, rows)
+    cells = _row("td", [name, f'<div class="bar">{bar}</div>', *numbers], [2, 3, 4, 5])
+    return f'<tr><td class="status {status}">{status}</td>{cells}</tr>'
+
+
+def _rules(report: ReportData) -> str:
+    if not report["rules"]:
+        return ""
+    longest = max(1, *(rule["failed"] for rule in report["rules"]))
+    key = '<span class="key bad"></span>bad value<span class="key null"></span>null'
+    header = _row("th", ["", "rule", key, "failed", "share", "null", "alone"], [3, 4, 5, 6])
+    rows = "".join(_rule(rule, report["total_rows"], longest) for rule in report["rules"])
+    return f"<h2>Rules</h2><table><tr>{header}</tr>{rows}</table>"
+
+
+def fragment(report: ReportData) -> str:
+    """Return the report for a notebook's cell."""
+    verdict, reason = words.verdict(report)
+    target = f"<p><small>{_text(report['target'])}</small></p>" if report["target"] else ""
+    sections = words.sections(report, most=10, samples_per_rule=3)
+    return (
+        f'<style>{_STYLE}</style><div class="br-report tex2jax_ignore mathjax_ignore">'
+        f'<div class="verdict {verdict}"><h1>{verdict}: {reason}</h1>'
+        f"<p>{_text(words.counts(report))}</p>{target}</div>"
+        f"{_rules(report)}{''.join(map(_section, sections))}</div>"
+    )
+
+
+def document(report: ReportData) -> str:
+    """Return the report as a whole document."""
+    return (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width,initial-scale=1">'
+        '<meta http-equiv="Content-Security-Policy" '
+        "content=\"default-src 'none';style-src 'unsafe-inline'\">"
+        f"<title>Data quality: {words.verdict(report)[0]}</title></head>"
+        f"<body>{fragment(report)}</body></html>\n"
+    )

@@ -1,0 +1,186 @@
+"""What a check found."""
+
+import base64
+import json
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from .. import _args
+from .._args import StrPath
+from .._errors import FailedRulesError
+from .._job import files, wire
+
+
+class Unreadable(NamedTuple):
+    """A file that was skipped, by its relative path, and why."""
+
+    file: str
+    error: str
+
+
+class Skipped(NamedTuple):
+    """What may be data but was not listed, by its relative path, and why."""
+
+    file: str
+    reason: str
+
+
+def _table(rows: list[dict[str, Any]], /, **types: pa.DataType) -> pa.Table:
+    return pa.Table.from_pylist(rows, pa.schema(types.items()))
+
+
+_TEXT, _COUNT = pa.string(), pa.int64()
+
+
+class Report:
+    """The outcome of ``validate`` or of a lake writer. Print it, or show it in a notebook.
+
+    Attributes:
+        total_files: The files that were read.
+        pruned_dirs: The topmost directories that ``partition_filter`` left out.
+        total_rows: The rows of those files.
+        clean_rows: The rows that meet every error rule.
+        trash_rows: The rest.
+        errors: ``(file, error)`` for each file that ``on_error="skip"`` went past.
+        skipped_files: ``(file, reason)`` for whatever may be data, but is not read for its name
+            or for being a link. A hidden directory stands for all that it holds.
+    """
+
+    def __init__(self, found: wire.Report, target: str | None) -> None:
+        self._found, self._target = found, target
+        totals = found["totals"]
+        self.total_files = totals["total_files"]
+        self.pruned_dirs = totals["pruned_dirs"]
+        self.total_rows = totals["total_rows"]
+        self.clean_rows = totals["clean_rows"]
+        self.trash_rows = totals["trash_rows"]
+        self.errors = [Unreadable(**error) for error in found["errors"]]
+        self.skipped_files = [Skipped(**skipped) for skipped in found["skipped_files"]]
+
+    @property
+    def ok(self) -> bool:
+        """Whether there were rows, no unreadable file, and no error rule past its tolerance."""
+        return self._found["ok"]
+
+    @cached_property
+    def rules(self) -> pa.Table:
+        """A row per rule.
+
+        Of the rows that ``failed`` it, ``failed_null`` did so for a null and
+        ``failed_alone`` broke no other rule. ``ok`` says whether it is within its tolerance.
+        """
+        counts = {"failed": _COUNT, "failed_null": _COUNT, "failed_alone": _COUNT}
+        rows = [{**r["rule"], **r["count"], "ok": r["ok"]} for r in self._found["rules"]]
+        return _table(rows, name=_TEXT, expression=_TEXT, severity=_TEXT, **counts, ok=pa.bool_())
+
+    @cached_property
+    def files(self) -> pa.Table:
+        """A row per file: ``file``, ``total_rows``, ``clean_rows`` and ``trash_rows``."""
+        rows = [
+            {**f, "file": f["file"] or None, "clean_rows": f["total_rows"] - f["trash_rows"]}
+            for f in self._found["files"]
+        ]
+        return _table(rows, file=_TEXT, total_rows=_COUNT, clean_rows=_COUNT, trash_rows=_COUNT)
+
+    @cached_property
+    def combinations(self) -> pa.Table:
+        """The commonest sets of two or more ``rules``, and the ``rows`` that break just those."""
+        names = [verdict["rule"]["name"] for verdict in self._found["rules"]]
+        rows = [
+            {"rules": [names[i] for i in combination["rules"]], "rows": combination["rows"]}
+            for combination in self._found["combinations"]
+        ]
+        return _table(rows, rules=pa.list_(_TEXT), rows=_COUNT)
+
+    @cached_property
+    def samples(self) -> pa.Table:
+        """The first rows that break each ``rule``.
+
+        Each has its ``file``, its ``row`` from 0, and as text the ``values`` that the rule read.
+        """
+        rows = [
+            {
+                "rule": verdict["rule"]["name"],
+                "file": sample["file"] or None,
+                "row": sample["row"],
+                "values": list(zip(sample["columns"], sample["values"], strict=True)),
+            }
+            for verdict in self._found["rules"]
+            for sample in verdict["count"]["samples"]
+        ]
+        return _table(rows, rule=_TEXT, file=_TEXT, row=_COUNT, values=pa.map_(_TEXT, _TEXT))
+
+    @cached_property
+    def schema_changes(self) -> pa.Table:
+        """Each ``column`` that a ``file`` has added, dropped or retyped since the file before."""
+        types = {}
+        for name, message in self._found["schemas"].items():
+            schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(message)))
+            types[name] = {field.name: str(field.type) for field in schema}
+        typed = [(f["file"], types[f["schema"]]) for f in self._found["files"] if "schema" in f]
+        rows = [
+            {"file": file, "column": name, "old_type": old.get(name), "new_type": new.get(name)}
+            | {"change": "added" if name not in old else "retyped" if name in new else "dropped"}
+            for (_, old), (file, new) in pairwise(typed)
+            if old is not new
+            for name in old | new
+            if old.get(name) != new.get(name)
+        ]
+        return _table(rows, file=_TEXT, column=_TEXT, change=_TEXT, old_type=_TEXT, new_type=_TEXT)
+
+    def raise_if_failed(self) -> None:
+        """Raise an AssertionError that holds the summary, unless the report is ``ok``."""
+        __tracebackhide__ = True  # pytest then points at the caller.
+        if not self.ok:
+            raise FailedRulesError(str(self))
+
+    def to_json(self) -> str:
+        """Return the whole report as one JSON object."""
+        return json.dumps(self._as_dict(), indent=2)
+
+    def to_html(self, path: StrPath | None = None) -> str:
+        """Return the report as one self-contained page, and write it to ``path`` if given."""
+        from . import page
+
+        html = page.document(self._to_show())
+        if path is not None:
+            files.write_text(_args.path("path", path), html)
+        return html
+
+    def _as_dict(self) -> dict[str, Any]:
+        return {
+            "target": self._target,
+            "ok": self.ok,
+            "total_files": self.total_files,
+            "pruned_dirs": self.pruned_dirs,
+            "total_rows": self.total_rows,
+            "clean_rows": self.clean_rows,
+            "trash_rows": self.trash_rows,
+            "unreadable_rows": self._found["unreadable_rows"],
+            "errors": [error._asdict() for error in self.errors],
+            "skipped_files": [skipped._asdict() for skipped in self.skipped_files],
+            "rules": [
+                shown | {"tolerance": verdict["rule"]["tolerance"]}
+                for shown, verdict in zip(self.rules.to_pylist(), self._found["rules"], strict=True)
+            ],
+            "files": self.files.to_pylist(),
+            "combinations": self.combinations.to_pylist(),
+            "samples": [s | {"values": dict(s["values"])} for s in self.samples.to_pylist()],
+            "schema_changes": self.schema_changes.to_pylist(),
+        }
+
+    def _to_show(self) -> dict[str, Any]:
+        return self._as_dict() | {"failures": self._found["failures"]}
+
+    def _repr_html_(self) -> str:
+        from . import page
+
+        return page.fragment(self._to_show())
+
+    def __repr__(self) -> str:
+        from . import words
+
+        return words.summary(self._to_show())

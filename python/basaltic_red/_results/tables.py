@@ -1,0 +1,115 @@
+"""Makes one table of the batches of several files."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+import pyarrow as pa
+
+from .._args.options import encode_schema
+from .._errors import BadValueError, BasalticError, worded
+from .._job import Call, files, wire
+
+_Error = TypeVar("_Error", bound=BasalticError)
+
+
+def advising_one_type(kind: type[_Error], problem: str) -> _Error:
+    """Make the error for a column whose types differ among files."""
+    advice = "Give it one type with {}, or read the files one by one"
+    error = kind(f"{problem}. {advice.format('ReadOptions(column_types=...)')}")
+    return worded(error, f"{problem}. {advice.format('--type NAME=TYPE')}")
+
+
+class Split(NamedTuple):
+    """The rows that meet every error rule, and the rest with their audit columns."""
+
+    clean: pa.Table
+    trash: pa.Table
+
+
+def collect_split(call: Call[wire.Sent]) -> Split:
+    """Run a call that splits, and gather its batches."""
+    sent = call.collect()
+    if len(sent) == 1:  # There is nothing to unite.
+        return Split(*map(pa.Table.from_batches, zip(*sent.popitem()[1], strict=True)))
+    clean, trash = (unite(_by_file(sent, call.result()["paths"], side)) for side in (0, 1))
+    return Split(clean, trash)
+
+
+def collect_files(call: Call[wire.Sent]) -> dict[str, pa.Table]:
+    """Run a call that reads, and return a table for each file."""
+    return _by_file(call.collect(), call.result()["paths"], 0)
+
+
+def _by_file(
+    sent: Mapping[int, list[list[pa.RecordBatch]]], paths: Sequence[str], side: int
+) -> dict[str, pa.Table]:
+    return {
+        paths[file]: pa.Table.from_batches([sides[side] for sides in batches])
+        for file, batches in sent.items()
+    }
+
+
+def unite(tables: Mapping[str, pa.Table]) -> pa.Table:
+    """Concatenate tables, with columns matched by name and types widened without loss.
+
+    Raises:
+        ValueError: A column's types have no common one that holds all of its values.
+    """
+    if not tables:
+        return pa.table({})
+    first, *others = tables.values()
+    if not others:
+        return first
+    if all(table.schema.equals(first.schema) for table in others):
+        return pa.concat_tables(tables.values())
+    schema = _unite_schemas({path: table.schema for path, table in tables.items()})
+    return pa.concat_tables([_conform(path, tables, schema) for path in tables])
+
+
+def united_schema(target: str, read_options: object) -> pa.Schema:
+    """Return the schema that one table of all of a target's files has."""
+    listed = files.list_files(target, read_options)
+    return _unite_schemas({file.path: files.schema_of(file, read_options) for file in listed})
+
+
+def _unite_schemas(schemas: Mapping[str, pa.Schema]) -> pa.Schema:
+    call = Call(wire.UNITE, wire.UniteRequest(schemas=list(map(encode_schema, schemas.values()))))
+    sent, paths = call.collect(), list(schemas)
+    if (clash := call.result()["clash"]) is None:
+        return sent[0][0][0].schema
+
+    name, path, earlier = clash["column"], paths[clash["table"]], paths[clash["earlier"]]
+    if path == earlier:
+        raise BadValueError(f"{path} has two columns of one name. Read it on its own")
+    before, now = (schemas[each].field(name).type for each in (earlier, path))
+    problem = f"column {name!r} is {before} in {earlier} but {now} in {path}"
+    raise advising_one_type(BadValueError, problem)
+
+
+def _conform(path: str, tables: Mapping[str, pa.Table], schema: pa.Schema) -> pa.Table:
+    table, columns = tables[path], []
+    for field in schema:
+        if table.schema.get_field_index(field.name) < 0:
+            columns.append(pa.nulls(table.num_rows, field.type))
+        elif (widened := _widen(table[field.name], field.type)) is not None:
+            columns.append(widened)
+        else:
+            types = {
+                str(other[field.name].type): name
+                for name, other in tables.items()
+                if field.name in other.schema.names
+            }
+            listed = ", ".join(f"{kind} in {name}" for kind, name in types.items())
+            problem = f"column {field.name!r} is {listed}, and values of {path} would change as"
+            raise advising_one_type(BadValueError, f"{problem} {field.type}")
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
+def _widen(values: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
+    try:
+        widened = values.cast(kind)
+        # pyarrow checks every widening but this one.
+        rounds = pa.types.is_decimal(values.type) and pa.types.is_floating(kind)
+        return None if rounds and not widened.cast(values.type).equals(values) else widened
+    except pa.ArrowException:
+        return None

@@ -1,0 +1,166 @@
+"""A report in words, for a terminal. The page shares its sentences and sections."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+ReportData: TypeAlias = dict[str, Any]
+
+
+class Section(NamedTuple):
+    """A titled table. Its ``numeric`` columns are aligned to the right."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numeric: Sequence[int] = ()
+
+
+def plural(count: int, noun: str) -> str:
+    """Count something in words."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def share(part: int, whole: int) -> str:
+    """Give a percentage that never rounds to none or to all."""
+    if 0 < part * 10_000 < whole:
+        return "<0.01%"
+    if 0 < (whole - part) * 10_000 < whole:
+        return ">99.99%"
+    return f"{part / max(1, whole):.2%}"
+
+
+def failures(count: int, rows: int) -> list[str]:
+    """Give a count, and its share of the rows."""
+    return [f"{count:,}", share(count, rows)]
+
+
+def figures(rule: dict[str, Any], rows: int) -> list[str]:
+    """Give a rule's failures, their share, and those for a null and of it alone."""
+    return [
+        *failures(rule["failed"], rows),
+        f"{rule['failed_null']:,}",
+        f"{rule['failed_alone']:,}",
+    ]
+
+
+def status(rule: dict[str, Any]) -> str:
+    """Sum up one rule."""
+    return "ok" if rule["ok"] else "warn" if rule["severity"] == "warn" else "FAIL"
+
+
+def verdict(report: ReportData) -> tuple[str, str]:
+    """Return the verdict, and the reason for it."""
+    if report["ok"]:
+        return "PASSED", "every error rule is within its tolerance"
+
+    def reason(cause: str, count: int) -> str:
+        return {
+            "broken_rules": f"{count} of {plural(len(report['rules']), 'rule')} broken",
+            "unreadable_files": f"{plural(count, 'file')} unreadable",
+            "no_rows": "no rows were read",
+        }[cause]
+
+    return "FAILED", ", ".join(reason(**failure) for failure in report["failures"])
+
+
+def counts(report: ReportData) -> str:
+    """Give the totals in one sentence."""
+    rows, trash = report["total_rows"], report["trash_rows"]
+    where = f" in {plural(report['total_files'], 'file')}" if report["target"] else ""
+    sentence = f"{plural(rows, 'row')}{where}: {report['clean_rows']:,} clean, {trash:,} trash"
+    sentence += f" ({share(trash, rows)})"
+    if report["unreadable_rows"]:
+        sentence += f", of which {report['unreadable_rows']:,} could not be read"
+    if report["pruned_dirs"]:
+        sentence += f"; {plural(report['pruned_dirs'], 'partition')} left out"
+    if report["skipped_files"]:
+        sentence += f"; {plural(len(report['skipped_files']), 'name')} passed over"
+    return sentence
+
+
+def _cell(name: str, value: str | None) -> str:
+    if value is not None and (not value or value != value.strip() or value == "null"):
+        value = f'"{value}"'
+    return f"{name} = {'null' if value is None else value}"
+
+
+def _capped(title: str, rows: list[list[str]], most: int) -> tuple[str, list[list[str]]]:
+    return (f"{title} ({most} of {len(rows):,})" if len(rows) > most else title), rows[:most]
+
+
+def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Section]:
+    """Return the tables that follow the rules, without the empty ones."""
+    dirty = [file for file in report["files"] if file["trash_rows"]]
+    dirty.sort(key=lambda file: -file["trash_rows"] / file["total_rows"])
+    worst = [
+        [f["file"], f"{f['total_rows']:,}", *failures(f["trash_rows"], f["total_rows"])]
+        for f in (dirty if report["total_files"] > 1 else [])
+    ]
+    together = [["  +  ".join(c["rules"]), f"{c['rows']:,}"] for c in report["combinations"]]
+    changes = [
+        [
+            c["file"],
+            c["column"],
+            c["change"],
+            " to ".join(filter(None, [c["old_type"], c["new_type"]])),
+        ]
+        for c in report["schema_changes"]
+    ]
+    by_rule: dict[str, list[list[str]]] = {}
+    for s in report["samples"]:
+        values = ", ".join(_cell(*item) for item in s["values"].items())
+        by_rule.setdefault(s["rule"], []).append(
+            [s["rule"], s["file"] or "", str(s["row"]), values]
+        )
+    samples = [row for rows in by_rule.values() for row in rows[:samples_per_rule]]
+    errors = [[error["file"], error["error"]] for error in report["errors"]]
+    skipped = [[s["file"], s["reason"]] for s in report["skipped_files"]]
+    tables = [
+        (*_capped("Unreadable files", errors, 2 * most), ["file", "error"], []),
+        (*_capped("Passed over", skipped, 2 * most), ["file", "reason"], []),
+        (*_capped("Broken together", together, most), ["rules", "rows"], [1]),
+        (*_capped("Worst files", worst, most), ["file", "rows", "trash", "share"], [1, 2, 3]),
+        (*_capped("Schema changes", changes, 2 * most), ["file", "column", "change", "type"], []),
+        (*_capped("Sample rows", samples, 20 * most), ["rule", "file", "row", "values"], [2]),
+    ]
+    return [
+        Section(title, header, rows, numeric) for title, rows, header, numeric in tables if rows
+    ]
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a value cannot steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _width(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
+
+
+def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: Sequence[int]) -> str:
+    """Lay out a table in columns."""
+    table = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
+
+    def pad(i: int, cell: str) -> str:
+        space = " " * (widths[i] - _width(cell))
+        return space + cell if i in numeric else cell + space
+
+    return "\n".join("  ".join(map(pad, range(len(row)), row)).rstrip() for row in table)
+
+
+def summary(report: ReportData) -> str:
+    """Return the whole report as aligned text."""
+    rules = [[status(r), r["name"], *figures(r, report["total_rows"])] for r in report["rules"]]
+    blocks = [f"{': '.join(verdict(report))}\n{counts(report)}"]
+    if rules:
+        blocks.append(
+            aligned(["", "rule", "failed", "share", "null", "alone"], rules, [2, 3, 4, 5])
+        )
+    for section in sections(report, most=5, samples_per_rule=1):
+        blocks.append(f"{section.title}\n{aligned(section.header, section.rows, section.numeric)}")
+    return "\n\n".join(blocks)

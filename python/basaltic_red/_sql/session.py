@@ -1,0 +1,142 @@
+"""One query on a DuckDB connection of its own."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from .. import _args, _settings
+from .._args.options import ReadOptions, encode_options
+from .._errors import BudgetError, DeniedError, EngineError
+from .._job import files
+from .._results.tables import advising_one_type
+from .scans import Scans
+from .views import NEEDED_BY_OTHERS, Views
+
+_BATCH_ROWS = 65536
+
+
+def _connect(threads: int) -> duckdb.DuckDBPyConnection:
+    # DuckDB makes the directory only if it has to spill, and removes it afterwards.
+    spill = os.path.join(tempfile.gettempdir(), f"basaltic-red-{os.urandom(8).hex()}")
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        "memory_limit": f"{_settings.budget() // 2}B",
+        "temp_directory": spill,
+    }
+    connection = duckdb.connect(config=config | ({"threads": threads} if threads else {}))
+    with suppress(duckdb.InvalidInputException):  # A notebook without ipywidgets has no bar.
+        connection.execute("SET enable_progress_bar = false")
+    if root := _settings.data_root():
+        connection.execute("SET allowed_directories = ?", [[files.resolve(root), spill]])
+        connection.execute("SET enable_external_access = false")
+    return connection
+
+
+def _objects(node: object) -> Iterator[dict[str, Any]]:
+    """Yield every JSON object of a tree."""
+    pending = [node]
+    while pending:
+        if isinstance(node := pending.pop(), dict):
+            yield node
+            pending += node.values()
+        elif isinstance(node, list):
+            pending += node
+
+
+class Session:
+    """A query that has been started. Its batches come as they are asked for."""
+
+    def __init__(self, query: str, read_options: ReadOptions | None, num_threads: object) -> None:
+        encode_options(read_options)
+        threads = 0 if num_threads is None else _args.count("num_threads", num_threads)
+        self._connection = _connect(min(threads, 1024))
+        self._scans = Scans(self._connection, read_options, threads)
+        self._views = Views(self._connection, self._scans)
+        with self._translated_errors():
+            relation = self._connection.sql(self._with_views(query))
+            self._reader = self._interruptibly(lambda: relation.to_arrow_reader(_BATCH_ROWS))
+        self.schema: pa.Schema = self._reader.schema
+
+    def next_batch(self) -> pa.RecordBatch | None:
+        """Return the next rows, or None after the last."""
+        with self._translated_errors():
+            batch = self._interruptibly(lambda: next(self._reader, None))
+        if batch is None:
+            self._connection.close()
+            files.check_unchanged(self._views.files)
+        return batch
+
+    def _interruptibly(self, step: Callable[[], Any]) -> Any:
+        """Run a step on a thread, since DuckDB does not look for Ctrl-C while it streams."""
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(step)
+            try:
+                return future.result()
+            finally:
+                while not future.done():
+                    self._connection.interrupt()
+                    wait([future], timeout=0.05)
+
+    def _scalar(self, query: str, parameter: str) -> str:
+        return str(self._connection.execute(query, [parameter]).fetchall()[0][0])
+
+    def _with_views(self, query: str) -> str:
+        """Swap each path in the query's syntax tree for a view."""
+        tree = json.loads(self._scalar("SELECT json_serialize_sql(?)", query))
+        if tree["error"] and tree["error_type"] == "parser":
+            raise EngineError(f"the query cannot be parsed: {tree['error_message']}")
+        if tree["error"] or len(tree["statements"]) != 1:
+            raise EngineError("the query must be one SELECT, DESCRIBE or SUMMARIZE statement")
+        nodes = list(_objects(tree))
+        ctes = {cte["key"].lower() for n in nodes for cte in n.get("cte_map", {}).get("map", [])}
+        changed = False
+        for node in nodes:
+            if node.get("type") != "BASE_TABLE" or node["schema_name"]:
+                continue
+            name = node["table_name"]
+            quoted = "'" + name.replace("'", "''") + "'" in query or not name.isidentifier()
+            if quoted and name.lower() not in ctes:
+                stem = name.rstrip("/").rpartition("/")[2].partition(".")[0]
+                node["table_name"], changed = self._views.of(_args.path("a path", name)), True
+                node["qualified_name"] = {"path": [node["table_name"]]}
+                node["alias"] = node["alias"] or stem
+        return (
+            self._scalar("SELECT json_deserialize_sql(?)", json.dumps(tree)) if changed else query
+        )
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self._connection.close()
+            if self._scans.failure is not None:
+                raise self._scans.failure from None
+            # An error that arises while rows are streamed comes through pyarrow, as text.
+            if (
+                not isinstance(error, duckdb.Error | pa.ArrowException)
+                and type(error) is not OSError
+            ):
+                raise
+            message = str(error)
+            if message.startswith("Permission Error"):
+                denied = f"Path traversal denied by BASALTIC_RED_DATA_ROOT: {message}"
+                raise DeniedError(denied) from None
+            if message.startswith("Out of Memory Error"):
+                advice = "Raise BASALTIC_RED_MAX_RAM_GB"
+                raise BudgetError(f"{message.splitlines()[0]}. {advice}") from None
+            if message.startswith("Catalog Error: Table with name"):
+                message = f"{message.splitlines()[0]} A path goes in quotes, as in FROM 'lake'"
+            if NEEDED_BY_OTHERS in message:
+                problem = "".join(message.partition(NEEDED_BY_OTHERS)[:2])
+                raise advising_one_type(EngineError, f"the query failed: {problem}") from None
+            raise EngineError(f"the query failed: {message}") from None
