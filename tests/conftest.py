@@ -1,4 +1,5 @@
 import random
+from itertools import product
 
 import pytest
 
@@ -27,13 +28,20 @@ def rng(request):
 
 @pytest.fixture
 def tunings(monkeypatch):
-    """Iterate over the settings that must not change a result. The last is the plain twin."""
+    """Iterate over the settings that must not change a result. The last is the plain twin.
+
+    They are every kernel, with a tiny budget and with an ample one. A tiny budget has room for one
+    worker only, so thread counts are crossed with the ample one. A call's own ``num_threads`` wins.
+    """
+    current = _settings.current
 
     def each():
-        for kernel, budget in zip(br.build_info()["kernels"], ["2", "0.004", "2"], strict=False):
+        sizes = [("0.004", 1), ("2", 1), ("2", 5)]
+        for kernel, (budget, threads) in product(br.build_info()["kernels"], sizes):
             monkeypatch.setenv("BASALTIC_RED_KERNEL", kernel)
             monkeypatch.setenv("BASALTIC_RED_MAX_RAM_GB", budget)
-            yield kernel
+            monkeypatch.setattr(_settings, "current", lambda n=threads: current() | {"threads": n})
+            yield f"{kernel}, {budget} GB, {threads} threads"
         monkeypatch.undo()
         monkeypatch.setattr(_settings, "PLAIN", True)
         yield "plain"
