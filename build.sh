@@ -5,7 +5,7 @@ set -euo pipefail
 usage() {
   cat <<'TEXT'
 usage: ./build.sh demo [TARGET RULE...]   run the life cycle on a made-up lake, or check your own data
-       ./build.sh test [PYTEST ARGS]      run the Go and Python tests
+       ./build.sh test [PYTEST ARGS]      run the Go and Python tests; with arguments, only those of pytest
        ./build.sh bench [JOB...]          race Polars, DuckDB and pyarrow
        ./build.sh fuzz [TIME [TARGET...]] run each fuzz target, for 5m unless told otherwise
        ./build.sh wheel                   put an sdist and a wheel into dist/
@@ -16,6 +16,7 @@ TEXT
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 python=$root/.venv/bin/python
+library=$root/python/basaltic_red/libbasaltic_red.so
 
 missing() {
   echo "build.sh: $1" >&2
@@ -32,16 +33,26 @@ check_tools() {
 
 install() {
   check_tools
-  if ! "$python" -m pip --version >/dev/null 2>&1; then
+  if ! "$python" -c "import pip" 2>/dev/null; then
     "${PYTHON:-python3}" -m venv --clear "$root/.venv" ||
       missing "Python's venv module is needed. Install it (apt install python3-venv)"
   fi
-  echo "Building basaltic-red. The first time takes a few minutes." >&2
-  # pip hides the output of an editable build, so Go's errors are brought out first.
-  # The flags are those of setup.py, which then finds everything compiled.
-  (cd "$root" && CGO_ENABLED=1 go build -buildmode=c-shared -buildvcs=false -trimpath -o "$root/.venv/trial.so" ./native)
-  rm "$root"/.venv/trial.{so,h}
-  "$python" -m pip install --quiet --disable-pip-version-check --editable "$root${1:+[$1]}"
+
+  # The flags are those of setup.py, which then finds everything compiled. pip hides the output of an
+  # editable build, so Go's errors are brought out first. Go does nothing if no source has changed.
+  local built=$root/build/library/libbasaltic_red.so
+  local recipe=$root/.venv/installed-${1:-plain}
+  [ -e "$built" ] || echo "Building basaltic-red. The first time takes a few minutes." >&2
+  (cd "$root" && CGO_ENABLED=1 go build -buildmode=c-shared -buildvcs=false -trimpath -ldflags='-s -w' -o "$built" ./native)
+
+  if ! cat "$root"/{pyproject.toml,setup.py} | cmp -s - "$recipe"; then
+    "$python" -m pip install --quiet --disable-pip-version-check --editable "$root${1:+[$1]}"
+    cat "$root"/{pyproject.toml,setup.py} >"$recipe"
+  fi
+  if ! cmp -s "$built" "$library"; then
+    rm -f "$library" # A process that has the old one loaded keeps it.
+    cp "$built" "$library"
+  fi
 }
 
 # go test -fuzz would instrument every dependency too, and then try a tenth as many inputs.
@@ -72,8 +83,11 @@ demo)
 test)
   install test
   cd "$root"
-  go test -trimpath ./native/...
-  "$python" -m pytest --quiet --numprocesses=auto --maxprocesses=4 "$@"
+  if [ $# = 0 ]; then
+    go test -trimpath ./native/...
+    set -- --numprocesses=auto --maxprocesses=4
+  fi
+  "$python" -m pytest --quiet "$@"
   ;;
 bench)
   install bench
