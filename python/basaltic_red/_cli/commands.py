@@ -22,7 +22,7 @@ _WELL, _FOUND_PROBLEMS, _COULD_NOT_RUN, _INTERRUPTED = 0, 1, 2, 130
 
 
 def _rules(args: argparse.Namespace) -> list[str | Rule]:
-    rules: list[str | Rule] = [*(load_rules(args.rules) if args.rules else []), *args.rule]
+    rules: list[str | Rule] = [*(r for f in args.rules if f for r in load_rules(f)), *args.rule]
     if not rules:
         raise BadValueError('give at least one rule, with -r "x > 0" or --rules FILE')
     return rules

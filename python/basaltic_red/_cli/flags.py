@@ -85,7 +85,7 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
 def _add_rule_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-r", "--rule", action="append", default=[], help="a rule; may be repeated")
-    add("--rules", metavar="FILE", help="a TOML file of [[rule]] tables")
+    add("--rules", metavar="FILE", action="append", default=[], help="in TOML; may be repeated")
     add("--partition-filter", metavar="KEY=VALUE/...", help="read only these partitions")
     add("--on-missing", choices=["null", "error", "skip"], default="null", help="for a column")
     add("--on-error", choices=["raise", "skip"], default="raise", help="for an unreadable file")
