@@ -141,7 +141,6 @@ def test_names_and_pairs_of_columns(columns, rule, rows):
         ("fare_amount > 0 && fare_amount < 9", "Write AND"),
         ("fare_amount IN [1, 2]", "in parentheses"),
         ("0 < fare_amount < 9", "cannot be chained"),
-        ("fare_amount % 2 = 0", "The operators are"),
         ("day - day < INTERVAL 3 HOUR", "goes in quotes"),
         ('"fare_amount" > 0', "name in backticks"),
         pytest.param("(" * 500 + "fare_amount > 0" + ")" * 500, "nested more than", id="deep"),

@@ -38,21 +38,21 @@ type Filter struct {
 // New compiles the rules against the columns of files. name stands for them in messages.
 func New(opener *input.Opener, settings Settings, name string, files []target.File) (*Filter, error) {
 	columns := newColumnFinder(opener, name, files)
-	set, err := rule.Compile(settings.Rules, settings.OnMissing, columns)
+	set, err := rule.Compile(settings.Rules, rule.Options{OnMissing: settings.OnMissing}, columns)
 	if failure := columns.failure(err != nil, settings.SkipErrors); failure != nil {
 		return nil, failure
 	}
 	if err != nil && !columns.sawAny {
 		// No file says anything about the columns, so only the rules' syntax can be checked.
 		settings.OnMissing = rule.MissingSkips
-		set, err = rule.Compile(settings.Rules, settings.OnMissing, columns)
+		set, err = rule.Compile(settings.Rules, rule.Options{OnMissing: settings.OnMissing}, columns)
 	}
 	return &Filter{Spec{settings, columns.answers}, opener, set}, err
 }
 
 // Resume makes the filter that a spec was taken from.
 func Resume(opener *input.Opener, spec Spec) (*Filter, error) {
-	set, err := rule.Compile(spec.Settings.Rules, spec.Settings.OnMissing, spec.Known)
+	set, err := rule.Compile(spec.Settings.Rules, rule.Options{OnMissing: spec.Settings.OnMissing}, spec.Known)
 	return &Filter{spec, opener, set}, err
 }
 

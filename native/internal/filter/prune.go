@@ -77,7 +77,8 @@ func (p *pruner) rejects(keys []target.Key) bool {
 	}
 	for _, r := range p.rules {
 		// A rule that cannot be judged on keys alone prunes nothing. Its mistakes are reported later.
-		set, err := rule.Compile([]rule.Rule{r}, rule.MissingSkips, keysAndColumns{p.columns, isKey})
+		options := rule.Options{OnMissing: rule.MissingSkips}
+		set, err := rule.Compile([]rule.Rule{r}, options, keysAndColumns{p.columns, isKey})
 		if err != nil {
 			continue
 		}

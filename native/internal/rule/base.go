@@ -20,31 +20,47 @@ func read(rule string, has func(name string) bool) *node {
 	}
 	var tree *node
 	problem := attempt(func() { tree = parse(rule) })
-	if problem == nil {
-		tree.columns(func(n *node) {
-			if n.text != "" && n.text[0] == 'P' && isDuration(n.text) && !has(n.text) {
-				n.op = "INTERVAL"
-			}
-		})
-		return tree
-	}
-	// The operator may be a later one, if the column's name has such a sign in it.
-	for at, tries := 0, 0; at < len(rule) && tries < 8; at++ {
-		if comparisonAt(rule[at:]) != "" {
-			tries++
-			if tries > 1 {
-				tree = baseForm(rule, at, has, true)
-			}
-			if tree != nil {
-				return tree
-			}
+	if problem != nil || tree.has(yielding...) { // SQL engines name columns such as CASE WHEN a > 0 THEN 1 END.
+		if later := laterBaseForm(rule, has); later != nil {
+			return later
 		}
+	}
+	if problem == nil {
+		return resolveWords(tree, has)
 	}
 	// `trip distanse > 0` is better told as a missing column than as a syntax error.
 	if tree := baseForm(rule, firstOperator(rule), has, false); tree != nil {
 		return tree
 	}
 	panic(*problem)
+}
+
+// yielding lists the syntax that gives way to the base form, as names and unquoted text can look like it.
+var yielding = []string{"%", "||", "CASE", opCaseOf, opAggregate}
+
+// laterBaseForm reads the base form of a column whose name has a comparison in it, or returns nil.
+func laterBaseForm(rule string, has func(string) bool) (tree *node) {
+	for at, tries := 0, 0; at < len(rule) && tries < 8 && tree == nil; at++ {
+		if comparisonAt(rule[at:]) != "" {
+			if tries++; tries > 1 {
+				tree = baseForm(rule, at, has, true)
+			}
+		}
+	}
+	return tree
+}
+
+// resolveWords turns the words in tree that spell a value into that value, unless they are columns. It returns tree.
+func resolveWords(tree *node, has func(string) bool) *node {
+	tree.columns(func(n *node) {
+		switch {
+		case strings.HasPrefix(n.text, "P") && isDuration(n.text) && !has(n.text):
+			n.op = "INTERVAL"
+		case n.isWord && strings.EqualFold(n.text, opToday) && !has(n.text):
+			n.op = opToday
+		}
+	})
+	return tree
 }
 
 // firstOperator returns the offset of the first comparison outside a leading name in backticks, or -1.
@@ -89,7 +105,11 @@ func baseForm(rule string, at int, has func(string) bool, mustExist bool) *node 
 		return nil
 	}
 	pos := len(strings.TrimRightFunc(rule, unicode.IsSpace)) - len(right)
-	value.walk(func(n *node) { n.pos += pos })
+	for _, tree := range []*node{value, value.expression} {
+		if tree != nil {
+			tree.walk(func(n *node) { n.pos += pos })
+		}
+	}
 	return compare(op, &node{op: opColumn, text: name}, value, at)
 }
 
@@ -130,12 +150,17 @@ func oneValue(right string, has func(string) bool) *node {
 		return &node{op: opColumn, text: right}
 	}
 	bare := &node{op: opBare, text: right}
-	if tree == nil {
-		if strings.ContainsAny(right, "+*/") && strings.Contains(right, " ") || strings.HasSuffix(right, " -") {
-			return nil // Unfinished arithmetic is a mistake, not text.
-		}
+	isArithmetic := strings.ContainsAny(right, "+*/") && strings.Contains(right, " ") || strings.HasSuffix(right, " -")
+	switch {
+	case tree == nil && isArithmetic: // Unfinished arithmetic is a mistake, not text.
+		return nil
+	case tree == nil:
+		return bare
+	case plainWords(right) && !isArithmetic && tree.has(yielding...):
+		bare.expression = complete(tree, has)
 		return bare
 	}
+
 	names, found := 0, 0
 	tree.columns(func(n *node) {
 		names++
@@ -145,9 +170,21 @@ func oneValue(right string, has func(string) bool) *node {
 	})
 	switch {
 	case names > 0 && found == names || !plainWords(right) || len(tree.args) > 0 && strings.Contains(right, " "):
-		return tree
+		return resolveWords(tree, has)
 	case names == 0:
 		bare.args = []*node{tree}
+	case resolveWords(tree, has).has(opToday):
+		bare.expression = complete(tree, has)
 	}
 	return bare
+}
+
+// complete returns tree if all its columns exist, and otherwise nil.
+func complete(tree *node, has func(string) bool) *node {
+	found := true
+	resolveWords(tree, has).columns(func(n *node) { found = found && has(n.text) })
+	if !found {
+		return nil
+	}
+	return tree
 }

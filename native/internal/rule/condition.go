@@ -8,7 +8,8 @@ import (
 )
 
 func isCondition(op string) bool {
-	tests := []string{"IN", "BETWEEN", "LIKE", "MATCHES", "IS NULL", "is_nan"}
+	tests := []string{"IN", "BETWEEN", "LIKE", "ILIKE", "MATCHES", "IS NULL", "is_nan", "list_contains",
+		opDistinct, opInSelect}
 	return isLogic(op) || slices.Contains(tests, op) || slices.Contains(comparisons, op)
 }
 
@@ -68,6 +69,8 @@ func (b *binder) logic(n *node, negated bool) *predicate {
 		}.predicate(negated)
 	case "IS NULL":
 		return b.nullTest(n.args[0], negated)
+	case opInSelect, opDistinct, "ILIKE", "list_contains":
+		fail(n.pos, "%s cannot be used here", n.op)
 	case "LIKE", "MATCHES":
 		return textTest(b.text(n.args[0], n.op), n.matcher).predicate(negated)
 	case "is_nan":

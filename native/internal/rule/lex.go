@@ -3,6 +3,7 @@ package rule
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -20,6 +21,8 @@ const (
 	tokenNumber           // unsigned
 	tokenTime             // an unquoted date, timestamp or time of day
 	tokenSymbol
+	tokenQuery // the SQL of a subquery
+	tokenType  // the type of a cast
 )
 
 type token struct {
@@ -27,6 +30,22 @@ type token struct {
 	text string // without quotes
 	pos  int    // byte offset in the rule
 }
+
+// is reports whether t is one of the symbols or unquoted words, in any letter case.
+func (t token) is(options ...string) bool {
+	return (t.kind == tokenWord || t.kind == tokenSymbol) &&
+		slices.ContainsFunc(options, func(option string) bool { return strings.EqualFold(t.text, option) })
+}
+
+// isLeaf reports whether t can be a column, a literal or the name of a function.
+func (t token) isLeaf() bool {
+	return t.kind != tokenEnd && t.kind != tokenSymbol && !t.is(keywords...)
+}
+
+// startsValue leaves out the signs, which may as well follow a value.
+func (t token) startsValue() bool { return t.isLeaf() || t.is("(") }
+
+func (t token) endsValue() bool { return t.isLeaf() || t.is(")") }
 
 // A mistake is a fault in a rule's text or types. Parsing and binding panic with it.
 type mistake struct {
@@ -67,14 +86,32 @@ func comparisonAt(text string) string {
 
 func lex(rule string) []token {
 	var tokens []token
+	var opened []token // for each open parenthesis, the token before it
+	var last, beforeLast token
 	for pos := 0; ; {
 		rest := strings.TrimLeftFunc(rule[pos:], unicode.IsSpace)
 		pos = len(rule) - len(rest)
 		if rest == "" {
 			return append(tokens, token{tokenEnd, "", pos})
 		}
-		next, size := lexOne(rest, pos)
-		tokens, pos = append(tokens, next), pos+size
+
+		var next token
+		var size int
+		switch {
+		case last.is("(") && beforeLast.is("IN") && startsSubquery(rest):
+			next, size = verbatim(tokenQuery, rest, pos)
+		case last.is("AS") && beforeLast.endsValue() && len(opened) > 0 && opened[len(opened)-1].is("CAST"):
+			next, size = verbatim(tokenType, rest, pos)
+		default:
+			next, size = lexOne(rest, pos)
+		}
+
+		if next.is("(") {
+			opened = append(opened, last)
+		} else if next.is(")") && len(opened) > 0 {
+			opened = opened[:len(opened)-1]
+		}
+		tokens, pos, last, beforeLast = append(tokens, next), pos+size, next, last
 	}
 }
 
@@ -89,7 +126,9 @@ func lexOne(rest string, pos int) (token, int) {
 	switch op := comparisonAt(rest); {
 	case op != "":
 		return token{tokenSymbol, op, pos}, len(op)
-	case strings.ContainsRune("+-*/(),", first):
+	case strings.HasPrefix(rest, "||"):
+		return token{tokenSymbol, "||", pos}, 2
+	case strings.ContainsRune("+-*/%(),", first):
 		return token{tokenSymbol, rest[:1], pos}, 1
 	case first == '\'' || first == '"':
 		text, size := unquote(rest, pos)
@@ -111,7 +150,6 @@ var insteadOf = map[rune]string{
 	'[': "Put a list in parentheses, as in x IN (1, 2)",
 	'“': straightQuotes, '”': straightQuotes, '„': straightQuotes, '‘': straightQuotes, '’': straightQuotes,
 	':': "Write a time of day with two digits for the hour, as in 09:05",
-	'%': "The operators are + - * and /. Put a pattern in quotes, and an odd column name in backticks",
 }
 
 const straightQuotes = `Put text in straight quotes, ' or "`

@@ -13,7 +13,12 @@ type node struct {
 	args []*node
 	pos  int
 
-	matcher func(text []byte) bool // of LIKE and MATCHES
+	matcher func(text []byte) bool // of LIKE, ILIKE and MATCHES
+	source  string                 // of an aggregate: the call as it was written
+	isWord  bool                   // of a column: it has no backticks, so it may turn out to be current_date
+	// expression is what a bare word means against anything but text, or nil. It is not among args, since against
+	// text the rule does not read its columns.
+	expression *node
 }
 
 const (
@@ -25,9 +30,18 @@ const (
 	// text, and otherwise its one argument, if it has one.
 	opBare   = "bare"
 	opNegate = "negate"
+	// opCaseOf is CASE with a subject, which is its first argument. In both forms a WHEN and its THEN follow
+	// in turn, and the last argument is ELSE.
+	opCaseOf   = "CASE OF"
+	opDistinct = "IS DISTINCT FROM"
+	opToday    = "current_date"
+	// opAggregate has its function as text, or "count distinct". count(*) has no argument.
+	opAggregate = "aggregate"
+	// opInSelect has the parts of a key as arguments, and the subquery as text.
+	opInSelect = "IN SELECT"
+	// opKey is the (a, b) before a subquery. It does not outlive parsing.
+	opKey = "key"
 )
-
-var functions = []string{"abs", "length", "lower", "upper", "trim", "is_nan"}
 
 var keywords = []string{"AND", "OR", "NOT", "IS", "IN", "BETWEEN", "LIKE", "MATCHES"}
 
@@ -37,6 +51,11 @@ func (n *node) walk(visit func(*node)) {
 	for _, arg := range n.args {
 		arg.walk(visit)
 	}
+}
+
+// has reports whether n or anything below it is one of ops.
+func (n *node) has(ops ...string) bool {
+	return slices.Contains(ops, n.op) || slices.ContainsFunc(n.args, func(arg *node) bool { return arg.has(ops...) })
 }
 
 // columns calls visit for each column that the tree names.

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 
@@ -113,6 +114,9 @@ func (b *binder) newOperand(n *node) *operand {
 		return b.length(n)
 	case "lower", "upper", "trim":
 		return b.reworded(n)
+	}
+	if !isCondition(n.op) {
+		fail(n.pos, "%s cannot be used here", cmp.Or(n.source, n.op))
 	}
 	holds := b.condition(n, false)
 	fails := b.condition(n, true)

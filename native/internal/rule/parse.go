@@ -12,16 +12,22 @@ const (
 )
 
 type parser struct {
+	rule   string
 	tokens []token
 	depth  int
 }
 
+func newParser(rule string) *parser { return &parser{rule: rule, tokens: lex(rule)} }
+
 // parse reads the full language. From loosest to tightest: OR, AND, NOT, IS,
-// comparisons with IN, BETWEEN, LIKE and MATCHES, sums, products, signs.
+// comparisons with IN, BETWEEN and patterns, ||, sums, products, signs.
 func parse(rule string) *node {
-	p := &parser{tokens: lex(rule)}
+	p := newParser(rule)
 	tree := p.either()
 	if next := p.peek(); next.kind == tokenSymbol && slices.Contains(comparisons, next.text) {
+		if tree.has("||") {
+			fail(next.pos, "comparisons cannot be chained, and || joins text. Write OR")
+		}
 		fail(next.pos, "comparisons cannot be chained. Join them with AND, or write x BETWEEN 1 AND 9")
 	}
 	if p.peek().kind != tokenEnd {
@@ -82,6 +88,22 @@ func (p *parser) either() *node {
 	return p.joined("OR", func() *node { return p.joined("AND", p.negation) })
 }
 
+// list reads one or more expressions in parentheses.
+func (p *parser) list() []*node {
+	p.require("(")
+	items := p.separated(p.either)
+	p.require(")")
+	return items
+}
+
+// separated reads one or more items with commas between them.
+func (p *parser) separated(item func() *node) (items []*node) {
+	for more := true; more; more = p.accept(",") != "" {
+		items = append(items, item())
+	}
+	return items
+}
+
 func (p *parser) joined(op string, part func() *node) *node {
 	parts := []*node{part()}
 	for p.accept(op) != "" {
@@ -103,11 +125,15 @@ func (p *parser) negation() *node {
 	for pos := p.peek().pos; p.accept("IS") != ""; pos = p.peek().pos {
 		p.deeper()
 		negated := p.accept("NOT") != ""
-		what := p.accept("NULL", "TRUE", "FALSE")
-		if what == "" {
-			p.expected("NULL, TRUE or FALSE")
+		switch what := p.accept("NULL", "TRUE", "FALSE", "DISTINCT"); what {
+		case "":
+			p.expected("NULL, TRUE, FALSE or DISTINCT FROM")
+		case "DISTINCT":
+			p.require("FROM")
+			tree = &node{op: opDistinct, args: []*node{tree, p.comparison()}, pos: pos}
+		default:
+			tree = &node{op: "IS " + what, args: []*node{tree}, pos: pos}
 		}
-		tree = &node{op: "IS " + what, args: []*node{tree}, pos: pos}
 		if negated {
 			tree = not(tree)
 		}
@@ -116,32 +142,28 @@ func (p *parser) negation() *node {
 }
 
 func (p *parser) comparison() *node {
-	left := p.sum()
+	left := p.value()
 	pos := p.peek().pos
 	if op := p.accept(comparisons...); op != "" {
-		return compare(op, left, p.sum(), pos)
+		return compare(op, left, p.value(), pos)
 	}
 	negated := p.accept("NOT") != ""
-	tree := &node{op: p.accept("IN", "BETWEEN", "LIKE", "MATCHES"), args: []*node{left}, pos: pos}
+	tree := &node{op: p.accept("IN", "BETWEEN", "LIKE", "ILIKE", "MATCHES"), args: []*node{left}, pos: pos}
 	switch tree.op {
 	case "IN":
-		p.require("(")
-		for more := true; more; more = p.accept(",") != "" {
-			tree.args = append(tree.args, p.sum())
-		}
-		p.require(")")
+		p.members(tree)
 	case "BETWEEN":
-		low := p.sum()
+		low := p.value()
 		p.require("AND")
-		tree.args = append(tree.args, low, p.sum())
-	case "LIKE", "MATCHES":
+		tree.args = append(tree.args, low, p.value())
+	case "LIKE", "ILIKE", "MATCHES":
 		if p.peek().kind != tokenText {
 			p.expected("a pattern in quotes")
 		}
 		tree.matcher = compilePattern(tree.op, p.advance())
 	default:
 		if negated {
-			p.expected("IN, BETWEEN, LIKE or MATCHES")
+			p.expected("IN, BETWEEN, LIKE, ILIKE or MATCHES")
 		}
 		return left
 	}
@@ -151,9 +173,31 @@ func (p *parser) comparison() *node {
 	return tree
 }
 
-func (p *parser) sum() *node {
-	return p.chain(func() *node { return p.chain(p.signed, "*", "/") }, "+", "-")
+// members reads the list or subquery of IN into tree, which has its left side.
+func (p *parser) members(tree *node) {
+	p.require("(")
+	if p.peek().kind != tokenQuery {
+		tree.args = append(tree.args, p.separated(p.value)...)
+		p.require(")")
+		return
+	}
+
+	tree.op, tree.text = opInSelect, p.advance().text
+	if left := tree.args[0]; left.op == opKey {
+		tree.args = left.args
+	}
+	if tree.has(opKey) {
+		fail(tree.pos, keyAdvice)
+	}
+	p.require(")")
 }
+
+const keyAdvice = "several values in parentheses can only stand alone before a subquery, as in (a, b) IN (SELECT ...)"
+
+// value reads anything that binds tighter than a comparison.
+func (p *parser) value() *node   { return p.chain(p.sum, "||") }
+func (p *parser) sum() *node     { return p.chain(p.product, "+", "-") }
+func (p *parser) product() *node { return p.chain(p.signed, "*", "/", "%") }
 
 func (p *parser) chain(part func() *node, ops ...string) *node {
 	defer p.restore(p.depth)
@@ -186,13 +230,10 @@ func (p *parser) signed() *node {
 
 func (p *parser) primary() *node {
 	next := p.peek()
-	if p.accept("(") != "" {
-		tree := p.either()
-		p.require(")")
-		return tree
+	if next.is("(") {
+		return p.parenthesized()
 	}
-	if next.kind == tokenEnd || next.kind == tokenSymbol ||
-		next.kind == tokenWord && isKeyword(next.text) {
+	if !next.isLeaf() {
 		p.expected("a column or a value")
 	}
 	leaf := &node{op: opColumn, text: p.advance().text, pos: next.pos}
@@ -209,6 +250,20 @@ func (p *parser) primary() *node {
 	return leaf
 }
 
+// parenthesized reads an expression in parentheses, or the key before a subquery.
+func (p *parser) parenthesized() *node {
+	pos := p.peek().pos
+	items := p.list()
+	if len(items) == 1 {
+		return items[0]
+	}
+	ahead := *p
+	if ahead.accept("NOT"); ahead.accept("IN") == "" || ahead.accept("(") == "" || ahead.peek().kind != tokenQuery {
+		fail(pos, keyAdvice)
+	}
+	return &node{op: opKey, args: items, pos: pos}
+}
+
 // word decides what an unquoted word is, by itself and what follows it.
 func (p *parser) word(leaf *node) *node {
 	upper := strings.ToUpper(leaf.text)
@@ -222,13 +277,12 @@ func (p *parser) word(leaf *node) *node {
 		fail(p.peek().pos, "a duration goes in quotes, as in INTERVAL '3 hours'")
 	case (upper == "DATE" || upper == "TIMESTAMP" || upper == "TIME") && quoted:
 		leaf.op, leaf.text = opTime, p.advance().text
-	case p.accept("(") != "":
-		leaf.op = strings.ToLower(leaf.text)
-		if !slices.Contains(functions, leaf.op) {
-			fail(leaf.pos, "there is no function %q. The functions are %s", leaf.text, strings.Join(functions, ", "))
-		}
-		leaf.args = []*node{p.either()}
-		p.require(")")
+	case upper == "CASE" && p.startsCase():
+		return p.cases(leaf.pos)
+	case p.peek().is("("):
+		return p.call(leaf)
+	default:
+		leaf.isWord = true
 	}
 	return leaf
 }

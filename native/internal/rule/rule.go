@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"basalticred/native/internal/fault"
@@ -20,6 +21,10 @@ type Rule struct {
 	Expression string  `json:"expression"`
 	Severity   string  `json:"severity"`
 	Tolerance  float64 `json:"tolerance"`
+	// Description says what the rule is for. Reports show it.
+	Description string `json:"description,omitempty"`
+	// AllowNull lets a row pass where a null leaves the condition unknown, as in SQL's CHECK.
+	AllowNull bool `json:"allow_null,omitempty"`
 	// Fallback stands in where Expression cannot be bound. Only built-in rules have one.
 	Fallback string `json:"fallback,omitempty"`
 }
@@ -36,10 +41,18 @@ const (
 	MissingBuiltIn = "built-in"
 )
 
+// Options hold for all the rules of a call.
+type Options struct {
+	OnMissing string
+	// Now is the value of now().
+	Now time.Time
+}
+
 // A Set is a list of parsed rules.
 type Set struct {
 	Rules     []Rule
 	onMissing string
+	now       time.Time
 	trees     []*node
 	fallbacks []*node
 }
@@ -54,16 +67,17 @@ type Columns interface {
 }
 
 // Compile parses rules, and checks that the target has their columns.
-func Compile(rules []Rule, onMissing string, target Columns) (*Set, error) {
+func Compile(rules []Rule, options Options, target Columns) (*Set, error) {
 	s := &Set{
 		Rules:     rules,
-		onMissing: onMissing,
+		onMissing: options.OnMissing,
+		now:       options.Now,
 		trees:     make([]*node, len(rules)),
 		fallbacks: make([]*node, len(rules)),
 	}
 	for i, r := range rules {
 		problem := attempt(func() {
-			if onMissing == MissingBuiltIn {
+			if s.onMissing == MissingBuiltIn {
 				s.trees[i] = parse(r.Expression)
 				if r.Fallback != "" {
 					s.fallbacks[i] = parse(r.Fallback)
@@ -71,7 +85,7 @@ func Compile(rules []Rule, onMissing string, target Columns) (*Set, error) {
 				return
 			}
 			s.trees[i] = read(r.Expression, target.Has)
-			if onMissing != MissingSkips {
+			if s.onMissing != MissingSkips {
 				requireColumns(r.Expression, s.trees[i], target)
 			}
 		})
@@ -152,12 +166,20 @@ func (s *Set) Only(test func(name string) bool) *Set {
 	return &subset
 }
 
-// BareWords returns the unquoted words that are read as text, for want of a column with that name.
+// BareWords returns the unquoted words that are read as text or as current_date, for want of a column with that name.
 func (s *Set) BareWords() (words []string) {
 	for _, tree := range s.trees {
-		if tree != nil && len(tree.args) == 2 && tree.args[1].op == opBare {
-			words = append(words, tree.args[1].text)
+		if tree == nil {
+			continue
 		}
+		tree.walk(func(n *node) {
+			if n.op == opBare || n.op == opToday {
+				words = append(words, n.text)
+			}
+			if n.expression != nil && n.expression.has(opToday) {
+				words = append(words, opToday)
+			}
+		})
 	}
 	return words
 }

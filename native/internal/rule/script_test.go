@@ -166,7 +166,7 @@ func (tb table) judge(rule string, chunkRows int, coded bool) string {
 	var passed []string
 	var notes task.Notes
 	err := fault.Guard(func() error {
-		set, err := Compile([]Rule{{Expression: rule}}, MissingIsError, tb)
+		set, err := Compile([]Rule{{Expression: rule}}, Options{OnMissing: MissingIsError}, tb)
 		if err != nil {
 			return err
 		}

@@ -118,6 +118,8 @@ class Rule(TypedDict):
     expression: str
     severity: str
     tolerance: float
+    description: NotRequired[str]
+    allow_null: NotRequired[bool]
     fallback: NotRequired[str]
 
 
