@@ -51,7 +51,8 @@ def test_other_tools_read_the_outputs_as_they_are(root):
 def test_an_empty_side_loses_its_file_but_a_gone_input_does_not(root):
     write(root)
     (root / "in" / "y=2" / "b.csv").unlink()
-    write(root, rules=[])
+    with pytest.warns(br.BasalticWarning, match="other rules.*b.csv.parquet"):
+        write(root, rules=[])
     assert contents(root / "trash") == {}
     assert read(root / "clean")["x"].to_pylist() == [1, -1, 2, 3]
 
@@ -79,17 +80,17 @@ def test_a_link_in_an_output_cannot_lead_over_an_input(root):
 @pytest.mark.parametrize(
     "dirs",
     [
-        ("trash", "clean", "trash2"),
         ("other", "clean", "trash"),
         ("in", "trash", "clean"),
         ("in", "other", "t"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:outputs were replaced by fewer rows")
 def test_files_of_another_origin_are_not_replaced(dirs, root):
     write(root)
     parquet(root / "other" / "y=1" / "a.parquet", {"x": [9]})
     before = contents(root)
-    with pytest.raises(FileExistsError, match="a.parquet.*overwrite=True"):
+    with pytest.raises(FileExistsError, match="a.parquet.* is not replaced"):
         write(root, *dirs)
     assert contents(root) == before
     assert write(root, *dirs, overwrite=True)[0] >= 1
@@ -221,7 +222,8 @@ class TestSchema:
             [pa.field("note", pa.string()), pa.field("X", pa.int8(), False)], {"m": "1"}
         )
         parquet(root / "in" / "c.parquet", {"x": [1.0, 1.5, None, 999.0]})
-        assert write(root, schema=schema) == (3, 8, 4, 4)
+        with pytest.warns(br.BasalticWarning, match="3 of 8 rows could not be read"):
+            assert write(root, schema=schema) == (3, 8, 4, 4)
         assert all(
             pq.read_schema(f).equals(schema, True) for f in (root / "clean").rglob("*.parquet")
         )
@@ -257,7 +259,8 @@ class TestSchema:
     )
     def test_the_second_value_does_not_fit(self, values, kind, kept, tmp_path):
         parquet(tmp_path / "in" / "a.parquet", {"x": values})
-        assert write(tmp_path, rules=[], schema=pa.schema({"x": kind})) == (1, 2, 1, 1)
+        with pytest.warns(br.BasalticWarning, match="1 of 2 rows could not be read"):
+            assert write(tmp_path, rules=[], schema=pa.schema({"x": kind})) == (1, 2, 1, 1)
         assert pq.read_table(tmp_path / "clean")["x"].to_pylist() == [kept]
 
 

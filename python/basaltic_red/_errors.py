@@ -75,6 +75,7 @@ class FailedRulesError(BasalticError, AssertionError):
 _BY_KIND: dict[str, type[BasalticError]] = {
     "rule": RuleError,
     "value": BadValueError,
+    "misfit": BadValueError,
     "mismatch": MismatchError,
     "memory": BudgetError,
 }

@@ -21,10 +21,6 @@ class LakeTotals(tuple[int, int, int, int]):
 
     report: Report
     """On the files that this run read."""
-    _idle: bool
-    """Whether there was nothing to do."""
-    _ok: bool
-    """Whether that is so, or the report is ok."""
 
 
 class GoldTotals(tuple[int, int, str]):
@@ -132,7 +128,6 @@ class LakeWriters(BuiltInRules):
         t = written["totals"]
         result = LakeTotals((t["total_files"], t["total_rows"], t["clean_rows"], t["trash_rows"]))
         result.report = Report(written["report"], writing["options"]["input"])
-        result._idle, result._ok = written["idle"], written["ok"]
         return result
 
     def generate_gold_table(

@@ -90,7 +90,9 @@ func ReadSettings(opener *input.Opener, path string) string {
 	if match.Untyped || !known {
 		version = text.ReaderVersion
 	}
-	return Digest(version, opener.Options(), isRegistered, registration)
+	options := opener.Options()
+	options.BadRowTolerance = nil
+	return Digest(version, options, isRegistered, registration)
 }
 
 // Digest returns a short hash of values that can be written as JSON.

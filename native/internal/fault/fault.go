@@ -28,6 +28,7 @@ const (
 const (
 	Unreadable Kind = "unreadable" // its bytes break their format's rules or our limits, as only a decoder can tell
 	Changed    Kind = "changed"    // the version that was being read is gone
+	Misfit     Kind = "misfit"     // its columns cannot be given the types or the schema that were asked for
 )
 
 // The other kinds.
@@ -121,9 +122,10 @@ func IsSystemic(err error) bool {
 	return Is(err, Store) && !absent || Is(err, Internal) || Is(err, Cancelled)
 }
 
-// Skippable reports whether the file at path is damaged, gone or forbidden, so that a call may go on with the others.
+// Skippable reports whether the file at path is at fault, gone or forbidden, so that a call may go on with the others.
 func Skippable(err error, path string) bool {
-	return (Is(err, Unreadable) || Is(err, Changed) || Is(err, Store)) && !IsSystemic(err) && From(err).Path == path
+	atFault := Is(err, Unreadable) || Is(err, Changed) || Is(err, Misfit)
+	return (atFault || Is(err, Store) && !IsSystemic(err)) && From(err).Path == path
 }
 
 // InFile names the file that was being read when err arose.

@@ -2,10 +2,13 @@ package filter
 
 import (
 	"encoding/hex"
+	"maps"
 	"math/bits"
+	"slices"
 	"sync"
 	"sync/atomic"
 
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/ipc"
 	"basalticred/native/internal/input"
@@ -87,16 +90,20 @@ type partCounter struct {
 	file         *fileCounter
 	rows         FileCount
 	rules        []RuleCount
+	flaws        []FlawExample
 	combinations map[string]*int64
 }
 
 func (c *partCounter) Done() {
 	f := c.file
-	part := Counts{Rules: c.rules, Combinations: map[string]int64{}}
+	part := Counts{Rules: c.rules, Flaws: c.flaws, Combinations: map[string]int64{}}
 	for _, r := range c.rules {
 		for j := range r.Samples {
 			r.Samples[j].Row += f.rows.Total
 		}
+	}
+	for i := range c.flaws {
+		c.flaws[i].Row += f.rows.Total
 	}
 	for set, rows := range c.combinations {
 		part.Combinations[hex.EncodeToString([]byte(set))] = *rows
@@ -113,7 +120,8 @@ func (c *partCounter) Done() {
 
 func (c *partCounter) Add(chunk *format.Chunk, _ format.Position, v *rule.Verdicts) {
 	if c.file.counter.detailed {
-		c.countRules(v)
+		c.countRules(v, chunk.Flaws)
+		c.takeFlaws(chunk.Flaws)
 	}
 	c.rows.Total += int64(chunk.Len)
 	c.rows.Trash += int64(v.Rejected.Count())
@@ -121,7 +129,7 @@ func (c *partCounter) Add(chunk *format.Chunk, _ format.Position, v *rule.Verdic
 }
 
 // countRules first counts each failure as that of one rule alone. countCombinations takes back those that are not.
-func (c *partCounter) countRules(v *rule.Verdicts) {
+func (c *partCounter) countRules(v *rule.Verdicts, flaws map[int]format.Flaw) {
 	once := kernel.NewMask(v.Rejected.Rows())
 	twice := kernel.NewMask(v.Rejected.Rows())
 	var failing []int
@@ -133,8 +141,8 @@ func (c *partCounter) countRules(v *rule.Verdicts) {
 		failing = append(failing, i)
 		c.rules[i].Failed += n
 		c.rules[i].Alone += n
-		c.rules[i].Null += int64(v.ForNull(i).Count())
-		c.takeExamples(v, i)
+		c.rules[i].Null += int64(c.forNull(v, i, flaws).Count())
+		c.takeExamples(v, i, flaws)
 
 		for w, word := range broken.Words() {
 			twice.Words()[w] |= once.Words()[w] & word
@@ -144,14 +152,46 @@ func (c *partCounter) countRules(v *rule.Verdicts) {
 	c.countCombinations(v.Broken, failing, twice)
 }
 
-func (c *partCounter) takeExamples(v *rule.Verdicts, i int) {
+// forNull leaves out the rows in which a null stands for a cell that could not be read.
+func (c *partCounter) forNull(v *rule.Verdicts, i int, flaws map[int]format.Flaw) kernel.Mask {
+	blamed := v.ForNull(i)
+	if len(flaws) == 0 {
+		return blamed
+	}
+	for _, name := range c.file.pass.program.Subjects(i) {
+		for row, flaw := range flaws {
+			if _, unreadable := flaw.Cells[name]; unreadable {
+				blamed.Clear(row)
+			}
+		}
+	}
+	return blamed
+}
+
+func (c *partCounter) takeExamples(v *rule.Verdicts, i int, flaws map[int]format.Flaw) {
 	r, f := &c.rules[i], c.file
 	for row := range v.Broken[i].Ones() {
 		if len(r.Samples) == examplesPerRule || f.hasSamples[i].Load() {
 			return
 		}
-		r.Samples = append(r.Samples,
-			Example{f.rows.Rel, c.rows.Total + int64(row), f.pass.program.Subjects(i), v.Cells(i, row)})
+		example := Example{f.rows.Rel, c.rows.Total + int64(row), f.pass.program.Subjects(i), v.Cells(i, row)}
+		for j, name := range example.Columns {
+			if text, unreadable := flaws[row].Cells[name]; unreadable {
+				example.Values[j] = new(rule.Excerpt(text))
+			}
+		}
+		r.Samples = append(r.Samples, example)
+	}
+}
+
+func (c *partCounter) takeFlaws(flaws map[int]format.Flaw) {
+	if len(flaws) == 0 || len(c.flaws) == examplesPerRule {
+		return
+	}
+	rows := slices.Sorted(maps.Keys(flaws))
+	for _, row := range rows[:min(len(rows), examplesPerRule-len(c.flaws))] {
+		reason, text := fault.Word(flaws[row].Reason).Python, rule.Excerpt(flaws[row].Raw)
+		c.flaws = append(c.flaws, FlawExample{c.file.rows.Rel, c.rows.Total + int64(row), reason, text})
 	}
 }
 

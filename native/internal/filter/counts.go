@@ -14,6 +14,8 @@ type Counts struct {
 	Errors []FileError `json:"errors"`
 	// The rest is filled in only for a report.
 	Rules []RuleCount `json:"rules"`
+	// Flaws holds the first rows that could not be read.
+	Flaws []FlawExample `json:"flaws"`
 	// Combinations counts the rows that break each set of two or more rules, given as a hexadecimal
 	// bitmap, lowest byte first.
 	Combinations map[string]int64 `json:"combinations"`
@@ -29,6 +31,8 @@ type FileCount struct {
 	// Unreadable counts the rows of trash that could not be read.
 	Unreadable int64  `json:"unreadable_rows"`
 	Schema     string `json:"schema,omitempty"`
+	// Before is the schema of the file before, which may be of an earlier run.
+	Before string `json:"schema_before,omitempty"`
 }
 
 // A FileError is a file that was skipped.
@@ -53,6 +57,14 @@ type Example struct {
 	Values  []*string `json:"values"`
 }
 
+// A FlawExample is a row that could not be read.
+type FlawExample struct {
+	Rel    string `json:"file"`
+	Row    int64  `json:"row"`
+	Reason string `json:"reason"`
+	Text   string `json:"text"`
+}
+
 const (
 	examplesPerRule = 5
 	// Sets of rules that first occur after this many others are not counted, which bounds the memory.
@@ -69,6 +81,9 @@ func (c *Counts) Merge(other *Counts) {
 		c.Schemas = map[string][]byte{}
 	}
 
+	if len(other.Flaws) > 0 {
+		c.Flaws = firstFew(append(c.Flaws, other.Flaws...), func(f FlawExample) (string, int64) { return f.Rel, f.Row })
+	}
 	for i := range other.Rules {
 		c.Rules[i].merge(other.Rules[i])
 	}
@@ -84,14 +99,21 @@ func (r *RuleCount) merge(other RuleCount) {
 	r.Failed += other.Failed
 	r.Null += other.Null
 	r.Alone += other.Alone
-	if len(other.Samples) == 0 {
-		return
+	if len(other.Samples) > 0 {
+		r.Samples = firstFew(append(r.Samples, other.Samples...), func(e Example) (string, int64) {
+			return e.Rel, e.Row
+		})
 	}
-	r.Samples = append(r.Samples, other.Samples...)
-	slices.SortFunc(r.Samples, func(a, b Example) int {
-		return cmp.Or(cmp.Compare(a.Rel, b.Rel), cmp.Compare(a.Row, b.Row))
+}
+
+// firstFew keeps the examples that come first in the order of files and rows.
+func firstFew[E any](examples []E, place func(E) (rel string, row int64)) []E {
+	slices.SortFunc(examples, func(a, b E) int {
+		aRel, aRow := place(a)
+		bRel, bRow := place(b)
+		return cmp.Or(cmp.Compare(aRel, bRel), cmp.Compare(aRow, bRow))
 	})
-	r.Samples = r.Samples[:min(len(r.Samples), examplesPerRule)]
+	return examples[:min(len(examples), examplesPerRule)]
 }
 
 // CountOperation names the work that a cluster does for Count.

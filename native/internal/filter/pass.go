@@ -42,7 +42,7 @@ const (
 func (f *Filter) speculate(file target.File, needs Needs, attempt func(*input.Table) error) error {
 	return f.opener.With(file, func(t *input.Table) error {
 		needed := func() []int {
-			if needs == AllColumns {
+			if needs == AllColumns || t.Schema().HasField(input.ParseErrorColumn) {
 				return format.All(t.Schema().NumFields())
 			}
 			return f.set.Mentions(t.Schema().Fields())
@@ -118,6 +118,9 @@ func (f *Filter) bind(t *input.Table, file target.File, needs Needs) (p *Pass, e
 	if needs == RuleColumns {
 		rows := min(cmp.Or(p.settings.BatchRows, countRows), countRows)
 		p.Request = format.Request{Columns: p.program.Columns(len(fields)), BatchRows: rows, Transient: true}
+		if p.hasFlaws() { // Any cell may be the one that could not be read.
+			p.Request.Columns = format.All(len(fields))
+		}
 		return p, nil
 	}
 	p.Request = format.Request{Columns: format.All(len(fields)), BatchRows: p.settings.BatchRows}
@@ -126,6 +129,10 @@ func (f *Filter) bind(t *input.Table, file target.File, needs Needs) (p *Pass, e
 }
 
 func (p *Pass) warn() {
+	if schema := p.Table.Schema(); input.IsTrash(schema) && !input.HasRules(schema) {
+		p.run.Notes.Add("trash that has lost its metadata is known by its audit columns, which clean does not get. "+
+			"Rename them if they are data. This is about", p.File.Path)
+	}
 	p.program.WarnOfRules(&p.run.Notes)
 	p.program.WarnOfCells(&p.run.Notes)
 }
@@ -138,6 +145,9 @@ type Masks struct {
 
 // Judge applies the rules to a chunk. inspect, unless nil, sees the verdicts while their values are at hand.
 func (p *Pass) Judge(chunk *format.Chunk, inspect func(*rule.Verdicts)) (masks Masks) {
+	if p.hasFlaws() {
+		p.inheritFlaws(chunk)
+	}
 	judge(p.program, withKeys(chunk, p.Table.Schema().NumFields(), p.File.Partition), func(v *rule.Verdicts) {
 		masks = Masks{v.Broken, v.Rejected}
 		if inspect != nil {

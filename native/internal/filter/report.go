@@ -3,9 +3,12 @@ package filter
 import (
 	"cmp"
 	"encoding/hex"
+	"fmt"
 	"maps"
 	"slices"
 
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/input"
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
@@ -36,9 +39,12 @@ type Report struct {
 	// OK is set if there are no Failures.
 	OK       bool      `json:"ok"`
 	Failures []Failure `json:"failures"`
+	// Idle is set if every file was up to date, so that there was nothing to read.
+	Idle bool `json:"idle"`
 
 	Totals         Totals           `json:"totals"`
 	UnreadableRows int64            `json:"unreadable_rows"`
+	Flaws          []FlawExample    `json:"flaws"`
 	Rules          []RuleReport     `json:"rules"`
 	Files          []FileCount      `json:"files"`
 	Errors         []FileError      `json:"errors"`
@@ -52,7 +58,7 @@ type Report struct {
 // A Failure is one reason why a report is not OK.
 type Failure struct {
 	Cause Cause `json:"cause"`
-	// Count is of the rules or files that it is about.
+	// Count is of the rules, files or rows that it is about.
 	Count int64 `json:"count"`
 }
 
@@ -63,6 +69,8 @@ type Cause string
 const (
 	BrokenRules     Cause = "broken_rules"
 	UnreadableFiles Cause = "unreadable_files"
+	UnreadableRows  Cause = "unreadable_rows" // past their tolerance
+	NoReadableRow   Cause = "no_readable_row" // in some files
 	NoRows          Cause = "no_rows"
 )
 
@@ -82,20 +90,46 @@ type Combination struct {
 
 const reportedCombinations = 20
 
-// NewReport judges the detailed counts of a snapshot's files.
-func NewReport(rules []rule.Rule, snapshot *target.Snapshot, counts *Counts) *Report {
+// IdleReport is that of a run that had nothing to do.
+func IdleReport(rules []rule.Rule, snapshot *target.Snapshot) *Report {
+	r := newReport(rules, snapshot, &Counts{})
+	r.OK, r.Idle = true, true
+	return r
+}
+
+// Report judges the detailed counts of a snapshot's files.
+func (f *Filter) Report(snapshot *target.Snapshot, counts *Counts) *Report {
+	r := newReport(f.Spec.Settings.Rules, snapshot, counts)
+	tolerance := f.opener.Options().BadRowTolerance
+	r.judge(tolerance)
+	if r.UnreadableRows > 0 && tolerance == nil {
+		first := r.Flaws[0]
+		warning := fmt.Sprintf("%d of %d rows could not be read and went to trash, the first being row %d of %s: %s (%q). "+
+			"ReadOptions(bad_row_tolerance=...) says which share of them fails the report",
+			r.UnreadableRows, r.Totals.Rows, first.Row, cmp.Or(first.Rel, input.InMemory), first.Reason, first.Text)
+		f.opener.Run.Notes.Add(fault.Either(warning, "")) // The command line prints the report, which says all this.
+	}
+	return r
+}
+
+func newReport(rules []rule.Rule, snapshot *target.Snapshot, counts *Counts) *Report {
 	r := &Report{
 		Totals:       Total(snapshot, counts.Files),
 		Rules:        make([]RuleReport, len(rules)),
 		Files:        slices.SortedFunc(slices.Values(counts.Files), ByFile),
 		Errors:       slices.Clone(counts.Errors),
+		Flaws:        counts.Flaws,
 		Skipped:      snapshot.Skipped,
 		Combinations: commonest(counts.Combinations),
 		Schemas:      counts.Schemas,
 	}
 	slices.SortFunc(r.Errors, func(a, b FileError) int { return cmp.Compare(a.Rel, b.Rel) })
-	for _, file := range r.Files {
+	var latest string
+	for i, file := range r.Files {
 		r.UnreadableRows += file.Unreadable
+		if file.Schema != "" {
+			r.Files[i].Before, latest = latest, file.Schema
+		}
 	}
 
 	for i := range rules {
@@ -103,28 +137,37 @@ func NewReport(rules []rule.Rule, snapshot *target.Snapshot, counts *Counts) *Re
 		if counts.Rules != nil {
 			r.Rules[i].Count = counts.Rules[i]
 		}
-		r.Rules[i].OK = float64(r.Rules[i].Count.Failed)/float64(max(1, r.Totals.Rows)) <= rules[i].Tolerance
+		r.Rules[i].OK = r.share(r.Rules[i].Count.Failed) <= rules[i].Tolerance
 	}
-	r.judge()
 	return r
 }
+
+func (r *Report) share(rows int64) float64 { return float64(rows) / float64(max(1, r.Totals.Rows)) }
 
 // ByFile orders counts as a snapshot does its files.
 func ByFile(a, b FileCount) int { return cmp.Compare(a.Rel, b.Rel) }
 
 // judge is the one place that decides between pass and fail.
-func (r *Report) judge() {
-	var broken int64
+func (r *Report) judge(badRowTolerance *float64) {
+	found := map[Cause]int64{UnreadableFiles: int64(len(r.Errors))}
 	for _, verdict := range r.Rules {
 		if !verdict.OK && verdict.Rule.Rejects() {
-			broken++
+			found[BrokenRules]++
 		}
 	}
-	if broken > 0 {
-		r.Failures = append(r.Failures, Failure{BrokenRules, broken})
+	for _, file := range r.Files {
+		if badRowTolerance == nil && file.Total > 0 && file.Unreadable == file.Total {
+			found[NoReadableRow]++
+		}
 	}
-	if len(r.Errors) > 0 {
-		r.Failures = append(r.Failures, Failure{UnreadableFiles, int64(len(r.Errors))})
+	if badRowTolerance != nil && r.share(r.UnreadableRows) > *badRowTolerance {
+		found[UnreadableRows] = r.UnreadableRows
+	}
+
+	for _, cause := range []Cause{BrokenRules, UnreadableFiles, UnreadableRows, NoReadableRow} {
+		if found[cause] > 0 {
+			r.Failures = append(r.Failures, Failure{cause, found[cause]})
+		}
 	}
 	if r.Totals.Rows == 0 {
 		r.Failures = append(r.Failures, Failure{Cause: NoRows})

@@ -23,40 +23,23 @@ const (
 )
 
 var auditFields = [auditColumns]arrow.Field{
-	{Name: "audit_error_code", Type: arrow.PrimitiveTypes.Uint64, Nullable: true},
-	{Name: "audit_violated_rules", Type: arrow.ListOf(arrow.PrimitiveTypes.Uint32), Nullable: true},
-	{Name: "audit_source_file", Type: arrow.BinaryTypes.String, Nullable: true},
-	{Name: "audit_source_row", Type: arrow.PrimitiveTypes.Uint64, Nullable: true},
-	{Name: "audit_parse_error", Type: arrow.BinaryTypes.String, Nullable: true},
-	{Name: "audit_raw", Type: arrow.BinaryTypes.String, Nullable: true},
+	{Name: input.ErrorCodeColumn, Type: arrow.PrimitiveTypes.Uint64, Nullable: true},
+	{Name: input.ViolatedRulesColumn, Type: arrow.ListOf(arrow.PrimitiveTypes.Uint32), Nullable: true},
+	{Name: input.SourceFileColumn, Type: arrow.BinaryTypes.String, Nullable: true},
+	{Name: input.SourceRowColumn, Type: arrow.PrimitiveTypes.Uint64, Nullable: true},
+	{Name: input.ParseErrorColumn, Type: arrow.BinaryTypes.String, Nullable: true},
+	{Name: input.RawColumn, Type: arrow.BinaryTypes.String, Nullable: true},
 }
 
 // RulesInCode is how many rules have a bit in the error code. With more, trash also lists the broken ones.
 const RulesInCode = 64
 
-// The names that Python needs to explain trash. It adds the last of them.
-var (
-	ErrorCodeColumn     = auditFields[errorCode].Name
-	ViolatedRulesColumn = auditFields[violatedRules].Name
-	ReasonsColumn       = "audit_reasons"
-)
-
-// auditKind returns which audit column a name is that of, or -1.
-func auditKind(name string) int {
-	return slices.IndexFunc(auditFields[:], func(f arrow.Field) bool { return f.Name == name })
-}
-
 // AuditLast moves the audit columns of united trash behind the others, and into their usual order.
 func AuditLast(schema *arrow.Schema) *arrow.Schema {
-	if schema.Metadata().FindKey(input.RulesKey) < 0 {
+	if !input.HasRules(schema) {
 		return schema
 	}
-	place := func(f arrow.Field) int {
-		if f.Name == ReasonsColumn {
-			return auditColumns
-		}
-		return auditKind(f.Name)
-	}
+	place := func(f arrow.Field) int { return slices.Index(input.AuditColumns, f.Name) }
 	fields := schema.Fields()
 	slices.SortStableFunc(fields, func(a, b arrow.Field) int { return place(a) - place(b) })
 	return arrow.NewSchema(fields, new(schema.Metadata()))
@@ -78,17 +61,17 @@ type outputColumns struct {
 func findOutputColumns(schema *arrow.Schema, mayFlaw bool) (outputColumns, error) {
 	c := outputColumns{mayFlaw: mayFlaw}
 	kernel.Fill(c.inherited[:], -1)
-	isTrash := schema.Metadata().FindKey(input.RulesKey) >= 0
+	isTrash := input.IsTrash(schema)
 	for col := range schema.NumFields() {
 		name := schema.Field(col).Name
-		switch kind := auditKind(name); {
-		case kind < 0:
+		switch kind := slices.Index(input.AuditColumns, name); {
+		case !input.IsAuditColumn(schema, name):
 			c.data = append(c.data, col)
-		case isTrash:
+		case !isTrash:
+			return c, fault.New(fault.Value, "it has a column %q, a name that trash needs for itself. Rename that "+
+				"column, or if this is trash, give %s the type uint64 again", name, input.ErrorCodeColumn)
+		case kind < auditColumns: // The reasons are left out, as they explain the old codes.
 			c.inherited[kind] = col
-		default:
-			return c, fault.New(fault.Value,
-				"it has a column %q, a name that trash needs for itself. Rename or drop that column", name)
 		}
 	}
 	return c, nil

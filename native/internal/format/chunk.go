@@ -1,6 +1,8 @@
 package format
 
 import (
+	"maps"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/column"
@@ -23,7 +25,11 @@ type Chunk struct {
 }
 
 // A Flaw is a line or cell that could not be read.
-type Flaw struct{ Reason, Raw string }
+type Flaw struct {
+	Reason, Raw string
+	// Cells holds the text of each such cell, by its column's name.
+	Cells map[string]string
+}
 
 // AddFlaw records a flaw, after any that the row has already.
 func (c *Chunk) AddFlaw(row int, flaw Flaw) {
@@ -31,7 +37,10 @@ func (c *Chunk) AddFlaw(row int, flaw Flaw) {
 		c.Flaws = map[int]Flaw{}
 	}
 	if earlier, ok := c.Flaws[row]; ok {
-		flaw = Flaw{earlier.Reason + "; " + flaw.Reason, earlier.Raw + "\n" + flaw.Raw}
+		cells := map[string]string{}
+		maps.Copy(cells, earlier.Cells)
+		maps.Copy(cells, flaw.Cells)
+		flaw = Flaw{earlier.Reason + "; " + flaw.Reason, earlier.Raw + "\n" + flaw.Raw, cells}
 	}
 	c.Flaws[row] = flaw
 }

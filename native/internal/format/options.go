@@ -32,6 +32,8 @@ type Options struct {
 	SheetIndex *int `json:"sheet_index,omitempty"`
 	// TrashBadLines makes a malformed line a flawed row, and not an error.
 	TrashBadLines bool `json:"trash_bad_lines,omitempty"`
+	// BadRowTolerance is the share of rows that may be flawed before a report fails. No reader looks at it.
+	BadRowTolerance *float64 `json:"bad_row_tolerance,omitempty"`
 	// ColumnTypes is an Arrow schema in IPC form. With OneType, its only field's type is for every column.
 	ColumnTypes []byte `json:"column_types,omitempty"`
 	OneType     bool   `json:"one_type,omitempty"`

@@ -1,10 +1,8 @@
 package input
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -13,12 +11,6 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 )
-
-// auditPrefix starts the names of the columns that trash adds.
-const auditPrefix = "audit_"
-
-// RulesKey is the schema metadata under which trash keeps its rules, and by which it is known as trash.
-const RulesKey = "basaltic_red.rules"
 
 // A conversion makes one column of the table from the source.
 type conversion struct {
@@ -72,10 +64,12 @@ func (t *Table) convert(c *conversion, field *arrow.Field, to arrow.DataType) er
 		return nil
 	}
 	origin := cast.Origin{Name: field.Name, Spelling: t.sourceSpelling(c.source)}
-	c.doubt = cmp.Or(c.doubt, origin.Doubt(column.ValueType(to)))
+	if doubt := origin.Doubt(column.ValueType(to)); doubt != nil && c.doubt == nil {
+		c.doubt = fault.New(fault.Misfit, "%s", fault.From(doubt).Message)
+	}
 	step := cast.New(field.Type, to, origin)
 	if step == nil {
-		return fault.New(fault.Value, "column %q is %s, which cannot be converted to %s without guessing or loss",
+		return fault.New(fault.Misfit, "column %q is %s, which cannot be converted to %s without guessing or loss",
 			field.Name, field.Type, to)
 	}
 	c.steps = append(c.steps, step)
@@ -93,16 +87,16 @@ func (t *Table) arrange(fields []arrow.Field) error {
 	for j := range casts {
 		casts[j].source = -1
 	}
-	rules, isTrash := t.schema.Metadata().GetValue(RulesKey)
+	isTrash := IsTrash(t.schema)
 	for i, field := range fields {
 		j := column.Match(wanted, field.Name)
-		if j < 0 && isTrash && strings.HasPrefix(field.Name, auditPrefix) {
+		if j < 0 && isTrash && IsAuditColumn(t.schema, field.Name) {
 			j = len(wanted)
 			wanted = append(wanted, field)
 			casts = append(casts, conversion{source: -1})
 		}
 		if j < 0 || casts[j].source >= 0 {
-			return fault.New(fault.Value,
+			return fault.New(fault.Misfit,
 				"its column %q has no place in the schema, so its values would be lost. Add it to the schema",
 				field.Name)
 		}
@@ -114,7 +108,7 @@ func (t *Table) arrange(fields []arrow.Field) error {
 	for j := range casts {
 		casts[j].required = !wanted[j].Nullable
 	}
-	if isTrash {
+	if rules, ok := t.schema.Metadata().GetValue(RulesKey); ok {
 		metadata = arrow.NewMetadata(append(slices.Clone(metadata.Keys()), RulesKey),
 			append(slices.Clone(metadata.Values()), rules))
 	}

@@ -65,8 +65,7 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 				converted.Release()
 				panic(format.ErrGuessedWrong)
 			}
-			reportCells(chunk, v, failed,
-				fmt.Sprintf("column %q: the value does not fit %s", field.Name, converted.DataType()))
+			reportCells(chunk, v, failed, field.Name, "the value does not fit "+fmt.Sprint(converted.DataType()))
 			unfit.Or(failed)
 			v.Release()
 			v = column.OwnHeap(converted)
@@ -74,8 +73,7 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 		if valid := v.Validity(); c.required && !valid.IsNil() {
 			for row := range valid.Clone().Or(unfit).Not().Ones() {
 				if _, malformed := raw.Flaws[row]; !malformed {
-					chunk.AddFlaw(row,
-						format.Flaw{Reason: fmt.Sprintf("column %q: the schema allows no null", field.Name)})
+					chunk.AddFlaw(row, format.Flaw{Reason: cellReason(field.Name, "the schema allows no null")})
 				}
 			}
 		}
@@ -91,14 +89,15 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 	})
 }
 
-func reportCells(chunk *format.Chunk, v *column.Vector, failed kernel.Mask, reason string) {
+func reportCells(chunk *format.Chunk, v *column.Vector, failed kernel.Mask, name, problem string) {
 	if failed.Count() == 0 {
 		return
 	}
 	data := v.Decode()
 	defer data.Release()
-	render := column.Render(data)
+	render, reason := column.Render(data), cellReason(name, problem)
 	for row := range failed.Ones() {
-		chunk.AddFlaw(row, format.Flaw{Reason: reason, Raw: text.Escaped(render(nil, row))})
+		raw := text.Escaped(render(nil, row))
+		chunk.AddFlaw(row, format.Flaw{Reason: reason, Raw: raw, Cells: map[string]string{name: raw}})
 	}
 }

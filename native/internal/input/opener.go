@@ -132,7 +132,12 @@ func (o *Opener) isDeclaredText(name string) bool {
 
 // List finds the files of a target.
 func (o *Opener) List(given string, options target.Options) (*target.Snapshot, error) {
-	return target.Lister{Run: o.Run, Store: o.Store, Formats: o.Formats}.List(given, options)
+	return o.Lister().List(given, options)
+}
+
+// Lister returns what List uses.
+func (o *Opener) Lister() target.Lister {
+	return target.Lister{Run: o.Run, Store: o.Store, Formats: o.Formats}
 }
 
 // OpenRaw opens a file for its bytes.

@@ -152,5 +152,5 @@ func (c *call) validate(r ValidateRequest) (*filter.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return filter.NewReport(settings.Rules, snapshot, counts), nil
+	return f.Report(snapshot, counts), nil
 }

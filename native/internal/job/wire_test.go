@@ -123,7 +123,7 @@ ERROR_CODE_COLUMN = %q
 VIOLATED_RULES_COLUMN = %q
 REASONS_COLUMN = %q
 `, Pending, Ask, Done, hosted.Input, hosted.ORC, hosted.Feather, hosted.Parquet, hosted.RowsKey, input.RulesKey,
-		filter.RulesInCode, filter.ErrorCodeColumn, filter.ViolatedRulesColumn, filter.ReasonsColumn)
+		filter.RulesInCode, input.ErrorCodeColumn, input.ViolatedRulesColumn, input.ReasonsColumn)
 	return wireHeader + w.String() + constants
 }
 

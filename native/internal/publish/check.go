@@ -2,10 +2,13 @@ package publish
 
 import (
 	"cmp"
+	"slices"
 	"syscall"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/filter"
+	"basalticred/native/internal/input"
+	"basalticred/native/internal/store"
 	"basalticred/native/internal/target"
 )
 
@@ -24,57 +27,162 @@ func (r *lakeRun) checkInputs(f *filter.Filter, files []target.File) error {
 }
 
 // checkOutputs refuses to replace what is not ours, and finds the inputs whose outputs are up to date.
-func (r *lakeRun) checkOutputs() error {
-	files, sources := r.snapshot.Files, map[string]string{}
-	for _, file := range files {
-		key := r.mirror.Clean.keyOf(r.opener, file)
-		if other, taken := sources[key]; taken {
-			return sameOutput(other, file.Path, key)
-		}
-		sources[key] = file.Path
+func (r *lakeRun) checkOutputs() (err error) {
+	if r.inventory, err = takeInventory(r.opener, r.mirror.outputs()); err != nil {
+		return err
+	}
+	if err := r.assignNames(); err != nil {
+		return err
 	}
 
-	r.upToDate = make([]*stamp, len(files))
-	return r.opener.Run.Each(len(files), func(i int) error {
+	files := r.snapshot.Files
+	r.before, r.upToDate = make([]*stamp, len(files)), make([]bool, len(files))
+	err = r.opener.Run.Each(len(files), func(i int) error {
 		stamps := map[Side]*stamp{}
 		for _, output := range r.mirror.outputs() {
-			var err error
-			if stamps[output.Side], err = r.checkOutput(output, files[i]); err != nil {
+			found, err := r.checkOutput(output, files[i])
+			if err != nil {
 				return err
 			}
+			if stamps[output.Side] = found; found != nil && found.Source != "" {
+				r.before[i] = cmp.Or(r.before[i], found)
+			}
 		}
-		if r.writer.Options.Incremental {
-			r.upToDate[i] = r.agreement(files[i], stamps)
-		}
+		hasDoubles := len(r.mirror.Doubles[files[i].Path]) > 0
+		r.upToDate[i] = r.writer.Options.Incremental && !hasDoubles && r.agrees(files[i], r.before[i], stamps)
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return r.checkTables()
+}
+
+// assignNames has each source keep the name that it has in the outputs. Another target gives it
+// another relative path, under which its rows would be there twice.
+func (r *lakeRun) assignNames() error {
+	m, files := &r.mirror, r.snapshot.Files
+	m.Links, m.Names, m.Doubles = map[string]string{}, map[string]string{}, map[string][]string{}
+	if len(files) == 1 { // Only a file that is named on its own can be a link.
+		linked, err := r.opener.Store.Resolve(r.opener.Run.Context, files[0].Path)
+		if err != nil {
+			return err
+		}
+		if linked != files[0].Path {
+			m.Links[files[0].Path] = linked
+		}
+	}
+
+	sources := map[string]string{}
+	r.replaced = map[string]bool{}
+	for _, file := range files {
+		identity := asStored(cmp.Or(m.Links[file.Path], file.Path))
+		names := r.inventory.names[identity]
+		if len(names) > 0 && !slices.Contains(names, m.nameOf(r.opener, file)) {
+			m.Names[file.Path] = names[0]
+		}
+		name := m.nameOf(r.opener, file)
+		if other, taken := sources[name]; taken {
+			return sameOutput(other, file.Path, store.Join(m.Clean.Dir, name))
+		}
+		sources[name] = file.Path
+
+		for _, output := range m.outputs() {
+			r.replaced[store.Join(output.Dir, name)] = true
+			for _, other := range names {
+				key := store.Join(output.Dir, other)
+				if s := r.inventory.byKey[key]; other != name && s != nil && s.Side == output.Side &&
+					s.identity() == identity {
+					m.Doubles[file.Path] = append(m.Doubles[file.Path], key)
+				}
+			}
+		}
+	}
+
+	for source, keys := range m.Doubles {
+		// A copy in another source's place is replaced, or refused, and must not be removed as well.
+		m.Doubles[source] = slices.DeleteFunc(keys, func(key string) bool { return r.replaced[key] })
+		for _, key := range m.Doubles[source] {
+			r.opener.Run.Notes.Add("a source was in an output twice. These copies go once it is written again", key)
+		}
+	}
+	return nil
 }
 
 // checkOutput returns the stamp of what is in a source's place, or nil, if that may be replaced.
 func (r *lakeRun) checkOutput(output Output, source target.File) (*stamp, error) {
-	key := output.keyOf(r.opener, source)
+	key := r.mirror.keyOf(r.opener, output, source)
 	if err := checkInside(r.opener, key, output.Dir); err != nil {
 		return nil, err
 	}
-	found, err := readStamp(r.opener, key)
-	if err != nil || found == nil || found.isFrom(source.Path, output.Side) || r.writer.Options.Overwrite {
-		return found, err
+	found, err := r.inventory.stampAt(r.opener, key)
+	if err != nil || found == nil {
+		return nil, err
+	}
+	identity := asStored(cmp.Or(r.mirror.Links[source.Path], source.Path))
+	if found.isFrom(source.Path, output.Side) || found.Side == output.Side && found.identity() == identity {
+		return found, nil
 	}
 
 	origin := "is damaged or was not written by basaltic-red"
 	if found.Source != "" {
 		origin = "holds the " + string(found.Side) + " rows of " + found.Source
 	}
+	advice := "Use another directory, or rename the input"
+	switch isHalf, err := r.isOtherHalf(source, found); {
+	case err != nil:
+		return nil, err
+	case isHalf:
+		advice = "Those are only a part of a source, and never replace the rest. " + advice
+	case r.writer.Options.Overwrite:
+		return found, nil
+	case found.Side == output.Side && found.Version == source.Version:
+		advice = "That seems to be the same file under another path. If so, pass " +
+			fault.Either("overwrite=True", "--overwrite")
+	}
 	return nil, fault.Refuse(syscall.EEXIST, key,
-		"%s %s, so it is not replaced with rows of %s. Use another directory, or pass %s",
-		key, origin, source.Path, fault.Either("overwrite=True", "--overwrite"))
+		"%s %s, so it is not replaced with rows of %s. %s", key, origin, source.Path, advice)
 }
 
-// agreement returns the outputs' stamp if they are all there, and from the source and settings as they are now.
-func (r *lakeRun) agreement(source target.File, stamps map[Side]*stamp) *stamp {
-	found := cmp.Or(stamps[r.mirror.Clean.Side], stamps[sideTrash])
+// isOtherHalf reports whether a source is trash that would replace clean rows, or the clean half of the
+// trash that it would replace. Trash that was mended elsewhere no longer says whose it is, so any counts.
+func (r *lakeRun) isOtherHalf(source target.File, found *stamp) (isHalf bool, err error) {
+	switch found.Side {
+	case sideTrash:
+		var own *stamp
+		own, err = readStamp(r.opener, source.Path)
+		isHalf = own != nil && own.Side != sideTrash && own.Source == found.Source
+	case sideClean, sideGold:
+		err = r.writer.Opener.With(source, func(t *input.Table) error {
+			isHalf = input.IsTrash(t.Schema())
+			return nil
+		})
+	}
+	if !fault.IsSystemic(err) { // Reading the source will tell of it.
+		err = nil
+	}
+	return isHalf, err
+}
+
+// checkTables refuses a table that lies within an output, in the way of a file.
+func (r *lakeRun) checkTables() error {
+	guard := target.TableGuard{Lister: r.opener.Lister()}
+	for i, file := range r.snapshot.Files {
+		for _, output := range r.mirror.outputs() {
+			if dir := store.Dir(r.mirror.keyOf(r.opener, output, file)); !r.upToDate[i] && dir != output.Dir {
+				if err := guard.Check(dir, output.Dir); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// agrees reports whether a source's outputs are all there, and from the source and settings as they are now.
+func (r *lakeRun) agrees(source target.File, found *stamp, stamps map[Side]*stamp) bool {
 	if found == nil {
-		return nil
+		return false
 	}
 	want := r.mirror.stampFor(r.opener, source)
 	want.Hash = cmp.Or(want.Hash, found.Hash)
@@ -83,8 +191,8 @@ func (r *lakeRun) agreement(source target.File, stamps map[Side]*stamp) *stamp {
 	for side, s := range stamps {
 		want.Side = side
 		if hasRows := want.rows(side) > 0; hasRows != (s != nil) || hasRows && s.String() != want.String() {
-			return nil
+			return false
 		}
 	}
-	return found
+	return true
 }

@@ -4,9 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"basalticred/native/internal/fault"
 	"basalticred/native/internal/store"
-	"basalticred/native/internal/target"
 )
 
 // ManifestName is the file that describes a gold table.
@@ -54,42 +52,21 @@ func (w Writer) WriteGold(gold Gold) (*Written, error) {
 	})
 }
 
+// removeOrphans removes the files that were written from ones in this input that no longer exist.
 func (r *lakeRun) removeOrphans() error {
-	table, err := r.opener.List(r.mirror.Clean.Dir, target.Options{Inventory: true, Quiet: true})
-	if fault.Missing(err) { // A store may have no empty directories.
-		return nil
-	}
+	orphans, err := r.orphans(func(s *stamp) bool { return store.Within(s.Source, r.snapshot.Root) })
 	if err != nil {
 		return err
 	}
-
-	var orphans []string
 	err = change(r.opener, func(stage *Stage) error {
-		for _, file := range table.Files {
-			if gone, err := r.sourceHasGone(file.Path); err != nil {
-				return err
-			} else if gone {
-				stage.Remove(file.Path)
-				orphans = append(orphans, file.Path)
-			}
+		for _, key := range orphans {
+			stage.Remove(key)
 		}
 		return nil
 	})
 	for _, key := range orphans {
+		delete(r.inventory.byKey, key)
 		r.held[0].Prune(r.opener.Run.Context, key)
 	}
 	return err
-}
-
-// sourceHasGone reports whether a file of the table was written from one in this input that no longer exists.
-func (r *lakeRun) sourceHasGone(key string) (bool, error) {
-	s, err := readStamp(r.opener, key)
-	if err != nil || s == nil || s.Side != sideGold || !store.Within(s.Source, r.snapshot.Root) {
-		return false, err
-	}
-	_, err = r.opener.Store.Stat(r.opener.Run.Context, s.Source)
-	if fault.Missing(err) {
-		return true, nil
-	}
-	return false, err
 }

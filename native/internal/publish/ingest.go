@@ -1,8 +1,11 @@
 package publish
 
 import (
+	"cmp"
 	"io"
+	"slices"
 	"sync/atomic"
+	"syscall"
 
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
@@ -44,18 +47,18 @@ func Ingest(opener *input.Opener, given, dir string, normalize bool) (Ingested, 
 		return Ingested{}, err
 	}
 	to, files := &ingester{opener: opener}, snapshot.Files
-	if err := to.assignNames(files, dirs[0], normalize); err != nil {
-		return Ingested{}, err
-	}
-
 	opener.Run.BytesTotal.Add(target.Size(files))
 	err = holding(opener, dirs, func(locks) error {
+		if err := to.assignNames(files, dirs[0], normalize); err != nil {
+			return err
+		}
 		return opener.Run.Each(len(files), func(i int) error { return publish(opener, to, files[i]) })
 	})
 	return Ingested{len(files), to.rows.Load()}, err
 }
 
-// assignNames gives a converted file its stem and ".parquet", or its whole name and that if the stem is shared.
+// assignNames gives a converted file its stem and ".parquet", or its whole name and that if the stem is shared:
+// with another of the files, or with one that an earlier run took from elsewhere.
 func (in *ingester) assignNames(files []target.File, dir string, normalize bool) error {
 	stemOf := func(file target.File) (stem string, converted bool) {
 		parent, name := store.Split(store.Join(dir, file.Rel))
@@ -69,7 +72,7 @@ func (in *ingester) assignNames(files []target.File, dir string, normalize bool)
 	}
 
 	in.transfers = map[string]transfer{}
-	sources := map[string]string{}
+	sources, guard := map[string]string{}, target.TableGuard{Lister: in.opener.Lister()}
 	for _, file := range files {
 		stem, converted := stemOf(file)
 		t := transfer{key: store.Join(dir, file.Rel), converted: converted}
@@ -78,10 +81,13 @@ func (in *ingester) assignNames(files []target.File, dir string, normalize bool)
 		} else if converted {
 			t.key, t.former = stem+".parquet", t.key+".parquet"
 		}
+		if err := in.avoidOthers(&t, file, files, sharing[stem] == 1); err != nil {
+			return err
+		}
 		if other, taken := sources[t.key]; taken {
 			return sameOutput(other, file.Path, t.key)
 		}
-		if err := checkInside(in.opener, t.key, dir); err != nil {
+		if err := cmp.Or(checkInside(in.opener, t.key, dir), guard.Check(store.Dir(t.key), dir)); err != nil {
 			return err
 		}
 		sources[t.key], in.transfers[file.Path] = file.Path, t
@@ -95,6 +101,32 @@ func (in *ingester) assignNames(files []target.File, dir string, normalize bool)
 		}
 	}
 	return nil
+}
+
+// avoidOthers keeps a transfer from replacing what another source was converted to, and a conversion from
+// replacing a copy. With maySwap, a converted file takes its other name for that.
+func (in *ingester) avoidOthers(t *transfer, source target.File, all []target.File, maySwap bool) error {
+	found, err := readStamp(in.opener, t.key)
+	if err != nil || found == nil || found.isFrom(source.Path, sideIngested) {
+		return err
+	}
+	if !t.converted {
+		// A copy has its source's own stamp, if any. And a source that is here too is converted again, by another name.
+		own, err := readStamp(in.opener, source.Path)
+		isHere := slices.ContainsFunc(all, func(f target.File) bool { return found.isFrom(f.Path, sideIngested) })
+		if err != nil || found.Side != sideIngested || own.isFrom(found.Source, sideIngested) || isHere {
+			return err
+		}
+	}
+
+	if t.converted && maySwap {
+		t.key, t.former = t.former, t.key
+		in.opener.Run.Notes.Add("a converted file keeps its extension in its name where another source has its stem",
+			t.key)
+		return in.avoidOthers(t, source, all, false)
+	}
+	return fault.Refuse(syscall.EEXIST, t.key, "%s holds the rows of %s, so it is not replaced with those of %s. "+
+		"Use another directory, or rename the input", t.key, cmp.Or(found.Source, "another file"), source.Path)
 }
 
 // Stage implements Destination.
@@ -116,6 +148,12 @@ func (in *ingester) copy(from, to string, stage *Stage) error {
 	}
 	defer source.Close()
 	stage.Begin(source.File)
+	if source.Size == 0 {
+		if _, err := in.opener.Store.Stat(in.opener.Run.Context, to); !fault.Missing(err) {
+			warnOfEmpty(in.opener.Run, from)
+			return err
+		}
+	}
 	draft, err := stage.Create(to)
 	if err != nil {
 		return err
@@ -154,22 +192,25 @@ func (in *ingester) convert(t *input.Table, to transfer, stage *Stage) error {
 	in.rows.Add(rows)
 
 	if len(columns) == 0 { // Other tools refuse a Parquet file without columns.
-		err = in.removeOwn(stage, to.key, t.Path)
-	} else {
-		s := stamp{Side: sideIngested, Source: t.Path, Version: t.File.Version, Semantics: semantics, CleanRows: rows}
-		err = file.finish(s.String())
+		warnOfEmpty(in.opener.Run, t.Path)
+		return nil
 	}
-	if err != nil || to.former == "" {
-		return err
-	}
-	return in.removeOwn(stage, to.former, t.Path)
-}
 
-// removeOwn has a file removed if an earlier run made it of the same source.
-func (in *ingester) removeOwn(stage *Stage, key, source string) error {
-	s, err := readStamp(in.opener, key)
-	if s.isFrom(source, sideIngested) {
-		stage.Remove(key)
+	for _, key := range []string{to.key, to.former} {
+		if key == "" {
+			continue
+		}
+		earlier, err := readStamp(in.opener, key)
+		if err != nil {
+			return err
+		}
+		if earlier.isFrom(t.Path, sideIngested) {
+			warnIfFewer(in.opener.Run, t.Path, earlier.totalRows(), rows)
+			if key == to.former {
+				stage.Remove(key)
+			}
+		}
 	}
-	return err
+	s := stamp{Side: sideIngested, Source: t.Path, Version: t.File.Version, Semantics: semantics, CleanRows: rows}
+	return file.finish(s.String())
 }

@@ -3,11 +3,10 @@ package publish
 import (
 	"cmp"
 	"context"
-	"maps"
+	"fmt"
 	"slices"
 
 	"basalticred/native/internal/catalog"
-	"basalticred/native/internal/fault"
 	"basalticred/native/internal/filter"
 	"basalticred/native/internal/format/parquet"
 	"basalticred/native/internal/input"
@@ -31,9 +30,6 @@ type Written struct {
 	// Totals cover every input, and Report those that were not up to date.
 	Totals filter.Totals `json:"totals"`
 	Report filter.Report `json:"report"`
-	// Idle is set if there was nothing to do. OK is set then too, and otherwise if the report is.
-	Idle bool `json:"idle"`
-	OK   bool `json:"ok"`
 }
 
 // A Writer is what to write, and how, apart from where.
@@ -61,8 +57,14 @@ type lakeRun struct {
 	mirror   Mirror
 	snapshot *target.Snapshot
 	held     locks
-	// upToDate holds, by input file, the stamp of outputs that need not be written again.
-	upToDate []*stamp
+
+	inventory *inventory
+	// These are by input file: the stamp of what is in its place, and whether that need not be written again.
+	before   []*stamp
+	upToDate []bool
+	// replaced holds the keys that are in some input's place, and earlier the outputs' schemas by their SchemaID.
+	replaced map[string]bool
+	earlier  map[string][]byte
 }
 
 // run mirrors the input. finish, unless nil, is the last step while the outputs are still locked.
@@ -88,6 +90,9 @@ func (w Writer) run(mirror Mirror, finish func(*lakeRun, *Written) error) (writt
 		if err == nil && finish != nil {
 			err = finish(r, written)
 		}
+		if err == nil {
+			err = r.warnOfOtherRules()
+		}
 		return err
 	})
 	return written, err
@@ -104,8 +109,21 @@ func (r *lakeRun) prepare(dirs []string) (err error) {
 		return err
 	}
 	r.mirror.Settings = catalog.Digest(s.Rules, s.OnMissing, s.WithSource, options.Schema, r.mirror.Codec)
+	r.mirror.Rules = verdictDigest(s)
 	r.mirror.Hashes, err = catalog.Hashes(r.opener, r.snapshot)
 	return err
+}
+
+// verdictDigest leaves out what only reports depend on, such as names, tolerances and rules that warn.
+func verdictDigest(s filter.Settings) string {
+	var rejecting []string
+	for _, r := range s.Rules {
+		if r.Rejects() {
+			rejecting = append(rejecting, fmt.Sprint(r.Expression, r.AllowNull))
+		}
+	}
+	slices.Sort(rejecting)
+	return catalog.Digest(rejecting, s.OnMissing)
 }
 
 func (r *lakeRun) write() (*Written, error) {
@@ -114,71 +132,51 @@ func (r *lakeRun) write() (*Written, error) {
 	}
 	var stale, current []target.File
 	for i, file := range r.snapshot.Files {
-		if r.upToDate[i] == nil {
-			stale = append(stale, file)
-		} else {
+		if r.upToDate[i] {
 			current = append(current, file)
+		} else {
+			stale = append(stale, file)
 		}
 	}
 
-	counts := &filter.Counts{}
+	report := filter.IdleReport(r.writer.Settings.Rules, r.snapshot)
 	if len(stale) > 0 || len(current) == 0 {
-		if err := r.writeStale(stale, current, counts); err != nil {
+		var err error
+		if report, err = r.writeStale(stale, current); err != nil {
 			return nil, err
 		}
 	}
-	written := &Written{Report: *filter.NewReport(r.writer.Settings.Rules, r.snapshot, counts)}
-	written.Totals = r.total(written.Report.Files)
-	written.Idle = len(current) > 0 && written.Report.Totals.Rows == 0 && len(written.Report.Errors) == 0
-	written.OK = written.Idle || written.Report.OK
-	return written, nil
+	return &Written{r.total(report.Files), *report}, nil
 }
 
-func (r *lakeRun) writeStale(stale, current []target.File, counts *filter.Counts) error {
+func (r *lakeRun) writeStale(stale, current []target.File) (*filter.Report, error) {
 	// Each input is checked before any is written. The cache saves reading their footers for both.
 	cache := store.NewCache(r.opener.Run, r.opener.Store)
 	defer cache.Release()
 	opener := r.opener.WithStore(cache)
 	f, err := filter.New(opener, r.writer.Settings, r.snapshot.Given, slices.Concat(stale, current))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := r.checkInputs(f, stale); err != nil {
-		return err
+		return nil, err
 	}
 	cache.Freeze()
+	if err := r.readEarlierSchemas(); err != nil {
+		return nil, err
+	}
 
-	return target.Step[WriteWork, *filter.Counts]{
+	counts := &filter.Counts{}
+	err = target.Step[WriteWork, *filter.Counts]{
 		Operation: WriteOperation,
 		Work:      WriteWork{f.Spec, r.mirror, r.writer.Options.Schema},
 		Do:        func(files []target.File) (*filter.Counts, error) { return r.mirror.Write(opener, f, files) },
 		Merge:     counts.Merge,
 	}.Run(r.writer.Cluster, stale)
-}
-
-// total adds up the files that were read and those that were not, and warns if their clean files disagree.
-func (r *lakeRun) total(read []filter.FileCount) filter.Totals {
-	all := slices.Clone(read)
-	for i, s := range r.upToDate {
-		if s != nil {
-			rel := r.snapshot.Files[i].Rel
-			all = append(all,
-				filter.FileCount{Rel: rel, Total: s.CleanRows + s.TrashRows, Trash: s.TrashRows, Schema: s.Schema})
-		}
+	if err != nil {
+		return nil, err
 	}
-	slices.SortFunc(all, filter.ByFile)
-
-	firstWith := map[string]string{}
-	for _, c := range all {
-		if _, seen := firstWith[c.Schema]; !seen && c.Total > c.Trash {
-			firstWith[c.Schema] = c.Rel
-		}
-	}
-	if len(firstWith) > 1 && r.writer.Options.Schema == nil {
-		r.opener.Run.Notes.Add(
-			"the written files disagree in their schemas, so other tools may refuse to read them together. Pass "+
-				fault.Either("schema=", "--schema")+" to give them one. Each of these has another",
-			slices.Collect(maps.Values(firstWith))...)
-	}
-	return filter.Total(r.snapshot, all)
+	report := f.Report(r.snapshot, counts)
+	r.reachBack(report)
+	return report, nil
 }

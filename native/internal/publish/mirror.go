@@ -27,9 +27,17 @@ type Mirror struct {
 	// Trash is nil for a gold table.
 	Trash *Output       `json:"trash"`
 	Codec parquet.Codec `json:"codec"`
-	// Settings is a digest of the rules and options, and Hashes are the map's, by path.
-	Settings string            `json:"settings"`
-	Hashes   map[string]string `json:"hashes"`
+	// Settings and Rules are as in a stamp.
+	Settings string `json:"settings"`
+	Rules    string `json:"rules"`
+
+	// The rest is by the source's path. Hashes are the map's, and Links hold what a source that is a link leads to.
+	Hashes map[string]string `json:"hashes"`
+	Links  map[string]string `json:"links"`
+	// Names holds the name that a source has in the outputs already, if its target would give it another.
+	Names map[string]string `json:"names"`
+	// Doubles holds the keys of a source's further copies, which go once it has been written.
+	Doubles map[string][]string `json:"doubles"`
 }
 
 func (m *Mirror) outputs() []Output {
@@ -39,19 +47,28 @@ func (m *Mirror) outputs() []Output {
 	return []Output{m.Clean, *m.Trash}
 }
 
-// keyOf returns where a source goes. The name never depends on other files.
-func (o Output) keyOf(opener *input.Opener, source target.File) string {
-	if match, known := opener.Formats.ByName(store.Base(source.Rel)); !known || !match.Parquet {
-		return store.Join(o.Dir, source.Rel+".parquet")
+// nameOf returns where a source goes within each output. That never depends on other sources.
+func (m *Mirror) nameOf(opener *input.Opener, source target.File) string {
+	if name, has := m.Names[source.Path]; has {
+		return name
 	}
-	return store.Join(o.Dir, source.Rel)
+	if match, known := opener.Formats.ByName(store.Base(source.Rel)); !known || !match.Parquet {
+		return source.Rel + ".parquet"
+	}
+	return source.Rel
+}
+
+func (m *Mirror) keyOf(opener *input.Opener, o Output, source target.File) string {
+	return store.Join(o.Dir, m.nameOf(opener, source))
 }
 
 // stampFor returns what a source's outputs must say of it, apart from what it takes reading to know.
 func (m *Mirror) stampFor(opener *input.Opener, source target.File) stamp {
 	return stamp{
 		Source:    source.Path,
+		Linked:    m.Links[source.Path],
 		Version:   source.Version,
+		Rules:     m.Rules,
 		Hash:      m.Hashes[source.Path],
 		Semantics: semantics,
 		Settings:  catalog.Digest(m.Settings, catalog.ReadSettings(opener, source.Path)),
@@ -92,7 +109,7 @@ type sides struct{ clean, trash *parquetFile }
 
 func (m *Mirror) sidesOf(opener *input.Opener, pass *filter.Pass, stage *Stage) (s sides, err error) {
 	start := func(o Output, schema *arrow.Schema) (*parquetFile, error) {
-		return newParquetFile(stage, o.keyOf(opener, pass.File), schema, m.Codec, pass.Table.WantsDictionaries())
+		return newParquetFile(stage, m.keyOf(opener, o, pass.File), schema, m.Codec, pass.Table.WantsDictionaries())
 	}
 	s.clean, err = start(m.Clean, pass.Schemas.Clean)
 	if err == nil && m.Trash != nil {
@@ -116,6 +133,14 @@ func (w *mirrorWriter) Stage(source target.File, stage *Stage) error {
 		rows, err := w.encode(pass, files, collector)
 		if err != nil {
 			return err
+		}
+
+		if rows == 0 && pass.Table.Schema().NumFields() == 0 {
+			warnOfEmpty(w.opener.Run, source.Path)
+			return nil
+		}
+		for _, key := range w.mirror.Doubles[source.Path] {
+			stage.Remove(key)
 		}
 		return w.finish(pass, files, rows)
 	})

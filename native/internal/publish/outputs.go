@@ -9,9 +9,10 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/store"
+	"basalticred/native/internal/target"
 )
 
-// resolveOutputs follows the links in dirs, and refuses one that overlaps the input or another.
+// resolveOutputs follows the links in dirs, and refuses one that overlaps the input or another, or is a table.
 func resolveOutputs(opener *input.Opener, given string, dirs ...string) ([]string, error) {
 	resolved := make([]string, len(dirs))
 	for i, dir := range dirs {
@@ -28,7 +29,11 @@ func resolveOutputs(opener *input.Opener, given string, dirs ...string) ([]strin
 		return nil, err
 	}
 
+	guard := target.TableGuard{Lister: opener.Lister()}
 	for i, dir := range resolved {
+		if err := guard.Check(dir, dir); err != nil {
+			return nil, err
+		}
 		if store.Within(source, dir) {
 			return nil, fault.New(fault.Value,
 				"the output %s is or contains the input %s. Write to a separate directory", dirs[i], given)

@@ -46,6 +46,13 @@ func SplitFile(opener *input.Opener, path string, parts Parts) (int, error) {
 	match, _ := opener.Formats.ByName(name)
 	c := &cutter{opener: opener, parts: parts, prefix: match.Stem + "_part_", suffix: "." + parts.Format}
 
+	resolved, err := opener.Store.Resolve(ctx, parts.Dir)
+	if err == nil {
+		err = (&target.TableGuard{Lister: opener.Lister()}).Check(resolved, resolved)
+	}
+	if err != nil {
+		return 0, err
+	}
 	lock, err := store.AwaitLock(ctx, opener.Store, parts.Dir)
 	if err != nil {
 		return 0, err
@@ -62,6 +69,10 @@ func (c *cutter) Stage(source target.File, stage *Stage) error {
 	return c.opener.With(source, func(t *input.Table) error {
 		if err := t.Infer(nil, 0); err != nil {
 			return err
+		}
+		if t.Schema().NumFields() == 0 {
+			warnOfEmpty(c.opener.Run, source.Path)
+			return nil
 		}
 		stage.Begin(t.File)
 		c.stage, c.schema = stage, t.Schema()

@@ -36,7 +36,7 @@ func summary(w *Written, err error) ([]string, error) {
 	}
 	t := w.Totals
 	return []string{fmt.Sprintf("read %d of %d files; %d clean, %d trash; ok=%t idle=%t",
-		w.Report.Totals.Files, t.Files, t.Clean, t.Trash, w.OK, w.Idle)}, nil
+		w.Report.Totals.Files, t.Files, t.Clean, t.Trash, w.Report.OK, w.Report.Idle)}, nil
 }
 
 // show prints the rows of every data file below some directories.

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -29,10 +30,13 @@ const semantics = 1
 type stamp struct {
 	Side   Side   `json:"side"`
 	Source string `json:"source"`
+	// Linked is what Source led to, if that was a link.
+	Linked string `json:"linked,omitempty"`
 	store.Version
 	Hash      string `json:"blake3,omitempty"`
 	Semantics int    `json:"semantics"`
-	// Settings is a digest of the rules and options.
+	// Settings is a digest of the rules and options, and Rules of just what decides a row's side.
+	Rules     string `json:"rules,omitempty"`
 	Settings  string `json:"settings"`
 	CleanRows int64  `json:"clean_rows"`
 	TrashRows int64  `json:"trash_rows"`
@@ -53,9 +57,17 @@ func (s *stamp) rows(side Side) int64 {
 	return s.CleanRows
 }
 
+func (s *stamp) totalRows() int64 { return s.CleanRows + s.TrashRows }
+
+// identity is the same for all stamps of one source, by whatever name it was read.
+func (s *stamp) identity() string { return asStored(cmp.Or(s.Linked, s.Source)) }
+
+// asStored returns a path as it comes back from JSON.
+func asStored(path string) string { return strings.ToValidUTF8(path, "\ufffd") }
+
 // isFrom reports whether the stamp is that of a file written from source, for that side.
 func (s *stamp) isFrom(source string, side Side) bool {
-	return s != nil && s.Side == side && s.Source == strings.ToValidUTF8(source, "\ufffd")
+	return s != nil && s.Side == side && s.Source == asStored(source)
 }
 
 // readStamp returns nil if there is no file, and an empty stamp for a file that is damaged or not ours.

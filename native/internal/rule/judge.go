@@ -93,9 +93,12 @@ func (v *Verdicts) Cells(i, row int) (cells []*string) {
 			if v.program.inputs[slot].uuid {
 				shown = cell.AppendUUID(nil, column.Raw(one))
 			}
-			text = new(shorten(string(shown), 200))
+			text = new(Excerpt(string(shown)))
 		}
 		cells = append(cells, text)
 	}
 	return cells
 }
+
+// Excerpt returns as much of a value as a report shows.
+func Excerpt(value string) string { return shorten(value, 200) }

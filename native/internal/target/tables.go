@@ -62,12 +62,44 @@ func (w *walker) checkTable(dir string, entries []store.Entry) error {
 	return err
 }
 
-// checkEnclosingTable is checkTable for a root that is a partition, or the data directory, of a table.
-func (w *walker) checkEnclosingTable() error {
-	for dir := w.snapshot.Root; !w.options.Inventory; {
-		if _, isKey := parseKey(store.Base(dir)); !isKey && store.Base(dir) != "data" {
+// A TableGuard refuses to write into a table. Its own program would not see our files, or would delete them.
+type TableGuard struct {
+	Lister  Lister
+	checked map[string]bool
+}
+
+// Check looks at a resolved directory, at those above it as far as root, and at what root may be a partition of.
+func (g *TableGuard) Check(dir, root string) error {
+	if g.checked == nil {
+		g.checked = map[string]bool{}
+	}
+	for ; !g.checked[dir]; dir = store.Dir(dir) {
+		g.checked[dir] = true
+		entries, err := g.Lister.peek(dir)
+		kind, kindErr := g.Lister.tableKind(dir, entries)
+		if err = cmp.Or(err, kindErr); err != nil {
+			return err
+		}
+		if kind != "" {
+			return fault.New(fault.Value, "%s is %s table, which only its own library may write to. Use another directory",
+				dir, kind)
+		}
+		if isBelowRoot := dir != root && store.Within(dir, root); !isBelowRoot && !mayBeInTable(dir) {
 			break
 		}
+	}
+	return nil
+}
+
+// mayBeInTable reports whether a directory is named as a table's partitions or data are.
+func mayBeInTable(dir string) bool {
+	_, isKey := parseKey(store.Base(dir))
+	return isKey || store.Base(dir) == "data"
+}
+
+// checkEnclosingTable is checkTable for a root that is a partition, or the data directory, of a table.
+func (w *walker) checkEnclosingTable() error {
+	for dir := w.snapshot.Root; !w.options.Inventory && mayBeInTable(dir); {
 		dir = store.Dir(dir)
 		entries, err := w.lister.peek(dir)
 		if err = cmp.Or(err, w.checkTable(dir, entries)); err != nil {

@@ -1,6 +1,8 @@
 """Checks of arguments, with the errors that the whole API shares."""
 
 import errno
+import math
+import numbers
 import operator
 import os
 from collections.abc import Iterable, Mapping
@@ -90,17 +92,33 @@ def count(name: str, value: object) -> int:
     """Return a number of rows or threads, lowered to what the native library can add up."""
     if isinstance(value, bool) or not isinstance(value, SupportsIndex):
         raise wrong_type(name, "an int", value)
-    number = operator.index(value)
-    if not 0 <= number < 1 << 64:
-        raise BadCountError(f"{name} must be from 0 to 2**64 - 1, not {number}")
-    return min(number, 1 << 61)
+    whole = operator.index(value)
+    if not 0 <= whole < 1 << 64:
+        raise BadCountError(f"{name} must be from 0 to 2**64 - 1, not {whole}")
+    return min(whole, 1 << 61)
 
 
 def positive(name: str, value: object) -> int:
     """Return a count that is not zero."""
-    if (number := count(name, value)) == 0:
+    if (whole := count(name, value)) == 0:
         raise BadValueError(f"{name} must be at least 1")
-    return number
+    return whole
+
+
+def number(name: str, value: object) -> float:
+    """Return a real number that is not NaN."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise wrong_type(name, "a number", value)
+    if math.isnan(value):
+        raise BadValueError(f"{name} must be a number, not NaN")
+    return float(value)
+
+
+def fraction(name: str, value: object) -> float:
+    """Return a number from 0 to 1."""
+    if not 0 <= (share := number(name, value)) <= 1:
+        raise BadValueError(f"{name} is a fraction from 0 to 1, not {value}")
+    return share
 
 
 def batch_rows(value: object) -> int:

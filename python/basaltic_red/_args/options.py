@@ -40,6 +40,8 @@ class ReadOptions:
         true_values: The words for true, in place of the usual ones.
         false_values: The words for false, likewise.
         percent: ``"fraction"`` reads 12% as 0.12, and ``"points"`` as 12.
+        bad_row_tolerance: The fraction of rows that may be unreadable before a report fails.
+            Without it they warn, and fail the report only if they are all of a file's rows.
     """
 
     delimiter: str | None = None
@@ -60,6 +62,7 @@ class ReadOptions:
     true_values: Sequence[str] | None = None
     false_values: Sequence[str] | None = None
     percent: str | None = None
+    bad_row_tolerance: float | None = None
 
     def __post_init__(self) -> None:
         encode_options(self)
@@ -127,6 +130,8 @@ def _layout(o: ReadOptions) -> "wire.ReadOptions":
         encoded["sheet_index"] = _args.count("sheet", o.sheet)
     if _args.choice("on_bad_line", o.on_bad_line, "error", "trash") == "trash":
         encoded["trash_bad_lines"] = True
+    if o.bad_row_tolerance is not None:
+        encoded["bad_row_tolerance"] = _args.fraction("bad_row_tolerance", o.bad_row_tolerance)
     return encoded
 
 

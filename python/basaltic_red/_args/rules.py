@@ -1,23 +1,13 @@
 """Rules as the user gives them. The native library parses their text."""
 
-import math
-import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import TypeAlias
 
 from .. import _args
 from .._args import StrPath
-from .._errors import BadValueError, BasalticError, RuleError
+from .._errors import BasalticError, RuleError
 from .._job import files, wire
-
-
-def _number(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise _args.wrong_type(name, "a number", value)
-    if math.isnan(value):
-        raise BadValueError(f"{name} must be a number, not NaN")
-    return float(value)
 
 
 @dataclass(frozen=True)
@@ -42,8 +32,7 @@ class Rule:
         _args.text("a rule's expression", self.expression)
         _args.optional_text("a rule's name", self.name)
         _args.choice("severity", self.severity, "error", "warn")
-        if not 0 <= _number("tolerance", self.tolerance) <= 1:
-            raise BadValueError(f"tolerance is a fraction from 0 to 1, not {self.tolerance}")
+        _args.fraction("tolerance", self.tolerance)
 
 
 Rules: TypeAlias = Iterable[str | Rule] | Mapping[str, str | Rule]
@@ -106,7 +95,7 @@ def encode_rules(rules: object, on_missing: object) -> wire.Rules:
 
 def _threshold(name: str, value: object) -> str:
     # The rule language has no word for infinity, but this number rounds to it.
-    return repr(_number(name, value)).removesuffix(".0").replace("inf", "1e999")
+    return repr(_args.number(name, value)).removesuffix(".0").replace("inf", "1e999")
 
 
 class BuiltInRules:

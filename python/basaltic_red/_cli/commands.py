@@ -67,14 +67,14 @@ def _split(args: argparse.Namespace) -> int:
     files, rows, clean, trash = written
     report = written.report
     unchanged = files - report.total_files
-    if args.json or args.html or not written._idle:
+    if args.json or args.html or report.total_files or report.errors or not unchanged:
         _show_report(args, report)
     if unchanged and not args.json:
         print(
             f"{words.plural(unchanged, 'file')} up to date. "
             f"In all {rows:,} rows: {clean:,} clean, {trash:,} trash"
         )
-    return _WELL if written._ok else _FOUND_PROBLEMS
+    return _WELL if report.ok else _FOUND_PROBLEMS
 
 
 def _map(args: argparse.Namespace) -> int:
@@ -131,7 +131,8 @@ _COMMANDS = {
 
 def _say(kind: str, message: object) -> None:
     first_line = shell_wording(message).partition("\n")[0]
-    print(f"basaltic-red: {kind}: {words.printable(first_line)}", file=sys.stderr)
+    if first_line:  # A warning that the report repeats has no wording for the shell.
+        print(f"basaltic-red: {kind}: {words.printable(first_line)}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -35,6 +35,7 @@ class ReadOptions(TypedDict):
     sheet_name: NotRequired[str]
     sheet_index: NotRequired[int]
     trash_bad_lines: NotRequired[bool]
+    bad_row_tolerance: NotRequired[float]
     column_types: NotRequired[str]
     one_type: NotRequired[bool]
 
@@ -313,6 +314,13 @@ class Failure(TypedDict):
     count: int
 
 
+class FlawExample(TypedDict):
+    file: str
+    row: int
+    reason: str
+    text: str
+
+
 class Example(TypedDict):
     file: str
     row: int
@@ -339,6 +347,7 @@ class FileCount(TypedDict):
     trash_rows: int
     unreadable_rows: int
     schema: NotRequired[str]
+    schema_before: NotRequired[str]
 
 
 class FileError(TypedDict):
@@ -359,8 +368,10 @@ class Combination(TypedDict):
 class Report(TypedDict):
     ok: bool
     failures: list[Failure]
+    idle: bool
     totals: Totals
     unreadable_rows: int
+    flaws: list[FlawExample]
     rules: list[RuleReport]
     files: list[FileCount]
     errors: list[FileError]
@@ -400,8 +411,6 @@ class GoldRequest(TypedDict):
 class Written(TypedDict):
     totals: Totals
     report: Report
-    idle: bool
-    ok: bool
 
 
 class GoldResult(TypedDict):

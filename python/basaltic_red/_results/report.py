@@ -3,7 +3,6 @@
 import base64
 import json
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -44,6 +43,7 @@ class Report:
         total_rows: The rows of those files.
         clean_rows: The rows that meet every error rule.
         trash_rows: The rest.
+        unreadable_rows: Those of them that went to trash for a line or cell that could not be read.
         errors: ``(file, error)`` for each file that ``on_error="skip"`` went past.
         skipped_files: ``(file, reason)`` for whatever may be data, but is not read for its name
             or for being a link. A hidden directory stands for all that it holds.
@@ -57,13 +57,21 @@ class Report:
         self.total_rows = totals["total_rows"]
         self.clean_rows = totals["clean_rows"]
         self.trash_rows = totals["trash_rows"]
+        self.unreadable_rows = found["unreadable_rows"]
         self.errors = [Unreadable(**error) for error in found["errors"]]
         self.skipped_files = [Skipped(**skipped) for skipped in found["skipped_files"]]
 
     @property
     def ok(self) -> bool:
-        """Whether there were rows, no unreadable file, and no error rule past its tolerance."""
+        """Whether the data is good, which is also the report's truth value.
+
+        There were rows, or an incremental run had nothing to do. No file was unreadable, and
+        neither an error rule nor the unreadable rows are past their tolerance.
+        """
         return self._found["ok"]
+
+    def __bool__(self) -> bool:
+        return self.ok
 
     @cached_property
     def rules(self) -> pa.Table:
@@ -120,12 +128,15 @@ class Report:
         for name, message in self._found["schemas"].items():
             schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(message)))
             types[name] = {field.name: str(field.type) for field in schema}
-        typed = [(f["file"], types[f["schema"]]) for f in self._found["files"] if "schema" in f]
+        changed = [
+            (file["file"], types[file["schema_before"]], types[file["schema"]])
+            for file in self._found["files"]
+            if file.get("schema_before", file.get("schema")) != file.get("schema")
+        ]
         rows = [
             {"file": file, "column": name, "old_type": old.get(name), "new_type": new.get(name)}
             | {"change": "added" if name not in old else "retyped" if name in new else "dropped"}
-            for (_, old), (file, new) in pairwise(typed)
-            if old is not new
+            for file, old, new in changed
             for name in old | new
             if old.get(name) != new.get(name)
         ]
@@ -159,7 +170,10 @@ class Report:
             "total_rows": self.total_rows,
             "clean_rows": self.clean_rows,
             "trash_rows": self.trash_rows,
-            "unreadable_rows": self._found["unreadable_rows"],
+            "unreadable_rows": self.unreadable_rows,
+            "unreadable_samples": [
+                f | {"file": f["file"] or None} for f in map(dict, self._found["flaws"])
+            ],
             "errors": [error._asdict() for error in self.errors],
             "skipped_files": [skipped._asdict() for skipped in self.skipped_files],
             "rules": [
@@ -173,7 +187,7 @@ class Report:
         }
 
     def _to_show(self) -> dict[str, Any]:
-        return self._as_dict() | {"failures": self._found["failures"]}
+        return self._as_dict() | {"failures": self._found["failures"], "idle": self._found["idle"]}
 
     def _repr_html_(self) -> str:
         from . import page

@@ -51,6 +51,8 @@ def status(rule: dict[str, Any]) -> str:
 
 def verdict(report: ReportData) -> tuple[str, str]:
     """Return the verdict, and the reason for it."""
+    if report["idle"]:
+        return "PASSED", "there was nothing to do"
     if report["ok"]:
         return "PASSED", "every error rule is within its tolerance"
 
@@ -58,6 +60,8 @@ def verdict(report: ReportData) -> tuple[str, str]:
         return {
             "broken_rules": f"{count} of {plural(len(report['rules']), 'rule')} broken",
             "unreadable_files": f"{plural(count, 'file')} unreadable",
+            "unreadable_rows": f"{plural(count, 'row')} unreadable",
+            "no_readable_row": f"{plural(count, 'file')} without a readable row",
             "no_rows": "no rows were read",
         }[cause]
 
@@ -116,8 +120,13 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
     samples = [row for rows in by_rule.values() for row in rows[:samples_per_rule]]
     errors = [[error["file"], error["error"]] for error in report["errors"]]
     skipped = [[s["file"], s["reason"]] for s in report["skipped_files"]]
+    flaws = [
+        [f["file"] or "", str(f["row"]), f["reason"], f["text"]]
+        for f in report["unreadable_samples"]
+    ]
     tables = [
         (*_capped("Unreadable files", errors, 2 * most), ["file", "error"], []),
+        ("Unreadable rows", flaws, ["file", "row", "reason", "text"], [1]),
         (*_capped("Passed over", skipped, 2 * most), ["file", "reason"], []),
         (*_capped("Broken together", together, most), ["rules", "rows"], [1]),
         (*_capped("Worst files", worst, most), ["file", "rows", "trash", "share"], [1, 2, 3]),

@@ -1,0 +1,69 @@
+package publish
+
+import (
+	"slices"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format/registry"
+	"basalticred/native/internal/input"
+	"basalticred/native/internal/target"
+)
+
+// An inventory holds the stamps of what earlier runs have written to a mirror's outputs.
+type inventory struct {
+	byKey map[string]*stamp // an empty one for a stranger's file
+	// names holds each source's places, relative to the outputs and in order, by its identity.
+	names map[string][]string
+}
+
+func takeInventory(opener *input.Opener, outputs []Output) (*inventory, error) {
+	inv := &inventory{byKey: map[string]*stamp{}, names: map[string][]string{}}
+	lister := target.Lister{Run: opener.Run, Store: opener.Store} // The call's own formats are for its input.
+	for _, output := range outputs {
+		snapshot, err := lister.List(output.Dir, target.Options{Inventory: true, Quiet: true})
+		if fault.Missing(err) { // A store may have no empty directories.
+			continue
+		}
+		if err == nil {
+			err = inv.add(opener, output, snapshot.Files)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for identity, names := range inv.names {
+		inv.names[identity] = slices.Compact(slices.Sorted(slices.Values(names)))
+	}
+	return inv, nil
+}
+
+func (inv *inventory) add(opener *input.Opener, output Output, files []target.File) error {
+	stamps := make([]*stamp, len(files))
+	err := opener.Run.Each(len(files), func(i int) (err error) {
+		if match, _ := (registry.Formats{}).ByName(files[i].Rel); match.Parquet {
+			stamps[i], err = readStamp(opener, files[i].Path)
+		}
+		if fault.Skippable(err, files[i].Path) { // It is an error only if the file is in a source's place.
+			return nil
+		}
+		return err
+	})
+	for i, s := range stamps {
+		if s == nil {
+			continue
+		}
+		inv.byKey[files[i].Path] = s
+		if s.Side == output.Side {
+			inv.names[s.identity()] = append(inv.names[s.identity()], files[i].Rel)
+		}
+	}
+	return err
+}
+
+// stampAt is readStamp. A listing passes over some names, so what it lacks is still looked for.
+func (inv *inventory) stampAt(opener *input.Opener, key string) (*stamp, error) {
+	if s := inv.byKey[key]; s != nil {
+		return s, nil
+	}
+	return readStamp(opener, key)
+}
