@@ -1,0 +1,148 @@
+"""Running a lake writer again loses no row and doubles none, or says so."""
+
+import gzip
+import shutil
+from pathlib import Path
+
+import pytest
+
+import basaltic_red as br
+from helpers import contents, parquet, read, text
+
+pytestmark = pytest.mark.usefixtures("in_tmp")
+
+IN, CLEAN, TRASH = Path("in"), Path("clean"), Path("trash")
+
+
+def lake(source="in", rules=("x > 0",), **options):
+    return br.lake.process_and_write_lake(source, CLEAN, TRASH, rules=list(rules), **options)
+
+
+def gold(source="in", rules=("x > 0",), **options):
+    return br.lake.generate_gold_table(source, CLEAN, "1", rules=list(rules), **options)
+
+
+def converted():
+    return br.lake.ingest("in", CLEAN, True)
+
+
+def copied():
+    return br.lake.ingest("in", CLEAN, False)
+
+
+def parts():
+    return br.lake.split_file("in/a.csv", 10, CLEAN, "parquet")
+
+
+def xs(directory=CLEAN):
+    return sorted(read(directory)["x"].to_pylist())
+
+
+@pytest.mark.parametrize("write", [lake, gold, converted, copied, parts])
+def test_a_zero_byte_input_removes_nothing(write):
+    text(IN / "a.csv", "x\n1\n2\n")
+    write()
+    text(IN / "a.csv", "")
+    with pytest.warns(br.BasalticWarning, match="empty.*a.csv"):
+        write()
+    assert xs() == [1, 2]
+
+
+@pytest.mark.parametrize("write", [lake, gold, converted])
+def test_fewer_rows_are_told(write):
+    text(IN / "export.csv", "x\n1\n2\n")
+    write()
+    text(IN / "export.csv", "x\n7\n")
+    with pytest.warns(br.BasalticWarning, match=r"export.csv \(2 rows before, 1 now\)"):
+        write()
+    assert xs() == [7]
+
+
+@pytest.mark.parametrize("write", [lake, gold])
+@pytest.mark.parametrize("incremental", [False, True])
+@pytest.mark.parametrize(
+    "targets",
+    [
+        ["in/*/*.csv", "in/2025/*.csv"],
+        ["in/2025", "in"],
+        ["in", "in/2025/a.csv", "./in/../in/2025", "in"],
+        ["in", "link.csv"],
+    ],
+)
+def test_a_source_is_in_an_output_once(write, targets, incremental):
+    for year in 2024, 2025:
+        text(IN / f"{year}/a.csv", f"x\n{year}\n")
+    Path("link.csv").symlink_to("in/2025/a.csv")
+    for target in targets:
+        write(target, incremental=incremental)
+    assert xs() == [2024, 2025]
+
+
+def test_a_double_from_before_goes():
+    text(IN / "2025/a.csv", "x\n1\n")
+    lake()
+    shutil.copy(CLEAN / "2025/a.csv.parquet", CLEAN)
+    with pytest.warns(br.BasalticWarning, match="twice"):
+        lake(incremental=True)
+    assert xs() == [1]
+
+
+def test_outputs_of_other_rules_whose_inputs_have_gone_are_named():
+    first = text(IN / "a.csv", "x\n1\n9\n")
+    lake(incremental=True)
+    text(IN / "a.csv.gz", gzip.compress(first.read_bytes()))
+    first.unlink()
+    lake(rules=[br.Rule("x > 0", name="renamed"), br.Rule("x > 3", severity="warn")])
+    for other in "x > 5", br.Rule("x > 0", allow_null=True):
+        with pytest.warns(br.BasalticWarning, match="other rules.*clean/a.csv.parquet"):
+            lake(rules=[other], incremental=True)
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_one_half_never_replaces_the_other(overwrite):
+    text(IN / "a.csv", "x\n1\n2\n-3\n")
+    lake()
+    before = contents(CLEAN), contents(TRASH)
+    for source, clean, trash in (TRASH, CLEAN, "again"), (CLEAN, "again", TRASH):
+        with pytest.raises(FileExistsError, match="never replace the rest") as raised:
+            br.lake.process_and_write_lake(source, clean, trash, rules=[], overwrite=overwrite)
+        assert "overwrite" not in str(raised.value).replace(str(Path.cwd()), "")
+    assert (contents(CLEAN), contents(TRASH)) == before
+
+
+def test_replacing_is_advised_only_for_an_input_that_has_moved():
+    text(IN / "a.csv", "x\n1\n")
+    lake()
+    text(Path("other/a.csv"), "x\n5\n6\n")
+    with pytest.raises(FileExistsError, match="Use another directory, or rename the input$"):
+        lake("other")
+    IN.rename("moved")
+    with pytest.raises(FileExistsError, match="overwrite=True$"):
+        lake("moved")
+
+
+def test_ingest_keeps_what_another_source_wrote():
+    first = text(IN / "a.csv", "x\n1\n")
+    converted()
+    first.unlink()
+    second = text(IN / "a.json", '[{"x": 2}]')
+    with pytest.warns(br.BasalticWarning, match="a.json.parquet"):
+        converted()
+    second.unlink()
+    parquet(IN / "a.parquet", {"x": [3]})
+    with pytest.raises(FileExistsError, match="holds the rows of .*a.csv"):
+        converted()
+    assert xs() == [1, 2]
+
+
+@pytest.mark.parametrize("write", [lake, gold, converted, copied, parts])
+@pytest.mark.parametrize(
+    ("marker", "kind"),
+    [("_delta_log/00000000000000000000.json", "Delta"), (".hoodie/hoodie.properties", "Hudi")],
+)
+def test_a_table_is_no_output(write, marker, kind):
+    text(CLEAN / marker, "{}")
+    text(IN / "a.csv", "x\n1\n")
+    with pytest.raises(ValueError, match=kind):
+        write()
+    assert list(contents(CLEAN)) == [marker]
