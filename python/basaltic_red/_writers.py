@@ -7,7 +7,7 @@ import pyarrow as pa
 from . import _args
 from ._args import StrPath
 from ._args.options import ReadOptions, encode_schema
-from ._args.rules import BuiltInRules, Rules
+from ._args.rules import BuiltInRules, Instant, Rules
 from ._info import __version__
 from ._job import Call, wire
 from ._results.report import Report
@@ -80,6 +80,7 @@ class LakeWriters(BuiltInRules):
         overwrite: bool = False,
         compression: str | None = "zstd",
         on_missing: str = "null",
+        now: Instant | None = None,
         on_error: str = "raise",
         with_source: bool = False,
         read_options: ReadOptions | None = None,
@@ -105,7 +106,7 @@ class LakeWriters(BuiltInRules):
         clean = _args.path("clean_output_dir", clean_output_dir)
         trash = _args.path("trash_output_dir", trash_output_dir)
         writing = _writing(
-            self._encode_rules(rules, on_missing),
+            self._encode_rules(rules, on_missing, now),
             input_dir=input_dir,
             partition_filter=partition_filter,
             batch_size=batch_size,
@@ -144,6 +145,7 @@ class LakeWriters(BuiltInRules):
         overwrite: bool = False,
         compression: str | None = "zstd",
         on_missing: str = "null",
+        now: Instant | None = None,
         on_error: str = "raise",
         with_source: bool = False,
         read_options: ReadOptions | None = None,
@@ -164,7 +166,7 @@ class LakeWriters(BuiltInRules):
             "engine": f"basaltic-red {__version__}",
         }
         writing = _writing(
-            self._encode_rules(rules, on_missing),
+            self._encode_rules(rules, on_missing, now),
             input_dir=input_dir,
             partition_filter=partition_filter,
             batch_size=batch_size,

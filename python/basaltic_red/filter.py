@@ -13,7 +13,7 @@ import pyarrow as pa
 from . import _args
 from ._args import ArrowStream, StrPath
 from ._args.options import ReadOptions
-from ._args.rules import BuiltInRules, Rules, encode_rules
+from ._args.rules import BuiltInRules, Instant, Rules, encode_rules
 from ._host.readers import as_reader
 from ._job import Call, wire
 from ._results.explain import united_with_reasons, with_reasons
@@ -44,6 +44,7 @@ def filter_matrix(
     rules: Rules,
     *,
     on_missing: str = "null",
+    now: Instant | None = None,
     with_source: bool = False,
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
@@ -62,7 +63,7 @@ def filter_matrix(
     request: wire.SplitRequest = {
         "target": _args.path("file_path", file_path),
         "with_source": _args.flag("with_source", with_source),
-        "rules": encode_rules(rules, on_missing),
+        "rules": encode_rules(rules, on_missing, now),
     }
     call = Call(
         wire.SPLIT,
@@ -79,6 +80,7 @@ def filter_table(
     rules: Rules,
     *,
     on_missing: str = "null",
+    now: Instant | None = None,
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
 ) -> Split:
@@ -87,7 +89,7 @@ def filter_table(
     A batch in which every row passes is returned without being copied. ``read_options``
     says how its text columns spell numbers, dates and booleans, and may give them types.
     """
-    request: wire.SplitRequest = {"target": None, "rules": encode_rules(rules, on_missing)}
+    request: wire.SplitRequest = {"target": None, "rules": encode_rules(rules, on_missing, now)}
     call = Call(wire.SPLIT, request, read_options=read_options, num_threads=num_threads)
     return collect_split(call.on_data("data", data))
 
@@ -97,6 +99,7 @@ def filter_batches(
     rules: Rules,
     *,
     on_missing: str = "null",
+    now: Instant | None = None,
     with_source: bool = False,
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
@@ -110,7 +113,7 @@ def filter_batches(
     request: wire.SplitRequest = {
         "target": _path_unless_data("target", target),
         "with_source": _args.flag("with_source", with_source),
-        "rules": encode_rules(rules, on_missing),
+        "rules": encode_rules(rules, on_missing, now),
     }
     call = Call(
         wire.STREAM,
@@ -137,6 +140,7 @@ def filter_files_parallel(
     num_threads: int | None = None,
     *,
     on_missing: str = "null",
+    now: Instant | None = None,
     read_options: ReadOptions | None = None,
     show_progress: bool = True,
     executor: "Executor | None" = None,
@@ -152,7 +156,7 @@ def filter_files_parallel(
     request: wire.CountRequest = {
         "target": _args.path("path_pattern", path_pattern),
         "partition_filter": _args.optional_text("partition_filter", partition_filter),
-        "rules": encode_rules(rules, on_missing),
+        "rules": encode_rules(rules, on_missing, now),
     }
     totals = Call(
         wire.COUNT,
@@ -171,6 +175,7 @@ def validate(
     partition_filter: str | None = None,
     *,
     on_missing: str = "null",
+    now: Instant | None = None,
     on_error: str = "raise",
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
@@ -186,7 +191,7 @@ def validate(
         "target": _path_unless_data("target", target),
         "partition_filter": _args.optional_text("partition_filter", partition_filter),
         "skip_errors": _args.skips_errors(on_error),
-        "rules": encode_rules(rules, on_missing),
+        "rules": encode_rules(rules, on_missing, now),
     }
     call = Call(
         wire.VALIDATE,

@@ -7,7 +7,7 @@ import pyarrow as pa
 from . import _args
 from ._args import StrPath
 from ._args.options import ReadOptions
-from ._args.rules import BuiltInRules, Rules
+from ._args.rules import BuiltInRules, Instant, Rules
 from ._job import Call, wire
 from ._results.tables import Split, collect_files, collect_split, unite
 
@@ -60,6 +60,7 @@ class _Methods(BuiltInRules):
         *,
         rules: Rules | None = None,
         on_missing: str = "null",
+        now: Instant | None = None,
         with_source: bool = False,
         read_options: ReadOptions | None = None,
     ) -> Split:
@@ -67,7 +68,7 @@ class _Methods(BuiltInRules):
         split: wire.SplitRequest = {
             "target": _args.path("file_path", file_path),
             "with_source": _args.flag("with_source", with_source),
-            "rules": self._encode_rules(rules, on_missing),
+            "rules": self._encode_rules(rules, on_missing, now),
         }
         limit = _args.count("limit_rows", limit_rows)
         call = Call(

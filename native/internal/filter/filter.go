@@ -3,6 +3,7 @@ package filter
 
 import (
 	"slices"
+	"time"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/input"
@@ -19,6 +20,12 @@ type Settings struct {
 	// SkipErrors goes past files that cannot be read.
 	SkipErrors bool `json:"skip_errors"`
 	BatchRows  int  `json:"batch_rows"`
+	// Now is the value of now(), in microseconds since the epoch.
+	Now int64 `json:"now"`
+}
+
+func (s Settings) options() rule.Options {
+	return rule.Options{OnMissing: s.OnMissing, Now: time.UnixMicro(s.Now).UTC()}
 }
 
 // A Spec is all that a cluster's worker needs to make the same Filter.
@@ -38,21 +45,21 @@ type Filter struct {
 // New compiles the rules against the columns of files. name stands for them in messages.
 func New(opener *input.Opener, settings Settings, name string, files []target.File) (*Filter, error) {
 	columns := newColumnFinder(opener, name, files)
-	set, err := rule.Compile(settings.Rules, rule.Options{OnMissing: settings.OnMissing}, columns)
+	set, err := rule.Compile(settings.Rules, settings.options(), columns)
 	if failure := columns.failure(err != nil, settings.SkipErrors); failure != nil {
 		return nil, failure
 	}
 	if err != nil && !columns.sawAny {
 		// No file says anything about the columns, so only the rules' syntax can be checked.
 		settings.OnMissing = rule.MissingSkips
-		set, err = rule.Compile(settings.Rules, rule.Options{OnMissing: settings.OnMissing}, columns)
+		set, err = rule.Compile(settings.Rules, settings.options(), columns)
 	}
 	return &Filter{Spec{settings, columns.answers}, opener, set}, err
 }
 
 // Resume makes the filter that a spec was taken from.
 func Resume(opener *input.Opener, spec Spec) (*Filter, error) {
-	set, err := rule.Compile(spec.Settings.Rules, rule.Options{OnMissing: spec.Settings.OnMissing}, spec.Known)
+	set, err := rule.Compile(spec.Settings.Rules, spec.Settings.options(), spec.Known)
 	return &Filter{spec, opener, set}, err
 }
 

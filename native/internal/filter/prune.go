@@ -36,7 +36,7 @@ func listPruned(o *input.Opener, settings Settings, given string, options target
 	if settings.OnMissing == rule.MissingBuiltIn {
 		return o.List(given, options)
 	}
-	p := &pruner{opener: o, rules: settings.Rules, columns: map[string]bool{}, assumed: map[string]bool{}}
+	p := &pruner{opener: o, settings: settings, columns: map[string]bool{}, assumed: map[string]bool{}}
 	pruning := options
 	pruning.Reject = p.rejects
 	for {
@@ -54,9 +54,9 @@ func listPruned(o *input.Opener, settings Settings, given string, options target
 // A pruner judges directories by their keys. In `region == west` it has to assume
 // that west is text and not a column, as no file is open yet.
 type pruner struct {
-	opener  *input.Opener
-	rules   []rule.Rule
-	columns map[string]bool // words that turned out to be columns
+	opener   *input.Opener
+	settings Settings
+	columns  map[string]bool // words that turned out to be columns
 
 	mu      sync.Mutex
 	assumed map[string]bool // words that were taken for text in pruning something
@@ -75,9 +75,10 @@ func (p *pruner) rejects(keys []target.Key) bool {
 			return column.Fold(key.Name) == column.Fold(name)
 		})
 	}
-	for _, r := range p.rules {
+	for _, r := range p.settings.Rules {
 		// A rule that cannot be judged on keys alone prunes nothing. Its mistakes are reported later.
-		options := rule.Options{OnMissing: rule.MissingSkips}
+		options := p.settings.options()
+		options.OnMissing = rule.MissingSkips
 		set, err := rule.Compile([]rule.Rule{r}, options, keysAndColumns{p.columns, isKey})
 		if err != nil {
 			continue

@@ -16,13 +16,15 @@ type Rules struct {
 	OnMissing string      `json:"on_missing,omitempty"`
 	// BuiltIn is set in place of the other two, if the user gave none.
 	BuiltIn *rule.Thresholds `json:"built_in,omitempty"`
+	// Now is as in filter.Settings.
+	Now int64 `json:"now"`
 }
 
 func (r Rules) settings() filter.Settings {
 	if r.BuiltIn != nil {
-		return filter.Settings{Rules: rule.BuiltIn(*r.BuiltIn), OnMissing: rule.MissingBuiltIn}
+		return filter.Settings{Rules: rule.BuiltIn(*r.BuiltIn), OnMissing: rule.MissingBuiltIn, Now: r.Now}
 	}
-	return filter.Settings{Rules: append([]rule.Rule{}, r.Given...), OnMissing: r.OnMissing}
+	return filter.Settings{Rules: append([]rule.Rule{}, r.Given...), OnMissing: r.OnMissing, Now: r.Now}
 }
 
 // compile lists a target, and compiles the rules for it. A nil target is the data that Python passes in,

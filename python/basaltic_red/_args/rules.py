@@ -1,12 +1,13 @@
 """Rules as the user gives them. The native library parses their text."""
 
+import datetime as dt
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import TypeAlias
 
 from .. import _args
 from .._args import StrPath
-from .._errors import BasalticError, RuleError
+from .._errors import BadValueError, BasalticError, RuleError
 from .._job import files, wire
 
 
@@ -20,6 +21,9 @@ class Rule:
         severity: ``"error"`` sends the rows that break it to trash. ``"warn"`` is counted
             in reports and sets its bit on rejected rows, but rejects none.
         tolerance: The fraction of rows that may break it before a report fails.
+        description: What the rule is for. Reports show it.
+        allow_null: Lets a row pass where a null leaves the condition unknown, as SQL's ``CHECK``
+            does. An unreadable cell is no null.
     """
 
     expression: str
@@ -27,15 +31,20 @@ class Rule:
     name: str | None = None
     severity: str = "error"
     tolerance: float = 0.0
+    description: str | None = None
+    allow_null: bool = False
 
     def __post_init__(self) -> None:
         _args.text("a rule's expression", self.expression)
         _args.optional_text("a rule's name", self.name)
         _args.choice("severity", self.severity, "error", "warn")
         _args.fraction("tolerance", self.tolerance)
+        _args.optional_text("a rule's description", self.description)
+        _args.flag("allow_null", self.allow_null)
 
 
 Rules: TypeAlias = Iterable[str | Rule] | Mapping[str, str | Rule]
+Instant: TypeAlias = dt.datetime | dt.date | str
 
 
 def load_rules(path: StrPath) -> list[Rule]:
@@ -75,6 +84,7 @@ def _encode_rule(rule: object, name: object = None) -> wire.Rule:
     elif isinstance(rule, Rule):
         encoded = _encode_rule(rule.expression, rule.name)
         encoded["severity"], encoded["tolerance"] = rule.severity, float(rule.tolerance)
+        encoded["description"], encoded["allow_null"] = rule.description or "", rule.allow_null
     else:
         raise _args.wrong_type("each rule", "a str or a br.Rule", rule)
     if name is not None:
@@ -82,7 +92,24 @@ def _encode_rule(rule: object, name: object = None) -> wire.Rule:
     return encoded
 
 
-def encode_rules(rules: object, on_missing: object) -> wire.Rules:
+def _microseconds(now: object) -> int:
+    """Return an instant's distance from the epoch. One without a zone is in UTC."""
+    if now is None:
+        now = dt.datetime.now(dt.UTC)
+    elif isinstance(now, str):
+        try:
+            now = dt.datetime.fromisoformat(now)
+        except ValueError:
+            raise BadValueError(f"now must be a date or time in ISO 8601, not {now!r}") from None
+    elif type(now) is dt.date:
+        now = dt.datetime.combine(now, dt.time())
+    if not isinstance(now, dt.datetime) or now != now:  # noqa: PLR0124 - pandas' NaT is a datetime.
+        raise _args.wrong_type("now", "a datetime, a date or their ISO 8601 text", now)
+    zoned = now.replace(tzinfo=now.tzinfo or dt.UTC)
+    return (zoned - dt.datetime.fromtimestamp(0, dt.UTC)) // dt.timedelta(microseconds=1)
+
+
+def encode_rules(rules: object, on_missing: object, now: object = None) -> wire.Rules:
     """Check rules, and put them into a request."""
     if isinstance(rules, Mapping):
         encoded = [_encode_rule(rule, name) for name, rule in rules.items()]
@@ -90,7 +117,7 @@ def encode_rules(rules: object, on_missing: object) -> wire.Rules:
         expected = 'a list such as ["x > 0"] or br.load_rules("rules.toml")'
         encoded = list(map(_encode_rule, _args.items("rules", rules, expected)))
     missing = _args.choice("on_missing", on_missing, "null", "error", "skip")
-    return {"given": encoded, "on_missing": missing}
+    return {"given": encoded, "on_missing": missing, "now": _microseconds(now)}
 
 
 def _threshold(name: str, value: object) -> str:
@@ -116,8 +143,9 @@ class BuiltInRules:
             "max_speed_mph": _threshold("max_speed_mph", max_speed_mph),
         }
 
-    def _encode_rules(self, rules: object = None, on_missing: object = "null") -> wire.Rules:
+    def _encode_rules(
+        self, rules: object = None, on_missing: object = "null", now: object = None
+    ) -> wire.Rules:
         if rules is not None:
-            return encode_rules(rules, on_missing)
-        encode_rules([], on_missing)
-        return {"built_in": self._thresholds}
+            return encode_rules(rules, on_missing, now)
+        return {"built_in": self._thresholds, "now": encode_rules([], on_missing, now)["now"]}

@@ -135,6 +135,7 @@ class Rules(TypedDict):
     given: NotRequired[list[Rule]]
     on_missing: NotRequired[str]
     built_in: NotRequired[Thresholds]
+    now: int
 
 
 class CountRequest(TypedDict):
