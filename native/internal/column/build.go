@@ -57,17 +57,6 @@ func NewStruct(t arrow.DataType, rows int, valid kernel.Mask, fields []arrow.Arr
 	return assemble(t, rows, valid, nil, fields...)
 }
 
-// NewNulls makes an array of any type in which every row is null.
-func NewNulls(t arrow.DataType, rows int) arrow.ArrayData {
-	if t.ID() == arrow.NULL {
-		return array.NewData(t, rows, []*memory.Buffer{nil}, nil, rows, 0)
-	}
-	builder := array.NewBuilder(memory.DefaultAllocator, t)
-	defer builder.Release()
-	builder.AppendNulls(rows)
-	return Finish(builder)
-}
-
 // Finish returns what one of arrow-go's builders holds.
 func Finish(builder array.Builder) arrow.ArrayData {
 	built := builder.NewArray()

@@ -23,7 +23,7 @@ func NewBatch(schema *arrow.Schema, rows int) *Batch {
 func EmptyBatch(schema *arrow.Schema) *Batch {
 	b := NewBatch(schema, 0)
 	for i := range b.Columns {
-		b.Columns[i] = column.NewEmpty(schema.Field(i).Type)
+		b.Columns[i] = column.NewNulls(schema.Field(i).Type, 0)
 	}
 	return b
 }
