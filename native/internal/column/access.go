@@ -157,25 +157,3 @@ func Texts(data arrow.ArrayData) func(row int) []byte {
 	offsets := slots[int32](data, 1, data.Len()+1)
 	return func(row int) []byte { return bytes[offsets[row]:offsets[row+1]] }
 }
-
-// Size returns the bytes in the buffers of data.
-func Size(data arrow.ArrayData) int64 { return int64(data.SizeInBytes()) }
-
-// Footprint estimates the bytes that a copy of the rows of data would take up.
-// Unlike Size, it leaves out the parts of shared buffers that a slice does not cover.
-func Footprint(data arrow.ArrayData) int64 {
-	t, rows := Storage(data.DataType()), data.Len()
-	switch {
-	case rows == 0:
-		return 0
-	case Width(t) > 0:
-		return int64(rows * Width(t))
-	case isView(t):
-		return int64(rows * len(view{}))
-	case IsBytes(t):
-		from, _ := Spans(data)(0)
-		_, to := Spans(data)(rows - 1)
-		return int64(8*rows + to - from)
-	}
-	return Size(data)
-}

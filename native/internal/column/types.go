@@ -22,6 +22,24 @@ func ValueType(t arrow.DataType) arrow.DataType {
 	}
 }
 
+// WithFields returns a struct, map or list type like t, with other fields in the place of its own.
+func WithFields(t arrow.NestedType, fields []arrow.Field) arrow.DataType {
+	switch t := t.(type) {
+	case *arrow.MapType:
+		entry := fields[0].Type.(*arrow.StructType)
+		changed := arrow.MapOfFields(entry.Field(0), entry.Field(1))
+		changed.KeysSorted = t.KeysSorted
+		return changed
+	case *arrow.ListType:
+		return arrow.ListOfField(fields[0])
+	case *arrow.LargeListType:
+		return arrow.LargeListOfField(fields[0])
+	case *arrow.FixedSizeListType:
+		return arrow.FixedSizeListOfField(t.Len(), fields[0])
+	}
+	return arrow.StructOf(fields...)
+}
+
 // IsText reports whether t is a string type, in any layout.
 func IsText(t arrow.DataType) bool {
 	return t.ID() == arrow.STRING || t.ID() == arrow.LARGE_STRING || t.ID() == arrow.STRING_VIEW

@@ -108,6 +108,25 @@ func (v *Vector) Decode() arrow.ArrayData {
 	return v.Data
 }
 
+// TakeValues returns the selected rows of a coded vector as an array of ValueType(v.Type).
+func (v *Vector) TakeValues(s *Selection) arrow.ArrayData {
+	codes := Pick(v.Codes, s)
+	defer mem.Put(codes)
+	return v.Dict.decode(codes, s.Bits(v.Valid))
+}
+
+// Slice returns rows [from, to) as a vector of their own.
+func (v *Vector) Slice(from, to int) *Vector {
+	if v.Data != nil {
+		return &Vector{Type: v.Type, Data: Slice(v.Data, from, to), onHeap: v.onHeap}
+	}
+	var valid kernel.Mask
+	if !v.Valid.IsNil() {
+		valid = kernel.FromBitmap(v.Valid.Bytes(), from, to-from)
+	}
+	return NewCoded(v.Type, v.Dict, mem.Clone(v.Codes[from:to]), valid)
+}
+
 // Row returns one row of a vector that is coded or plain, as an array.
 func (v *Vector) Row(row int) arrow.ArrayData {
 	if v.Data != nil {
