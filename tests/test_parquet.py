@@ -123,7 +123,7 @@ def test_a_huge_row_group_is_shared_among_workers(tmp_path):
 
 
 @pytest.mark.parametrize("rows", [5000, 8193, 70_001])
-def test_delta_packed_pages_are_read_by_everyone(rows, tmp_path, rng):
+def test_wide_integers_are_read_by_everyone(rows, tmp_path, rng):
     table = pa.table(
         {
             "at": pa.array(
@@ -137,8 +137,7 @@ def test_delta_packed_pages_are_read_by_everyone(rows, tmp_path, rng):
     br.lake.process_and_write_lake(path, tmp_path / "c", tmp_path / "t", rules=[])
     out = tmp_path / "c" / "a.parquet"
     assert all(
-        "DELTA_BINARY_PACKED" in pq.read_metadata(out).row_group(0).column(i).encodings
-        for i in range(3)
+        pq.read_metadata(out).row_group(0).column(i).encodings == ("PLAIN", "RLE") for i in range(3)
     )
     by_duckdb = duckdb.read_parquet(str(out)).to_arrow_table()
     assert read(out) == pq.read_table(out) == pl.read_parquet(out).to_arrow() == by_duckdb == table

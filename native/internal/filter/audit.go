@@ -28,19 +28,12 @@ type Halves struct {
 
 // Route gives the columns of a judged chunk to the sinks. Each is decoded once, and freed before the next.
 func (p *Pass) Route(chunk *format.Chunk, at format.Position, v Masks, to Halves) {
-	addData := func(i int, vector *column.Vector) {
-		defer vector.Release()
-		to.Clean.Add(i, vector, to.CleanRows)
-		if to.Trash != nil {
-			to.Trash.Add(i, vector, to.TrashRows)
-		}
-	}
 	addAudit := func(i int, vector *column.Vector, rows *column.Selection) {
 		defer vector.Release()
 		to.Trash.Add(len(p.columns.data)+i, vector, rows)
 	}
 	for i, col := range p.columns.data {
-		addData(i, chunk.Column(col))
+		to.add(i, chunk, col)
 	}
 	if to.Trash == nil {
 		return
@@ -52,6 +45,29 @@ func (p *Pass) Route(chunk *format.Chunk, at format.Position, v Masks, to Halves
 			addAudit(i, p.auditColumn(kind, chunk, at, v, to.TrashRows), column.All(to.TrashRows.Count))
 		}
 	}
+}
+
+// add gives both sides a column of the chunk, as their column i.
+func (h Halves) add(i int, chunk *format.Chunk, col int) {
+	vector := chunk.Verbatim(col)
+	if vector == nil {
+		vector = chunk.Column(col)
+		defer vector.Release()
+	}
+	h.Clean.Add(i, vector, h.CleanRows)
+	if h.Trash != nil {
+		h.Trash.Add(i, vector, h.TrashRows)
+	}
+}
+
+// rowBytes returns the most that judging adds to a row: a bit for each rule, and as much again while those
+// are selected. Trash may also have to list every rule.
+func (p *Pass) rowBytes(needs Needs) int64 {
+	rules := int64(len(p.settings.Rules))
+	if needs == AllColumns && rules > RulesInCode {
+		return rules/4 + 4*rules
+	}
+	return rules / 4
 }
 
 func (p *Pass) auditColumn(

@@ -118,12 +118,14 @@ func (f *Filter) bind(t *input.Table, file target.File, needs Needs) (p *Pass, e
 	if needs == RuleColumns {
 		rows := min(cmp.Or(p.settings.BatchRows, countRows), countRows)
 		p.Request = format.Request{Columns: p.program.Columns(len(fields)), BatchRows: rows, Transient: true}
+		p.Request.RowBytes = p.rowBytes(needs)
 		if p.hasFlaws() { // Any cell may be the one that could not be read.
 			p.Request.Columns = format.All(len(fields))
 		}
 		return p, nil
 	}
 	p.Request = format.Request{Columns: format.All(len(fields)), BatchRows: p.settings.BatchRows}
+	p.Request.RowBytes = p.rowBytes(needs)
 	p.Schemas, err = p.columns.schemas(t.Schema(), p.settings)
 	return p, err
 }

@@ -14,6 +14,9 @@ type Chunk struct {
 	Len int
 	// Load decodes a column. It is called at most once for each.
 	Load func(i int) *column.Vector
+	// LoadVerbatim, unless nil, returns a column as its Parquet file stores it, or nil if Load loses nothing of that.
+	// It is called at most once for each, and only Parquet's writer understands the result.
+	LoadVerbatim func(i int) *column.Vector
 	// Sketch, unless nil, tells what is known of a column without decoding it.
 	Sketch func(i int) column.Outline
 	// Flaws holds, by row, what could not be read and was left null.
@@ -21,7 +24,7 @@ type Chunk struct {
 	// Offsets, if requested and known, holds the byte of the file at which each row starts.
 	Offsets []int64
 
-	borrowed map[int]*column.Vector
+	borrowed map[int]*column.Vector // by column, and by its complement if it is verbatim
 }
 
 // A Flaw is a line or cell that could not be read.
@@ -51,10 +54,7 @@ func (c *Chunk) Rows() int { return c.Len }
 // Borrow returns a column that the chunk goes on owning.
 func (c *Chunk) Borrow(i int) *column.Vector {
 	if c.borrowed[i] == nil {
-		if c.borrowed == nil {
-			c.borrowed = map[int]*column.Vector{}
-		}
-		c.borrowed[i] = c.Load(i)
+		c.keep(i, c.Load(i))
 	}
 	return c.borrowed[i]
 }
@@ -66,6 +66,44 @@ func (c *Chunk) Column(i int) *column.Vector {
 		return v
 	}
 	return c.Load(i)
+}
+
+func (c *Chunk) keep(key int, v *column.Vector) {
+	if c.borrowed == nil {
+		c.borrowed = map[int]*column.Vector{}
+	}
+	c.borrowed[key] = v
+}
+
+// Verbatim borrows what LoadVerbatim gives, which may be nil.
+func (c *Chunk) Verbatim(i int) *column.Vector {
+	if c.LoadVerbatim != nil && c.borrowed[^i] == nil {
+		if v := c.LoadVerbatim(i); v != nil {
+			c.keep(^i, v)
+		}
+	}
+	return c.borrowed[^i]
+}
+
+// slice returns rows [from, to) as a chunk that borrows from this one.
+func (c *Chunk) slice(from, to int) *Chunk {
+	part := &Chunk{Len: to - from, Sketch: c.Sketch}
+	part.Load = func(i int) *column.Vector { return c.Borrow(i).Slice(from, to) }
+	part.LoadVerbatim = func(i int) *column.Vector {
+		if v := c.Verbatim(i); v != nil {
+			return v.Slice(from, to)
+		}
+		return nil
+	}
+	if c.Offsets != nil {
+		part.Offsets = c.Offsets[from:to]
+	}
+	for row := from; row < to && len(c.Flaws) > 0; row++ {
+		if flaw, ok := c.Flaws[row]; ok {
+			part.AddFlaw(row-from, flaw)
+		}
+	}
+	return part
 }
 
 // Outline tells what is known of a column without decoding it.

@@ -55,4 +55,8 @@ func (e *Env) ChunkRows(r Request, rowSize int64) int {
 }
 
 // ChunkBytes is the most that the columns of one chunk should take up once decoded.
-func (e *Env) ChunkBytes() int64 { return min(e.Run.Share()/4, 64<<20) }
+func (e *Env) ChunkBytes() int64 { return StretchBytes(e.Run) }
+
+// StretchBytes is the size by which rows are cut into chunks, parts and row groups. It is at most half of the
+// least share that a worker can have. The share itself depends on the cores, and a file's layout must not.
+func StretchBytes(run *task.Run) int64 { return min(run.Budget/32, 16<<20) }

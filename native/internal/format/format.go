@@ -48,6 +48,10 @@ type Request struct {
 	Columns []int
 	// BatchRows is the most rows that a chunk should have. Zero leaves it to the reader.
 	BatchRows int
+	// RowBytes is the most that the caller adds to a row. Chunks are cut so that this fits in the budget too.
+	RowBytes int64
+	// Verbatim asks for Chunk.LoadVerbatim. It is for a caller that writes the rows as Parquet.
+	Verbatim bool
 	// Transient is set if no batch is made of the chunks, so that small ones cost nothing.
 	Transient bool
 	// From and To are the rows that are wanted, if To is not zero. A reader passes

@@ -73,6 +73,7 @@ func (s Scan[R]) Run(run *task.Run, source Source) error {
 	if s.JoinBelow > 0 {
 		next = joined(next, s.JoinBelow)
 	}
+	maxRows := int(max(1, StretchBytes(run)/max(1, s.RowBytes)))
 	var latest *ticket
 	return task.Pipeline(run, func() (*task.Piece[R], bool, error) {
 		// A scan for some rows only does not read ahead: what follows them must not matter.
@@ -90,7 +91,7 @@ func (s Scan[R]) Run(run *task.Run, source Source) error {
 			t.rows = part.Rows
 			close(t.counted)
 		}
-		work := func(emit func(R) error) error { return s.Work(chunksOf(run, part, t), emit) }
+		work := func(emit func(R) error) error { return s.Work(chunksOf(run, part, t, maxRows), emit) }
 		return &task.Piece[R]{Fetch: part.Fetch, Work: work}, part.Last, nil
 	}, s.Take)
 }
@@ -109,7 +110,8 @@ func Gather[T any](run *task.Run, source Source, request Request, work func(Chun
 	}.Run(run, source)
 }
 
-func chunksOf(run *task.Run, part *Part, t *ticket) Chunks {
+// chunksOf gives the chunks of a part their positions, and cuts those with more than maxRows rows.
+func chunksOf(run *task.Run, part *Part, t *ticket, maxRows int) Chunks {
 	return func(visit func(*Chunk, Position) error) error {
 		at := Position{Block: part.Block, part: t}
 		defer func() {
@@ -119,12 +121,21 @@ func chunksOf(run *task.Run, part *Part, t *ticket) Chunks {
 				close(t.counted)
 			}
 		}()
-		return part.Read(func(chunk *Chunk) error {
+		place := func(chunk *Chunk) error {
 			if err := run.Err(); err != nil || chunk.Len == 0 {
 				return err
 			}
 			err := visit(chunk, at)
 			at.Block, at.offset = nil, at.offset+int64(chunk.Len)
+			return err
+		}
+		return part.Read(func(chunk *Chunk) (err error) {
+			if chunk.Len <= maxRows {
+				return place(chunk)
+			}
+			for from := 0; from < chunk.Len && err == nil; from += maxRows {
+				err = chunk.slice(from, min(from+maxRows, chunk.Len)).Yield(place)
+			}
 			return err
 		})
 	}

@@ -81,6 +81,7 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 		v = nil
 		return loaded
 	}
+	chunk.LoadVerbatim = t.verbatimLoader(raw)
 	return chunk.Yield(func(chunk *format.Chunk) error {
 		for _, col := range eager {
 			chunk.Borrow(col)

@@ -42,7 +42,11 @@ func (t *Table) Read(request format.Request, columns []int, take func(*Batch) er
 		batch := NewBatch(schema, rows.Count)
 		defer batch.Release()
 		for i, col := range columns {
-			batch.Add(i, chunk.Borrow(col), rows)
+			v := chunk.Verbatim(col)
+			if v == nil {
+				v = chunk.Borrow(col)
+			}
+			batch.Add(i, v, rows)
 		}
 		return emit(batch.Move())
 	}

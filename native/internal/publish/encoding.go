@@ -8,25 +8,38 @@ import (
 	"basalticred/native/internal/task"
 )
 
-// groupBytes is how much of a source that has no row groups of its own goes into one, and the most
-// that one holds once encoded.
-func groupBytes(run *task.Run) int64 { return min(run.Budget/32, run.Share()/4, 64<<20) }
+// groupBytes returns the most that a file's joined row group holds. A wide table gets more than a worker's
+// stretch, or its footer would be much of the file.
+func groupBytes(run *task.Run, file *parquetFile) int64 {
+	return max(format.StretchBytes(run), min(2*file.config.Overhead(), run.Budget/16))
+}
 
 // groups are a row group for each output of a source, made from one stretch of its rows.
 // They are a task.Result.
 type groups struct {
-	byFile    map[*parquetFile]*parquet.Group
-	rows      int64
-	collected filter.PartCollector // nil without a collector
+	byFile     map[*parquetFile]*parquet.Group
+	rows, size int64
+	collected  filter.PartCollector // nil without a collector
 }
 
 func (g *groups) of(file *parquetFile) *parquet.Group { return g.byFile[file] }
 
-func (g *groups) Size() (size int64) {
+// Size is what the groups held when they were emitted.
+func (g *groups) Size() int64 { return g.size }
+
+func (g *groups) contentSize() (size int64) {
 	for _, group := range g.byFile {
 		size += group.Size()
 	}
 	return size
+}
+
+// park readies the groups to wait for their turn.
+func (g *groups) park() {
+	for file, group := range g.byFile {
+		group.Park()
+		g.size += group.Size() + file.config.Overhead()
+	}
 }
 
 func (g *groups) Release() {
@@ -46,16 +59,26 @@ type encoding struct {
 
 // run returns the number of rows that it has read.
 func (e encoding) run(run *task.Run, t *input.Table, request format.Request) (rows int64, err error) {
-	limit := groupBytes(run)
+	defer func() {
+		for _, file := range e.files {
+			file.release()
+		}
+	}()
+
+	limit := format.StretchBytes(run)
+	request.Verbatim = true
 	err = format.Scan[*groups]{
 		Request:   request,
 		JoinBelow: limit,
 		Work:      func(chunks format.Chunks, emit func(*groups) error) error { return e.encode(chunks, limit, emit) },
 		Take: func(g *groups) error {
 			rows += g.rows
-			return e.append(g)
+			return e.append(run, g)
 		},
 	}.Run(run, t)
+	for i := 0; i < len(e.files) && err == nil; i++ {
+		err = e.files[i].flush()
+	}
 	return rows, err
 }
 
@@ -64,9 +87,7 @@ func (e encoding) encode(chunks format.Chunks, limit int64, emit func(*groups) e
 	current := &groups{}
 	defer func() { current.Release() }()
 	flush := func() error {
-		for _, group := range current.byFile {
-			group.Seal()
-		}
+		current.park()
 		full := current
 		current = &groups{}
 		return emit(full)
@@ -77,7 +98,7 @@ func (e encoding) encode(chunks format.Chunks, limit int64, emit func(*groups) e
 			e.start(current)
 		}
 		current.rows += int64(chunk.Len)
-		if err := e.add(chunk, at, current); err != nil || current.Size() < limit {
+		if err := e.add(chunk, at, current); err != nil || current.contentSize() < limit {
 			return err
 		}
 		return flush()
@@ -98,9 +119,11 @@ func (e encoding) start(g *groups) {
 	}
 }
 
-func (e encoding) append(g *groups) error {
+func (e encoding) append(run *task.Run, g *groups) error {
 	for _, file := range e.files {
-		if err := file.append(g.of(file)); err != nil {
+		group := g.of(file)
+		delete(g.byFile, file)
+		if err := file.append(group, groupBytes(run, file)); err != nil {
 			return err
 		}
 	}

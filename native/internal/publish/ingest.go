@@ -171,7 +171,7 @@ func (in *ingester) copy(from, to string, stage *Stage) error {
 
 func (in *ingester) convert(t *input.Table, to transfer, stage *Stage) error {
 	stage.Begin(t.File)
-	file, err := newParquetFile(stage, to.key, t.Schema(), parquet.Zstd, t.WantsDictionaries())
+	file, err := newParquetFile(stage, to.key, t, t.Schema(), parquet.Zstd)
 	if err != nil {
 		return err
 	}

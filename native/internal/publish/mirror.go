@@ -109,7 +109,7 @@ type sides struct{ clean, trash *parquetFile }
 
 func (m *Mirror) sidesOf(opener *input.Opener, pass *filter.Pass, stage *Stage) (s sides, err error) {
 	start := func(o Output, schema *arrow.Schema) (*parquetFile, error) {
-		return newParquetFile(stage, m.keyOf(opener, o, pass.File), schema, m.Codec, pass.Table.WantsDictionaries())
+		return newParquetFile(stage, m.keyOf(opener, o, pass.File), pass.Table, schema, m.Codec)
 	}
 	s.clean, err = start(m.Clean, pass.Schemas.Clean)
 	if err == nil && m.Trash != nil {

@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/input"
@@ -29,7 +27,7 @@ type cutter struct {
 	prefix, suffix string
 
 	stage   *Stage
-	schema  *arrow.Schema
+	table   *input.Table
 	started int
 	current partWriter // nil between parts
 	room    int64      // in the current part
@@ -75,14 +73,15 @@ func (c *cutter) Stage(source target.File, stage *Stage) error {
 			return nil
 		}
 		stage.Begin(t.File)
-		c.stage, c.schema = stage, t.Schema()
+		c.stage, c.table = stage, t
 		defer func() {
 			if c.current != nil {
 				c.current.release()
 			}
 		}()
 
-		if err := t.Read(format.Request{}, format.All(c.schema.NumFields()), c.take); err != nil {
+		request := format.Request{Verbatim: c.parts.Format != "csv"}
+		if err := t.Read(request, format.All(t.Schema().NumFields()), c.take); err != nil {
 			return err
 		}
 		if err := c.finishPart(); err != nil {

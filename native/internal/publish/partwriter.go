@@ -21,60 +21,47 @@ type partWriter interface {
 func (c *cutter) newWriter(key string) (partWriter, error) {
 	if c.parts.Format == "csv" {
 		draft, err := c.stage.Create(key)
-		return &csvPart{draft, csv.AppendHeader(nil, c.schema)}, err
+		return &csvPart{draft, csv.AppendHeader(nil, c.table.Schema())}, err
 	}
-	file, err := newParquetFile(c.stage, key, c.schema, parquet.Zstd, true)
-	return &parquetPart{file: file, limit: groupBytes(c.opener.Run)}, err
+	file, err := newParquetFile(c.stage, key, c.table, c.table.Schema(), parquet.Zstd)
+	if err != nil {
+		return nil, err
+	}
+	file.config.AlwaysHash() // A batch has lost the codes that its rows came as.
+	return &parquetPart{file: file, limit: groupBytes(c.opener.Run, file)}, nil
 }
 
-// A part's row groups have no more rows than pyarrow's do.
-const maxGroupRows = 1 << 20
-
+// A parquetPart adds its rows straight to the file's joined group.
 type parquetPart struct {
 	file  *parquetFile
 	limit int64
-	group *parquet.Group
 }
 
 func (p *parquetPart) add(batch *input.Batch, from, to int) error {
-	if p.group == nil {
-		p.group = p.file.config.NewGroup()
+	if p.file.joined == nil {
+		p.file.joined = p.file.config.NewGroup()
 	}
-	all := column.All(to - from)
+	group, all := p.file.joined, column.All(to-from)
 	for col, data := range batch.Columns {
 		v := column.Own(column.Slice(data, from, to))
 		defer v.Release()
-		p.group.Add(col, v, all)
+		group.Add(col, v, all)
 	}
-	if p.group.Size() < p.limit && p.group.Rows < maxGroupRows {
+	if group.Size() < p.limit && group.Rows < maxGroupRows {
 		return nil
 	}
-	return p.flush()
-}
-
-func (p *parquetPart) flush() error {
-	if p.group == nil {
-		return nil
-	}
-	defer p.release()
-	p.group.Seal()
-	return p.file.append(p.group)
+	return p.file.flush()
 }
 
 func (p *parquetPart) finish() (store.Draft, error) {
-	if err := p.flush(); err != nil {
+	if err := p.file.flush(); err != nil {
 		return nil, err
 	}
 	err := p.file.finish("")
 	return p.file.draft, err
 }
 
-func (p *parquetPart) release() {
-	if p.group != nil {
-		p.group.Release()
-		p.group = nil
-	}
-}
+func (p *parquetPart) release() { p.file.release() }
 
 type csvPart struct {
 	draft   store.Draft

@@ -176,19 +176,3 @@ func (c Codec) compress(scratch *[]byte, src []byte) []byte {
 	_ = stream.Close()
 	return out.Bytes()
 }
-
-// storeAsZstd is compress for bytes that will not shrink: it returns a ZSTD frame of raw blocks.
-func storeAsZstd(scratch *[]byte, src []byte) []byte {
-	const header, maxBlock = "\x28\xb5\x2f\xfd\xa0", 128 << 10 // One segment, with its size in four bytes.
-	*scratch = mem.Resize(*scratch, len(src)+3*(len(src)/maxBlock)+16)
-	frame := binary.LittleEndian.AppendUint32(append((*scratch)[:0], header...), uint32(len(src)))
-	for block := range slices.Chunk(src, maxBlock) {
-		description := len(block) << 3
-		src = src[len(block):]
-		if len(src) == 0 {
-			description |= 1
-		}
-		frame = append(append(frame, byte(description), byte(description>>8), byte(description>>16)), block...)
-	}
-	return frame
-}

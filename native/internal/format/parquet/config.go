@@ -21,32 +21,55 @@ type WriterConfig struct {
 	leaves   []outLeaf
 	// firstLeaf has an entry per column, and then the number of leaves.
 	firstLeaf []int
+	// pageBytes is the size from which a page is closed.
+	pageBytes int
+
+	origin *Origin
+	places []int // of the columns in the origin, or -1
 }
+
+// The open pages of a group hold about smallBytes together, but none is closed below this size.
+const minPageBytes = 1 << 10
+
+// An encoder takes about this much beside its pages.
+const bytesPerEncoder = 1 << 10
+
+// Overhead returns the bytes that a group takes beside its Size, which counts in a wide table.
+func (c *WriterConfig) Overhead() int64 { return int64(len(c.leaves)) * bytesPerEncoder }
 
 // An outLeaf is a leaf column of the file being written.
 type outLeaf struct {
 	leaf
 	path           []string
 	maxDef, maxRep int
-	// categorical columns keep their whole dictionary, in order, as readers make categories of it.
-	categorical bool
+	// categories is the type of a categorical column. It keeps its whole dictionary, in order, for readers to use.
+	categories *arrow.DictionaryType
 }
 
 // NewWriterConfig works out how each column is stored. With hash, values that do not come as dictionary codes are
-// given a dictionary if they repeat; without it they are written as they are.
-func NewWriterConfig(schema *arrow.Schema, codec Codec, hash bool) (*WriterConfig, error) {
-	c := &WriterConfig{schema: schema, codec: codec, hash: hash}
+// given a dictionary if they repeat; without it they are written as they are. origin may be nil.
+func NewWriterConfig(schema *arrow.Schema, origin *Origin, codec Codec, hash bool) (*WriterConfig, error) {
+	fields := schema.Fields()
+	c := &WriterConfig{schema: schema, codec: codec, hash: hash, origin: origin, places: origin.places(fields)}
 	c.elements = []element{{name: "schema", physical: typeGroup, children: schema.NumFields(), fieldID: -1}}
-	for _, field := range schema.Fields() {
+	for col, field := range fields {
+		firstElement := len(c.elements)
 		c.firstLeaf = append(c.firstLeaf, len(c.leaves))
 		if unsupported := c.add(field, outLeaf{}); unsupported != nil {
 			return nil, fault.New(fault.Value,
 				"column %q holds %s, which Parquet cannot store. Drop or convert it first", field.Name, unsupported)
 		}
+		if place := c.places[col]; place >= 0 {
+			carry(c.elements[firstElement:], c.leaves[c.firstLeaf[col]:], origin.file.columns[place].elements)
+		}
 	}
 	c.firstLeaf = append(c.firstLeaf, len(c.leaves))
+	c.pageBytes = max(minPageBytes, min(smallBytes/max(1, len(c.leaves)), 128<<10))
 	return c, nil
 }
+
+// AlwaysHash turns on what NewWriterConfig calls hash. It must come before the first group.
+func (c *WriterConfig) AlwaysHash() { c.hash = true }
 
 // isOptional says whether a field gets a definition level.
 func isOptional(field arrow.Field) bool {
@@ -109,7 +132,7 @@ func (c *WriterConfig) addRepeated(e element, entryName string, children []arrow
 func (c *WriterConfig) addLeaf(e element, field arrow.Field, at outLeaf) arrow.DataType {
 	t := column.Storage(field.Type)
 	at.leaf = leaf{&e, column.ValueType(t)}
-	at.categorical = t.ID() == arrow.DICTIONARY
+	at.categories, _ = t.(*arrow.DictionaryType)
 	if extension, _ := field.Metadata.GetValue(extensionKey); !e.store(at.values, extension) {
 		return t
 	}
@@ -130,12 +153,7 @@ func fieldID(field arrow.Field) int {
 
 // metadata returns the footer's keys and values: the schema's own, and then the Arrow schema itself.
 func (c *WriterConfig) metadata() (keys, values []string, err error) {
-	for i, key := range c.schema.Metadata().Keys() {
-		if key != arrowSchemaKey && key != stampKey {
-			keys = append(keys, key)
-			values = append(values, c.schema.Metadata().Values()[i])
-		}
-	}
+	keys, values = c.ownMetadata()
 
 	// Runs are written as their values, and are read back as those.
 	fields := c.schema.Fields()

@@ -52,8 +52,7 @@ func (c *cursor) held() int64 {
 func (c *cursor) decodePage(into *values, data []byte, encoding, n int) {
 	c.decode(c.file.Env.Run, into, data, encoding, n)
 	if into.rounded {
-		c.file.Env.Run.Notes.Add("INT96 timestamps are read as microseconds, which drops their last three digits in",
-			c.file.Path)
+		c.file.warnOfRounding()
 	}
 }
 

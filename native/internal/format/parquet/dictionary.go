@@ -4,23 +4,27 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"math"
+	"math/bits"
 
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 )
 
-// A dictionaryPage collects the entries of one column chunk's dictionary. They
-// come from one source's dictionary, or else from hashing, and never from both.
+// A dictionaryPage collects the entries of one column chunk's dictionary. Those of its first
+// source's dictionary are copied, as they differ already. Any that come later are hashed.
 type dictionaryPage struct {
 	plain []byte
 	count int
 
-	origin any      // of the source's dictionary
+	origin any      // of the latest source's dictionary
 	remap  []uint32 // from its codes to ours, or unused
 
-	slots  []uint32 // an open-addressed table of codes, or unused
-	bounds []uint32 // where each entry starts in plain, and then its end
+	slots  []uint32 // an open-addressed table of codes, or unused; nil until something is hashed
+	bounds []uint32 // where each entry starts in plain, and then its end, as far as measure has got
+
+	checked int // the entries that have been looked at for NaN
+	hasNaN  bool
 }
 
 const unused = math.MaxUint32
@@ -33,8 +37,13 @@ func (d *dictionaryPage) release() {
 	*d = dictionaryPage{}
 }
 
+func (d *dictionaryPage) forgetSource() {
+	mem.Put(d.remap)
+	d.origin, d.remap = nil, nil
+}
+
 func (d *dictionaryPage) size() int {
-	return cap(d.plain) + 4*(cap(d.remap)+cap(d.slots)+cap(d.bounds))
+	return len(d.plain) + 4*(len(d.remap)+len(d.slots)+len(d.bounds))
 }
 
 func originOf(source *column.Dictionary) any {
@@ -47,21 +56,21 @@ func originOf(source *column.Dictionary) any {
 // accepts reports whether a vector's codes are to be translated. The table for that grows
 // with the source's dictionary, so the short chunks of a wide table cannot afford a large one.
 func (d *dictionaryPage) accepts(v *column.Vector, categorical bool) bool {
-	if d.origin != nil {
-		return d.origin == originOf(v.Dict)
-	}
-	return d.slots == nil && (categorical || v.Dict.Len() <= max(1024, 3*v.Rows()))
+	return d.origin == originOf(v.Dict) || categorical || v.Dict.Len() <= max(1024, 3*v.Rows())
 }
 
-// translate returns our codes for the source's, in a new block. Only entries that
-// occur are copied, so clean files hold no trace of rejected values and the statistics are exact.
+// translate returns our codes for the source's in a new block, or nil if the dictionary is full. Only entries
+// that occur are copied, so clean files hold no trace of rejected values and the statistics are exact.
 func (d *dictionaryPage) translate(l *outLeaf, source *column.Dictionary, codes []uint32) []uint32 {
-	if d.origin == nil {
+	if d.origin != originOf(source) {
+		if d.count > 0 && !d.startHashing(l.leaf) {
+			return nil
+		}
 		d.origin = originOf(source)
-		d.remap = mem.Get[uint32](source.Len())
+		d.remap = mem.Resize(d.remap, source.Len())
 		kernel.Fill(d.remap, unused)
-		if l.categorical {
-			d.copyEntries(l, source, kernel.Filled(source.Len(), true))
+		if l.categories != nil && !d.copyEntries(l, source, kernel.Filled(source.Len(), true)) {
+			return nil
 		}
 	}
 
@@ -73,18 +82,67 @@ func (d *dictionaryPage) translate(l *outLeaf, source *column.Dictionary, codes 
 		for row := range kernel.Within(ours, unused, 0).Ones() {
 			fresh.Set(int(codes[row]))
 		}
-		d.copyEntries(l, source, fresh)
+		if !d.copyEntries(l, source, fresh) {
+			mem.Put(ours)
+			return nil
+		}
 		kernel.Gather(ours, d.remap, codes)
 	}
 	return ours
 }
 
-func (d *dictionaryPage) copyEntries(l *outLeaf, source *column.Dictionary, entries kernel.Mask) {
-	d.plain = l.appendPlain(d.plain, source.Values, column.Select(entries))
-	for code := range entries.Ones() {
-		d.remap[code] = uint32(d.count)
-		d.count++
+// copyEntries gives some entries of the source a code, and reports whether there was room.
+func (d *dictionaryPage) copyEntries(l *outLeaf, source *column.Dictionary, entries kernel.Mask) bool {
+	selected := column.Select(entries)
+	if d.slots == nil {
+		d.plain = l.appendPlain(d.plain, source.Values, selected)
+		for code := range entries.Ones() {
+			d.remap[code] = uint32(d.count)
+			d.count++
+		}
+		return true
 	}
+
+	plain := l.appendPlain(nil, source.Values, selected)
+	defer mem.Put(plain)
+	codes := d.intern(l.leaf, plain, selected.Count, false)
+	if codes == nil {
+		return false
+	}
+	defer mem.Put(codes)
+	i := 0
+	for code := range entries.Ones() {
+		d.remap[code] = codes[i]
+		i++
+	}
+	return true
+}
+
+// measure finds the bounds of the entries that were copied.
+func (d *dictionaryPage) measure(l leaf) {
+	if d.bounds == nil {
+		d.bounds = mem.Append(d.bounds, 0)
+	}
+	for end := d.bounds[len(d.bounds)-1]; len(d.bounds) <= d.count; d.bounds = mem.Append(d.bounds, end) {
+		end += uint32(plainLength(d.plain[end:], l.width()))
+	}
+}
+
+// plainLength returns the bytes of the first of some plain values, which have their own lengths if width is 0.
+func plainLength(plain []byte, width int) int {
+	if width == 0 {
+		return 4 + int(binary.LittleEndian.Uint32(plain))
+	}
+	return width
+}
+
+// appendEntries appends to the block dst the plain values that codes stand for.
+func (d *dictionaryPage) appendEntries(l leaf, dst []byte, codes []uint32) []byte {
+	d.measure(l)
+	for _, code := range codes {
+		dst = mem.Append(dst, d.entry(code)...)
+	}
+	return dst
 }
 
 // Hashing gives up at this many entries or bytes.
@@ -95,19 +153,27 @@ const (
 
 var seed = maphash.MakeSeed()
 
-// intern returns a code for each of n plain values in a new block, or nil if they repeat too little.
-func (d *dictionaryPage) intern(l leaf, plain []byte, n int) []uint32 {
-	if d.slots == nil {
-		d.bounds = mem.Append(d.bounds, 0)
-		d.rehash(256)
+func (d *dictionaryPage) canHash() bool { return d.count <= maxHashed && len(d.plain) <= maxHashedBytes }
+
+// startHashing makes the table of the entries so far, and reports whether they are few enough for that.
+func (d *dictionaryPage) startHashing(l leaf) bool {
+	if d.slots == nil && d.canHash() {
+		d.measure(l)
+		d.rehash(max(256, 1<<bits.Len(uint(4*d.count))))
+	}
+	return d.slots != nil
+}
+
+// intern returns a code for each of n plain values in a new block, or nil if the dictionary
+// is full, or if they must repeat and do so too little.
+func (d *dictionaryPage) intern(l leaf, plain []byte, n int, mustRepeat bool) []uint32 {
+	if !d.startHashing(l) {
+		return nil
 	}
 	codes := mem.Get[uint32](n)
 	countBefore, sizeBefore := d.count, len(d.plain)
 	for i, width := 0, l.width(); i < n; i++ {
-		length := width
-		if width == 0 {
-			length = 4 + int(binary.LittleEndian.Uint32(plain))
-		}
+		length := plainLength(plain, width)
 		value := plain[:length]
 		plain = plain[length:]
 
@@ -116,10 +182,10 @@ func (d *dictionaryPage) intern(l leaf, plain []byte, n int) []uint32 {
 			codes[i] = *slot
 			continue
 		}
-		mostlyNew := i > 4096 && d.count-countBefore > i*3/4
+		mostlyNew := mustRepeat && i > 4096 && d.count-countBefore > i*3/4
 		if d.count == maxHashed || len(d.plain)+length > maxHashedBytes || mostlyNew {
 			// The earlier pages keep their entries. The table is left stale, as no codes follow a plain page.
-			d.count, d.plain = countBefore, d.plain[:sizeBefore]
+			d.count, d.plain, d.bounds = countBefore, d.plain[:sizeBefore], d.bounds[:countBefore+1]
 			mem.Put(codes)
 			return nil
 		}

@@ -50,7 +50,9 @@ func decodeElement(d *decoder) element {
 	// Older writers give only the converted type.
 	if e.logical.kind == 0 && converted >= 0 && converted < len(convertedTypes) {
 		e.logical = convertedTypes[converted]
-		e.logical.precision, e.logical.scale = precision, scale
+		if e.logical.kind == logicalDecimal {
+			e.logical.precision, e.logical.scale = precision, scale
+		}
 	}
 	if e.children > 0 {
 		e.physical = typeGroup
@@ -61,6 +63,7 @@ func decodeElement(d *decoder) element {
 // decodeLogical reads a LogicalType. A union is a struct with one field, whose id says which member it is.
 func decodeLogical(d *decoder) (l logical) {
 	for l.kind = range d.fields() {
+		start := d.pos
 		for id := range d.fields() {
 			switch timed := l.kind == logicalTime || l.kind == logicalTimestamp; {
 			case l.kind == logicalDecimal && id == decimalScale:
@@ -78,6 +81,9 @@ func decodeLogical(d *decoder) (l logical) {
 					l.unit = unit
 				}
 			}
+		}
+		if l.kind >= logicalVariant {
+			l.raw = string(d.buf[start : d.pos-1]) // without the byte that ends it
 		}
 	}
 	return l
@@ -98,10 +104,11 @@ func (e *element) encode(out *encoder, isRoot bool) {
 		out.i32(elementNumChildren, e.children)
 	}
 
-	// The converted type is written too, for older readers.
+	// The converted type is written too, for older readers. Local times get that of UTC, as LogicalTypes.md asks.
 	l := e.logical
 	bare := l
 	bare.precision, bare.scale = 0, 0
+	bare.utc = l.kind == logicalTime || l.kind == logicalTimestamp
 	if converted := slices.Index(convertedTypes, bare); converted >= 0 {
 		out.i32(elementConvertedType, converted)
 	}
@@ -112,7 +119,7 @@ func (e *element) encode(out *encoder, isRoot bool) {
 	if e.fieldID >= 0 {
 		out.i32(elementFieldID, e.fieldID)
 	}
-	if l.kind != 0 {
+	if l.kind != 0 && l.kind != logicalInterval {
 		out.object(elementLogicalType, func() { out.object(l.kind, func() { l.encode(out) }) })
 	}
 }
@@ -129,5 +136,7 @@ func (l logical) encode(out *encoder) {
 		out.header(intBitWidth, wireByte)
 		out.buf = append(out.buf, byte(l.bits))
 		out.bool(intIsSigned, l.signed)
+	default:
+		out.buf = append(out.buf, l.raw...)
 	}
 }

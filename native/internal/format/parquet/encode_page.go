@@ -5,38 +5,35 @@ import (
 	"hash/crc32"
 	"math/bits"
 
-	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 )
 
-// appendLevels adds to the page what encode appends, after its length.
-func (g *Group) appendLevels(encode func(dst []byte) []byte) {
-	start := len(g.page)
-	g.page = mem.Append(g.page, 0, 0, 0, 0)
-	g.page = encode(g.page)
-	binary.LittleEndian.PutUint32(g.page[start:], uint32(len(g.page)-start-4))
-}
+// Pages are plain, or codes into a dictionary. Every reader has those two encodings, and some misread the others.
 
-// addPage completes a page of n levels, which g.page holds, with the present values of v.
-func (g *Group) addPage(c *chunkEncoder, v *column.Vector, present *column.Selection, n int) {
-	c.values += int64(n)
-	c.nulls += int64(n - present.Count)
+// closePage encodes and compresses a column's open page.
+func (g *Group) closePage(c *chunkEncoder) {
+	p := &c.open
+	if p.entries == 0 {
+		return
+	}
+	defer p.release()
+	c.values += int64(p.entries)
+	c.nulls += int64(p.entries - p.present)
 
-	start := len(g.page)
-	encoding, codec := encodingPlain, g.config.codec.compress
-	if codes := g.codesOrPlain(c, v, present); codes != nil {
-		defer mem.Put(codes)
-		g.appendCodes(c, codes)
-		encoding = encodingDictionary
-	} else if g.packDeltas(c, start) {
-		encoding, codec = encodingDelta, storeAsZstd
+	g.page = g.page[:0]
+	g.appendLevels(c)
+	encoding, body := encodingDictionary, []byte(nil)
+	if c.codeAll() {
+		body = g.codedBody(c)
+	} else {
+		encoding, body = encodingPlain, g.plainBody(c)
 	}
 
-	g.appendPage(c, &c.pages, g.page, codec, pageData, func(header *encoder) {
+	g.appendPage(c, &c.pages, body, pageData, func(header *encoder) {
 		header.object(headerDataPage, func() {
-			header.i32(dataNumValues, n)
+			header.i32(dataNumValues, p.entries)
 			header.i32(dataEncoding, encoding)
 			header.i32(dataDefinitionLevelEncoding, encodingRLE)
 			header.i32(dataRepetitionLevelEncoding, encodingRLE)
@@ -44,89 +41,96 @@ func (g *Group) addPage(c *chunkEncoder, v *column.Vector, present *column.Selec
 	})
 }
 
-// appendCodes adds codes to the page, in as few bits as the dictionary so far needs.
-func (g *Group) appendCodes(c *chunkEncoder, codes []uint32) {
+// appendLevels starts g.page with the open page's levels. A page leaves out those that can only be 0.
+func (g *Group) appendLevels(c *chunkEncoder) {
+	p := &c.open
+	if c.maxRep > 0 {
+		g.appendSized(func(dst []byte) []byte { return kernel.AppendRuns(dst, p.rep, bits.Len(uint(c.maxRep))) })
+	}
+	switch {
+	case c.maxDef == 0:
+	case len(c.path) > 1:
+		g.appendSized(func(dst []byte) []byte { return kernel.AppendRuns(dst, p.def, bits.Len(uint(c.maxDef))) })
+	case p.present == p.entries:
+		g.appendSized(func(dst []byte) []byte { return kernel.AppendRepeat(dst, p.entries, 1, 1) })
+	default:
+		g.appendSized(func(dst []byte) []byte { return kernel.AppendMask(dst, p.valid.mask()) })
+	}
+}
+
+// appendSized adds to g.page what encode appends, after its length.
+func (g *Group) appendSized(encode func(dst []byte) []byte) {
+	start := len(g.page)
+	g.page = mem.Append(g.page, 0, 0, 0, 0)
+	g.page = encode(g.page)
+	binary.LittleEndian.PutUint32(g.page[start:], uint32(len(g.page)-start-4))
+}
+
+// codeAll hashes the open page's plain values if they repeat, and reports whether it then has codes only.
+func (c *chunkEncoder) codeAll() bool {
+	p := &c.open
+	if n := p.present - len(p.codes); n > 0 && !c.unique {
+		if codes := c.dict.intern(c.leaf, p.plain(), n, true); codes != nil {
+			p.addCodes(codes)
+		}
+	}
+	return len(p.codes) == p.present && (p.present > 0 || !c.unique)
+}
+
+// codedBody completes g.page with the codes, in as few bits as the dictionary so far needs.
+func (g *Group) codedBody(c *chunkEncoder) []byte {
+	c.codedPages++
+	c.noteCodes()
 	width := max(1, bits.Len(uint(max(1, c.dict.count)-1)))
 	g.page = mem.Append(g.page, byte(width))
-	g.page = kernel.AppendRuns(g.page, codes, width)
-	c.hasCodes = true
+	g.page = kernel.AppendRuns(g.page, c.open.codes, width)
+	return g.page
 }
 
-// packDeltas replaces the plain integers from start on with their deltas, if those take about as
-// little room as ZSTD would leave. ZSTD finds a short match in every timestamp or serial number,
-// which makes them the slowest columns to compress.
-func (g *Group) packDeltas(c *chunkEncoder, start int) bool {
-	const sample = 4096
-	ints := mem.Cast[int64](g.page[start:])
-	if c.physical != typeInt64 || g.config.codec != Zstd || len(ints) < sample {
-		return false
+// plainBody returns the levels in g.page, and then the plain values.
+func (g *Group) plainBody(c *chunkEncoder) []byte {
+	p := &c.open
+	c.plainPages++
+	c.unique = true
+	p.dropCodes(c.leaf, &c.dict)
+	plain := p.plain()
+	if c.physical == typeBoolean {
+		plain = p.bools.mask().Bytes()[:(p.present+7)/8]
 	}
-	if !c.deltaTried {
-		compressed := len(Zstd.compress(&g.packed, g.page[start:][:8*sample]))
-		g.packed = appendDelta(g.packed[:0], ints[:sample])
-		c.deltaTried, c.hasDeltas = true, len(g.packed) < compressed*9/8
+	c.add(c.leaf, plain, p.present)
+	c.countNaNs(c.leaf, plain)
+
+	if start := headroom - len(g.page); start >= 0 && p.block != nil {
+		copy(p.block[start:], g.page)
+		return p.block[start:]
 	}
-	if c.hasDeltas {
-		g.packed = mem.Append(g.packed[:0], g.page[:start]...)
-		g.packed = appendDelta(g.packed, ints)
-		g.page, g.packed = g.packed, g.page
-	}
-	return c.hasDeltas
+	g.page = mem.Append(g.page, plain...)
+	return g.page
 }
 
-// codesOrPlain returns the values as codes if it can, and otherwise appends them to the page.
-func (g *Group) codesOrPlain(c *chunkEncoder, v *column.Vector, present *column.Selection) []uint32 {
-	canCode := !c.wentPlain && c.physical != typeBoolean && c.logical.kind != logicalNull
-	if v.Data == nil && canCode && c.dict.accepts(v, c.categorical) {
-		picked := column.Pick(v.Codes, present)
-		defer mem.Put(picked)
-		if c.categorical {
-			c.addCategories(v.Dict, picked)
-		}
-		return c.dict.translate(c.outLeaf, v.Dict, picked)
+// closeDictionary writes the dictionary page, if any page has codes.
+func (g *Group) closeDictionary(c *chunkEncoder) {
+	defer c.dict.release()
+	if c.codedPages == 0 {
+		return
 	}
-
-	// Other values are first laid out as a plain page, which is also the form that they are hashed in.
-	data, start := v.Decode(), len(g.page)
-	defer data.Release()
-	g.page = c.appendPlain(g.page, data, present)
-	if plain := g.page[start:]; canCode && (g.config.hash || present.Count == 0) && c.dict.origin == nil {
-		if codes := c.dict.intern(c.leaf, plain, present.Count); codes != nil {
-			g.page = g.page[:start]
-			return codes
-		}
+	if c.categories == nil { // Then its entries are just the values that occur.
+		c.add(c.leaf, c.dict.plain, c.dict.count)
 	}
-
-	c.wentPlain = true
-	c.add(c.leaf, g.page[start:], present.Count)
-	return nil
-}
-
-// addCategories takes into the statistics those categories that occur.
-func (c *chunkEncoder) addCategories(dict *column.Dictionary, codes []uint32) {
-	used := kernel.NewMask(dict.Len())
-	for _, code := range codes {
-		used.Set(int(code))
-	}
-	entries := column.Select(used)
-	plain := c.appendPlain(nil, dict.Values, entries)
-	defer mem.Put(plain)
-	c.add(c.leaf, plain, entries.Count)
+	g.appendPage(c, &c.head, c.dict.plain, pageDictionary, func(header *encoder) {
+		header.object(headerDictionaryPage, func() {
+			header.i32(dictionaryNumValues, c.dict.count)
+			header.i32(dictionaryEncoding, encodingPlain)
+		})
+	})
 }
 
 // appendPage compresses a page, and appends it to the block dst. describe writes the header's part for its kind.
-func (g *Group) appendPage(
-	c *chunkEncoder,
-	dst *[]byte,
-	body []byte,
-	compress func(scratch *[]byte, src []byte) []byte,
-	kind int,
-	describe func(*encoder),
-) {
+func (g *Group) appendPage(c *chunkEncoder, dst *[]byte, body []byte, kind int, describe func(*encoder)) {
 	if len(body) >= 1<<31 {
 		panic(fault.TooBig("one page", int64(len(body))))
 	}
-	packed := compress(&g.packed, body)
+	packed := g.config.codec.compress(&g.packed, body)
 	var header encoder
 	header.objectElement(func() {
 		header.i32(headerType, kind)

@@ -56,9 +56,11 @@ const (
 
 // RowGroup.
 const (
-	groupColumns       = 1
-	groupTotalByteSize = 2
-	groupNumRows       = 3
+	groupColumns             = 1
+	groupTotalByteSize       = 2
+	groupNumRows             = 3
+	groupFileOffset          = 5
+	groupTotalCompressedSize = 6
 )
 
 // ColumnChunk.
@@ -81,6 +83,14 @@ const (
 	columnDataPageOffset        = 9
 	columnDictionaryPageOffset  = 11
 	columnStatistics            = 12
+	columnEncodingStats         = 13
+)
+
+// PageEncodingStats.
+const (
+	pagesType     = 1
+	pagesEncoding = 2
+	pagesCount    = 3
 )
 
 // Statistics.
@@ -90,6 +100,7 @@ const (
 	statsMinValue        = 6
 	statsIsMaxValueExact = 7
 	statsIsMinValueExact = 8
+	statsNaNCount        = 9
 )
 
 // PageHeader.

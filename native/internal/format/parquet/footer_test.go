@@ -67,7 +67,7 @@ func TestARejectedValueLeavesNoTrace(t *testing.T) {
 	begin(t)
 	dict := column.NewDictionary(arrayOf(stringType, `"kept"`, `"secret"`))
 	defer dict.Release()
-	config := must(NewWriterConfig(schemaOf(stringType), codecNone, false))
+	config := must(NewWriterConfig(schemaOf(stringType), nil, codecNone, false))
 	group := config.NewGroup()
 	defer group.Release()
 	v := &column.Vector{Type: stringType, Dict: dict, Codes: []uint32{0, 1, 0}}
@@ -109,7 +109,7 @@ func TestALongFooterKeepsItsMetadataAndHidesItsStamp(t *testing.T) {
 	begin(t)
 	env, note := newEnv(t, 1<<30, 1), strings.Repeat("x", 2*tailGuess)
 	schema := arrow.NewSchema(schemaOf(int64Type).Fields(), new(arrow.MetadataFrom(map[string]string{"note": note})))
-	file := fileOf(env, writeGroups(t, must(NewWriterConfig(schema, Zstd, true)), nil, "ours"))
+	file := fileOf(env, writeGroups(t, must(NewWriterConfig(schema, nil, Zstd, true)), nil, "ours"))
 
 	if stamp, err := Stamp(file); stamp != "ours" || err != nil {
 		t.Errorf("the stamp is %q, and %v", stamp, err)

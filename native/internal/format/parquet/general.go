@@ -12,6 +12,7 @@ import (
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
+	"basalticred/native/internal/mem"
 )
 
 // A generalReader is pqarrow's view of the file, opened when a column first needs it.
@@ -34,6 +35,7 @@ func (s *source) openGeneral() error {
 	}
 	// The stored Arrow schema is applied afterwards, by retype: pqarrow knows only part of it.
 	opened.MetaData().FileMetaData.KeyValueMetadata = nil
+	opened.MetaData().Schema = s.bareSchema(opened.MetaData().Schema)
 	s.general.reader, err = pqarrow.NewFileReader(opened, pqarrow.ArrowReadProperties{}, s.Env.Run.Heap())
 	return err
 }
@@ -43,6 +45,8 @@ type generalColumn struct {
 	loan   *format.Loan
 	reader *pqarrow.ColumnReader
 	row    int64
+	// latest holds the rows that were read last, which may be wanted both as values and verbatim.
+	latest arrow.ArrayData
 	// hasEmptyPage is set if a data page has no values, which pqarrow takes for the end of the column.
 	hasEmptyPage bool
 }
@@ -50,28 +54,47 @@ type generalColumn struct {
 // generalRowSize estimates a column's decoded bytes per row, with room for pqarrow's own copies.
 func (r *partReader) generalRowSize(col int) (size int64) {
 	for _, meta := range r.group.columns[r.columns[col].firstLeaf:r.columns[col].endLeaf] {
-		size += 4 * (meta.rawSize + bytesPerNestedValue*meta.values) / r.group.rows
+		size += 4 * (meta.rawSize + (bytesPerNestedValue+r.view.meanEntry(&meta))*meta.values) / r.group.rows
 	}
 	return size
 }
 
-// loadGeneral returns rows [from, to) of a column. The rows of one column must be asked for in order.
-func (r *partReader) loadGeneral(col int, from, to int64) *column.Vector {
+// meanEntry returns the bytes per entry of a column chunk's dictionary, which each code may grow to, or 0.
+func (f *file) meanEntry(meta *chunkMeta) int64 {
+	var scratch []byte
+	defer func() { mem.Put(scratch) }()
+	if first := f.readHeader(&scratch, meta.start); first.kind == pageDictionary {
+		return int64(first.rawSize / max(1, first.values))
+	}
+	return 0
+}
+
+// readGeneral returns rows [from, to) of a column as pqarrow has them. Those of one column must be asked for in order.
+func (r *partReader) readGeneral(col int, from, to int64) arrow.ArrayData {
 	c := r.nested[col]
 	if c == nil {
 		c = r.openGeneralColumn(col)
 		r.nested[col] = c
+	}
+	if c.row == to {
+		return c.latest
 	}
 
 	// Rows are skipped by reading them, as SeekToRow fails on lists.
 	for c.row < from {
 		c.next(min(from-c.row, to-from))
 	}
-	kind, data := r.schema.Field(col).Type, c.next(to-from)
+	c.latest = c.next(to - from)
+	return c.latest
+}
+
+// loadGeneral is readGeneral, in the column's own type.
+func (r *partReader) loadGeneral(col int, from, to int64) *column.Vector {
+	kind, data := r.schema.Field(col).Type, r.readGeneral(col, from, to)
 
 	// Flat text comes here only as the plain twin. pqarrow has one type for it, which may not be the column's.
 	if r.columns[col].flat == nil || !column.IsBytes(column.ValueType(kind)) {
-		return column.OwnHeap(retype(data, kind))
+		return column.OwnHeap(r.retype(data, kind, false))
 	}
 	if categories, ok := kind.(*arrow.DictionaryType); ok {
 		return column.Categorize(categories, data)
@@ -129,8 +152,15 @@ func (c *generalColumn) next(rows int64) (data arrow.ArrayData) {
 }
 
 // retype gives an array of pqarrow's the type from our own reading of the schema, which has the same buffers.
-func retype(data arrow.ArrayData, t arrow.DataType) arrow.ArrayData {
+// Only INT96 has others, and is converted unless it is wanted verbatim.
+func (f *file) retype(data arrow.ArrayData, t arrow.DataType, verbatim bool) arrow.ArrayData {
 	read := column.Storage(data.DataType())
+	if t.ID() == arrow.TIMESTAMP && arrow.TypeEqual(read, int96Bytes) {
+		if !verbatim {
+			return f.int96Micros(data, t)
+		}
+		t = read
+	}
 	nested, isNested := t.(arrow.NestedType)
 	if isNested && (read.ID() != t.ID() || len(data.Children()) != nested.NumFields()) ||
 		!isNested && (column.Width(read) != column.Width(t) || column.IsBytes(read) != column.IsBytes(t)) {
@@ -138,7 +168,7 @@ func retype(data arrow.ArrayData, t arrow.DataType) arrow.ArrayData {
 	}
 	var children []arrow.ArrayData
 	for i, child := range data.Children() {
-		children = append(children, retype(child, nested.Fields()[i].Type))
+		children = append(children, f.retype(child, nested.Fields()[i].Type, verbatim))
 	}
 	defer column.ReleaseAll(children)
 	return array.NewData(t, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())

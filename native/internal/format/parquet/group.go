@@ -9,29 +9,24 @@ import (
 
 // A Group is a row group being encoded in memory. Groups are independent of
 // each other and of their place in the file, so workers encode them in parallel.
+//
+// INVARIANT: a small group has closed no page, so that it can be joined with another.
 type Group struct {
 	config *WriterConfig
 	chunks []chunkEncoder
 	// Rows counts what has been added to the first column.
-	Rows int64
+	Rows  int64
+	added int // bytes, before they were compressed
 
+	sealed       bool
 	page, packed []byte // scratch
 }
 
-// A chunkEncoder holds the finished pages of one leaf column.
-type chunkEncoder struct {
-	*outLeaf
-	dict dictionaryPage
-	// Readers expect no page of codes after a plain one.
-	wentPlain, hasCodes bool
-	// Whether plain integers are better delta-packed is tried on the first page that has enough.
-	deltaTried, hasDeltas bool
-
-	head, pages   []byte // the dictionary page, and the data pages
-	rawSize       int64
-	values, nulls int64
-	extremes
-}
+// A group is small below both of these. They bound the share of the encoding that is left for whoever joins groups.
+const (
+	smallRows  = 32 << 10
+	smallBytes = 2 << 20
+)
 
 // NewGroup starts a row group.
 func (c *WriterConfig) NewGroup() *Group {
@@ -42,20 +37,27 @@ func (c *WriterConfig) NewGroup() *Group {
 	return g
 }
 
-// Size returns the bytes that the group holds.
+// IsSmall reports whether the group is better joined with its neighbours than written as it is.
+func (g *Group) IsSmall() bool {
+	return !g.sealed && g.Rows < smallRows && g.added < max(smallBytes, len(g.chunks)*minPageBytes)
+}
+
+// Size returns the bytes of the group's pages and dictionaries. The same rows always give the same size.
 func (g *Group) Size() (size int64) {
 	for i := range g.chunks {
-		size += int64(cap(g.chunks[i].head) + cap(g.chunks[i].pages) + g.chunks[i].dict.size())
+		c := &g.chunks[i]
+		size += int64(len(c.head) + len(c.pages) + c.open.size() + c.dict.size())
 	}
 	return size
 }
 
-// Release frees the group.
+// Release frees the group. It does nothing to a nil one.
 func (g *Group) Release() {
+	if g == nil {
+		return
+	}
 	for i := range g.chunks {
-		g.chunks[i].dict.release()
-		mem.Put(g.chunks[i].head)
-		mem.Put(g.chunks[i].pages)
+		g.chunks[i].release()
 	}
 	g.chunks = nil
 	g.freeScratch()
@@ -67,25 +69,22 @@ func (g *Group) freeScratch() {
 	g.page, g.packed = nil, nil
 }
 
-// Add appends the selected rows of one column as a page. Every column must be given the same rows.
+// Add appends the selected rows of one column. Every column must be given the same rows.
 func (g *Group) Add(col int, v *column.Vector, rows *column.Selection) {
 	if col == 0 {
 		g.Rows += int64(rows.Count)
 	}
 	chunks := g.chunks[g.config.firstLeaf[col]:g.config.firstLeaf[col+1]]
-	field := g.config.schema.Field(col)
 	switch {
 	case rows.Count == 0:
 	case len(chunks[0].path) > 1:
-		taken := column.Take(v.Data, rows)
-		defer taken.Release()
-		g.shred(&chunks, field, taken, newLevels(taken.Len()), 0, 0)
+		g.addNested(chunks, g.config.schema.Field(col), v.Data, rows)
 	default:
 		g.addFlat(&chunks[0], v, rows)
 	}
 }
 
-// addFlat adds a page to a column that is not nested. Its definition levels are its validity mask.
+// addFlat adds to a column that is not nested. Its definition levels are its validity mask.
 func (g *Group) addFlat(c *chunkEncoder, v *column.Vector, rows *column.Selection) {
 	if coded := asCoded(v); coded != nil {
 		defer coded.Release()
@@ -96,17 +95,27 @@ func (g *Group) addFlat(c *chunkEncoder, v *column.Vector, rows *column.Selectio
 		present = column.Select(valid.Clone().And(rows.Mask))
 	}
 
-	g.page = g.page[:0]
+	before := c.open.size()
 	switch {
-	case c.maxDef == 0 && present.Count < rows.Count:
-		panic(nullInRequired(c.name))
-	case c.maxDef == 0:
 	case present.Count == rows.Count:
-		g.appendLevels(func(dst []byte) []byte { return kernel.AppendRepeat(dst, rows.Count, 1, 1) })
+		c.open.valid.add(kernel.Mask{}, rows.Count)
+	case c.maxDef == 0:
+		panic(nullInRequired(c.name))
 	default:
-		g.appendLevels(func(dst []byte) []byte { return kernel.AppendMask(dst, rows.Bits(valid)) })
+		c.open.valid.add(rows.Bits(valid), rows.Count)
 	}
-	g.addPage(c, v, present, rows.Count)
+	c.open.entries += rows.Count
+	c.addValues(v, present, g.config.hash)
+	g.count(c, before)
+}
+
+// count notes how far a column's open page has grown from a size, and closes it if it is large enough.
+func (g *Group) count(c *chunkEncoder, before int) {
+	const pageEntries = 128 << 10 // Nulls take next to no room.
+	g.added += c.open.size() - before
+	if !g.IsSmall() && (c.open.size() >= g.config.pageBytes || c.open.entries >= pageEntries) {
+		g.closePage(c)
+	}
 }
 
 func nullInRequired(name string) error {
@@ -121,23 +130,48 @@ func asCoded(v *column.Vector) *column.Vector {
 	return column.Encoded(v.Data)
 }
 
-// Seal finishes the group, ready for Writer.Append.
-func (g *Group) Seal() {
+// Join appends the rows of a small group, which is then of no more use, and reports whether it could.
+func (g *Group) Join(small *Group) bool {
 	for i := range g.chunks {
-		c := &g.chunks[i]
-		// The entries of a dictionary are the values that were coded, unless it has unused categories too.
-		if !c.categorical || c.dict.origin == nil {
-			c.add(c.leaf, c.dict.plain, c.dict.count)
+		if !g.chunks[i].sharesCategories(&small.chunks[i]) {
+			return false
 		}
-		if c.hasCodes {
-			g.appendPage(c, &c.head, c.dict.plain, g.config.codec.compress, pageDictionary, func(header *encoder) {
-				header.object(headerDictionaryPage, func() {
-					header.i32(dictionaryNumValues, c.dict.count)
-					header.i32(dictionaryEncoding, encodingPlain)
-				})
-			})
-		}
-		c.dict.release()
+	}
+
+	// The other's codes mean nothing here, so its values come over plain, and are hashed when the page is closed.
+	g.Rows += small.Rows
+	for i := range g.chunks {
+		c, other := &g.chunks[i], &small.chunks[i]
+		before := c.open.size()
+		other.open.dropCodes(other.leaf, &other.dict)
+		c.open.extend(&other.open)
+		c.unique = c.unique || other.unique
+		other.release()
+		g.count(c, before)
+	}
+	return true
+}
+
+// Park is for a group that gets no more rows from its source. It seals a large one. A small one
+// is left open to be joined, without its tables for the source's codes.
+func (g *Group) Park() {
+	if !g.IsSmall() {
+		g.Seal()
+	}
+	for i := range g.chunks {
+		g.chunks[i].dict.forgetSource()
+	}
+}
+
+// Seal finishes the group, ready for Writer.Append. It does nothing the second time.
+func (g *Group) Seal() {
+	if g.sealed {
+		return
+	}
+	g.sealed = true
+	for i := range g.chunks {
+		g.closePage(&g.chunks[i])
+		g.closeDictionary(&g.chunks[i])
 	}
 	g.freeScratch()
 }

@@ -22,7 +22,7 @@ type partReader struct {
 	fetch       *groupFetch
 	view        *file // that cursors read through
 
-	cursors map[int]*cursor
+	cursors map[int]*cursor // by column, and by its complement for one that is read verbatim
 	bounds  map[int]arrow.ArrayData
 	nested  map[int]*generalColumn
 	held    int64 // by the cursors
@@ -57,6 +57,9 @@ func (r *partReader) read(yield func(*format.Chunk) error) error {
 			Len:    int(to - from),
 			Load:   func(col int) *column.Vector { return r.load(col, from, to) },
 			Sketch: func(col int) column.Outline { return r.outline(col, from, to) },
+		}
+		if r.request.Verbatim {
+			chunk.LoadVerbatim = func(col int) *column.Vector { return r.loadVerbatim(col, from, to) }
 		}
 		if err := chunk.Yield(yield); err != nil {
 			return err
@@ -117,13 +120,18 @@ func (r *partReader) release() {
 	}
 }
 
-func (r *partReader) newCursor(col int) *cursor {
+// newCursor takes a key of r.cursors.
+func (r *partReader) newCursor(key int) *cursor {
+	col := max(key, ^key)
 	c := &cursor{
 		leaf:      r.leaf(col),
 		file:      r.view,
 		kind:      r.schema.Field(col).Type,
 		meta:      r.meta(r.group, col),
 		directory: &r.directories[col],
+	}
+	if key < 0 {
+		c.values, c.kind = int96Bytes, int96Bytes
 	}
 	r.view.listPages(c.directory, c.meta, r.wanted, r.group.rows)
 	return c
@@ -203,6 +211,18 @@ func (r *partReader) load(col int, from, to int64) (v *column.Vector) {
 		return r.loadGeneral(col, from, to)
 	}
 	r.use(col, to == r.to, func(c *cursor) { v = c.read(from, to) })
+	return v
+}
+
+// loadVerbatim implements format.Chunk.LoadVerbatim. Only INT96 loses anything by being decoded.
+func (r *partReader) loadVerbatim(col int, from, to int64) (v *column.Vector) {
+	switch {
+	case col >= len(r.columns) || !r.columns[col].hasInt96():
+	case !r.isFlat(col):
+		v = column.OwnHeap(r.retype(r.readGeneral(col, from, to), r.schema.Field(col).Type, true))
+	case r.hasCursor(col):
+		r.use(^col, to == r.to, func(c *cursor) { v = c.read(from, to) })
+	}
 	return v
 }
 

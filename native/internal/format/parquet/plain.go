@@ -12,13 +12,13 @@ import (
 	"basalticred/native/internal/mem"
 )
 
-// appendPlain appends the selected values of data, none of them null, to the block dst in the plain encoding.
+// appendPlain appends the selected values of data, none of them null or boolean, to the block dst.
 func (l leaf) appendPlain(dst []byte, data arrow.ArrayData, rows *column.Selection) []byte {
 	switch {
 	case rows.Count == 0:
 		return dst
-	case l.physical == typeBoolean:
-		return mem.Append(dst, rows.Bits(column.Bools(data)).Bytes()[:(rows.Count+7)/8]...)
+	case l.physical == typeByteArray && l.logical.kind == logicalDecimal:
+		return appendShortDecimals(dst, data, rows)
 	case l.physical == typeByteArray:
 		text := column.Texts(data)
 		for from, to := range rows.Mask.Runs() {
@@ -27,6 +27,9 @@ func (l leaf) appendPlain(dst []byte, data arrow.ArrayData, rows *column.Selecti
 			}
 		}
 		return dst
+	}
+	if l.physical == typeInt96 { // They may be its bytes or microseconds.
+		l.values = data.DataType()
 	}
 	size, width := l.size(), l.width()
 	dst = mem.Grow(dst, rows.Count*max(size, width))
@@ -40,30 +43,53 @@ func appendText(dst, text []byte) []byte {
 	return append(binary.LittleEndian.AppendUint32(mem.Grow(dst, 4+len(text)), uint32(len(text))), text...)
 }
 
+// appendShortDecimals appends decimals as big-endian integers, each in as few bytes as keep its sign.
+func appendShortDecimals(dst []byte, data arrow.ArrayData, rows *column.Selection) []byte {
+	raw, size := column.Raw(data), column.Width(data.DataType())
+	var room [32]byte
+	for row := range rows.Mask.Ones() {
+		value := room[:copy(room[:], raw[row*size:][:size])]
+		slices.Reverse(value)
+		for len(value) > 1 && value[0] == byte(int8(value[1])>>7) {
+			value = value[1:]
+		}
+		dst = appendText(dst, value)
+	}
+	return dst
+}
+
 // toStored rewrites n values in place, where Parquet's form is not Arrow's. There is room for either.
 func (l leaf) toStored(raw []byte, n int) {
 	size, width := l.size(), l.width()
 	switch inSeconds := l.logical.unit == millis && column.Scale(l.values) == 0; {
-	case l.logical.kind == logicalDecimal:
-		toBigEndian(raw, n, size, width)
+	case l.logical.kind == logicalDecimal && l.physical == typeFixed:
+		if width > size {
+			resizeInPlace(raw, n, size, width, true)
+		}
+		toBigEndian(raw[:n*max(size, width)], n, max(size, width), width)
+	case l.physical == typeInt96 && size != width:
+		microsToInt96(raw[:n*width], n)
 	case l.values.ID() == arrow.DATE64:
 		l.millisToDays(raw)
 	case inSeconds:
 		l.secondsToMillis(raw)
 	case size != width:
-		wider := resize(raw, n, size, width, l.logical.signed)
-		copy(raw[:n*width], wider)
-		mem.Put(wider)
+		resizeInPlace(raw, n, size, width, l.logical.signed || l.logical.kind == logicalDecimal)
 	}
+}
+
+func resizeInPlace(raw []byte, n, from, to int, signed bool) {
+	resized := resize(raw, n, from, to, signed)
+	defer mem.Put(resized)
+	copy(raw[:n*to], resized)
 }
 
 // toBigEndian reverses n integers in place, and narrows them from size to width bytes.
 func toBigEndian(raw []byte, n, size, width int) {
-	var value [32]byte
 	for i := range n {
-		copy(value[:], raw[i*size:][:width])
-		slices.Reverse(value[:width])
-		copy(raw[i*width:], value[:width])
+		value := raw[i*size:][:width]
+		slices.Reverse(value)
+		copy(raw[i*width:], value)
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
-	"basalticred/native/internal/format/hosted"
 )
 
 type source struct {
@@ -22,21 +21,6 @@ type source struct {
 	general generalReader
 	// fetching is for the row group that a scan has made some parts of, but not all.
 	fetching *groupFetch
-}
-
-// A hostedSource leaves the rows to pyarrow, and still describes the file from its footer.
-type hostedSource struct {
-	format.Source
-	own *source
-}
-
-func (s hostedSource) Rows() int64                           { return s.own.Rows() }
-func (s hostedSource) Locators() []format.Locator            { return s.own.Locators() }
-func (s hostedSource) Extremes(int) (arrow.ArrayData, int64) { return nil, 0 }
-
-func (s hostedSource) Close() {
-	s.Source.Close()
-	s.own.Close()
 }
 
 // Open opens a Parquet file.
@@ -71,11 +55,7 @@ func newSource(f *file) (format.Source, error) {
 	if !s.irregular && !s.nestsHadoopLZ4() {
 		return s, nil
 	}
-	rows, err := hosted.Open(f.File, hosted.Parquet)
-	if err != nil {
-		return nil, err
-	}
-	return hostedSource{rows, s}, nil
+	return openHosted(s)
 }
 
 // Stamp returns what a footer holds under stampKey. The file stays open.

@@ -27,6 +27,9 @@ func (m *mapping) restore(field, origin arrow.Field, flat bool) arrow.Field {
 		return field
 	}
 	field.Type = restoreLeaf(read, stored)
+	if categories, ok := field.Type.(*arrow.DictionaryType); ok && !canUnite(categories) {
+		m.hasOwnCategories = true
+	}
 	// Inside nested columns, pqarrow's arrays can be given another type only if that has the same buffers.
 	sameBuffers := slices.Equal(field.Type.Layout().Buffers, read.Layout().Buffers) &&
 		field.Type.ID() != arrow.DICTIONARY
@@ -44,16 +47,7 @@ func (m *mapping) restoreNested(read arrow.NestedType, stored arrow.DataType) ar
 	for i := range fields {
 		fields[i] = m.restore(fields[i], origin.Fields()[i], false)
 	}
-	switch origin := origin.(type) {
-	case *arrow.MapType:
-		entry := fields[0].Type.(*arrow.StructType)
-		restored := arrow.MapOfFields(entry.Field(0), entry.Field(1))
-		restored.KeysSorted = origin.KeysSorted
-		return restored
-	case *arrow.ListType:
-		return arrow.ListOfField(fields[0])
-	}
-	return arrow.StructOf(fields...)
+	return column.WithFields(origin, fields)
 }
 
 func restoreLeaf(read, stored arrow.DataType) arrow.DataType {
@@ -82,3 +76,7 @@ func restoreLeaf(read, stored arrow.DataType) arrow.DataType {
 	}
 	return read
 }
+
+// canUnite reports whether two dictionaries of a type can become one: their order means nothing, and the
+// indices cannot run out.
+func canUnite(t *arrow.DictionaryType) bool { return !t.Ordered && column.Width(t) >= 4 }

@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -115,7 +114,7 @@ func randomFile(t *testing.T, rng *rand.Rand, kind arrow.DataType, pool []string
 		dict.Release()
 	}
 
-	env, config := newEnv(t, 1<<30, 4), must(NewWriterConfig(schemaOf(kind), codec, rng.IntN(2) == 0))
+	env, config := newEnv(t, 1<<30, 4), must(NewWriterConfig(schemaOf(kind), nil, codec, rng.IntN(2) == 0))
 	groups := make([]*Group, len(pages))
 	err := env.Run.Each(len(groups), func(i int) error {
 		groups[i] = config.NewGroup()
@@ -183,7 +182,7 @@ func TestOnlyValuesThatRepeatComeBackAsCodes(t *testing.T) {
 func TestWorkersShareALargeRowGroup(t *testing.T) {
 	begin(t)
 	const pageRows, pages = maxPartRows / 4, 9
-	env, config := newEnv(t, 1<<30, 4), must(NewWriterConfig(schemaOf(int64Type), Zstd, false))
+	env, config := newEnv(t, 1<<30, 4), must(NewWriterConfig(schemaOf(int64Type), nil, Zstd, false))
 	group := config.NewGroup()
 	defer group.Release()
 	for page := range pages {
@@ -218,33 +217,4 @@ func TestWorkersShareALargeRowGroup(t *testing.T) {
 	if third := pages * pageRows / 3; err != nil || !slices.Equal(parts, []int{third, third, third}) {
 		t.Fatal(parts, err)
 	}
-}
-
-func TestDeltasOfEveryWidth(t *testing.T) {
-	rng := begin(t)
-	for width := range 65 {
-		for _, n := range []int{1, 2, deltaMiniblock + 1, deltaBlock + 1, 2*deltaBlock + 7} {
-			want := []int64{math.MaxInt64}
-			for len(want) < n {
-				want = append(want, want[len(want)-1]+int64(rng.Uint64()>>(64-width)))
-			}
-			packed := mem.Append(appendDelta(nil, want), 'x')
-			got, rest := decodeDelta(packed, n)
-			if !slices.Equal(got, want) || string(rest) != "x" {
-				t.Errorf("%d values of %d bits came back as %v, before %q", n, width, got, rest)
-			}
-			mem.Put(got)
-			mem.Put(packed)
-		}
-	}
-}
-
-func TestSerialNumbersAreDeltaPacked(t *testing.T) {
-	rng := begin(t)
-	data := arrayOf(int64Type, numbers(rng, 6000)...)
-	content := writeRows(t, Zstd, data)
-	if encodings := chunkOf(content, 0).Encodings(); !strings.Contains(fmt.Sprint(encodings), "DELTA_BINARY_PACKED") {
-		t.Error(encodings)
-	}
-	checkReaders(t, rng, content, textOf(data))
 }

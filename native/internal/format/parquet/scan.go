@@ -87,6 +87,21 @@ func (sc *scan) next() (*format.Part, error) {
 	share := float64(rows) / float64(group.rows) / float64(len(s.groups))
 	last := sc.row == sc.end || sc.index == len(s.groups)-1 && rows == left
 	return &format.Part{
-		Rows: rows, Bytes: int64(float64(s.Size) * share), Last: last, Fetch: r.fetchChunks, Read: r.read,
+		Rows: rows, Bytes: int64(float64(s.Size) * share), Size: r.joinableSize(), Last: last,
+		Fetch: r.fetchChunks, Read: r.read,
 	}, nil
+}
+
+// joinableSize returns Part.Size: about what a small row group takes to read, and 0 for one that is to stay alone.
+// One that has a size has not claimed the run for itself, so a joined part never waits for its own members.
+func (r *partReader) joinableSize() int64 {
+	const bytesPerChunk, bytesPerRow = 256, 32 // at the least, so that a part has neither without end
+	size := bytesPerRow * r.group.rows
+	for _, meta := range r.group.columns {
+		size += bytesPerChunk + meta.size + meta.rawSize
+	}
+	if r.group.rows >= 2*smallRows || size > r.Env.ChunkBytes() || r.hasOwnCategories {
+		return 0
+	}
+	return size
 }

@@ -27,17 +27,21 @@ const (
 
 // A mapping is a Parquet schema and the Arrow schema that pyarrow reads it as.
 type mapping struct {
-	schema  *arrow.Schema
-	columns []topColumn
-	paths   []string // of the leaves
+	schema   *arrow.Schema
+	elements []element
+	columns  []topColumn
+	paths    []string // of the leaves
 	// levels says for each leaf how many kinds its pages have: none, definition, or repetition too.
 	levels []int
 	// irregular is set for the nested shapes and types that pqarrow misreads.
 	irregular bool
+	// hasOwnCategories is set if the dictionaries of a column's row groups cannot be united.
+	hasOwnCategories bool
 }
 
 // A topColumn is a column of the table.
 type topColumn struct {
+	elements []element
 	// flat is the column's one element, or nil if it is nested.
 	flat               *element
 	firstLeaf, endLeaf int
@@ -70,7 +74,8 @@ func (f *file) findMapping() (*mapping, error) {
 }
 
 func (f *file) newMapping(metadata arrow.Metadata) (*mapping, error) {
-	elements, m := decodeElements(f.rawSchema), &mapping{}
+	elements := decodeElements(f.rawSchema)
+	m := &mapping{elements: elements}
 	if len(elements) == 0 {
 		return nil, fault.Damaged("it has no schema")
 	}
@@ -78,12 +83,12 @@ func (f *file) newMapping(metadata arrow.Metadata) (*mapping, error) {
 	var fields []arrow.Field
 	rest := elements[1:]
 	for range elements[0].children {
-		top := topColumn{firstLeaf: len(m.paths)}
+		top := topColumn{elements: rest, firstLeaf: len(m.paths)}
 		if len(rest) > 0 && rest[0].physical != typeGroup && rest[0].repetition != repeated {
 			top.flat = &rest[0]
 		}
 		fields = append(fields, m.field(&rest, nil))
-		top.endLeaf = len(m.paths)
+		top.elements, top.endLeaf = top.elements[:len(top.elements)-len(rest)], len(m.paths)
 		m.columns = append(m.columns, top)
 	}
 
@@ -140,7 +145,7 @@ func (m *mapping) field(rest *[]element, parents []*element) arrow.Field {
 	if e.physical != typeGroup {
 		m.addLeaf(path)
 		field.Type = e.arrowType()
-		isOdd := e.physical == typeInt96 || e.repetition == repeated || field.Metadata.FindKey(extensionKey) >= 0
+		isOdd := e.repetition == repeated || field.Metadata.FindKey(extensionKey) >= 0
 		m.irregular = m.irregular || isOdd && len(parents) > 0
 		return field
 	}

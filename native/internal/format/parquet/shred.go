@@ -1,40 +1,64 @@
 package parquet
 
 import (
-	"math/bits"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/mem"
 )
 
-// levels place the values of a nested column. Each entry stands for a value, or for a null or empty list above one.
-type levels struct {
-	def, rep []uint32
-	index    []int // into the array at the current depth, or -1 for an entry that has ended
-}
-
-func newLevels(rows int) levels {
-	l := levels{make([]uint32, rows), make([]uint32, rows), make([]int, rows)}
-	for i := range l.index {
-		l.index[i] = i
-	}
-	return l
-}
-
-func (l *levels) push(def, rep uint32, index int) {
-	l.def = append(l.def, def)
-	l.rep = append(l.rep, rep)
-	l.index = append(l.index, index)
-}
-
-// shred writes a page for each leaf below field, and drops their encoders from chunks. above places the rows of
-// data, and def and rep are the highest levels of the field's parent.
-//
-// An entry's definition level counts the optional and repeated steps of its path that are there. Its repetition
+// Levels place the values of a nested column. Each entry stands for a value, or for a null or empty list above one.
+// Its definition level counts the optional and repeated steps of its path that are there. Its repetition
 // level is the depth of the list that it continues, or 0 if it starts a row.
+//
+// A stretch is n entries in a row that differ only in the repetition level of the first. A long list is then one.
+type stretch struct {
+	def, firstRep, rep uint32
+	index, n           int // into the array at the current depth; index is ended for entries that stop above it
+}
+
+const ended = math.MinInt
+
+// part returns the entries [from, to) of s.
+func (s stretch) part(from, to int) stretch {
+	if from > 0 {
+		s.firstRep = s.rep
+	}
+	s.index, s.n = s.index+from, to-from
+	return s
+}
+
+type levels []stretch
+
+// shredValues is how many values are shredded at a time, as their levels can take many times their own room.
+const shredValues = 64 << 10
+
+// addNested adds the selected rows of a nested column to the encoders of its leaves.
+func (g *Group) addNested(chunks []chunkEncoder, field arrow.Field, data arrow.ArrayData, rows *column.Selection) {
+	for from := 0; from < data.Len(); {
+		to := data.Len()
+		for to > from+1 && column.Elements(data, from, to) > shredValues {
+			to = from + (to-from)/2
+		}
+
+		var selected levels
+		for start, end := range kernel.FromBitmap(rows.Mask.Bytes(), from, to-from).Runs() {
+			selected = append(selected, stretch{index: from + start, n: end - start})
+		}
+		rest := chunks
+		g.shred(&rest, field, data, selected, 0, 0)
+		from = to
+	}
+}
+
+// shred adds to each leaf below field, and drops their encoders from chunks. above places the rows of
+// data, and def and rep are the highest levels of the field's parent.
 func (g *Group) shred(chunks *[]chunkEncoder, field arrow.Field, data arrow.ArrayData, above levels, def, rep uint32) {
+	above, data = above.narrow(data)
+	defer data.Release()
 	v := &column.Vector{Type: field.Type, Data: data}
 	if coded := asCoded(v); coded != nil {
 		defer coded.Release()
@@ -71,57 +95,97 @@ func (g *Group) shredFields(
 	}
 }
 
+// narrow returns the slice of data that the entries lie in, and the entries as they lie in that.
+func (l levels) narrow(data arrow.ArrayData) (levels, arrow.ArrayData) {
+	from, to := data.Len(), 0
+	moved := make(levels, len(l))
+	for i, s := range l {
+		if s.index != ended {
+			from, to = min(from, s.index), s.index+s.n
+			s.index -= from
+		}
+		moved[i] = s
+	}
+	return moved, column.Slice(data, min(from, to), to)
+}
+
 // intoValues raises the entries that have a value of field to the level def, and ends those that have a null.
-func (l levels) intoValues(field arrow.Field, valid kernel.Mask, def uint32) (below levels) {
-	for i, index := range l.index {
-		switch {
-		case index >= 0 && valid.Allows(index):
-			below.push(def, l.rep[i], index)
-		case index >= 0 && !isOptional(field):
-			panic(nullInRequired(field.Name))
-		default:
-			below.push(l.def[i], l.rep[i], -1)
+func (l levels) intoValues(field arrow.Field, valid kernel.Mask, def uint32) levels {
+	below := make(levels, 0, len(l))
+	for _, s := range l {
+		if s.index == ended {
+			below = append(below, s)
+			continue
+		}
+		for from, to := 0, 0; from < s.n; from = to {
+			to = from + sameValidity(valid, s.index+from, s.n-from)
+			part := s.part(from, to)
+			switch {
+			case valid.Allows(part.index):
+				part.def = def
+			case isOptional(field):
+				part.index = ended
+			default:
+				panic(nullInRequired(field.Name))
+			}
+			below = append(below, part)
 		}
 	}
 	return below
 }
 
-// intoLists replaces each entry that is a list by its elements.
-func (l levels) intoLists(span func(int) (int, int), def, rep uint32) (below levels) {
-	for i, index := range l.index {
-		from, to := 0, 0
-		if index >= 0 {
-			from, to = span(index)
+// sameValidity returns how many rows from first on, up to most, are all null or all not.
+func sameValidity(valid kernel.Mask, first, most int) int {
+	for n := 1; n < most && !valid.IsNil(); n++ {
+		if valid.Has(first+n) != valid.Has(first) {
+			return n
 		}
-		if from == to {
-			below.push(l.def[i], l.rep[i], -1)
+	}
+	return most
+}
+
+// intoLists replaces each entry that is a list by its elements. The first of those continues whatever its list does.
+func (l levels) intoLists(span func(int) (int, int), def, rep uint32) (below levels) {
+	for _, s := range l {
+		if s.index == ended {
+			below = append(below, s)
 			continue
 		}
-		below.push(def, l.rep[i], from) // The first element continues whatever its list does.
-		for from++; from < to; from++ {
-			below.push(def, rep, from)
+		for i := range s.n {
+			list := s.part(i, i+1)
+			if from, to := span(list.index); from < to {
+				list = stretch{def, list.firstRep, rep, from, to - from}
+			} else {
+				list.index = ended
+			}
+			below = append(below, list)
 		}
 	}
 	return below
 }
 
 func (g *Group) addLeaf(c *chunkEncoder, v *column.Vector, at levels) {
+	p, before := &c.open, c.open.size()
 	present := kernel.NewMask(v.Rows())
-	for _, index := range at.index {
-		if index >= 0 {
-			present.Set(index)
+	for _, s := range at {
+		if s.index != ended {
+			present.SetRange(s.index, s.index+s.n)
+		}
+		p.entries += s.n
+		p.def = appendLevel(p.def, s.def, s.def, s.n)
+		if c.maxRep > 0 {
+			p.rep = appendLevel(p.rep, s.firstRep, s.rep, s.n)
 		}
 	}
-
-	g.page = g.page[:0]
-	g.appendLevelRuns(at.rep, c.maxRep)
-	g.appendLevelRuns(at.def, c.maxDef)
-	g.addPage(c, v, column.Select(present), len(at.index))
+	c.addValues(v, column.Select(present), g.config.hash)
+	g.count(c, before)
 }
 
-// appendLevelRuns adds levels that go up to most. A page leaves out those that can only be 0.
-func (g *Group) appendLevelRuns(levels []uint32, most int) {
-	if most > 0 {
-		g.appendLevels(func(dst []byte) []byte { return kernel.AppendRuns(dst, levels, bits.Len(uint(most))) })
+// appendLevel appends n levels to a block: first, and then others.
+func appendLevel(block []uint32, first, others uint32, n int) []uint32 {
+	block = append(mem.Grow(block, n), first)
+	for range n - 1 {
+		block = append(block, others)
 	}
+	return block
 }

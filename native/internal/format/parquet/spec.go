@@ -55,11 +55,14 @@ const (
 	logicalDate      = 6
 	logicalTime      = 7
 	logicalTimestamp = 8
+	logicalInterval  = 9 // The number is only reserved: it is written as a converted type alone.
 	logicalInteger   = 10
 	logicalNull      = 11
 	logicalJSON      = 12
+	logicalBSON      = 13
 	logicalUUID      = 14
 	logicalFloat16   = 15
+	logicalVariant   = 16 // Geometry, geography and whatever is added later follow.
 )
 
 // Time units, numbered as Arrow's are.
@@ -76,6 +79,8 @@ type logical struct {
 	bits             int  // of integers
 	signed           bool // of integers
 	precision, scale int  // of decimals
+	// raw is the struct, in Thrift, of a kind from logicalVariant on. We pass those on without knowing them.
+	raw string
 }
 
 // convertedTypes gives the logical type for each of the older converted types.
@@ -88,7 +93,7 @@ var convertedTypes = []logical{
 	13: {kind: logicalInteger, bits: 32}, 14: {kind: logicalInteger, bits: 64},
 	15: {kind: logicalInteger, bits: 8, signed: true}, 16: {kind: logicalInteger, bits: 16, signed: true},
 	17: {kind: logicalInteger, bits: 32, signed: true}, 18: {kind: logicalInteger, bits: 64, signed: true},
-	19: {kind: logicalJSON},
+	19: {kind: logicalJSON}, 20: {kind: logicalBSON}, 21: {kind: logicalInterval},
 }
 
 // An element is a node of the schema, which is stored depth first.
@@ -115,6 +120,11 @@ func (e *element) width() int {
 		return e.length
 	}
 	return 0
+}
+
+// isOpaque reports whether the element's bytes mean something that we do not know, and so have no order.
+func (e *element) isOpaque() bool {
+	return e.physical == typeInt96 || e.logical.kind == logicalInterval || e.logical.kind >= logicalVariant
 }
 
 // A chunkMeta describes one column of one row group.

@@ -15,6 +15,7 @@ type extremes struct {
 	// withheld is set once bounds would mislead. Polars and DuckDB sort NaN above
 	// all numbers, so they would skip a row group with NaN that their filter wants.
 	withheld bool
+	nans     int64
 }
 
 // add takes n plain values into account.
@@ -22,7 +23,7 @@ func (e *extremes) add(l leaf, plain []byte, n int) {
 	unsigned := l.logical.kind == logicalInteger && !l.logical.signed
 	switch {
 	case n == 0 || e.withheld:
-	case l.physical == typeBoolean || l.logical.kind == logicalFloat16:
+	case l.physical == typeBoolean || l.logical.kind == logicalFloat16 || l.isOpaque():
 		e.withheld = true
 	case l.physical == typeFloat:
 		addNumbers[float32](e, plain)
@@ -70,10 +71,13 @@ func (l leaf) eachPlain(plain []byte, n int, visit func(value []byte)) {
 	}
 }
 
-// compareSigned orders big-endian integers of one width in two's complement.
+// compareSigned orders big-endian integers in two's complement. They are of one width, or each as short as it can be.
 func compareSigned(a, b []byte) int {
-	if a[0] != b[0] {
-		return int(int8(a[0])) - int(int8(b[0]))
+	switch signA, signB := int(int8(a[0])>>7), int(int8(b[0])>>7); {
+	case signA != signB:
+		return signA - signB
+	case len(a) != len(b): // The longer one is further from zero.
+		return (len(a) - len(b)) * (signA | 1)
 	}
 	return bytes.Compare(a, b)
 }

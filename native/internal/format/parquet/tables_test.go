@@ -54,7 +54,7 @@ func schemaOf(kind arrow.DataType) *arrow.Schema {
 
 // writeRows returns a file of one row group for each array, with a dictionary where that pays.
 func writeRows(t *testing.T, codec Codec, arrays ...arrow.ArrayData) []byte {
-	config := must(NewWriterConfig(schemaOf(arrays[0].DataType()), codec, true))
+	config := must(NewWriterConfig(schemaOf(arrays[0].DataType()), nil, codec, true))
 	var groups []*Group
 	for _, data := range arrays {
 		group := config.NewGroup()

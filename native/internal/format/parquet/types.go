@@ -49,7 +49,7 @@ func (e *element) arrowType() arrow.DataType {
 			return &arrow.TimestampType{Unit: unit, TimeZone: "UTC"}
 		}
 		return &arrow.TimestampType{Unit: unit}
-	case (l.kind == logicalString || l.kind == logicalJSON) && p == typeByteArray:
+	case (l.kind == logicalString || l.kind == logicalEnum || l.kind == logicalJSON) && p == typeByteArray:
 		return arrow.BinaryTypes.String
 	case l.kind == logicalFloat16 && p == typeFixed && e.length == 2:
 		return arrow.FixedWidthTypes.Float16

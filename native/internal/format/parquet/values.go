@@ -1,11 +1,8 @@
 package parquet
 
 import (
-	"encoding/binary"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/kernel"
@@ -101,7 +98,7 @@ func (l leaf) decode(run *task.Run, v *values, data []byte, encoding, n int) {
 func (l leaf) convert(v *values, n int) {
 	width, size := l.width(), l.size()
 	switch {
-	case l.physical == typeInt96:
+	case l.physical == typeInt96 && size != width:
 		v.convertInt96(n)
 	case l.physical == typeBoolean || size == 0:
 	case l.physical >= typeByteArray && arrow.IsDecimal(l.values.ID()):
@@ -109,19 +106,6 @@ func (l leaf) convert(v *values, n int) {
 	case width != size:
 		v.replace(resize(v.data, n, width, size, true))
 	}
-}
-
-// convertInt96 makes microseconds of timestamps that are the nanoseconds of a day, and then its Julian number.
-func (v *values) convertInt96(n int) {
-	const julianEpoch = 2440588
-	out := mem.Get[int64](n)
-	for i := range out {
-		nanos := int64(binary.LittleEndian.Uint64(v.data[12*i:]))
-		day := int32(binary.LittleEndian.Uint32(v.data[12*i+8:]))
-		out[i] = (int64(day)-julianEpoch)*cell.SecondsPerDay*1e6 + nanos/1000
-		v.rounded = v.rounded || nanos%1000 != 0
-	}
-	v.replace(mem.Cast[byte](out))
 }
 
 // convertDecimals makes integers of size bytes from big-endian ones of width bytes, or of any if that is 0.
