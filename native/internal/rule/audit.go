@@ -104,6 +104,7 @@ func (p *Program) audit(i int, f *frame, broken kernel.Mask) {
 			}
 		}
 		r.add(read, unread, example)
+		f.forget(0)
 	}
 }
 

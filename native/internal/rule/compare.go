@@ -61,7 +61,7 @@ func (b *binder) againstLiteral(wanted order, subject *operand, n *node) test {
 	case subject.class == classText:
 		return b.textAgainstLiteral(wanted, subject, n)
 	case isDate && b.holdsCompactDates(subject):
-		return b.againstMoment(wanted, digitsOf(subject), n)
+		return b.againstMoment(wanted, b.digitsOf(subject), n)
 	case subject.class == classBool:
 		truth, ok := cell.Bool([]byte(n.text))
 		if !ok && n.text != "0" && n.text != "1" {
@@ -88,23 +88,37 @@ func (b *binder) againstOperand(wanted order, left, right *operand, n *node) tes
 
 	numeric := func(o *operand) bool { return o.class == classExact || o.class == classFloat }
 	var holds func(f *frame) kernel.Mask
+	var kind pointKind
 	switch {
 	case numeric(left) && numeric(right) && left.dim == right.dim:
 		checkZones(left, right, n.pos)
-		holds = func(f *frame) kernel.Mask { return compareNumbers(f, wanted, left, right) }
+		if left.single != nil && right.single == nil {
+			left, right, wanted = right, left, wanted.mirrored()
+		}
+		if right.single != nil {
+			if quick, ok := numberAgainstConstant(wanted, left, right); ok {
+				return quick
+			}
+		}
+		kind, holds = pointNumber, func(f *frame) kernel.Mask { return compareNumbers(f, wanted, left, right) }
 	case left.uuid && right.uuid:
 		return compareBytes(wanted, left, right)
 	case left.class == classBool && right.class == classBool:
-		holds = func(f *frame) kernel.Mask {
+		kind, holds = pointTruth, func(f *frame) kernel.Mask {
 			x, y := f.values(left).truth, f.values(right).truth
 			return outcomes(wanted, y.Clone().AndNot(x), x.Clone().AndNot(y))
 		}
 	default:
 		fail(n.pos, "%s cannot be compared with %s", left, right)
 	}
-	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
+
+	t := test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
 		return holds(f), column.BothValid(f.values(left).valid, f.values(right).valid)
 	}}
+	if right.single != nil {
+		return t.at(wanted, point{domain: domain{kind: kind, of: left}, constant: right})
+	}
+	return t
 }
 
 // outcomes returns the rows that wanted accepts, given those where the left side is below and above the right.
@@ -138,9 +152,8 @@ func compareNumbers(f *frame, wanted order, left, right *operand) kernel.Mask {
 	a, b := f.values(left), f.values(right)
 	hasDigits := (a.text != nil || left.class == classExact) && (b.text != nil || right.class == classExact)
 	isCoarse := func(row int) bool {
-		isLong := func(v *values) bool { return v.text != nil && len(v.cell(row)) > safeDigits }
 		return a.valid.Allows(row) && b.valid.Allows(row) && !math.IsInf(x[row], 0) &&
-			(math.Abs(x[row]) >= maxExactFloat || hasDigits && (isLong(a) || isLong(b)))
+			(math.Abs(x[row]) >= maxExactFloat || hasDigits && (a.isLong(row) || b.isLong(row)))
 	}
 	return kernel.MaskOf(f.rows, func(row int) bool {
 		if math.IsNaN(x[row]) || math.IsNaN(y[row]) {

@@ -98,12 +98,14 @@ func join(parts []*predicate, all bool) *predicate {
 		convex: all && !slices.ContainsFunc(parts, func(p *predicate) bool { return !p.convex }),
 		eval: func(f *frame) kernel.Mask {
 			m := parts[0].eval(f)
+			mark := f.mark() // What the first part has computed may be the subject of all.
 			for _, part := range parts[1:] {
 				if all {
 					m.And(part.eval(f))
 				} else {
 					m.Or(part.eval(f))
 				}
+				f.forget(mark)
 			}
 			return m
 		},
@@ -116,10 +118,11 @@ type test struct {
 	// those for which the answer is known, or the zero Mask for all.
 	run    func(*frame) (holds, known kernel.Mask)
 	convex bool
+	point  point
 }
 
 // unknown is the test of anything against null.
-var unknown = test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
+var unknown = test{point: point{domain: domain{kind: pointNull}}, run: func(f *frame) (kernel.Mask, kernel.Mask) {
 	return kernel.NewMask(f.rows), kernel.NewMask(f.rows)
 }}
 
@@ -163,33 +166,4 @@ func (b *binder) nullTest(n *node, negated bool) *predicate {
 		}
 		return present.Not()
 	}}
-}
-
-// A list of at least this many literals is looked up in a set, and not compared one by one.
-const (
-	minTextSet   = 2
-	minNumberSet = 24
-)
-
-func (b *binder) membership(subject *node, list []*node, negated bool) *predicate {
-	all := func(op string) bool { return !slices.ContainsFunc(list, func(n *node) bool { return n.op != op }) }
-	b.expect(subject, list[0])
-	left := b.operand(subject)
-	isMoreThanText := func(n *node) bool { return isUUIDLiteral(left, n) || b.standsForDate(left, n) }
-	switch {
-	case left.class == classText && len(list) >= minTextSet && all(opText) &&
-		!slices.ContainsFunc(list, isMoreThanText):
-		set := map[string]bool{}
-		for _, item := range list {
-			set[item.text] = true
-		}
-		return textTest(left, func(text []byte) bool { return set[string(text)] }).predicate(negated)
-	case left.class == classExact && len(list) >= minNumberSet && all(opNumber):
-		return exactSet(left, list).predicate(negated)
-	}
-	parts := make([]*predicate, len(list))
-	for i, item := range list {
-		parts[i] = b.comparison("==", subject, item).predicate(negated)
-	}
-	return join(parts, negated)
 }

@@ -102,12 +102,13 @@ const maxExactFloat = 1 << 53
 const safeDigits = 15
 
 // floats returns the values of a numeric operand, each rounded to the nearest float.
-func (f *frame) floats(o *operand) []float64 {
-	v := f.values(o)
+func (f *frame) floats(o *operand) []float64 { return floatsOf(o, f.values(o), f.rows) }
+
+func floatsOf(o *operand, v *values, rows int) []float64 {
 	if o.class == classFloat {
 		return v.floats
 	}
-	floats := make([]float64, f.rows)
+	floats := make([]float64, rows)
 	quick := v.wide == nil && uint(o.scale) < uint(len(cell.PowersOfTen))
 	for row := range floats {
 		if quick && (o.scale == 0 || uint64(v.small[row]+maxExactFloat) <= 2*maxExactFloat) {

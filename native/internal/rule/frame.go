@@ -15,6 +15,7 @@ type frame struct {
 	vectors map[int]*column.Vector
 	plain   map[int]arrow.ArrayData
 	memo    map[*operand]*values
+	recent  []*operand // those of memo that may be forgotten, oldest first
 	owned   []interface{ Release() }
 }
 
@@ -62,11 +63,42 @@ func (f *frame) data(slot int) arrow.ArrayData {
 }
 
 func (f *frame) values(o *operand) *values {
-	if f.memo[o] == nil {
-		if f.memo == nil {
-			f.memo = map[*operand]*values{}
-		}
-		f.memo[o] = o.eval(f)
+	if v := f.memo[o]; v != nil {
+		return v
 	}
-	return f.memo[o]
+	if f.memo == nil {
+		f.memo = map[*operand]*values{}
+	}
+
+	mark := f.mark()
+	v := o.eval(f)
+	f.forget(mark)
+	f.memo[o] = v
+	// Columns and their readings serve the whole rule. Booleans are small, and computing one evaluates all below it
+	// twice, so that forgetting them would double the work with each level.
+	if !o.isColumn() && !o.isShared && o.class != classBool {
+		f.recent = append(f.recent, o)
+	}
+	return v
+}
+
+// A rule keeps about this many intermediate values. Most have fewer, and so compute nothing twice.
+const maxRecent = 16
+
+// mark returns the place from which forget drops values.
+func (f *frame) mark() int {
+	if len(f.memo) == 0 { // It is cleared between rules.
+		f.recent = f.recent[:0]
+	}
+	return len(f.recent)
+}
+
+// forget drops the values that have been computed since mark, if they are piling up.
+func (f *frame) forget(mark int) {
+	if len(f.recent) > maxRecent {
+		for _, o := range f.recent[mark:] {
+			delete(f.memo, o)
+		}
+		f.recent = f.recent[:mark]
+	}
 }

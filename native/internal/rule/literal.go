@@ -8,7 +8,6 @@ import (
 
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/fault"
-	"basalticred/native/internal/kernel"
 )
 
 // isLiteral reports whether n is a single value, whose meaning may depend on what it meets.
@@ -100,17 +99,5 @@ func (b *binder) constant(n *node, other *operand) *operand {
 			like.zone, like.loose = other.zone, other.loose
 		}
 	}
-	value := exactValue(n, &like)
-	like.scale, _ = value.FloatPrec()
-	integer := cell.Shift(value, like.scale).Num()
-	like.bounded = like.bounded && integer.BitLen() <= 64
-	like.unsigned = !integer.IsInt64()
-	return computed(like, "the "+string(like.dim)+" "+n.text, func(f *frame) *values {
-		if integer.IsInt64() {
-			small := make([]int64, f.rows)
-			kernel.Fill(small, integer.Int64())
-			return &values{small: small}
-		}
-		return &values{wide: slices.Repeat([]*big.Int{integer}, f.rows)}
-	})
+	return exactConstant(like, "the "+string(like.dim)+" "+n.text, exactValue(n, &like))
 }

@@ -49,6 +49,12 @@ type operand struct {
 	uuid bool
 	// isBytes is set for text that is never taken for the value it spells, unless it meets one.
 	isBytes bool
+	// hasDigits is set for floats whose values also have text, which tells those apart that round alike.
+	hasDigits bool
+	// isShared is set for a reading of a column, which many parts of a rule may use.
+	isShared bool
+	// single is the one row of a constant that is not null.
+	single *values
 
 	// slot and stored describe a column. slot is -1 for anything else.
 	slot   int
@@ -82,9 +88,15 @@ type values struct {
 	byBytes kernel.Mask
 }
 
+// isLong reports whether a number was read from more digits than a float tells apart.
+func (v *values) isLong(row int) bool { return v.text != nil && len(v.cell(row)) > safeDigits }
+
 func (b *binder) operand(n *node) *operand {
 	if b.operands[n] == nil {
 		b.operands[n] = b.newOperand(n)
+		if isConstant(n) {
+			b.operands[n] = fold(b.operands[n])
+		}
 	}
 	return b.operands[n]
 }
@@ -96,14 +108,11 @@ func (b *binder) newOperand(n *node) *operand {
 	case "NULL":
 		return nullOperand()
 	case "TRUE", "FALSE":
-		return computed(operand{class: classBool}, n.text, func(f *frame) *values {
-			return &values{truth: kernel.Filled(f.rows, n.op == "TRUE")}
-		})
+		return constantOf(operand{class: classBool}, n.text, &values{truth: kernel.Filled(1, n.op == "TRUE")})
 	case opText:
 		text := []byte(n.text)
-		return computed(operand{class: classText}, fmt.Sprintf("the text '%s'", n.text), func(*frame) *values {
-			return &values{text: func(int) []byte { return text }}
-		})
+		single := &values{text: func(int) []byte { return text }}
+		return constantOf(operand{class: classText}, "the text '"+n.text+"'", single)
 	case opNumber, opTime, "INTERVAL":
 		return b.constant(n, nil)
 	case "+", "-", "*", "/":
@@ -129,7 +138,8 @@ func (b *binder) newOperand(n *node) *operand {
 // computed returns an operand that is not a column, of the same type as like.
 func computed(like operand, label string, eval func(*frame) *values) *operand {
 	like.slot = -1
-	like.stored = nil
+	like.stored, like.single = nil, nil
+	like.hasDigits, like.isShared = false, false
 	like.label = label
 	like.eval = eval
 	return &like

@@ -57,6 +57,12 @@ func (b *binder) sharedStrayContent(left, right *operand) cell.Content {
 }
 
 func compareBytes(wanted order, left, right *operand) test {
+	if right.single != nil {
+		return againstText(wanted, left, right.single.text(0))
+	}
+	if left.single != nil {
+		return againstText(wanted.mirrored(), right, left.single.text(0))
+	}
 	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
 		x, y := f.values(left), f.values(right)
 		known := column.BothValid(x.valid, y.valid)

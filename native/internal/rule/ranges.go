@@ -15,10 +15,10 @@ import (
 // Every comparison of a number with a literal becomes the test "lies in a range",
 // or its opposite for !=, so that one kernel per storage type serves them all.
 
-func rangeTest(wanted order, o *operand, inRange func(*frame) (kernel.Mask, kernel.Mask)) test {
+func rangeTest(wanted order, literal point, inRange func(*frame) (kernel.Mask, kernel.Mask)) test {
 	if wanted&unordered == 0 {
 		// abs(x) > 5 holds for -9 and 9, and not for all between.
-		return test{run: inRange, convex: o.isColumn()}
+		return test{run: inRange, convex: literal.of.isColumn()}.at(wanted, literal)
 	}
 	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
 		holds, known := inRange(f)
@@ -61,13 +61,22 @@ func floatBounds[T float32 | float64](wanted order, literal T, next func(x, towa
 func floatRange(wanted order, o *operand, literal float64) test {
 	if o.stored != nil && o.stored.ID() == arrow.FLOAT32 {
 		low, high := floatBounds(wanted, float32(literal), math.Nextafter32)
-		return rangeTest(wanted, o, func(f *frame) (kernel.Mask, kernel.Mask) {
+		return rangeTest(wanted, floatPoint(o, float64(float32(literal))), func(f *frame) (kernel.Mask, kernel.Mask) {
 			data := f.data(o.slot)
 			return kernel.Between(column.Values[float32](data), low, high), column.Validity(data)
 		})
 	}
+	return doubleRange(wanted, o, literal)
+}
+
+func floatPoint(o *operand, value float64) point {
+	return point{domain: domain{kind: pointFloat, of: o}, float: value}
+}
+
+// doubleRange compares in 64 bits, whatever the operand's type.
+func doubleRange(wanted order, o *operand, literal float64) test {
 	low, high := floatBounds(wanted, literal, math.Nextafter)
-	return rangeTest(wanted, o, func(f *frame) (kernel.Mask, kernel.Mask) {
+	return rangeTest(wanted, floatPoint(o, literal), func(f *frame) (kernel.Mask, kernel.Mask) {
 		return kernel.Between(f.floats(o), low, high), f.values(o).valid
 	})
 }
@@ -136,43 +145,24 @@ func (r interval) finder(width int, unsigned bool) func(raw []byte) kernel.Mask 
 
 func exactRange(wanted order, o *operand, literal *big.Rat) test {
 	literal = cell.Shift(literal, o.scale)
+	at := point{domain: domain{kind: pointExact, of: o}, exact: literal}
 	if o.stored != nil && column.Width(o.stored) <= 8 {
 		if o.stored.ID() == arrow.DATE32 {
-			literal.Quo(literal, big.NewRat(cell.SecondsPerDay, 1))
+			literal = new(big.Rat).Quo(literal, big.NewRat(cell.SecondsPerDay, 1))
 		}
 		find := integerBounds(wanted, literal).finder(column.Width(o.stored), arrow.IsUnsignedInteger(o.stored.ID()))
-		return rangeTest(wanted, o, func(f *frame) (kernel.Mask, kernel.Mask) {
+		return rangeTest(wanted, at, func(f *frame) (kernel.Mask, kernel.Mask) {
 			data := f.data(o.slot)
 			return find(column.Raw(data)), column.Validity(data)
 		})
 	}
 	bounds := integerBounds(wanted, literal)
 	find := bounds.finder(8, false)
-	return rangeTest(wanted, o, func(f *frame) (kernel.Mask, kernel.Mask) {
+	return rangeTest(wanted, at, func(f *frame) (kernel.Mask, kernel.Mask) {
 		v := f.values(o)
 		if v.wide != nil {
 			return kernel.MaskOf(f.rows, func(row int) bool { return bounds.contains(v.wide[row]) }), v.valid
 		}
 		return find(mem.Cast[byte](v.small)), v.valid
 	})
-}
-
-// exactSet tests an exact operand against a long list of numbers.
-func exactSet(o *operand, list []*node) test {
-	small, wide := map[int64]bool{}, map[string]bool{}
-	for _, item := range list {
-		if value := cell.Shift(exactValue(item, o), o.scale); value.IsInt() {
-			wide[value.Num().String()] = true
-			if value.Num().IsInt64() {
-				small[value.Num().Int64()] = true
-			}
-		}
-	}
-	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
-		v := f.values(o)
-		if v.wide != nil {
-			return kernel.MaskOf(f.rows, func(row int) bool { return wide[v.wide[row].String()] }), v.valid
-		}
-		return kernel.MaskOf(f.rows, func(row int) bool { return small[v.small[row]] }), v.valid
-	}}
 }

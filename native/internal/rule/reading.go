@@ -63,6 +63,7 @@ func (b *binder) readAs(text *operand, as form, pos int) *operand {
 	}
 	read := b.cellReader(text, as, pos)
 	cells := computed(like, text.label, func(f *frame) *values { return read(f.values(text), f.rows) })
+	cells.hasDigits, cells.isShared = as == formNumber, text.isColumn()
 	if text.origin != nil {
 		b.track(&reading{text: text, form: as, cells: cells, slot: text.origin.slot, complaint: as.complaint(text)})
 	}
@@ -218,7 +219,12 @@ func (b *binder) holdsCompactDates(o *operand) bool {
 }
 
 // digitsOf returns a column of integers as the text that it was.
-func digitsOf(integers *operand) *operand {
+func (b *binder) digitsOf(integers *operand) *operand {
+	for _, known := range b.currentRule.readings {
+		if known.text != nil && known.text.origin == integers {
+			return known.text
+		}
+	}
 	like := operand{class: classText, origin: integers, spelling: integers.spelling}
 	return computed(like, integers.label, func(f *frame) *values {
 		render := column.Render(f.data(integers.slot))
@@ -229,7 +235,7 @@ func digitsOf(integers *operand) *operand {
 // facing returns o as it is to be compared with other: read as that one's kind if it is text, and else as it is.
 func (b *binder) facing(o, other *operand, pos int) *operand {
 	if other.dim == dimInstant && b.holdsCompactDates(o) {
-		o = digitsOf(o)
+		o = b.digitsOf(o)
 	}
 	if !o.isPlainText() || other.isPlainText() || other.class == classOther || other.class == classNull {
 		return o

@@ -48,13 +48,15 @@ func isUUIDLiteral(subject *operand, n *node) bool {
 
 // againstText compares by bytes.
 func againstText(wanted order, subject *operand, literal []byte) test {
+	at := point{domain: domain{kind: pointText, of: subject}, text: literal}
 	if !subject.isColumn() {
-		return textTest(subject, func(text []byte) bool { return wanted.accepts(bytes.Compare(text, literal)) })
+		holds := func(text []byte) bool { return wanted.accepts(bytes.Compare(text, literal)) }
+		return textTest(subject, holds).at(wanted, at)
 	}
 	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
 		below, above := column.CompareTexts(f.data(subject.slot), literal)
 		return outcomes(wanted, below, above), f.values(subject).valid
-	}}
+	}}.at(wanted, at)
 }
 
 // isMoment reports whether a literal is a date, a timestamp or a time of day.
@@ -151,14 +153,16 @@ func (b *binder) standsForDate(subject *operand, n *node) bool {
 
 // equalsDate finds a quoted date in any spelling. It is still a test of text, so other text just differs from it.
 func (b *binder) equalsDate(wanted order, subject *operand, n *node) test {
-	same := b.againstMoment(equal, subject, n).predicate(false)
+	date := b.againstMoment(equal, subject, n)
+	same, at := date.predicate(false), date.point
+	at.known = subject
 	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) {
 		holds := same.eval(f)
 		if wanted != equal {
 			holds.Not()
 		}
 		return holds, f.values(subject).valid
-	}}
+	}}.at(wanted, at)
 }
 
 // uuidText returns a column of UUIDs in their usual text.
