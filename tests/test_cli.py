@@ -4,9 +4,11 @@ import json
 import subprocess
 import sys
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from basaltic_red._cli import flags as cli_flags
 from basaltic_red._cli import main
 from helpers import text
 
@@ -126,3 +128,83 @@ def test_abbreviations_outlive_new_flags(flags, run, tmp_path):
     text(tmp_path / "keyed" / "k=1" / "a.csv", "x\n1\n")
     assert run("check", "keyed", "-r", "x > 0", *flags)[::2] == (0, "")
     assert run("map", "keyed", "--f", "blake3")[0] == 0
+
+
+def test_rule_files_add_up(run, tmp_path):
+    text(tmp_path / "lax.toml", '[[rule]]\nexpression = "x > -9"\n')
+    files = "--rules", "rules.toml", "--rules", "lax.toml", "--rules", "rules.toml"
+    status, out, _ = run("check", "lake", *files, "-r", "s != c", "--json")
+    assert status == 1
+    assert [rule["name"] for rule in json.loads(out)["rules"]] == ["x > 0", "x > -9", "s != c"]
+
+
+@pytest.mark.parametrize(
+    ("command", "flag", "first", "second"),
+    [
+        ("check lake -r TRUE", "--on-missing", "null", "skip"),
+        ("check lake -r TRUE", "--html", "a.html", "b.html"),
+        ("check lake -r TRUE", "--type", "x=int64", "x=double"),
+        ("split lake clean trash -r TRUE", "--schema", "lake", "lake/a.csv"),
+        ("slice lake", "--limit", "10", "1"),
+        ("slice lake", "--columns", "x", "s"),
+        ("slice lake", "--delimiter", ",", ";"),
+        ("map lake", "--fingerprint", "metadata", "blake3"),
+    ],
+)
+def test_a_flag_is_repeated_only_with_the_same_value(command, flag, first, second, run):
+    status, out, err = run(*command.split(), flag, first, f"{flag}={second}")
+    assert (status, out) == (2, "")
+    assert err.startswith(f"basaltic-red: error: {flag} ")
+    assert run(*command.split(), flag, first, flag, first)[::2] == (0, "")
+
+
+@pytest.mark.parametrize("name", ["x", "a=b", "a=int8", "a[tz=1]", "a=b[", "="])
+@pytest.mark.parametrize(
+    ("spelled", "kind"),
+    {
+        "int8": pa.int8(),
+        "BIGINT": pa.int64(),
+        "varchar": pa.string(),
+        "date": pa.date32(),
+        "date32[day]": pa.date32(),
+        "timestamp": pa.timestamp("us"),
+        "timestamp  with time zone": pa.timestamp("us", "UTC"),
+        "decimal(10,2)": pa.decimal128(10, 2),
+        "decimal128(10, 2)": pa.decimal128(10, 2),
+        "NUMERIC(50)": pa.decimal256(50, 0),
+        "timestamp[ns]": pa.timestamp("ns"),
+        "timestamp[us, tz=UTC]": pa.timestamp("us", "UTC"),
+        "timestamp[ms,Europe/Paris]": pa.timestamp("ms", "Europe/Paris"),
+        "timestamp[s, tz=-03:30]": pa.timestamp("s", "-03:30"),
+    }.items(),
+    ids=str,
+)
+def test_names_of_types(name, spelled, kind):
+    args = cli_flags.parse(["slice", "lake", "--type", f"{name}={spelled}"])
+    assert cli_flags.read_options(args).column_types == {name: kind}
+
+
+@pytest.mark.parametrize(
+    ("given", "problem"),
+    [
+        ("int64", "not NAME=TYPE"),
+        ("=int64", "not NAME=TYPE"),
+        ("x=decimal", "such as"),
+        ("x=decimal(2,3)", "more digits after the point"),
+        ("x=decimal128(39,0)", "precision"),
+        ("x=timestamp[us, tz=Mars/Olympus]", "not a time zone"),
+        ("x=timestamp[us, tz=]", "such as"),
+    ],
+)
+def test_a_bad_type(given, problem, run):
+    status, _, err = run("slice", "lake", "--type", given)
+    assert status == 2
+    assert problem in err
+
+
+def test_decimals_and_zoned_timestamps_are_written(run, tmp_path):
+    text(tmp_path / "b.csv", "fare,at\n1.10,2026-01-02T03:00:00+01:00\n")
+    types = "--type", "fare=decimal(10,2)", "--type", "at=timestamp[ms,Europe/Paris]"
+    assert run("split", "b.csv", "clean", "trash", "-r", "fare > 1", *types)[::2] == (0, "")
+    (row,) = pq.read_table("clean").to_pylist()
+    assert list(map(str, row.values())) == ["1.10", "2026-01-02 03:00:00+01:00"]

@@ -1,33 +1,62 @@
 """The commands and flags of ``basaltic-red``."""
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import pyarrow as pa
 
 from .._args.options import ReadOptions
+from .._args.types import parse_type
 from .._errors import BadValueError
 from .._info import __version__
 
 
+class _Once(argparse.Action):
+    """Stores a value, and refuses a second one that differs. argparse would keep the last."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        first = vars(namespace).setdefault("_given", {}).setdefault(self.dest, values)
+        if first != values:
+            parser.error(f"{option_string} takes one value, but has {first!r} and {values!r}")
+        setattr(namespace, self.dest, values)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _Once)  # For every flag that names no other action.
+
     def error(self, message: str) -> NoReturn:
         raise BadValueError(f"{message}. See {self.prog} --help")
 
 
 def _column_type(given: str) -> tuple[str, pa.DataType]:
-    name, _, kind = given.rpartition("=")
+    # A name may hold any sign, while a type has an equals sign only within its closing brackets.
+    parts = re.fullmatch(r"(.+?)=([^=\[]*(?:\[[^\[\]]*\]\s*)?)", given, re.DOTALL)
+    if parts is None:
+        raise argparse.ArgumentTypeError(f"{given!r} is not NAME=TYPE, as in fare=double")
     try:
-        if name:
-            return name, pa.type_for_alias(kind)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(
-        f"{given!r} is not NAME=TYPE, with a type such as string, int64, double or timestamp[us]"
-    )
+        return parts[1], parse_type(parts[2])
+    except BadValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _column_types(given: Sequence[tuple[str, pa.DataType]]) -> dict[str, pa.DataType]:
+    types: dict[str, pa.DataType] = {}
+    for name, kind in given:
+        if types.setdefault(name, kind) != kind:
+            raise BadValueError(f"--type gives {name!r} both {types[name]} and {kind}. Keep one")
+    return types
 
 
 def _add_read_flags(parser: argparse.ArgumentParser) -> None:
@@ -69,7 +98,7 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
         thousands=args.thousands,
         date_order=args.date_order or None,
         null_values=args.null,
-        column_types=dict(args.type) if args.type else None,
+        column_types=_column_types(args.type) if args.type else None,
         sheet=args.sheet or None,
         on_bad_line=args.on_bad_line or "error",
         format=args.format,
@@ -150,4 +179,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     sub.add_argument("--columns", metavar="A,B,...")
 
     command("sql", "run a query, such as \"SELECT count(*) FROM 'lake'\"", "query")
-    return parser.parse_args(_spelled_out(sys.argv[1:] if argv is None else argv))
+    args = parser.parse_args(_spelled_out(sys.argv[1:] if argv is None else argv))
+    if "rules" in args:  # A file that is named twice still counts once.
+        args.rules = list(dict.fromkeys(args.rules))
+    return args

@@ -1,0 +1,86 @@
+"""Reads the name of a column's type, as Arrow or SQL writes it."""
+
+import re
+
+import pyarrow as pa
+
+from .._errors import BadValueError
+
+# Where both have a name, it means what it does in Arrow: int8 has 8 bits, and float has 32.
+_SQL_NAMES = {
+    "tinyint": pa.int8(),
+    "smallint": pa.int16(),
+    "int": pa.int32(),
+    "integer": pa.int32(),
+    "bigint": pa.int64(),
+    "utinyint": pa.uint8(),
+    "usmallint": pa.uint16(),
+    "uinteger": pa.uint32(),
+    "ubigint": pa.uint64(),
+    "real": pa.float32(),
+    "double precision": pa.float64(),
+    "varchar": pa.string(),
+    "text": pa.string(),
+    "blob": pa.binary(),
+    "bytea": pa.binary(),
+    "varbinary": pa.binary(),
+    "date": pa.date32(),
+    "time": pa.time64("us"),
+    "datetime": pa.timestamp("us"),
+    "timestamp": pa.timestamp("us"),
+    "timestamp without time zone": pa.timestamp("us"),
+    "timestamptz": pa.timestamp("us", "UTC"),
+    "timestamp with time zone": pa.timestamp("us", "UTC"),
+    **{f"timestamp_{unit}": pa.timestamp(unit) for unit in ("s", "ms", "ns")},
+}
+_DECIMAL = re.compile(
+    r"(?:numeric|decimal(32|64|128|256)?) ?\( ?([0-9]{1,3}) ?(?:, ?([0-9]{1,3}) ?)?\)"
+)
+_TIMESTAMP = re.compile(
+    r"timestamp ?\[ ?(s|ms|us|ns) ?(?:, ?(?:tz ?= ?)?([^\s\]=]+) ?)?\]", re.IGNORECASE | re.ASCII
+)
+_EXAMPLES = "string, int64, double, date, decimal(10,2), timestamp[us] or timestamp[us, tz=UTC]"
+
+
+def parse_type(text: str) -> pa.DataType:
+    """Return the type that a name such as ``bigint`` or ``timestamp[ms, Europe/Paris]`` stands for.
+
+    Letter case does not matter, except in a time zone.
+
+    Raises:
+        ValueError: There is no such type, precision or time zone.
+    """
+    spaced = " ".join(text.split())
+    name = spaced.lower()
+    if decimal := _DECIMAL.fullmatch(name):
+        return _decimal(text, decimal[1], int(decimal[2]), int(decimal[3] or 0))
+    if timestamp := _TIMESTAMP.fullmatch(spaced):
+        return pa.timestamp(timestamp[1].lower(), timestamp[2] and _zone(timestamp[2]))
+    try:
+        return _SQL_NAMES[name] if name in _SQL_NAMES else pa.type_for_alias(name)
+    except ValueError:
+        raise BadValueError(f"{text!r} is not a type such as {_EXAMPLES}") from None
+
+
+def _decimal(text: str, bits: str | None, precision: int, scale: int) -> pa.DataType:
+    if scale > precision:
+        raise BadValueError(f"{text!r} has more digits after the point than in all")
+    try:
+        return getattr(pa, f"decimal{bits or (128 if precision <= 38 else 256)}")(precision, scale)
+    except ValueError as error:
+        raise BadValueError(f"{text!r} is not a type: {error}") from None
+
+
+def _zone(name: str) -> str:
+    """Check a time zone, as pyarrow takes any text for one."""
+    from zoneinfo import ZoneInfo
+
+    if name.upper() == "UTC":
+        return "UTC"
+    if not re.fullmatch(r"[+-]([01][0-9]|2[0-3]):[0-5][0-9]", name):
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            problem = f"{name!r} is not a time zone such as UTC, Europe/Paris or +01:00"
+            raise BadValueError(problem) from None
+    return name
