@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -11,7 +12,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import basaltic_red as br
-from helpers import TWO_RULES, contents, parquet, text
+from basaltic_red._job.progress import Progress
+from helpers import TWO_RULES, contents, parquet, run_python, text
 from writers import trips, write
 
 
@@ -92,3 +94,74 @@ def test_a_worker_is_killed_while_it_writes(dask, lake, tmp_path):
     br.formats.register_reader("ipc", dying_once)
     assert everything(lake, tmp_path / "far", dask) == everything(lake, tmp_path / "near", None)
     assert killed.exists()
+
+
+@pytest.mark.parametrize("cause", [OSError, ZeroDivisionError, KeyboardInterrupt])
+def test_no_worker_commits_after_the_call_has_raised(cause, executor, tmp_path, monkeypatch):
+    """One worker is held within a file until the call has failed for the other's sake."""
+    coordinator, out = os.getpid(), tmp_path / "out"
+    held, raised = tmp_path / "held", tmp_path / "raised"
+
+    def wait(condition):  # It is local so that it travels: Dask's workers cannot import the tests.
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+    def reader(path):
+        batch = pa.record_batch({"x": [1, -1]})
+
+        def batches():
+            if os.getpid() != coordinator and path.endswith("slow.made"):
+                held.touch()
+                wait(raised.exists)
+            elif os.getpid() != coordinator:
+                wait(held.exists)
+                if cause is OSError:
+                    raise ValueError("bad bytes")
+            yield batch
+
+        return pa.RecordBatchReader.from_batches(batch.schema, batches())
+
+    def interrupt(_, done, total):
+        if os.getpid() == coordinator and held.exists() and cause is not OSError:
+            raise cause
+
+    for name in "slow", "quick":
+        text(tmp_path / f"lake/{name}.made", "made")
+    br.formats.register_reader("made", reader)
+    monkeypatch.setattr(Progress, "update", interrupt)
+    with pytest.raises(cause):
+        br.lake.process_and_write_lake(
+            tmp_path / "lake", out / "clean", out / "trash", rules=["x > 0"], executor=executor
+        )
+    at_the_error = contents(out)
+    raised.touch()
+
+    def meet(number):
+        (tmp_path / f"idle{number}").touch()
+        wait((tmp_path / f"idle{1 - number}").exists)
+
+    # Two tasks that wait for each other end only when both workers are through with the call's.
+    if isinstance(executor, ProcessPoolExecutor):
+        executor.shutdown()
+    else:
+        list(executor.map(meet, range(2)))
+    assert contents(out) == at_the_error
+    quick = [] if cause is OSError else ["clean/quick.made.parquet", "trash/quick.made.parquet"]
+    assert list(at_the_error) == quick
+
+
+def test_the_permit_of_a_killed_caller_is_swept(tmp_path):
+    parquet(tmp_path / "lake/a.parquet", {"x": [1]})
+    paths = [tmp_path / name for name in ("lake", "clean", "trash")]
+    code = """
+        class Fatal:
+            def submit(self, *_):
+                os._exit(0)
+        br.lake.process_and_write_lake(*sys.argv[1:], rules=["x > 0"], executor=Fatal())
+    """
+    run_python(code, *paths)
+    assert len(contents(tmp_path / "clean")) == 1
+    br.lake.process_and_write_lake(*paths, rules=["x > 0"])
+    assert list(contents(tmp_path / "clean")) == ["a.parquet"]

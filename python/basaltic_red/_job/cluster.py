@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from concurrent.futures import Executor, as_completed, wait
+from concurrent.futures import Executor, as_completed
 from typing import Any, NamedTuple
 
 from .. import _registry
@@ -72,12 +72,11 @@ def spread(
         done, total = 0, sum(sizes.values())
         for future in as_completed(sizes):
             if future.exception() or "error" in future.result():
-                # The outputs stay locked until the tasks that cannot be cancelled are through.
-                wait([other for other in sizes if not other.cancel()])
                 return [future.result()]
             done += sizes[future]
             progress.update(done, total)
         return [future.result() for future in sizes]
     finally:
+        # This only saves work. The library takes the permit to write from tasks that run on.
         for future in sizes:
             future.cancel()
