@@ -9,9 +9,11 @@ from typing import ClassVar
 
 import pyarrow as pa
 
+from . import _limits
 from ._errors import EngineError
 
 _PATH = os.path.join(os.path.dirname(__file__), "libbasaltic_red.so")
+_M_ARENA_MAX = -8  # Of glibc's mallopt.
 
 
 class _Parcel(ctypes.Structure):
@@ -52,6 +54,9 @@ class _Loader:
     def load(self) -> ctypes.CDLL:
         with self._lock:
             if self.library is None:
+                _limits.check_room()
+                if _limits.is_tight():
+                    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
                 inherited, self._inherited = self._inherited, True
                 self.library = _declare(_load_copy() if inherited else _load_original())
             return self.library
