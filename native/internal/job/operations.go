@@ -25,6 +25,7 @@ var operations = map[string]operation{
 	"read":      typed((*call).read),
 	"list":      typed((*call).list),
 	"schema":    typed((*call).schema),
+	"schemas":   typed((*call).schemas),
 	"unite":     typed((*call).unite),
 	"unchanged": typed((*call).unchanged),
 

@@ -274,6 +274,15 @@ class ReadRequest(TypedDict):
     slice: NotRequired[Slice]
 
 
+class SchemasRequest(TypedDict):
+    files: list[File]
+
+
+class FileSchema(TypedDict):
+    like: int
+    inferred: bool
+
+
 class Parts(TypedDict):
     rows: int
     dir: str
@@ -445,6 +454,7 @@ READ: Operation[ReadRequest, Sent] = Operation("read")
 READ_BYTES: Operation[PathRequest, str] = Operation("read_bytes")
 RESOLVE: Operation[PathRequest, str] = Operation("resolve")
 SCHEMA: Operation[PathRequest, Nothing] = Operation("schema")
+SCHEMAS: Operation[SchemasRequest, list[FileSchema]] = Operation("schemas")
 SPLIT: Operation[SplitRequest, Sent] = Operation("split")
 SPLIT_FILE: Operation[PartsRequest, int] = Operation("split_file")
 STREAM: Operation[SplitRequest, Sent] = Operation("stream")

@@ -8,6 +8,7 @@ import pyarrow as pa
 from .._args.options import encode_schema
 from .._errors import BadValueError, BasalticError, worded
 from .._job import Call, files, wire
+from .._job.schemas import schemas_of
 
 _Error = TypeVar("_Error", bound=BasalticError)
 
@@ -24,6 +25,14 @@ class Split(NamedTuple):
 
     clean: pa.Table
     trash: pa.Table
+
+
+class _Piece(NamedTuple):
+    """One file's values of a column, and the row of the united table at which they start."""
+
+    path: str
+    start: int
+    values: pa.ChunkedArray
 
 
 def collect_split(call: Call[wire.Sent]) -> Split:
@@ -63,13 +72,21 @@ def unite(tables: Mapping[str, pa.Table]) -> pa.Table:
     if all(table.schema.equals(first.schema) for table in others):
         return pa.concat_tables(tables.values())
     schema = _unite_schemas({path: table.schema for path, table in tables.items()})
-    return pa.concat_tables([_conform(path, tables, schema) for path in tables])
+    pieces: dict[str, list[_Piece]] = {name: [] for name in schema.names}
+    rows = 0
+    for path, table in tables.items():
+        for name, values in zip(table.schema.names, table.columns, strict=True):
+            pieces[name].append(_Piece(path, rows, values))
+        rows += table.num_rows
+    columns = [_column(field, pieces[field.name], rows) for field in schema]
+    return pa.Table.from_arrays(columns, schema=schema)
 
 
 def united_schema(target: str, read_options: object) -> pa.Schema:
     """Return the schema that one table of all of a target's files has."""
     listed = files.list_files(target, read_options)
-    return _unite_schemas({file.path: files.schema_of(file, read_options) for file in listed})
+    found = schemas_of(listed, read_options)
+    return _unite_schemas({listed[each.like].path: each.schema for each in found})
 
 
 def _unite_schemas(schemas: Mapping[str, pa.Schema]) -> pa.Schema:
@@ -86,23 +103,23 @@ def _unite_schemas(schemas: Mapping[str, pa.Schema]) -> pa.Schema:
     raise advising_one_type(BadValueError, problem)
 
 
-def _conform(path: str, tables: Mapping[str, pa.Table], schema: pa.Schema) -> pa.Table:
-    table, columns = tables[path], []
-    for field in schema:
-        if table.schema.get_field_index(field.name) < 0:
-            columns.append(pa.nulls(table.num_rows, field.type))
-        elif (widened := _widen(table[field.name], field.type)) is not None:
-            columns.append(widened)
-        else:
-            types = {
-                str(other[field.name].type): name
-                for name, other in tables.items()
-                if field.name in other.schema.names
-            }
-            listed = ", ".join(f"{kind} in {name}" for kind, name in types.items())
+def _column(field: pa.Field, pieces: Sequence[_Piece], rows: int) -> pa.ChunkedArray:
+    """Join a column's pieces. Each gap is one chunk of nulls, however many files it spans."""
+    kind, chunks, done = field.type, [], 0
+    for path, start, values in pieces:
+        if start > done:
+            chunks.append(pa.nulls(start - done, kind))
+        widened = values if values.type == kind else _widen(values, kind)
+        if widened is None:
+            types = {str(piece.values.type): piece.path for piece in pieces}
+            listed = ", ".join(f"{own} in {where}" for own, where in types.items())
             problem = f"column {field.name!r} is {listed}, and values of {path} would change as"
-            raise advising_one_type(BadValueError, f"{problem} {field.type}")
-    return pa.Table.from_arrays(columns, schema=schema)
+            raise advising_one_type(BadValueError, f"{problem} {kind}")
+        chunks += widened.chunks
+        done = start + len(values)
+    if rows > done:
+        chunks.append(pa.nulls(rows - done, kind))
+    return pa.chunked_array(chunks, kind)
 
 
 def _widen(values: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
