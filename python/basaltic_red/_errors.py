@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import sys
 import warnings
 from typing import TYPE_CHECKING, TypeVar
@@ -12,8 +13,28 @@ if TYPE_CHECKING:
 _Told = TypeVar("_Told", bound=Exception)
 
 
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""A character that can steer a terminal, end a line or reorder the text after it."""
+
+
+class Lines(str):
+    """A message whose line breaks are its own, as none of them can come from a name."""
+
+    __slots__ = ()
+
+
+def printable(message: str) -> str:
+    """Spell out the control characters of a message, except for the line breaks of ``Lines``."""
+    if isinstance(message, Lines):
+        return Lines("\n".join(map(printable, message.split("\n"))))
+    return CONTROL.sub(lambda found: ascii(found[0])[1:-1], message)
+
+
 class BasalticError(Exception):
     """The base of every error that basaltic-red raises."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*(printable(arg) if isinstance(arg, str) else arg for arg in args))
 
 
 class BasalticWarning(UserWarning):
@@ -61,7 +82,7 @@ class MismatchError(FileError, ValueError):
 
 
 class BudgetError(BasalticError, MemoryError):
-    """One row or page cannot fit in the RAM budget."""
+    """One row or page cannot fit in the RAM budget, or the library in the process's limits."""
 
 
 class EngineError(BasalticError, RuntimeError):
@@ -70,6 +91,9 @@ class EngineError(BasalticError, RuntimeError):
 
 class FailedRulesError(BasalticError, AssertionError):
     """A report is not ok."""
+
+    def __init__(self, summary: str = "") -> None:
+        super().__init__(Lines(summary))
 
 
 _BY_KIND: dict[str, type[BasalticError]] = {
@@ -98,7 +122,7 @@ def file_error(message: str, number: int | None) -> FileError:
 
 def worded(told: _Told, for_shell: str) -> _Told:
     """Give an error or warning the wording that names flags in the place of keywords."""
-    told.__dict__["_for_shell"] = for_shell
+    told.__dict__["_for_shell"] = printable(for_shell)
     return told
 
 
@@ -109,10 +133,10 @@ def shell_wording(told: object) -> str:
 
 def from_fault(fault: "wire.Raised") -> BasalticError:
     """Make the exception for an error that the native library reports."""
-    message = fault["message"]
+    message, for_shell = Lines(fault["message"]["python"]), Lines(fault["message"]["shell"])
     if fault["kind"] in _ABOUT_FILES:
-        return worded(file_error(message["python"], fault.get("errno")), message["shell"])
-    return worded(_BY_KIND.get(fault["kind"], EngineError)(message["python"]), message["shell"])
+        return worded(file_error(message, fault.get("errno")), for_shell)
+    return worded(_BY_KIND.get(fault["kind"], EngineError)(message), for_shell)
 
 
 def warn(message: "wire.Wording") -> None:
@@ -121,4 +145,5 @@ def warn(message: "wire.Wording") -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
-    warnings.warn(worded(BasalticWarning(message["python"]), message["shell"]), stacklevel=level)
+    warning = worded(BasalticWarning(printable(message["python"])), message["shell"])
+    warnings.warn(warning, stacklevel=level)

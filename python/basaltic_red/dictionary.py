@@ -5,6 +5,7 @@ import re
 from . import _args
 from ._args import StrPath
 from ._args.options import ReadOptions
+from ._errors import printable
 from ._job import files
 from ._results.tables import united_schema
 
@@ -16,7 +17,8 @@ _SPECIAL = re.compile(r"[&<>\r\n\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def _escape(text: str) -> str:
-    return _SPECIAL.sub(lambda found: _ENTITIES.get(found[0], "\\" + found[0]), text)
+    # Other control characters are spelled out, as an entity would be rendered as the character.
+    return printable(_SPECIAL.sub(lambda found: _ENTITIES.get(found[0], "\\" + found[0]), text))
 
 
 def export_data_dictionary_md(

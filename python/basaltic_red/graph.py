@@ -9,7 +9,9 @@ import pyarrow as pa
 from . import _args
 from ._args import StrPath
 from ._args.options import ReadOptions
-from ._job.files import list_files, schema_of, write_text
+from ._errors import printable
+from ._job.files import list_files, write_text
+from ._job.schemas import schemas_of
 
 __all__ = ["generate_er_graph"]
 
@@ -51,7 +53,9 @@ def _identifiers(texts: Iterable[str]) -> list[str]:
 
 
 def _quoted(text: str) -> str:
-    return '"' + re.sub(r"[^\w .,()/-]", lambda found: f"#{ord(found[0])};", text) + '"'
+    # An entity is drawn as its character, so only a line break may become one.
+    lines = "\n".join(map(printable, text.split("\n")))
+    return '"' + re.sub(r"[^\w .,()/-]", lambda found: f"#{ord(found[0])};", lines) + '"'
 
 
 def _diagram(entities: list[_Entity]) -> list[str]:
@@ -62,9 +66,10 @@ def _diagram(entities: list[_Entity]) -> list[str]:
     lines, links = ["erDiagram"], []
     for entity in entities:
         lines.append(f"    {entity.label} {{")
+        key = entity.key
         for field, word in zip(entity.schema, _identifiers(entity.schema.names), strict=True):
             parents = [e for e in referred.get(field.name.lower(), []) if e.table != entity.table]
-            role = " PK" if field.name == entity.key else " FK" if parents else ""
+            role = " PK" if field.name == key else " FK" if parents else ""
             original = "" if word == field.name else f" {_quoted(field.name)}"
             kind = _identifier(re.split(r"[<(\[]", str(field.type))[0])
             lines.append(f"        {kind} {word}{role}{original}")
@@ -81,9 +86,10 @@ def generate_er_graph(
     ``id`` or ``<table>_id`` is a table's key, and ``user_id`` links to ``user`` or ``users``.
     """
     files = list_files(_args.path("path", path), read_options)
+    labels, schemas = _identifiers(file.stem for file in files), schemas_of(files, read_options)
     entities = [
-        _Entity(label, file.stem, schema_of(file, read_options))
-        for file, label in zip(files, _identifiers(file.stem for file in files), strict=True)
+        _Entity(label, file.stem, found.schema)
+        for file, label, found in zip(files, labels, schemas, strict=True)
     ]
     markdown = "\n".join(["```mermaid", *_diagram(entities), "```", ""])
     if output_path is not None:

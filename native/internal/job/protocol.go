@@ -120,7 +120,7 @@ func raised(err error, warnings []string) *Raised {
 	for _, warning := range warnings {
 		if e.Path == "" && (e.Kind == fault.Rule || e.Kind == fault.Mismatch) ||
 			e.Path != "" && strings.Contains(warning, e.Path) {
-			message += "\nWarning: " + warning
+			message += fault.NewLine + "Warning: " + warning
 		}
 	}
 	return &Raised{Kind: e.Kind, Errno: e.Errno, Message: fault.Word(message)}

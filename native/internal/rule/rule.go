@@ -142,9 +142,11 @@ func (s *Set) explain(i int, problem *mistake) error {
 	const context = 60
 	text := s.Rules[i].Expression
 	before := strings.ToValidUTF8(text[max(0, problem.pos-context):problem.pos], "")
-	line := strings.NewReplacer("\n", " ", "\r", " ", "\t", " ").Replace(before + shorten(text[problem.pos:], context))
-	return fault.New(fault.Rule, "%s: %s (at character %d)\n  %s\n  %s^", s.label(i), problem.message,
-		utf8.RuneCountInString(text[:problem.pos])+1, line, strings.Repeat(" ", utf8.RuneCountInString(before)))
+	flat := strings.NewReplacer("\n", " ", "\r", " ", "\t", " ").Replace
+	line := flat(before + shorten(text[problem.pos:], context))
+	indent := strings.Repeat(" ", utf8.RuneCountInString(fault.Printable(flat(before))))
+	return fault.New(fault.Rule, "%s: %s (at character %d)"+fault.NewLine+"  %s"+fault.NewLine+"  %s^",
+		s.label(i), problem.message, utf8.RuneCountInString(text[:problem.pos])+1, line, indent)
 }
 
 // Only returns the error rules whose columns all pass the test.

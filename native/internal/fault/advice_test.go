@@ -1,0 +1,16 @@
+package fault
+
+import "testing"
+
+func TestWordSpellsOutControlCharacters(t *testing.T) {
+	for message, want := range map[string]Wording{
+		"é\u200c\u00a0":                          {"é\u200c\u00a0", "é\u200c\u00a0"},
+		"a\nb" + NewLine + "\x1b[0m\u202e":       {"a\\nb\n\\x1b[0m\\u202e", "a\\nb\n\\x1b[0m\\u202e"},
+		"\t" + Either("p\r", "s\u009b") + "\x7f": {`\tp\r\x7f`, `\ts\u009b\x7f`},
+		"a\x00<b":                                {`a\x00<b`, `a\x00<b`},
+	} {
+		if got := Word(message); got != want {
+			t.Errorf("Word(%q) = %q, want %q", message, got, want)
+		}
+	}
+}
