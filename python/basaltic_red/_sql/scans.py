@@ -2,50 +2,91 @@
 
 import json
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import duckdb
 import pyarrow as pa
+from duckdb.sqltypes import DuckDBPyType
 
 from .._args.options import ReadOptions
 from .._errors import BasalticError
 from .._job import Call, wire
 from .._job.files import DataFile, schema_of
+from . import fitting
+from .names import folded
 
 POSITION = "file_index"
 """DuckDB's name for the place of a row's file in a scan. A column of that name hides it."""
 
-# How pandas notes a range in an index, and an index that is only a range without a name.
-_RANGE = '"kind": ?"range"'
-_ROW_NUMBERS = rf'\[\{{{_RANGE}, ?"name": ?null[^}}]*\}}\]'
+
+def unfit_flag(column: str) -> str:
+    """Name the column that is true where DuckDB cannot hold another one's values."""
+    return f"__basaltic_unfit_{column}"
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
-    """The columns of some files. All files that have the same ones share one instance."""
+class Layout:
+    """The columns of some files, and their reader. All files that are alike share one instance."""
 
-    schema: pa.Schema | None
-    """None for files that DuckDB reads itself."""
-    types: dict[str, str]
-    """DuckDB's type of each column."""
     example: DataFile
+    types: dict[str, str]
+    """DuckDB's type of each column, by its name in the view."""
+    duckdb_types: Sequence[DuckDBPyType]
+    """The same, for looking into."""
+    schema: pa.Schema | None = None
+    """What our reader gives, under the files' own names. None if DuckDB reads them."""
+    fields: dict[str, pa.Field] = field(default_factory=dict)
+    """What DuckDB gets of that."""
+    fitted: Sequence[str] = ()
+    """The columns that may not fit their type in DuckDB, and so have a flag."""
+    inferred: bool = False
+    """Whether the types come from the files' text."""
+    as_text: Collection[str] = ()
+    """The names in the files of the columns that are read as they are written."""
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {folded(name): position for position, name in enumerate(self.types)}
 
     def has(self, column: str) -> bool:
         """Tell whether DuckDB would find a column by this name."""
-        return folded(column) in map(folded, self.types)
+        return folded(column) in self._positions
+
+    def position(self, column: str) -> int:
+        """Return where that column is."""
+        return self._positions[folded(column)]
+
+
+Run: TypeAlias = Sequence[tuple[DataFile, Layout]]
+"""The files of one scan. They have one reader, and agree on the type of each column."""
+
+
+class Footer(NamedTuple):
+    """What DuckDB finds in a Parquet file's footer."""
+
+    digest: str
+    """Of its schema."""
+    nanosecond_int96: tuple[str, ...]
+    """The INT96 columns, unless the file is Spark's, which never has more than microseconds."""
 
 
 class _Rescannable:
-    """Files of one schema, read by our own readers. A self-join opens it more than once."""
+    """Files that our own readers read, as one table. A self-join opens it more than once."""
 
-    def __init__(
-        self, scans: "Scans", files: Sequence[DataFile], schema: pa.Schema, numbered: bool
-    ) -> None:
-        self._scans, self._files, self._numbered = scans, files, numbered
-        self._schema = schema.append(pa.field(POSITION, pa.int32())) if numbered else schema
+    def __init__(self, scans: "Scans", run: Run, numbered: bool) -> None:
+        self._scans, self._run, self._numbered = scans, run, numbered
+        fields: dict[str, pa.Field] = {}
+        for layout in dict.fromkeys(layout for _, layout in run):
+            fields |= layout.fields
+        fields |= {flag: pa.field(flag, pa.bool_()) for flag in map(unfit_flag, run[0][1].fitted)}
+        if numbered:
+            fields[POSITION] = pa.field(POSITION, pa.int32())
+        self._schema = pa.schema(fields.values())
+        self._types = {name: field.type for name, field in fields.items()}
 
     def __arrow_c_schema__(self) -> object:
         return self._schema.__arrow_c_schema__()
@@ -56,17 +97,29 @@ class _Rescannable:
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         try:
-            for position, file in enumerate(self._files):
-                with closing(self._scans.reading(file).stream()) as batches:
+            for position, (file, layout) in enumerate(self._run):
+                with closing(self._scans.reading(file, layout).stream()) as batches:
                     for _, (batch,) in batches:
-                        yield self._number(batch, position) if self._numbered else batch
+                        yield self._conform(batch, layout, position)
         except BasalticError as error:
             self._scans.failure = error
             raise
 
-    @staticmethod
-    def _number(batch: pa.RecordBatch, position: int) -> pa.RecordBatch:
-        return batch.append_column(POSITION, pa.repeat(pa.scalar(position, pa.int32()), len(batch)))
+    def _conform(self, batch: pa.RecordBatch, layout: Layout, position: int) -> pa.RecordBatch:
+        rows, columns = len(batch), dict(zip(layout.fields, batch.columns, strict=True))
+        # Only the query knows whether it reads a column, so it is left to fail by the flag.
+        for name in layout.fitted:
+            values = fitting.fit(columns.pop(name), self._types[name])
+            columns[unfit_flag(name)] = pa.repeat(values is None, rows)
+            if values is not None:
+                columns[name] = values
+        if self._numbered:
+            columns[POSITION] = pa.repeat(pa.scalar(position, pa.int32()), rows)
+        arrays = [
+            columns[name] if name in columns else pa.nulls(rows, kind)
+            for name, kind in self._types.items()
+        ]
+        return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
 
 
 class Scans:
@@ -75,24 +128,35 @@ class Scans:
     def __init__(
         self, connection: duckdb.DuckDBPyConnection, read_options: ReadOptions | None, threads: int
     ) -> None:
-        self.read_options = read_options
-        self._threads = threads
+        self.read_options, self.threads = read_options, threads
         self.failure: BasalticError | None = None
         """What a reader raised within DuckDB, which passes on only the text."""
         self._connection = connection
         self._count = 0
 
-    def reading(self, file: DataFile) -> Call[wire.Sent]:
+    def reading(self, file: DataFile, layout: Layout) -> Call[wire.Sent]:
         """Return the call that has our own reader read a file."""
         call = Call(
             wire.READ,
             wire.ReadRequest(target=file.path),
-            read_options=self.read_options,
-            num_threads=self._threads,
+            read_options=self._options_for(layout),
+            num_threads=self.threads,
         )
         # DuckDB has half of the budget, and the rest serves the readers on both sides of a join.
         call.environment["budget"] //= 4
         return call
+
+    def _options_for(self, layout: Layout) -> ReadOptions | None:
+        if not layout.as_text or layout.schema is None:
+            return self.read_options
+        options = self.read_options or ReadOptions()
+        given = options.column_types or {}
+        if not isinstance(given, Mapping):
+            given = dict(zip(given.names, given.types, strict=True))
+        # A type that is declared for "a" would also go to "A", if that had none of its own.
+        alike = {name.strip().casefold() for name in layout.as_text}
+        declared = {f.name: f.type for f in layout.schema if f.name.strip().casefold() in alike}
+        return replace(options, column_types={**given, **declared})
 
     def fresh_name(self) -> str:
         """Return a name that nothing in the connection has yet."""
@@ -108,85 +172,89 @@ class Scans:
         )
         return f"getvariable('{name}')"
 
-    def table(
-        self,
-        files: Sequence[DataFile],
-        schema: pa.Schema | None,
-        *,
-        numbered: bool = False,
-        alike: bool = False,
-    ) -> str:
-        """Return SQL for a table of files. It has ``POSITION`` if it is numbered, or Parquet.
-
-        Unless the files are known to be ``alike``, DuckDB reads every footer each time it plans.
-        """
-        if schema is None:
-            options = f"union_by_name = {not alike}, hive_partitioning = false"
-            return f"read_parquet({self._paths(files)}, {options})"
+    def table(self, run: Run, *, numbered: bool = False) -> str:
+        """Return SQL for a table of files. It has ``POSITION`` if it is numbered, or Parquet."""
+        first = run[0][1]
+        if first.schema is None:
+            # Unless the files are known to be alike, DuckDB reads every footer each time it plans.
+            alike = all(layout is first for _, layout in run)
+            return self._parquet([file for file, _ in run], alike=alike)
         name = self.fresh_name()
-        self._connection.from_arrow(_Rescannable(self, files, schema, numbered)).create_view(name)
+        self._connection.from_arrow(_Rescannable(self, run, numbered)).create_view(name)
         return name
 
-    def types(self, query: str) -> dict[str, str]:
+    def _parquet(self, files: Sequence[DataFile], *, alike: bool) -> str:
+        options = f"union_by_name = {not alike}, hive_partitioning = false"
+        return f"read_parquet({self._paths(files)}, {options})"
+
+    def types(self, query: str) -> dict[str, DuckDBPyType]:
         """Return the type of each column of a query."""
         relation = self._connection.sql(query)
-        return dict(zip(relation.columns, map(str, relation.types), strict=True))
+        return dict(zip(relation.columns, relation.types, strict=True))
 
-    def columns(self, files: Sequence[DataFile]) -> list[tuple[DataFile, Columns]]:
-        """Pair each file that has any columns with them."""
-        options = self.read_options
-        retyped = options is not None and options.column_types is not None
-        direct = [file for file in files if file.disk_parquet and not retyped]
-        digests, indexed = self._digests(direct), self._indexed_by_range(direct)
-        known: dict[Hashable, Columns] = {}
-        paired = []
-        for file in files:
-            schema = None
-            if retyped or not file.disk_parquet or file.disk_parquet in indexed:
-                schema = schema_of(file, options, self._threads)
-                if not len(schema):
-                    continue
-            # DuckDB may respell a path, whose file then counts as unlike any other.
-            digest = digests.get(file.disk_parquet, file.path)
-            likeness = digest if schema is None else schema.serialize().to_pybytes()
-            if likeness not in known:
-                with _naming_damage([file] if schema is None else []):
-                    types = self.types(f"FROM {self.table([file], schema)}")
-                known[likeness] = Columns(schema, types, file)
-            paired.append((file, known[likeness]))
-        return paired
+    def parquet_layout(self, file: DataFile) -> Layout:
+        """Return the layout of a file that DuckDB reads."""
+        with _naming_damage([file]):
+            types = self.types(f"FROM {self._parquet([file], alike=True)}")
+        return Layout(file, {name: str(kind) for name, kind in types.items()}, [*types.values()])
 
-    def _digests(self, files: Sequence[DataFile]) -> dict[str, str]:
-        """Return a digest of each Parquet file's schema, by its path."""
-        if len(files) < 2:
+    def arrow_layout(self, file: DataFile, schema: pa.Schema, names: Sequence[str]) -> Layout:
+        """Return the layout of a file that our reader reads, whose columns get these names."""
+        fields, fitted = {}, []
+        for name, own in zip(names, schema, strict=True):
+            if fitting.may_change(kind := own.type):
+                kind = fitting.fitted(kind)
+                fitted.append(name)
+            fields[name] = pa.field(name, kind, metadata=own.metadata)
+        no_rows = pa.RecordBatchReader.from_batches(pa.schema(fields.values()), [])
+        kinds = self._connection.from_arrow(no_rows).types
+        types = dict(zip(names, map(str, kinds), strict=True))
+        return Layout(file, types, kinds, schema, fields, fitted)
+
+    def as_written(self, layout: Layout, columns: Collection[str]) -> Layout:
+        """Return a text file's layout in which some columns are read as text."""
+        assert layout.schema is not None
+        schema, own_names = layout.schema, []
+        for position in map(layout.position, columns):
+            own_names.append(schema.field(position).name)
+            schema = schema.set(position, pa.field(own_names[-1], pa.string()))
+        changed = self.arrow_layout(layout.example, schema, list(layout.types))
+        return replace(changed, inferred=True, as_text=own_names)
+
+    def footers(self, files: Sequence[DataFile]) -> dict[str, Footer]:
+        """Return the footer of each Parquet file, by its path."""
+        if not files:
             return {}
         query = (
-            "SELECT file_name, md5(list(node ORDER BY column_id)::VARCHAR) FROM ("
-            " SELECT file_name, column_id, row(*COLUMNS(* EXCLUDE file_name)) AS node"
+            "SELECT file_name, md5(list(node ORDER BY column_id)::VARCHAR),"
+            " list(name ORDER BY column_id) FILTER (type = 'INT96') FROM ("
+            " SELECT file_name, column_id, name, type, row(*COLUMNS(* EXCLUDE file_name)) AS node"
             f" FROM parquet_schema({self._paths(files)})) GROUP BY file_name"
         )
         with _naming_damage(files):
-            return dict(self._connection.execute(query).fetchall())
+            rows = self._connection.execute(query).fetchall()
+            found = {path: Footer(digest, tuple(int96 or ())) for path, digest, int96 in rows}
+            if len(files) == 1:
+                found = {files[0].disk_parquet: found.popitem()[1]}
+            # DuckDB may respell a path, whose file then has to be asked about on its own.
+            footers = {
+                f.path: found.get(f.disk_parquet) or self.footers([f])[f.path] for f in files
+            }
+            sparks = self._by_spark([f for f in files if footers[f.path].nanosecond_int96])
+        return footers | {file.path: Footer(footers[file.path].digest, ()) for file in sparks}
 
-    def _indexed_by_range(self, files: Sequence[DataFile]) -> set[str]:
-        """Return the Parquet files with a pandas index that DuckDB would miss: it has no column."""
+    def _by_spark(self, files: Sequence[DataFile]) -> list[DataFile]:
         if not files:
-            return set()
+            return []
         query = (
-            f"SELECT file_name FROM parquet_kv_metadata({self._paths(files)}) WHERE key = 'pandas'"
-            " AND regexp_matches(regexp_replace(try(decode(value)), ?, ''), ?)"
+            f"SELECT file_name FROM parquet_kv_metadata({self._paths(files)})"
+            " WHERE key::VARCHAR LIKE 'org.apache.spark.%'"
         )
-        with _naming_damage(files):
-            found = self._connection.execute(query, [_ROW_NUMBERS, _RANGE]).fetchall()
-        return {path for (path,) in found}
+        paths = {path for (path,) in self._connection.execute(query).fetchall()}
+        return [file for file in files if file.disk_parquet in paths]
 
     def _paths(self, files: Sequence[DataFile]) -> str:
         return self.constant([re.sub(r"[*?\[]", r"[\g<0>]", f.disk_parquet) for f in files])
-
-
-def folded(name: str) -> str:
-    """Return a name as DuckDB compares it, which ignores the case of ASCII letters only."""
-    return name.encode().lower().decode()
 
 
 @contextmanager

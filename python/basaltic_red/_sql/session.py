@@ -13,11 +13,12 @@ import pyarrow as pa
 
 from .. import _args, _settings
 from .._args.options import ReadOptions, encode_options
-from .._errors import BudgetError, DeniedError, EngineError
+from .._errors import BudgetError, DeniedError, EngineError, Lines
 from .._job import files
 from .._results.tables import advising_one_type
+from .names import Mentions
 from .scans import Scans
-from .views import NEEDED_BY_OTHERS, Views
+from .views import NEAREST_IN_SQL, NEEDED_BY_OTHERS, Views
 
 _BATCH_ROWS = 65536
 
@@ -98,7 +99,7 @@ class Session:
             raise EngineError("the query must be one SELECT, DESCRIBE or SUMMARIZE statement")
         nodes = list(_objects(tree))
         ctes = {cte["key"].lower() for n in nodes for cte in n.get("cte_map", {}).get("map", [])}
-        changed = False
+        paths = []
         for node in nodes:
             if node.get("type") != "BASE_TABLE" or node["schema_name"]:
                 continue
@@ -106,12 +107,16 @@ class Session:
             quoted = "'" + name.replace("'", "''") + "'" in query or not name.isidentifier()
             if quoted and name.lower() not in ctes:
                 stem = name.rstrip("/").rpartition("/")[2].partition(".")[0]
-                node["table_name"], changed = self._views.of(_args.path("a path", name)), True
-                node["qualified_name"] = {"path": [node["table_name"]]}
                 node["alias"] = node["alias"] or stem
-        return (
-            self._scalar("SELECT json_deserialize_sql(?)", json.dumps(tree)) if changed else query
-        )
+                paths.append(node)
+        if not paths:
+            return query
+
+        mentions = Mentions(nodes)
+        for node in paths:
+            node["table_name"] = self._views.of(_args.path("a path", node["table_name"]), mentions)
+            node["qualified_name"] = {"path": [node["table_name"]]}
+        return self._scalar("SELECT json_deserialize_sql(?)", json.dumps(tree))
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
@@ -136,7 +141,10 @@ class Session:
                 raise BudgetError(f"{message.splitlines()[0]}. {advice}") from None
             if message.startswith("Catalog Error: Table with name"):
                 message = f"{message.splitlines()[0]} A path goes in quotes, as in FROM 'lake'"
-            if NEEDED_BY_OTHERS in message:
-                problem = "".join(message.partition(NEEDED_BY_OTHERS)[:2])
-                raise advising_one_type(EngineError, f"the query failed: {problem}") from None
-            raise EngineError(f"the query failed: {message}") from None
+            for ending in NEEDED_BY_OTHERS, NEAREST_IN_SQL:
+                if ending in message:
+                    problem = "".join(message.partition(ending)[:2])
+                    raise advising_one_type(EngineError, f"the query failed: {problem}") from None
+            # DuckDB quotes names as they are, so its line breaks cannot be told from theirs.
+            message = f"the query failed: {message}"
+            raise EngineError(message if self._views.breaks_lines else Lines(message)) from None
