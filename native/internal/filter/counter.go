@@ -58,6 +58,10 @@ func (f *fileCounter) Part() PartCollector {
 	if f.counter.detailed {
 		part.rules = make([]RuleCount, len(f.hasSamples))
 		part.combinations = map[string]*int64{}
+		part.gathered = make([]Gathered, len(f.hasSamples))
+		for i := range part.gathered {
+			part.gathered[i].Partials = f.pass.program.NoPartials(i)
+		}
 	}
 	return part
 }
@@ -90,13 +94,14 @@ type partCounter struct {
 	file         *fileCounter
 	rows         FileCount
 	rules        []RuleCount
+	gathered     []Gathered
 	flaws        []FlawExample
 	combinations map[string]*int64
 }
 
 func (c *partCounter) Done() {
 	f := c.file
-	part := Counts{Rules: c.rules, Flaws: c.flaws, Combinations: map[string]int64{}}
+	part := Counts{Rules: c.rules, Gathered: c.gathered, Flaws: c.flaws, Combinations: map[string]int64{}}
 	for _, r := range c.rules {
 		for j := range r.Samples {
 			r.Samples[j].Row += f.rows.Total
@@ -122,6 +127,9 @@ func (c *partCounter) Add(chunk *format.Chunk, _ format.Position, v *rule.Verdic
 	if c.file.counter.detailed {
 		c.countRules(v, chunk.Flaws)
 		c.takeFlaws(chunk.Flaws)
+		for i := range c.gathered {
+			c.gathered[i].merge(Gathered{Partials: v.Partials(i)})
+		}
 	}
 	c.rows.Total += int64(chunk.Len)
 	c.rows.Trash += int64(v.Rejected.Count())

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
 )
 
@@ -14,6 +15,8 @@ type Counts struct {
 	Errors []FileError `json:"errors"`
 	// The rest is filled in only for a report.
 	Rules []RuleCount `json:"rules"`
+	// Gathered is by rule too.
+	Gathered []Gathered `json:"gathered"`
 	// Flaws holds the first rows that could not be read.
 	Flaws []FlawExample `json:"flaws"`
 	// Combinations counts the rows that break each set of two or more rules, given as a hexadecimal
@@ -49,6 +52,23 @@ type RuleCount struct {
 	Samples []Example `json:"samples"`
 }
 
+// Gathered is what a rule has gathered from the rows, in a form that only a report makes sense of.
+type Gathered struct {
+	Partials []rule.Partial `json:"partials"`
+}
+
+func (g *Gathered) merge(other Gathered) {
+	g.Partials = rule.MergePartials(g.Partials, other.Partials)
+}
+
+// gathered returns that of rule i, which is nothing if no file was read.
+func (c *Counts) gathered(i int) Gathered {
+	if c.Gathered == nil {
+		return Gathered{}
+	}
+	return c.Gathered[i]
+}
+
 // An Example is a row that broke a rule, with the values that the rule read.
 type Example struct {
 	Rel     string    `json:"file"`
@@ -77,6 +97,7 @@ func (c *Counts) Merge(other *Counts) {
 	c.Errors = append(c.Errors, other.Errors...)
 	if c.Rules == nil && other.Rules != nil {
 		c.Rules = make([]RuleCount, len(other.Rules))
+		c.Gathered = make([]Gathered, len(other.Rules))
 		c.Combinations = map[string]int64{}
 		c.Schemas = map[string][]byte{}
 	}
@@ -86,6 +107,7 @@ func (c *Counts) Merge(other *Counts) {
 	}
 	for i := range other.Rules {
 		c.Rules[i].merge(other.Rules[i])
+		c.Gathered[i].merge(other.Gathered[i])
 	}
 	for set, rows := range other.Combinations {
 		if len(c.Combinations) < maxCombinations || c.Combinations[set] > 0 {
@@ -127,6 +149,9 @@ type CountWork struct {
 
 // Count counts the rows of files, on the cluster unless that is nil. With detailed, it gathers what a report needs.
 func (f *Filter) Count(cluster target.Cluster, files []target.File, detailed bool) (*Counts, error) {
+	if !detailed {
+		f = f.withoutReport()
+	}
 	total := &Counts{}
 	err := target.Step[CountWork, *Counts]{
 		Operation: CountOperation,

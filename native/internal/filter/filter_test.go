@@ -86,7 +86,7 @@ func TestEveryWayOfFilteringAgreesWithJudgingRowByRow(t *testing.T) {
 		}
 	}
 
-	report := f.Report(snapshot, inputtest.Must(f.Count(nil, snapshot.Files, true)))
+	report := inputtest.Must(f.Report(snapshot, inputtest.Must(f.Count(nil, snapshot.Files, true))))
 	clean, trash := int64(len(lake.clean)), int64(len(lake.trash))
 	if want := (Totals{Files: 5, Rows: clean + trash, Clean: clean, Trash: trash}); report.Totals != want {
 		t.Errorf("the totals are %v, and not %v", report.Totals, want)
@@ -171,7 +171,7 @@ func TestTheVerdict(t *testing.T) {
 		files, rules := memory.New(), []rule.Rule{c.rule}
 		files.Put("/lake/a.csv", c.content)
 		f, snapshot := compile(t, files, Settings{Rules: rules, SkipErrors: true})
-		report := f.Report(snapshot, inputtest.Must(f.Count(nil, snapshot.Files, true)))
+		report := inputtest.Must(f.Report(snapshot, inputtest.Must(f.Count(nil, snapshot.Files, true))))
 		if !slices.Equal(report.Failures, c.want) || report.OK != (c.want == nil) {
 			t.Errorf("%s: ok is %t, for %v", name, report.OK, report.Failures)
 		}

@@ -78,8 +78,11 @@ const (
 type RuleReport struct {
 	Rule  rule.Rule `json:"rule"`
 	Count RuleCount `json:"count"`
-	// OK is set if the rule is within its tolerance.
+	// OK is set if the rule is within its tolerance, or if it has aggregates and holds.
 	OK bool `json:"ok"`
+	// IsAggregate is set for a rule with aggregates that has been judged. Observed holds their values.
+	IsAggregate bool            `json:"is_aggregate"`
+	Observed    []rule.Observed `json:"observed"`
 }
 
 // A Combination counts the rows that break just these rules, given by their indices.
@@ -98,8 +101,11 @@ func IdleReport(rules []rule.Rule, snapshot *target.Snapshot) *Report {
 }
 
 // Report judges the detailed counts of a snapshot's files.
-func (f *Filter) Report(snapshot *target.Snapshot, counts *Counts) *Report {
+func (f *Filter) Report(snapshot *target.Snapshot, counts *Counts) (*Report, error) {
 	r := newReport(f.Spec.Settings.Rules, snapshot, counts)
+	if err := f.judgeAggregates(r, counts, nil); err != nil {
+		return nil, err
+	}
 	tolerance := f.opener.Options().BadRowTolerance
 	r.judge(tolerance)
 	if r.UnreadableRows > 0 && tolerance == nil {
@@ -109,7 +115,7 @@ func (f *Filter) Report(snapshot *target.Snapshot, counts *Counts) *Report {
 			r.UnreadableRows, r.Totals.Rows, first.Row, cmp.Or(first.Rel, input.InMemory), first.Reason, first.Text)
 		f.opener.Run.Notes.Add(fault.Either(warning, "")) // The command line prints the report, which says all this.
 	}
-	return r
+	return r, nil
 }
 
 func newReport(rules []rule.Rule, snapshot *target.Snapshot, counts *Counts) *Report {

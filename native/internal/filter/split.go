@@ -20,6 +20,7 @@ func (b pair) Release() {
 // Split splits files in parallel, for a caller that keeps everything. Each file sends at least
 // one pair, for its schema.
 func (f *Filter) Split(files []target.File, out input.Output) error {
+	f = f.withoutReport()
 	run := f.opener.Run
 	run.BytesTotal.Add(target.Size(files))
 	return run.Each(len(files), func(i int) error {
@@ -40,6 +41,7 @@ func (f *Filter) Split(files []target.File, out input.Output) error {
 
 // Stream splits files in order, for a caller that takes one pair at a time.
 func (f *Filter) Stream(files []target.File, out input.Output) error {
+	f = f.withoutReport()
 	f.opener.Run.BytesTotal.Add(target.Size(files))
 	for i, file := range files {
 		err := f.once(file, 0, func(p *Pass) error {
@@ -55,6 +57,7 @@ func (f *Filter) Stream(files []target.File, out input.Output) error {
 
 // Preview splits the first rows of the files.
 func (f *Filter) Preview(files []target.File, rows int64, out input.Output) error {
+	f = f.withoutReport()
 	for i, file := range files {
 		err := f.once(file, max(1, rows), func(p *Pass) (err error) {
 			var sent int64

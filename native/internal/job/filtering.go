@@ -154,5 +154,5 @@ func (c *call) validate(r ValidateRequest) (*filter.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.Report(snapshot, counts), nil
+	return f.Report(snapshot, counts)
 }

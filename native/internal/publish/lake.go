@@ -176,7 +176,10 @@ func (r *lakeRun) writeStale(stale, current []target.File) (*filter.Report, erro
 	if err != nil {
 		return nil, err
 	}
-	report := f.Report(r.snapshot, counts)
+	report, err := f.Report(r.snapshot, counts)
+	if err != nil {
+		return nil, err
+	}
 	r.reachBack(report)
 	return report, nil
 }

@@ -44,6 +44,8 @@ type boundRule struct {
 	readings []*reading
 	// forgiving is set if the rule can hold because something is unknown, as with IS NOT TRUE.
 	forgiving bool
+	// aggregates are set in place of holds for a rule about all rows.
+	aggregates []boundAggregate
 }
 
 // A predicate finds the rows for which a condition is true, and not false or
@@ -76,8 +78,7 @@ type polarized struct {
 	negated bool
 }
 
-// Bind resolves the rules against one file.
-func (s *Set) Bind(scope Scope) (*Program, error) {
+func (s *Set) newBinder(scope Scope) *binder {
 	b := &binder{
 		Program: &Program{set: s, file: scope.Name, rules: make([]boundRule, len(s.trees))},
 		scope:   scope, own: places(scope.Fields), keys: places(scope.Keys),
@@ -87,6 +88,12 @@ func (s *Set) Bind(scope Scope) (*Program, error) {
 	for _, key := range b.keys {
 		key.path[0] += len(scope.Fields)
 	}
+	return b
+}
+
+// Bind resolves the rules against one file.
+func (s *Set) Bind(scope Scope) (*Program, error) {
+	b := s.newBinder(scope)
 	for i, tree := range s.trees {
 		if tree == nil {
 			continue
@@ -114,6 +121,10 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 			b.LeansOnGuess = b.LeansOnGuess || b.mayAppearLater(b.inputs[slot])
 		})
 		if absent == nil || b.set.onMissing == MissingIsNull {
+			if tree.has(opAggregate) {
+				b.bindAggregates(i, tree)
+				return
+			}
 			bound.holds = b.condition(tree, false)
 			bound.forgiving = forgives(tree)
 			b.lint(i, tree)

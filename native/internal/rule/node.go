@@ -19,6 +19,7 @@ type node struct {
 	// expression is what a bare word means against anything but text, or nil. It is not among args, since against
 	// text the rule does not read its columns.
 	expression *node
+	result     *operand // of opResult
 }
 
 const (
@@ -37,6 +38,8 @@ const (
 	opToday    = "current_date"
 	// opAggregate has its function as text, or "count distinct". count(*) has no argument.
 	opAggregate = "aggregate"
+	// opResult stands for an aggregate once all rows have been read.
+	opResult = "result"
 	// opInSelect has the parts of a key as arguments, and the subquery as text.
 	opInSelect = "IN SELECT"
 	// opKey is the (a, b) before a subquery. It does not outlive parsing.

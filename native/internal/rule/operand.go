@@ -53,6 +53,8 @@ type operand struct {
 	hasDigits bool
 	// isShared is set for a reading of a column, which many parts of a rule may use.
 	isShared bool
+	// wasFloat32 is set for the min or max of such a column, against which a literal is rounded likewise.
+	wasFloat32 bool
 	// single is the one row of a constant that is not null.
 	single *values
 
@@ -105,6 +107,8 @@ func (b *binder) newOperand(n *node) *operand {
 	switch n.op {
 	case opColumn:
 		return b.column(b.slot(n))
+	case opResult:
+		return n.result
 	case "NULL":
 		return nullOperand()
 	case "TRUE", "FALSE":
@@ -140,6 +144,7 @@ func computed(like operand, label string, eval func(*frame) *values) *operand {
 	like.slot = -1
 	like.stored, like.single = nil, nil
 	like.hasDigits, like.isShared = false, false
+	like.wasFloat32 = false
 	like.label = label
 	like.eval = eval
 	return &like

@@ -30,10 +30,10 @@ func rangeTest(wanted order, literal point, inRange func(*frame) (kernel.Mask, k
 func roundFor(o *operand, value *big.Rat) float64 {
 	rounded, _ := value.Float64()
 	switch {
-	case o.stored == nil:
-	case o.stored.ID() == arrow.FLOAT32:
+	case o.wasFloat32 || o.stored != nil && o.stored.ID() == arrow.FLOAT32:
 		single, _ := value.Float32()
 		return float64(single)
+	case o.stored == nil:
 	case o.stored.ID() == arrow.FLOAT16:
 		return column.RoundToHalf(rounded)
 	}

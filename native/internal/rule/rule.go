@@ -85,6 +85,7 @@ func Compile(rules []Rule, options Options, target Columns) (*Set, error) {
 				return
 			}
 			s.trees[i] = read(r.Expression, target.Has)
+			checkAggregates(s.trees[i])
 			if s.onMissing != MissingSkips {
 				requireColumns(r.Expression, s.trees[i], target)
 			}
@@ -161,7 +162,7 @@ func (s *Set) Only(test func(name string) bool) *Set {
 				passed++
 			}
 		})
-		if names > 0 && passed == names && s.Rules[i].Rejects() {
+		if names > 0 && passed == names && s.Rules[i].Rejects() && !s.HasAggregates(i) {
 			subset.trees[i] = tree
 		}
 	}

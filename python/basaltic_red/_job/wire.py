@@ -345,10 +345,17 @@ class RuleCount(TypedDict):
     samples: list[Example]
 
 
+class Observed(TypedDict):
+    aggregate: str
+    value: str | None
+
+
 class RuleReport(TypedDict):
     rule: Rule
     count: RuleCount
     ok: bool
+    is_aggregate: bool
+    observed: list[Observed]
 
 
 class FileCount(TypedDict):

@@ -153,7 +153,9 @@ const (
 
 var seed = maphash.MakeSeed()
 
-func (d *dictionaryPage) canHash() bool { return d.count <= maxHashed && len(d.plain) <= maxHashedBytes }
+func (d *dictionaryPage) canHash() bool {
+	return d.count <= maxHashed && len(d.plain) <= maxHashedBytes
+}
 
 // startHashing makes the table of the entries so far, and reports whether they are few enough for that.
 func (d *dictionaryPage) startHashing(l leaf) bool {

@@ -1,0 +1,24 @@
+package filter
+
+// withoutReport returns the filter for a call that gives no report, which neither checks aggregates nor
+// reads their columns.
+func (f *Filter) withoutReport() *Filter {
+	plain := *f
+	plain.set = f.set.WithoutAggregates(&f.opener.Run.Notes)
+	return &plain
+}
+
+// judgeAggregates gives the rules that have aggregates their verdicts. distinct is as in rule.Set.JudgeAggregates.
+func (f *Filter) judgeAggregates(r *Report, counts *Counts, distinct []int64) (err error) {
+	for i := range r.Rules {
+		if !f.set.HasAggregates(i) {
+			continue
+		}
+		verdict := &r.Rules[i]
+		verdict.IsAggregate = true
+		if verdict.OK, verdict.Observed, err = f.set.JudgeAggregates(i, counts.gathered(i).Partials, distinct); err != nil {
+			return err
+		}
+	}
+	return nil
+}

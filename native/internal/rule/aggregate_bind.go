@@ -1,0 +1,197 @@
+package rule
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"basalticred/native/internal/aggregate"
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/fault"
+)
+
+// A boundAggregate is an aggregate whose argument is bound to one file.
+type boundAggregate struct {
+	call *node
+	// counted is set for count_if, and value for the others that have one argument.
+	counted *predicate
+	value   *operand
+	// text is set if value is that operand's cells, read as numbers or times.
+	text *operand
+	kind valueKind
+}
+
+// bindAggregates is the counterpart of binding a condition, for rule i with aggregates.
+func (b *binder) bindAggregates(i int, tree *node) {
+	var typed []Partial
+	for _, call := range aggregatesOf(tree) {
+		bound := b.aggregate(tree, call)
+		b.currentRule.aggregates = append(b.currentRule.aggregates, bound)
+		typed = append(typed, Partial{Kind: bound.kind})
+	}
+	for _, r := range b.currentRule.readings { // No row goes to trash to tell of an unreadable cell.
+		r.warns = func(int, int) bool { return true }
+		r.complaint = fmt.Sprintf("takes the cells of %s that it cannot read for null", r.cells)
+	}
+
+	// A mistake in the condition shows now, before any row has been read or written.
+	if _, problem := b.set.bindResults(i, typed); problem != nil {
+		panic(*problem)
+	}
+}
+
+func (b *binder) aggregate(tree, call *node) boundAggregate {
+	a := boundAggregate{call: call}
+	switch {
+	case call.text == countDistinct || len(call.args) == 0:
+		return a
+	case call.text == "count_if":
+		a.counted = b.condition(call.args[0], false)
+		return a
+	case call.text == "count":
+		a.value = b.operand(call.args[0])
+		return a
+	}
+
+	function := aggregate.Function(call.text)
+	a.value = b.operand(call.args[0])
+	if a.value.uuid && function.Selects() {
+		a.value = uuidText(a.value)
+	} else if a.value.isPlainText() {
+		if as, found := b.formOfText(tree, call, a.value); found {
+			a.text, a.value = a.value, b.readAs(a.value, as, call.pos)
+		}
+	}
+
+	switch o := a.value; {
+	case o.class == classBool:
+		fail(call.pos, "%s does not take %s. count_if counts the rows in which that is true", function, o)
+	case o.class == classOther && function.Selects():
+		fail(call.pos, "%s takes numbers, times or text, not %s", function, o)
+	case !function.Selects() && o.class != classNull && o.dim != dimNumber && o.dim != dimDuration:
+		fail(call.pos, "%s takes numbers or durations, not %s", function, o)
+	}
+	a.kind = kindOf(a.value, a.text != nil)
+	return a
+}
+
+// formOfText returns what an aggregate reads text as. min and max go by what their result is compared
+// with, so that the greatest of the months 9 and 12 is 12. If that says nothing, they go by bytes.
+func (b *binder) formOfText(tree, call *node, text *operand) (as form, found bool) {
+	if !aggregate.Function(call.text).Selects() {
+		return formNumber, true
+	}
+	if b.isRanked(text) {
+		fail(call.pos, "%s has ordered categories, which %s does not rank. Use count_if with a comparison",
+			text, call.text)
+	}
+	for _, hint := range hintsAround(tree, call) {
+		_, clock := literalLocale.ReadClock([]byte(hint.text))
+		switch instant := writtenInstant(hint.text); {
+		case hint.op == opNumber:
+			as, found = formNumber, true
+		case hint.op != opText && hint.op != opTime:
+			return formInstant, true
+		case instant != nil:
+			return instant.form(), true
+		case clock.OK():
+			return formClock, true
+		}
+	}
+	return as, found
+}
+
+// hintsAround returns the literals and the functions of time in the tests that use an aggregate as it is,
+// or in arithmetic.
+func hintsAround(tree, call *node) (hints []*node) {
+	var isUsed bool
+	var collect func(n *node)
+	collect = func(n *node) {
+		switch n.op {
+		case opAggregate:
+			isUsed = isUsed || n.isSameCall(call)
+		case opNumber, opText, opTime, "INTERVAL", "now", opToday:
+			hints = append(hints, n)
+		case "year", "month", "day", "hour", "date":
+			hints = append(hints, n)
+			fallthrough
+		case "+", "-", "*", "/", "%", opNegate, "abs", "round", "floor", "ceil", "coalesce":
+			for _, arg := range n.args {
+				collect(arg)
+			}
+		}
+	}
+
+	tree.walk(func(n *node) {
+		if n.op == "BETWEEN" || n.op == "IN" || slices.Contains(comparisons, n.op) {
+			before := len(hints)
+			isUsed = false
+			for _, arg := range n.args {
+				collect(arg)
+			}
+			if !isUsed {
+				hints = hints[:before]
+			}
+		}
+	})
+	return hints
+}
+
+// A valueKind is the type of an aggregate's values, in a form that travels. It is zero for null and for counts.
+type valueKind struct {
+	Class class     `json:"class"`
+	Dim   dimension `json:"dimension"`
+	Scale int       `json:"scale"`
+	Zone  string    `json:"zone"`
+	// FromText is set for values that were read from text.
+	FromText bool `json:"from_text"`
+	// Loose is as in operand. Single is set for floats of 32 bits, and Date for instants that are whole days.
+	Loose  bool `json:"loose"`
+	Single bool `json:"single"`
+	Date   bool `json:"date"`
+}
+
+func kindOf(o *operand, fromText bool) valueKind {
+	stored := arrow.NULL
+	if o.stored != nil {
+		stored = o.stored.ID()
+	}
+	return valueKind{
+		Class: o.class, Dim: o.dim, Scale: o.scale, Zone: o.zone, FromText: fromText, Loose: o.loose,
+		Single: stored == arrow.FLOAT32, Date: stored == arrow.DATE32 || stored == arrow.DATE64,
+	}
+}
+
+// family names the kinds that go together.
+func (k valueKind) family() string {
+	switch {
+	case k.Class == classText || k.FromText:
+		return "text"
+	case k.Zone != "":
+		return "a timestamp with a time zone"
+	}
+	return "a " + string(k.Dim)
+}
+
+// union returns the kind of the values of two files together.
+func (k valueKind) union(other valueKind) valueKind {
+	if k.Zone != other.Zone {
+		k.Zone = "UTC"
+	}
+	k.Class, k.Scale = max(k.Class, other.Class), max(k.Scale, other.Scale)
+	k.Loose, k.Single, k.Date = k.Loose && other.Loose, k.Single && other.Single, k.Date && other.Date
+	return k
+}
+
+var oneType = "Give the column one type with " + fault.Option("column_types", "")
+
+// refuseUnread fails at a cell of rows that an aggregate could not read, as leaving it out would falsify the result.
+func (a *boundAggregate) refuseUnread(p *Program, i int, v *values, isPresent func(row int) bool) {
+	for row, outcome := range v.outcomes {
+		if outcome == cell.Unreadable && isPresent(row) {
+			panic(p.refusal(i, fmt.Sprintf("%s cannot read the cell %q of %s as a %s. %s, which sends such rows to trash",
+				a.call.source, shorten(string(v.cell(row)), 60), a.text, a.value.dim, oneType)))
+		}
+	}
+}
