@@ -117,18 +117,19 @@ class LakeWriters(BuiltInRules):
             on_error=on_error,
             with_source=with_source,
         )
-        written = Call(
+        call = Call(
             wire.WRITE_LAKE,
             wire.LakeRequest(writing=writing, clean=clean, trash=trash),
             read_options=read_options,
             num_threads=num_threads,
             show_progress=show_progress,
             executor=executor,
-        ).result()
+        )
+        written = call.result()
 
         t = written["totals"]
         result = LakeTotals((t["total_files"], t["total_rows"], t["clean_rows"], t["trash_rows"]))
-        result.report = Report(written["report"], writing["options"]["input"])
+        result.report = Report(written["report"], writing["options"]["input"], call.started)
         return result
 
     def generate_gold_table(
@@ -177,16 +178,17 @@ class LakeWriters(BuiltInRules):
             on_error=on_error,
             with_source=with_source,
         )
-        done = Call(
+        call = Call(
             wire.WRITE_GOLD,
             wire.GoldRequest(writing=writing, gold=gold),
             read_options=read_options,
             num_threads=num_threads,
             show_progress=show_progress,
             executor=executor,
-        ).result()
+        )
+        done = call.result()
 
         totals = done["written"]["totals"]
         result = GoldTotals((totals["total_files"], totals["clean_rows"], done["manifest"]))
-        result.report = Report(done["written"]["report"], writing["options"]["input"])
+        result.report = Report(done["written"]["report"], writing["options"]["input"], call.started)
         return result

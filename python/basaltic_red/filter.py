@@ -46,6 +46,7 @@ def filter_matrix(
     on_missing: str = "null",
     now: Instant | None = None,
     with_source: bool = False,
+    report: bool = False,
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
     show_progress: bool = True,
@@ -53,7 +54,8 @@ def filter_matrix(
     """Split a target into the rows that meet every rule and the rest.
 
     Breaking rule ``i`` sets bit ``i`` of the row's ``audit_error_code``. Both tables are
-    held in memory; ``filter_batches`` is for results too big for that.
+    held in memory; ``filter_batches`` is for results too big for that. With ``report``, the
+    pair also has the ``.report`` that ``validate`` would give.
 
     Raises:
         RuleError: A rule cannot be parsed, or names no column of the target.
@@ -63,6 +65,7 @@ def filter_matrix(
     request: wire.SplitRequest = {
         "target": _args.path("file_path", file_path),
         "with_source": _args.flag("with_source", with_source),
+        "report": _args.flag("report", report),
         "rules": encode_rules(rules, on_missing, now),
     }
     call = Call(
@@ -72,7 +75,7 @@ def filter_matrix(
         num_threads=num_threads,
         show_progress=show_progress,
     )
-    return collect_split(call)
+    return collect_split(call, request["target"])
 
 
 def filter_table(
@@ -81,6 +84,7 @@ def filter_table(
     *,
     on_missing: str = "null",
     now: Instant | None = None,
+    report: bool = False,
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
 ) -> Split:
@@ -89,7 +93,11 @@ def filter_table(
     A batch in which every row passes is returned without being copied. ``read_options``
     says how its text columns spell numbers, dates and booleans, and may give them types.
     """
-    request: wire.SplitRequest = {"target": None, "rules": encode_rules(rules, on_missing, now)}
+    request: wire.SplitRequest = {
+        "target": None,
+        "report": _args.flag("report", report),
+        "rules": encode_rules(rules, on_missing, now),
+    }
     call = Call(wire.SPLIT, request, read_options=read_options, num_threads=num_threads)
     return collect_split(call.on_data("data", data))
 
@@ -203,7 +211,7 @@ def validate(
     )
     if request["target"] is None:
         call.on_data("target", target)
-    return Report(call.result(), request["target"])
+    return Report(call.result(), request["target"], call.started)
 
 
 def explain(trash: StrPath | ArrowStream, *, read_options: ReadOptions | None = None) -> pa.Table:

@@ -78,7 +78,8 @@ func compile(t *testing.T, files store.Store, settings Settings) (*Filter, *targ
 func TestEveryWayOfFilteringAgreesWithJudgingRowByRow(t *testing.T) {
 	lake := newRandomLake(rand.New(rand.NewPCG(1, 2)))
 	f, snapshot := compile(t, lake.files, Settings{Rules: twoRules, WithSource: true})
-	for name, send := range map[string]func([]target.File, input.Output) error{"split": f.Split, "stream": f.Stream} {
+	split := func(files []target.File, out input.Output) error { return f.Split(files, out, nil) }
+	for name, send := range map[string]func([]target.File, input.Output) error{"split": split, "stream": f.Stream} {
 		var rows inputtest.Rows
 		err := send(snapshot.Files, &rows)
 		if err != nil || !slices.Equal(rows.Side(0), lake.clean) || !slices.Equal(rows.Side(1), lake.trash) {

@@ -4,11 +4,16 @@ import (
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/input"
+	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
 )
 
 // A pair is the batches of one chunk.
-type pair struct{ clean, trash *input.Batch }
+type pair struct {
+	clean, trash *input.Batch
+	// collected is nil unless there is a collector.
+	collected PartCollector
+}
 
 func (b pair) Size() int64 { return b.clean.Size() + b.trash.Size() }
 
@@ -18,9 +23,11 @@ func (b pair) Release() {
 }
 
 // Split splits files in parallel, for a caller that keeps everything. Each file sends at least
-// one pair, for its schema.
-func (f *Filter) Split(files []target.File, out input.Output) error {
-	f = f.withoutReport()
+// one pair, for its schema. collector may be nil, and aggregates are then left out.
+func (f *Filter) Split(files []target.File, out input.Output, collector Collector) error {
+	if collector == nil {
+		f = f.withoutReport()
+	}
 	run := f.opener.Run
 	run.BytesTotal.Add(target.Size(files))
 	return run.Each(len(files), func(i int) error {
@@ -31,10 +38,19 @@ func (f *Filter) Split(files []target.File, out input.Output) error {
 					return err
 				}
 			}
-			if sent, err = p.send(i, out); err == nil && sent == 0 {
+			var into FileCollector
+			if collector != nil {
+				into = collector.Begin(p)
+				defer into.Discard()
+			}
+
+			if sent, err = p.send(i, out, into); err == nil && sent == 0 {
 				err = p.sendSchemas(i, out)
 			}
-			return err
+			if err != nil || into == nil {
+				return err
+			}
+			return into.Keep()
 		})
 	})
 }
@@ -45,7 +61,7 @@ func (f *Filter) Stream(files []target.File, out input.Output) error {
 	f.opener.Run.BytesTotal.Add(target.Size(files))
 	for i, file := range files {
 		err := f.once(file, 0, func(p *Pass) error {
-			_, err := p.send(i, out)
+			_, err := p.send(i, out, nil)
 			return err
 		})
 		if err != nil {
@@ -63,7 +79,7 @@ func (f *Filter) Preview(files []target.File, rows int64, out input.Output) erro
 			var sent int64
 			p.Request.To = rows
 			if rows > 0 {
-				sent, err = p.send(i, out)
+				sent, err = p.send(i, out, nil)
 			}
 			rows -= sent
 			if err == nil && sent == 0 {
@@ -82,12 +98,17 @@ func (p *Pass) sendSchemas(file int, out input.Output) error {
 	return out.Send(file, input.EmptyBatch(p.Schemas.Clean).Record(), input.EmptyBatch(p.Schemas.Trash).Record())
 }
 
-// send splits the file, and returns the number of rows that it sent.
-func (p *Pass) send(file int, out input.Output) (sent int64, err error) {
+// send splits the file, and returns the number of rows that it sent. into may be nil.
+func (p *Pass) send(file int, out input.Output, into FileCollector) (sent int64, err error) {
 	err = format.Scan[pair]{
 		Request: p.Request,
-		Work:    format.PerChunk(p.splitChunk),
+		Work: format.PerChunk(func(chunk *format.Chunk, at format.Position, emit func(pair) error) error {
+			return emit(p.splitChunk(chunk, at, into))
+		}),
 		Take: func(b pair) error {
+			if b.collected != nil {
+				b.collected.Done()
+			}
 			sent += int64(b.clean.Rows + b.trash.Rows)
 			return out.Send(file, b.clean.Record(), b.trash.Record())
 		},
@@ -95,15 +116,21 @@ func (p *Pass) send(file int, out input.Output) (sent int64, err error) {
 	return sent, err
 }
 
-func (p *Pass) splitChunk(chunk *format.Chunk, at format.Position, emit func(pair) error) error {
-	masks := p.Judge(chunk, nil)
+func (p *Pass) splitChunk(chunk *format.Chunk, at format.Position, into FileCollector) pair {
+	var collected PartCollector
+	masks := p.Judge(chunk, func(v *rule.Verdicts) {
+		if into != nil {
+			collected = into.Part()
+			collected.Add(chunk, at, v)
+		}
+	})
 	wanted := input.Window(p.Request, chunk, at)
 	trashRows := column.Select(masks.Rejected.And(wanted))
 	cleanRows := column.Select(wanted.AndNot(masks.Rejected))
 
 	clean := input.NewBatch(p.Schemas.Clean, cleanRows.Count)
 	trash := input.NewBatch(p.Schemas.Trash, trashRows.Count)
-	defer pair{clean, trash}.Release()
+	defer pair{clean: clean, trash: trash}.Release()
 	p.Route(chunk, at, masks, Halves{clean, trash, cleanRows, trashRows})
-	return emit(pair{clean.Move(), trash.Move()})
+	return pair{clean.Move(), trash.Move(), collected}
 }

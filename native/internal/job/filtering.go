@@ -51,26 +51,50 @@ type SplitRequest struct {
 	Target     *string `json:"target"`
 	Rules      Rules   `json:"rules"`
 	WithSource bool    `json:"with_source,omitempty"`
+	// Report asks for one too. Only the operation split gives it.
+	Report bool `json:"report,omitempty"`
 }
 
 // Sent is the result of an operation that sends batches.
 type Sent struct {
 	// Paths names the files that the events refer to by number.
 	Paths []string `json:"paths"`
+	// Report is set if it was asked for.
+	Report *filter.Report `json:"report,omitempty"`
+}
+
+func (c *call) compileSplit(r SplitRequest) (*filter.Filter, *target.Snapshot, error) {
+	settings := r.Rules.settings()
+	settings.WithSource = r.WithSource
+	return c.compile(r.Target, "", settings)
 }
 
 func (c *call) sending(r SplitRequest, send func(*filter.Filter, []target.File, input.Output) error) (Sent, error) {
-	settings := r.Rules.settings()
-	settings.WithSource = r.WithSource
-	f, snapshot, err := c.compile(r.Target, "", settings)
+	f, snapshot, err := c.compileSplit(r)
 	if err != nil {
 		return Sent{}, err
 	}
-	return Sent{snapshot.Paths()}, send(f, snapshot.Files, c.job)
+	return Sent{Paths: snapshot.Paths()}, send(f, snapshot.Files, c.job)
 }
 
-func (c *call) split(r SplitRequest) (Sent, error)  { return c.sending(r, (*filter.Filter).Split) }
 func (c *call) stream(r SplitRequest) (Sent, error) { return c.sending(r, (*filter.Filter).Stream) }
+
+func (c *call) split(r SplitRequest) (Sent, error) {
+	f, snapshot, err := c.compileSplit(r)
+	if err != nil {
+		return Sent{}, err
+	}
+	sent := Sent{Paths: snapshot.Paths()}
+	if !r.Report {
+		return sent, f.Split(snapshot.Files, c.job, nil)
+	}
+
+	counter := filter.NewCounter(true)
+	if err = f.Split(snapshot.Files, c.job, counter); err == nil {
+		sent.Report, err = f.Report(snapshot, counter.Counts(nil))
+	}
+	return sent, err
+}
 
 // A PreviewRequest asks for the split of the first rows.
 type PreviewRequest struct {

@@ -25,7 +25,7 @@ func (c *call) read(r ReadRequest) (Sent, error) {
 		return Sent{}, err
 	}
 	slice := cmp.Or(r.Slice, &catalog.Slice{Limit: catalog.Everything})
-	return Sent{snapshot.Paths()}, catalog.Read(c.opener, snapshot, *slice, c.job)
+	return Sent{Paths: snapshot.Paths()}, catalog.Read(c.opener, snapshot, *slice, c.job)
 }
 
 // A PathRequest is that of an operation on one file, directory or target.

@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import time
 from collections.abc import Generator, Mapping
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
@@ -51,6 +52,7 @@ class Call(Generic[_Result]):
     ) -> None:
         if executor is not None and not hasattr(executor, "submit"):
             raise _args.wrong_type("executor", "a concurrent.futures.Executor", executor)
+        self.started = time.time()
         self.formats = _registry.added.copy()
         self.environment = environment = _settings.current()
         if num_threads is not None:

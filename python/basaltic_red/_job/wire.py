@@ -252,71 +252,12 @@ class SplitRequest(TypedDict):
     target: str | None
     rules: Rules
     with_source: NotRequired[bool]
+    report: NotRequired[bool]
 
 
 class PreviewRequest(TypedDict):
     split: SplitRequest
     limit: int
-
-
-class Sent(TypedDict):
-    paths: list[str]
-
-
-class Slice(TypedDict):
-    offset: int
-    limit: int
-    columns: list[str]
-
-
-class ReadRequest(TypedDict):
-    target: str
-    slice: NotRequired[Slice]
-
-
-class SchemasRequest(TypedDict):
-    files: list[File]
-
-
-class FileSchema(TypedDict):
-    like: int
-    inferred: bool
-
-
-class Parts(TypedDict):
-    rows: int
-    dir: str
-    format: str
-
-
-class PartsRequest(TypedDict):
-    path: str
-    parts: Parts
-
-
-class UnchangedRequest(TypedDict):
-    files: list[File]
-
-
-class UniteRequest(TypedDict):
-    schemas: list[str]
-
-
-class Clash(TypedDict):
-    table: int
-    column: str
-    earlier: int
-
-
-class UniteResult(TypedDict):
-    clash: Clash | None
-
-
-class ValidateRequest(TypedDict):
-    target: str | None
-    partition_filter: str
-    rules: Rules
-    skip_errors: bool
 
 
 class Failure(TypedDict):
@@ -395,6 +336,67 @@ class Report(TypedDict):
     skipped_files: list[Skipped]
     combinations: list[Combination]
     schemas: dict[str, str]
+
+
+class Sent(TypedDict):
+    paths: list[str]
+    report: NotRequired[Report]
+
+
+class Slice(TypedDict):
+    offset: int
+    limit: int
+    columns: list[str]
+
+
+class ReadRequest(TypedDict):
+    target: str
+    slice: NotRequired[Slice]
+
+
+class SchemasRequest(TypedDict):
+    files: list[File]
+
+
+class FileSchema(TypedDict):
+    like: int
+    inferred: bool
+
+
+class Parts(TypedDict):
+    rows: int
+    dir: str
+    format: str
+
+
+class PartsRequest(TypedDict):
+    path: str
+    parts: Parts
+
+
+class UnchangedRequest(TypedDict):
+    files: list[File]
+
+
+class UniteRequest(TypedDict):
+    schemas: list[str]
+
+
+class Clash(TypedDict):
+    table: int
+    column: str
+    earlier: int
+
+
+class UniteResult(TypedDict):
+    clash: Clash | None
+
+
+class ValidateRequest(TypedDict):
+    target: str | None
+    partition_filter: str
+    rules: Rules
+    skip_errors: bool
 
 
 class LakeOptions(TypedDict):

@@ -1,6 +1,7 @@
 """What a check found."""
 
 import base64
+import datetime as dt
 import json
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -38,6 +39,7 @@ class Report:
     """The outcome of ``validate`` or of a lake writer. Print it, or show it in a notebook.
 
     Attributes:
+        started_at: When the call began, in UTC, by the clock and whatever ``now`` was.
         total_files: The files that were read.
         pruned_dirs: The topmost directories that ``partition_filter`` left out.
         total_rows: The rows of those files.
@@ -49,8 +51,9 @@ class Report:
             or for being a link. A hidden directory stands for all that it holds.
     """
 
-    def __init__(self, found: wire.Report, target: str | None) -> None:
+    def __init__(self, found: wire.Report, target: str | None, started: float) -> None:
         self._found, self._target = found, target
+        self.started_at = dt.datetime.fromtimestamp(started, dt.UTC)
         totals = found["totals"]
         self.total_files = totals["total_files"]
         self.pruned_dirs = totals["pruned_dirs"]

@@ -8,6 +8,7 @@ import pyarrow as pa
 from .._args.options import encode_schema
 from .._errors import BadValueError, BasalticError, worded
 from .._job import Call, files, wire
+from .report import Report
 from .._job.schemas import schemas_of
 
 _Error = TypeVar("_Error", bound=BasalticError)
@@ -26,6 +27,21 @@ class Split(NamedTuple):
     clean: pa.Table
     trash: pa.Table
 
+    @property
+    def report(self) -> Report:
+        """The report on the rows, if the call was given ``report=True``."""
+        raise AttributeError("the pair has a report only if the call is given report=True")
+
+
+class ReportedSplit(Split):
+    """A pair that was asked for with ``report=True``."""
+
+    _report: Report
+
+    @property
+    def report(self) -> Report:
+        return self._report
+
 
 class _Piece(NamedTuple):
     """One file's values of a column, and the row of the united table at which they start."""
@@ -35,8 +51,17 @@ class _Piece(NamedTuple):
     values: pa.ChunkedArray
 
 
-def collect_split(call: Call[wire.Sent]) -> Split:
-    """Run a call that splits, and gather its batches."""
+def collect_split(call: Call[wire.Sent], target: str | None = None) -> Split:
+    """Run a call that splits, and gather its batches. ``target`` is what its report names."""
+    halves = _collect_halves(call)
+    if "report" not in call.result():
+        return halves
+    reported = ReportedSplit(*halves)
+    reported._report = Report(call.result()["report"], target, call.started)
+    return reported
+
+
+def _collect_halves(call: Call[wire.Sent]) -> Split:
     sent = call.collect()
     if len(sent) == 1:  # There is nothing to unite.
         return Split(*map(pa.Table.from_batches, zip(*sent.popitem()[1], strict=True)))
