@@ -198,6 +198,11 @@ func FuzzRules(f *testing.F) {
 		"length(trim(upper(note))) <> u OR note NOT LIKE 'p_a%'",
 		"lower(note) NOT IN ('a', \"b\") AND `note` MATCHES '^p' IS NOT TRUE",
 		"day - INTERVAL '3 hours' < '2025-01-01T00:00' AND day - DATE '2024-10-04' > PT1H",
+		"CASE WHEN paid THEN round(f, -1) ELSE id % 3 END > coalesce(u, note, 0)",
+		"CASE substr(note, -2, id) WHEN 'in' THEN day ELSE date(note) END IS DISTINCT FROM '2024-10-05'",
+		"CAST(note AS decimal(9,2)) = nullif(floor(f), ceil(u)) OR note || id NOT ILIKE 'P%1'",
+		"year(CAST(day AS timestamp[ms, tz=Asia/Tokyo])) IN (2024, 1 + 1, hour(day)) AND day < current_date",
+		"note == id%u",
 	} {
 		f.Add(seed)
 	}

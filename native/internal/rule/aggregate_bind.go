@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"basalticred/native/internal/aggregate"
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/fault"
@@ -153,13 +151,9 @@ type valueKind struct {
 }
 
 func kindOf(o *operand, fromText bool) valueKind {
-	stored := arrow.NULL
-	if o.stored != nil {
-		stored = o.stored.ID()
-	}
 	return valueKind{
 		Class: o.class, Dim: o.dim, Scale: o.scale, Zone: o.zone, FromText: fromText, Loose: o.loose,
-		Single: stored == arrow.FLOAT32, Date: stored == arrow.DATE32 || stored == arrow.DATE64,
+		Single: o.floatBits() == 32, Date: o.isDate,
 	}
 }
 

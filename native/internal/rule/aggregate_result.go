@@ -64,7 +64,10 @@ func (r result) operand(label string) *operand {
 	}
 
 	o := computed(like, label, func(*frame) *values { return v })
-	o.origin, o.wasFloat32 = o, r.Single
+	o.origin, o.isDate = o, r.Date
+	if r.Single {
+		o.bits = 32
+	}
 	return o
 }
 

@@ -49,9 +49,11 @@ func (b *binder) arithmetic(n *node) *operand {
 			fail(n.pos, "%s %s %s has no meaning. To move a date or timestamp, add INTERVAL '1 day' or the like",
 				left, n.op, right)
 		}
+		left, right = adapted(left, right, n.pos), adapted(right, left, n.pos)
 		checkZones(left, right, n.pos)
 		if result.dim == dimInstant {
 			result.zone, result.loose = left.zone+right.zone, left.loose || right.loose
+			result.adapts = left.adapts || right.adapts
 		}
 	}
 	label := "a " + string(result.dim)

@@ -27,6 +27,8 @@ type reading struct {
 	warns     func(read, unread int) bool
 	// everyRow counts the unreadable cells of rows that pass too.
 	everyRow bool
+	// forgiven does so too, as it is set where an unreadable cell can make the rule hold.
+	forgiven bool
 
 	mu           sync.Mutex
 	read, unread int
@@ -44,6 +46,15 @@ func (b *binder) track(r *reading) {
 		r.isRead = perEntry(r.slot, b.inputs[r.slot].kind, r.isRead)
 	}
 	b.currentRule.readings = append(b.currentRule.readings, r)
+	b.account(r)
+}
+
+// account notes that the site that is being bound uses a reading.
+func (b *binder) account(r *reading) {
+	if !r.everyRow { // Such a one only warns.
+		b.noteUse(use{r.text, r.cells})
+	}
+	r.forgiven = r.forgiven || b.forgiven
 }
 
 func (as form) complaint(text *operand) string {
@@ -84,7 +95,7 @@ func (p *Program) audit(i int, f *frame, broken kernel.Mask) {
 		others := r.isRead.eval(f)
 		read := others.Count()
 		others.Not()
-		if !p.rules[i].forgiving && !r.everyRow {
+		if !p.rules[i].forgiving && !r.everyRow && !r.forgiven {
 			others.And(broken)
 		}
 		if r.slot >= 0 && others.Count() > 0 { // Nulls alone are no reason to decode a column.

@@ -71,6 +71,14 @@ type binder struct {
 	inOneColumn  bool
 	currentRule  *boundRule
 	currentIndex int
+	digits       map[*operand]*operand // by column of compact dates
+
+	// These tell a null from a failure.
+	site     site
+	uses     map[site][]use
+	choices  map[*node][]branch
+	failures map[site]*operand
+	forgiven bool
 }
 
 type polarized struct {
@@ -83,7 +91,8 @@ func (s *Set) newBinder(scope Scope) *binder {
 		Program: &Program{set: s, file: scope.Name, rules: make([]boundRule, len(s.trees))},
 		scope:   scope, own: places(scope.Fields), keys: places(scope.Keys),
 		slotOf: map[string]int{}, operands: map[*node]*operand{}, conditions: map[polarized]*predicate{},
-		columns: map[int]*operand{}, expected: map[*node]*operand{},
+		columns: map[int]*operand{}, expected: map[*node]*operand{}, digits: map[*operand]*operand{},
+		uses: map[site][]use{}, choices: map[*node][]branch{}, failures: map[site]*operand{},
 	}
 	for _, key := range b.keys {
 		key.path[0] += len(scope.Fields)
@@ -110,6 +119,7 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 	bound := &b.rules[i]
 	*bound, b.currentRule, b.currentIndex = boundRule{}, bound, i
 	problem := attempt(func() {
+		tree = b.settle(tree)
 		tree.columns(func(n *node) {
 			slot := b.slot(n)
 			if !slices.Contains(bound.slots, slot) {
@@ -128,7 +138,9 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 			bound.holds = b.condition(tree, false)
 			bound.forgiving = forgives(tree)
 			b.lint(i, tree)
-			if len(bound.slots) > 1 {
+			if b.set.Rules[i].AllowNull {
+				b.allowNull(bound, tree)
+			} else if len(bound.slots) > 1 {
 				bound.fails = b.condition(tree, true)
 			}
 		}
@@ -157,6 +169,18 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 		b.note("the column %q is absent and counts as null in", absent.text)
 	}
 	return nil
+}
+
+// settle returns the base form with its bare word as an expression, if it is one and this file's column is not text.
+func (b *binder) settle(tree *node) *node {
+	word := bareWord(tree)
+	if word == nil || word.expression == nil {
+		return tree
+	}
+	if class := b.operand(tree.args[0]).class; class == classText || class == classNull {
+		return tree
+	}
+	return compare(tree.op, tree.args[0], word.expression, tree.pos)
 }
 
 func (b *binder) note(format string, args ...any) {
@@ -207,6 +231,9 @@ func (s *Set) Mentions(fields []arrow.Field) (columns []int) {
 	own := places(fields)
 	for _, tree := range append(s.trees[:len(s.trees):len(s.trees)], s.fallbacks...) {
 		if tree != nil {
+			if word := bareWord(tree); word != nil && word.expression != nil {
+				tree = compare(tree.op, tree.args[0], word.expression, tree.pos)
+			}
 			attempt(func() {
 				tree.columns(func(n *node) {
 					if found := find(own, n.text, n.pos); found != nil {

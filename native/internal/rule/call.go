@@ -82,7 +82,9 @@ func (p *parser) cast(pos int) *node {
 	if p.peek().kind != tokenType || p.peek().text == "" {
 		p.expected("a type")
 	}
-	tree.text = p.advance().text
+	name := p.advance()
+	tree.text = name.text
+	parseType(name.text, name.pos)
 	p.require(")")
 	return tree
 }

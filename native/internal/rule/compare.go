@@ -71,6 +71,8 @@ func (b *binder) againstLiteral(wanted order, subject *operand, n *node) test {
 		return b.againstOperand(wanted, subject, b.operand(&node{op: op}), n)
 	case isSpecial && subject.dim == dimNumber:
 		return floatRange(wanted, subject, special)
+	case subject.hasDigits && n.op == opNumber:
+		return b.againstOperand(wanted, subject, b.operand(n), n)
 	case subject.class == classFloat:
 		return floatRange(wanted, subject, roundFor(subject, exactValue(n, subject)))
 	}

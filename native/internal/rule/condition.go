@@ -18,6 +18,7 @@ func isCondition(op string) bool {
 func (b *binder) condition(n *node, negated bool) *predicate {
 	key := polarized{n, negated}
 	if b.conditions[key] == nil {
+		defer b.enter(b.enter(site{n, true}))
 		if slot := b.onlySlot(n); slot < 0 {
 			b.conditions[key] = b.logic(n, negated)
 		} else {
@@ -29,11 +30,16 @@ func (b *binder) condition(n *node, negated bool) *predicate {
 	return b.conditions[key]
 }
 
-// onlySlot returns the one column that n reads, or -1 if there is none to single out.
+// onlySlot is soleSlot, unless something around n has already singled out its column.
 func (b *binder) onlySlot(n *node) int {
 	if b.inOneColumn {
 		return -1
 	}
+	return b.soleSlot(n)
+}
+
+// soleSlot returns the one column that n reads, if n can be judged on that column's entries. Otherwise it is -1.
+func (b *binder) soleSlot(n *node) int {
 	only, several := -1, false
 	n.columns(func(c *node) {
 		several = several || only >= 0 && only != b.slot(c)
@@ -69,9 +75,13 @@ func (b *binder) logic(n *node, negated bool) *predicate {
 		}.predicate(negated)
 	case "IS NULL":
 		return b.nullTest(n.args[0], negated)
-	case opInSelect, opDistinct, "ILIKE", "list_contains":
+	case opDistinct:
+		return b.distinct(n.args[0], n.args[1]).predicate(negated)
+	case "list_contains":
+		return b.contains(n).predicate(negated)
+	case opInSelect:
 		fail(n.pos, "%s cannot be used here", n.op)
-	case "LIKE", "MATCHES":
+	case "LIKE", "ILIKE", "MATCHES":
 		return textTest(b.text(n.args[0], n.op), n.matcher).predicate(negated)
 	case "is_nan":
 		number := b.number(b.operand(n.args[0]), n.args[0], "is_nan")

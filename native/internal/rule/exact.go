@@ -1,10 +1,12 @@
 package rule
 
 import (
+	"cmp"
 	"math/big"
 	"math/bits"
 
 	"basalticred/native/internal/cell"
+	"basalticred/native/internal/kernel"
 )
 
 // An integerOp is an exact operation in two forms: a quick one that reports whether
@@ -18,6 +20,18 @@ var integerOps = map[string]integerOp{
 	"+": {func(a, b int64) (int64, bool) { return a + b, (a+b > a) == (b > 0) }, (*big.Int).Add},
 	"-": {func(a, b int64) (int64, bool) { return a - b, (a-b < a) == (b > 0) }, (*big.Int).Sub},
 	"*": {multiply, (*big.Int).Mul},
+	"%": {smallRemainder, wideRemainder},
+}
+
+// The remainders make something of a divisor of zero, and leave it to their caller to make that null.
+
+func smallRemainder(a, b int64) (int64, bool) { return a % cmp.Or(b, 1), true }
+
+func wideRemainder(result, a, b *big.Int) *big.Int {
+	if b.Sign() == 0 {
+		return result
+	}
+	return result.Rem(a, b)
 }
 
 func multiply(a, b int64) (int64, bool) {
@@ -33,6 +47,32 @@ func (v *values) big(row int) *big.Int {
 		return v.wide[row]
 	}
 	return big.NewInt(v.small[row])
+}
+
+// int64 returns the integer of one row, if it fits.
+func (v *values) int64(row int) (int64, bool) {
+	if v.wide != nil {
+		return v.wide[row].Int64(), v.wide[row].IsInt64()
+	}
+	return v.small[row], true
+}
+
+// widen makes room for integers of any size in values that are still being made.
+func (v *values) widen() {
+	if v.wide == nil {
+		v.wide = make([]*big.Int, len(v.small))
+		for row, n := range v.small {
+			v.wide[row] = big.NewInt(n)
+		}
+		v.small = nil
+	}
+}
+
+func (v *values) nonZero() kernel.Mask {
+	return kernel.MaskOf(v.rows(), func(row int) bool {
+		n, fits := v.int64(row)
+		return n != 0 || !fits
+	})
 }
 
 // apply returns op of the integers of a and b, without validity.

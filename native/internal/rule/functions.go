@@ -38,7 +38,6 @@ func (b *binder) number(o *operand, n *node, user string) *operand {
 }
 
 func (b *binder) length(n *node) *operand {
-	integer := operand{class: classExact, dim: dimNumber, bounded: true}
 	measure := func(valid kernel.Mask, rows int, size func(row int) int) *values {
 		lengths := make([]int64, rows)
 		for row := range lengths {
@@ -50,7 +49,7 @@ func (b *binder) length(n *node) *operand {
 	}
 	arg := b.operand(n.args[0])
 	if _, isList := arg.stored.(arrow.ListLikeType); isList {
-		return computed(integer, "a length", func(f *frame) *values {
+		return computed(integerType, "a length", func(f *frame) *values {
 			span := column.Spans(f.data(arg.slot))
 			return measure(f.values(arg).valid, f.rows, func(row int) int {
 				from, to := span(row)
@@ -63,7 +62,7 @@ func (b *binder) length(n *node) *operand {
 	if arg.stored != nil && !column.IsText(arg.stored) {
 		count = func(text []byte) int { return len(text) }
 	}
-	return computed(integer, "a length", func(f *frame) *values {
+	return computed(integerType, "a length", func(f *frame) *values {
 		v := f.values(arg)
 		return measure(v.valid, f.rows, func(row int) int { return count(v.text(row)) })
 	})

@@ -44,6 +44,7 @@ func (b *binder) relyOnSpelling(o *operand) cell.Spelling {
 
 // refuseDoubt fails if text is to be read as numbers or dates, and its column has shown that those are unclear.
 func (b *binder) refuseDoubt(text *operand, content cell.Content, pos int) {
+	refuseMixed(text, pos)
 	spelling := b.relyOnSpelling(text)
 	doubt := spelling.NumberDoubt
 	if content == cell.Dates {

@@ -81,6 +81,10 @@ func (b *binder) slipAsText(n *node) string {
 	taken := "compares with the text '" + word.text + "'"
 	first, _ := utf8.DecodeRuneInString(word.text)
 	switch name := b.nameNear(word.text, n.args[0].text); {
+	case word.expression != nil && b.operand(n.args[0]).class == classNull:
+	case word.expression != nil:
+		return taken + ", as the column is text. Write (" + word.text + ") in parentheses for its value, " +
+			"or put it in quotes"
 	case strings.ContainsRune(curlyQuotes, first) || strings.ContainsAny(word.text, "“”"):
 		return taken + ", curly quotes and all. " + straightQuotes
 	case strings.ContainsAny(word.text, ",;|[]{}") || strings.Contains(word.text, "&&"):

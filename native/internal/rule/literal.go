@@ -98,6 +98,7 @@ func (b *binder) constant(n *node, other *operand) *operand {
 		if other != nil {
 			like.zone, like.loose = other.zone, other.loose
 		}
+		like.isDate = like.zone == "" && isDateAlone(n.text)
 	}
 	return exactConstant(like, "the "+string(like.dim)+" "+n.text, exactValue(n, &like))
 }

@@ -44,6 +44,8 @@ const (
 	opInSelect = "IN SELECT"
 	// opKey is the (a, b) before a subquery. It does not outlive parsing.
 	opKey = "key"
+	// opBound is made while binding, to stand for an operand.
+	opBound = "bound"
 )
 
 var keywords = []string{"AND", "OR", "NOT", "IS", "IN", "BETWEEN", "LIKE", "MATCHES"}

@@ -45,23 +45,30 @@ type operand struct {
 	zone              string // of an instant; empty for wall-clock time
 	// loose is set for an instant that was written as text, and so has no zone of its own to go by.
 	loose bool
+	// adapts is set for now(), for a date that is constant, and for what comes of moving those. See adapted.
+	adapts bool
+	// isDate is set for an instant that is a whole day.
+	isDate bool
+	// bits is the width of a computed float that is narrower than 64. Literals are rounded to it.
+	bits int
 	// uuid is set for text that is the sixteen bytes of a UUID.
 	uuid bool
 	// isBytes is set for text that is never taken for the value it spells, unless it meets one.
 	isBytes bool
+	// Text that is chosen among columns may come from some that spell values differently, or that rank theirs.
+	isMixed, hidesRanks bool
 	// hasDigits is set for floats whose values also have text, which tells those apart that round alike.
 	hasDigits bool
 	// isShared is set for a reading of a column, which many parts of a rule may use.
 	isShared bool
-	// wasFloat32 is set for the min or max of such a column, against which a literal is rounded likewise.
-	wasFloat32 bool
 	// single is the one row of a constant that is not null.
 	single *values
 
 	// slot and stored describe a column. slot is -1 for anything else.
 	slot   int
 	stored arrow.DataType
-	// origin is the column that text comes from, or nil for a literal. spelling is that column's.
+	// origin is the column that text comes from, or nil for a literal. If it comes from several, origin has
+	// a slot of -1 and nothing else. spelling is that column's.
 	origin   *operand
 	spelling cell.Spelling
 
@@ -72,6 +79,17 @@ type operand struct {
 func (o *operand) String() string { return o.label }
 
 func (o *operand) isColumn() bool { return o.slot >= 0 }
+
+var integerType = operand{class: classExact, dim: dimNumber, bounded: true}
+
+func floatType(bits int) operand { return operand{class: classFloat, dim: dimNumber, bits: bits} }
+
+func (o *operand) floatBits() int {
+	if o.class == classFloat && o.stored != nil {
+		return 8 * column.Width(o.stored)
+	}
+	return cmp.Or(o.bits, 64)
+}
 
 // values holds an operand's value for each row of a frame. Nobody changes them.
 type values struct {
@@ -95,12 +113,23 @@ func (v *values) isLong(row int) bool { return v.text != nil && len(v.cell(row))
 
 func (b *binder) operand(n *node) *operand {
 	if b.operands[n] == nil {
-		b.operands[n] = b.newOperand(n)
+		defer b.enter(b.enter(site{n, false}))
+		o := b.newOperand(n)
 		if isConstant(n) {
-			b.operands[n] = fold(b.operands[n])
+			o = fold(o)
+			o.adapts = o.adapts || o.isDate && !isLiteral(n)
 		}
+		b.operands[n] = o
 	}
 	return b.operands[n]
+}
+
+// value is operand for a place where a timestamp that is written with an offset meets nothing that has a zone.
+func (b *binder) value(n *node) *operand {
+	if n.op == opTime {
+		return b.constant(n, writtenInstant(n.text))
+	}
+	return b.operand(n)
 }
 
 func (b *binder) newOperand(n *node) *operand {
@@ -127,6 +156,24 @@ func (b *binder) newOperand(n *node) *operand {
 		return b.length(n)
 	case "lower", "upper", "trim":
 		return b.reworded(n)
+	case "substr":
+		return b.substr(n)
+	case "||":
+		return b.concatenation(n)
+	case "%":
+		return b.remainder(n)
+	case "round":
+		return b.round(n)
+	case "floor", "ceil":
+		return b.whole(n)
+	case "now", opToday:
+		return b.now(n)
+	case "year", "month", "day", "hour", "date":
+		return b.calendarPart(n)
+	case "CASE", opCaseOf, "coalesce", "nullif":
+		return b.choice(n)
+	case "CAST":
+		return b.cast(n)
 	}
 	if !isCondition(n.op) {
 		fail(n.pos, "%s cannot be used here", cmp.Or(n.source, n.op))
@@ -144,7 +191,6 @@ func computed(like operand, label string, eval func(*frame) *values) *operand {
 	like.slot = -1
 	like.stored, like.single = nil, nil
 	like.hasDigits, like.isShared = false, false
-	like.wasFloat32 = false
 	like.label = label
 	like.eval = eval
 	return &like
@@ -165,15 +211,28 @@ func (b *binder) column(slot int) *operand {
 
 func (b *binder) newColumn(slot int) *operand {
 	input := b.inputs[slot]
-	t := column.ValueType(input.kind)
-	o := &operand{class: classExact, dim: dimNumber, scale: column.Scale(t), slot: slot, stored: t,
-		label: fmt.Sprintf("the %s column %q", t, input.name), spelling: b.spellingOf(input)}
-	o.origin = o
+	o := storedAs(column.ValueType(input.kind), input.uuid)
+	o.slot, o.origin, o.spelling = slot, o, b.spellingOf(input)
+	o.eval = func(f *frame) *values { return load(o, f.data(slot)) }
+	switch {
+	case o.uuid:
+		o.label = fmt.Sprintf("the UUID column %q", input.name)
+	case o.class == classText:
+		o.label = fmt.Sprintf("the text column %q", input.name)
+	default:
+		o.label = fmt.Sprintf("the %s column %q", o.stored, input.name)
+	}
+	return o
+}
+
+// storedAs returns the type of an operand that load reads from arrays of type t.
+func storedAs(t arrow.DataType, uuid bool) *operand {
+	o := &operand{class: classExact, dim: dimNumber, scale: column.Scale(t), stored: t}
 	switch id := t.ID(); {
 	case id == arrow.NULL:
 		o.class = classNull
 	case id == arrow.BOOL:
-		o.class = classBool
+		o.class, o.dim = classBool, ""
 	case arrow.IsInteger(id):
 		o.bounded, o.unsigned = true, id == arrow.UINT64
 	case arrow.IsDecimal(id):
@@ -182,22 +241,17 @@ func (b *binder) newColumn(slot int) *operand {
 	case id == arrow.TIMESTAMP:
 		o.dim, o.zone = dimInstant, t.(*arrow.TimestampType).TimeZone
 	case id == arrow.DATE32 || id == arrow.DATE64:
-		o.dim = dimInstant
+		o.dim, o.isDate = dimInstant, true
 	case id == arrow.TIME32 || id == arrow.TIME64:
 		o.dim = dimClock
 	case id == arrow.DURATION:
 		o.dim = dimDuration
 	case column.IsBytes(t) || id == arrow.FIXED_SIZE_BINARY:
-		o.class, o.uuid = classText, input.uuid
+		o.class, o.dim, o.uuid = classText, "", uuid
 		o.isBytes = !column.IsText(t)
-		o.label = fmt.Sprintf("the text column %q", input.name)
-		if o.uuid {
-			o.label = fmt.Sprintf("the UUID column %q", input.name)
-		}
 	default:
-		o.class = classOther
+		o.class, o.dim = classOther, ""
 	}
-	o.eval = func(f *frame) *values { return load(o, f.data(slot)) }
 	return o
 }
 

@@ -32,6 +32,10 @@ func (b *binder) textAgainstText(wanted order, left, right *operand, n *node) te
 		return compareBytes(wanted, left, right)
 	}
 
+	for _, side := range []*operand{left, right} {
+		refuseHiddenRanks(side, n.pos)
+		refuseMixed(side, n.pos)
+	}
 	if content := b.relyOnSpelling(left).Holds; content == b.relyOnSpelling(right).Holds && content != "" {
 		if content == cell.Words {
 			return compareBytes(wanted, left, right)

@@ -6,8 +6,14 @@ import (
 	"strings"
 )
 
-// compilePattern returns the test for a LIKE or MATCHES pattern.
+// compilePattern returns the test for a LIKE, ILIKE or MATCHES pattern.
 func compilePattern(op string, pattern token) func(text []byte) bool {
+	if op == "ILIKE" {
+		pattern.text = strings.ToLower(pattern.text)
+		like := compilePattern("LIKE", pattern)
+		return func(text []byte) bool { return like(bytes.ToLower(text)) }
+	}
+
 	expression := pattern.text
 	if op == "LIKE" {
 		if !strings.Contains(expression, "_") {

@@ -28,16 +28,12 @@ func rangeTest(wanted order, literal point, inRange func(*frame) (kernel.Mask, k
 
 // roundFor rounds a literal to the type of a float operand.
 func roundFor(o *operand, value *big.Rat) float64 {
-	rounded, _ := value.Float64()
-	switch {
-	case o.wasFloat32 || o.stored != nil && o.stored.ID() == arrow.FLOAT32:
+	if o.floatBits() == 32 {
 		single, _ := value.Float32()
 		return float64(single)
-	case o.stored == nil:
-	case o.stored.ID() == arrow.FLOAT16:
-		return column.RoundToHalf(rounded)
 	}
-	return rounded
+	rounded, _ := value.Float64()
+	return narrowed(rounded, o.floatBits())
 }
 
 // floatBounds returns the range of values for which a comparison with literal holds.
@@ -143,6 +139,17 @@ func (r interval) finder(width int, unsigned bool) func(raw []byte) kernel.Mask 
 	}
 }
 
+// holder is finder for the values of an exact operand.
+func (r interval) holder() func(*values) kernel.Mask {
+	find := r.finder(8, false)
+	return func(v *values) kernel.Mask {
+		if v.wide != nil {
+			return kernel.MaskOf(len(v.wide), func(row int) bool { return r.contains(v.wide[row]) })
+		}
+		return find(mem.Cast[byte](v.small))
+	}
+}
+
 func exactRange(wanted order, o *operand, literal *big.Rat) test {
 	literal = cell.Shift(literal, o.scale)
 	at := point{domain: domain{kind: pointExact, of: o}, exact: literal}
@@ -156,13 +163,9 @@ func exactRange(wanted order, o *operand, literal *big.Rat) test {
 			return find(column.Raw(data)), column.Validity(data)
 		})
 	}
-	bounds := integerBounds(wanted, literal)
-	find := bounds.finder(8, false)
+	find := integerBounds(wanted, literal).holder()
 	return rangeTest(wanted, at, func(f *frame) (kernel.Mask, kernel.Mask) {
 		v := f.values(o)
-		if v.wide != nil {
-			return kernel.MaskOf(f.rows, func(row int) bool { return bounds.contains(v.wide[row]) }), v.valid
-		}
-		return find(mem.Cast[byte](v.small)), v.valid
+		return find(v), v.valid
 	})
 }

@@ -20,12 +20,14 @@ type form struct {
 }
 
 var (
-	formNumber   = form{class: classFloat, dim: dimNumber}
-	formBool     = form{class: classBool}
-	formInstant  = form{class: classExact, dim: dimInstant, loose: true}
-	formClock    = form{class: classExact, dim: dimClock}
-	formDuration = form{class: classExact, dim: dimDuration}
-	formUUID     = form{class: classText, uuid: true}
+	formNumber  = form{class: classFloat, dim: dimNumber}
+	formBool    = form{class: classBool}
+	formInstant = form{class: classExact, dim: dimInstant, loose: true}
+	formClock   = form{class: classExact, dim: dimClock}
+	// formClockPart is a time of day, which may be that of a timestamp.
+	formClockPart = form{class: classExact, dim: dimClock, loose: true}
+	formDuration  = form{class: classExact, dim: dimDuration}
+	formUUID      = form{class: classText, uuid: true}
 )
 
 func (o *operand) form() form {
@@ -53,6 +55,7 @@ const textScale = 9
 func (b *binder) readAs(text *operand, as form, pos int) *operand {
 	for _, known := range b.currentRule.readings {
 		if known.text == text && known.form == as {
+			b.account(known)
 			return known.cells
 		}
 	}
@@ -85,6 +88,8 @@ func (b *binder) cellReader(text *operand, as form, pos int) cellReader {
 		return uuidReader(locale)
 	case formClock:
 		return timeReader(locale.ReadClock)
+	case formClockPart:
+		return timeReader(clockPartParser(locale))
 	case formDuration:
 		return timeReader(locale.ReadDuration)
 	}
@@ -220,20 +225,20 @@ func (b *binder) holdsCompactDates(o *operand) bool {
 
 // digitsOf returns a column of integers as the text that it was.
 func (b *binder) digitsOf(integers *operand) *operand {
-	for _, known := range b.currentRule.readings {
-		if known.text != nil && known.text.origin == integers {
-			return known.text
-		}
+	if b.digits[integers] != nil {
+		return b.digits[integers]
 	}
 	like := operand{class: classText, origin: integers, spelling: integers.spelling}
-	return computed(like, integers.label, func(f *frame) *values {
+	b.digits[integers] = computed(like, integers.label, func(f *frame) *values {
 		render := column.Render(f.data(integers.slot))
 		return &values{valid: f.values(integers).valid, text: func(row int) []byte { return render(nil, row) }}
 	})
+	return b.digits[integers]
 }
 
-// facing returns o as it is to be compared with other: read as that one's kind if it is text, and else as it is.
+// facing returns o as it is to be compared with other: read as that one's kind if it is text, and in its zone.
 func (b *binder) facing(o, other *operand, pos int) *operand {
+	o = adapted(o, other, pos)
 	if other.dim == dimInstant && b.holdsCompactDates(o) {
 		o = b.digitsOf(o)
 	}

@@ -112,9 +112,11 @@ func requireColumns(expression string, tree *node, target Columns) {
 }
 
 func failMissing(expression, name string, target Columns, inList bool) {
-	isSign := func(word string) bool { return len(word) == 1 && strings.Contains("+-*/%", word) }
+	isSign := func(word string) bool {
+		return slices.Contains([]string{"+", "-", "*", "/", "%", "||", "THEN"}, strings.ToUpper(word))
+	}
 	if slices.ContainsFunc(strings.Fields(name), isSign) {
-		parse(expression) // This is arithmetic, and its own mistake says more.
+		parse(expression) // This is an expression, and its own mistake says more.
 	}
 	advice := Suggest(name, target.Names())
 	if inList {

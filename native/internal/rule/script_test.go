@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -28,6 +29,7 @@ import (
 //	rule => 0 2 ~ text            passes them with one warning, which has that text in it
 //	rule => ! text                is an error with that text in it
 //
+// A rule may start with "allow_null: ". now() is testNow.
 // Each rule is judged whole and row by row, on plain and on dictionary-encoded text.
 func TestScripts(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/*.txt")
@@ -106,6 +108,7 @@ var (
 		"new-york":  &arrow.TimestampType{Unit: arrow.Second, TimeZone: "America/New_York"},
 		"sao-paulo": &arrow.TimestampType{Unit: arrow.Second, TimeZone: "America/Sao_Paulo"},
 		"list":      arrow.ListOf(arrow.PrimitiveTypes.Int64),
+		"words":     arrow.ListOf(arrow.BinaryTypes.String), "floats": arrow.ListOf(arrow.PrimitiveTypes.Float32),
 		"struct": arrow.StructOf(arrow.Field{Name: "n", Type: arrow.PrimitiveTypes.Int64, Nullable: true},
 			arrow.Field{Name: "s", Type: arrow.BinaryTypes.String, Nullable: true}),
 	}
@@ -161,12 +164,16 @@ func (tb table) Has(name string) bool {
 	return slices.ContainsFunc(tb.Names(), func(own string) bool { return column.Fold(own) == column.Fold(name) })
 }
 
+var testNow = time.Date(2025, 3, 10, 2, 30, 0, 0, time.UTC)
+
 // judge returns what a rule gives, as a script writes it.
 func (tb table) judge(rule string, chunkRows int, coded bool) string {
 	var passed []string
 	var notes task.Notes
 	err := fault.Guard(func() error {
-		set, err := Compile([]Rule{{Expression: rule}}, Options{OnMissing: MissingIsError}, tb)
+		expression, allowNull := strings.CutPrefix(rule, "allow_null: ")
+		set, err := Compile([]Rule{{Expression: expression, AllowNull: allowNull}},
+			Options{OnMissing: MissingIsError, Now: testNow}, tb)
 		if err != nil {
 			return err
 		}

@@ -1,13 +1,17 @@
 package rule
 
-import "basalticred/native/internal/cell"
+import (
+	"slices"
+
+	"basalticred/native/internal/cell"
+)
 
 // Text in arithmetic is a number, unless the other term or what the result meets makes it a time.
 
 // isOpen reports whether n is text, or is computed from text in a way that leaves its kind open.
 func (b *binder) isOpen(n *node) bool {
 	switch n.op {
-	case opColumn:
+	case opColumn, "substr", "||", "CASE", opCaseOf, "coalesce", "nullif", "CAST":
 		return b.operand(n).isPlainText()
 	case "trim", "lower", "upper":
 		return true
@@ -20,7 +24,7 @@ func (b *binder) isOpen(n *node) bool {
 }
 
 func (b *binder) isText(n *node) bool {
-	return len(n.args) < 2 && n.op != "abs" && n.op != opNegate && b.isOpen(n)
+	return !slices.Contains([]string{"+", "-", "*", "/", "abs", opNegate}, n.op) && b.isOpen(n)
 }
 
 // expect notes the kind of time that arithmetic on text is about to meet, if the other side says so by itself.

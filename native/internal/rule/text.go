@@ -114,6 +114,7 @@ func (b *binder) orderAgainstWord(wanted order, subject *operand, n *node) test 
 	case n.op == opBare && number.Recognized():
 		mismatch(n, subject, "Write a plain number such as 1234.5, or put text in quotes")
 	}
+	refuseHiddenRanks(subject, n.pos)
 	return againstText(wanted, subject, text)
 }
 
