@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
 import duckdb
@@ -115,10 +115,8 @@ class _Rescannable:
                 columns[name] = values
         if self._numbered:
             columns[POSITION] = pa.repeat(pa.scalar(position, pa.int32()), rows)
-        arrays = [
-            columns[name] if name in columns else pa.nulls(rows, kind)
-            for name, kind in self._types.items()
-        ]
+        nulls = cache(partial(pa.nulls, rows))  # One array serves all absent columns of a type.
+        arrays = [columns[n] if n in columns else nulls(kind) for n, kind in self._types.items()]
         return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
 
 
@@ -178,14 +176,11 @@ class Scans:
         if first.schema is None:
             # Unless the files are known to be alike, DuckDB reads every footer each time it plans.
             alike = all(layout is first for _, layout in run)
-            return self._parquet([file for file, _ in run], alike=alike)
+            options = f"union_by_name = {not alike}, hive_partitioning = false"
+            return f"read_parquet({self._paths([file for file, _ in run])}, {options})"
         name = self.fresh_name()
         self._connection.from_arrow(_Rescannable(self, run, numbered)).create_view(name)
         return name
-
-    def _parquet(self, files: Sequence[DataFile], *, alike: bool) -> str:
-        options = f"union_by_name = {not alike}, hive_partitioning = false"
-        return f"read_parquet({self._paths(files)}, {options})"
 
     def types(self, query: str) -> dict[str, DuckDBPyType]:
         """Return the type of each column of a query."""
@@ -195,8 +190,9 @@ class Scans:
     def parquet_layout(self, file: DataFile) -> Layout:
         """Return the layout of a file that DuckDB reads."""
         with _naming_damage([file]):
-            types = self.types(f"FROM {self._parquet([file], alike=True)}")
-        return Layout(file, {name: str(kind) for name, kind in types.items()}, [*types.values()])
+            relation = self._connection.read_parquet(_pattern(file), hive_partitioning=False)
+        kinds = relation.types
+        return Layout(file, dict(zip(relation.columns, map(str, kinds), strict=True)), kinds)
 
     def arrow_layout(self, file: DataFile, schema: pa.Schema, names: Sequence[str]) -> Layout:
         """Return the layout of a file that our reader reads, whose columns get these names."""
@@ -254,7 +250,12 @@ class Scans:
         return [file for file in files if file.disk_parquet in paths]
 
     def _paths(self, files: Sequence[DataFile]) -> str:
-        return self.constant([re.sub(r"[*?\[]", r"[\g<0>]", f.disk_parquet) for f in files])
+        return self.constant(list(map(_pattern, files)))
+
+
+def _pattern(file: DataFile) -> str:
+    """Return the glob that matches only a file, as DuckDB takes every path for one."""
+    return re.sub(r"[*?\[]", r"[\g<0>]", file.disk_parquet)
 
 
 @contextmanager
