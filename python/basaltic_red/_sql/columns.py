@@ -13,6 +13,7 @@ _INTEGER = re.compile("u?(tinyint|smallint|integer|bigint|hugeint)")
 _KEY_INTEGER = re.compile("0?[0-9]|-?[1-9][0-9]{0,17}")
 _ZONED = {"timestamp with time zone", "timestamptz_ns", "time with time zone"}
 _LISTS = {"list", "array"}
+_NESTED = {*_LISTS, "struct", "map"}
 
 
 def key_type(values: Sequence[str | None]) -> str:
@@ -56,6 +57,8 @@ def _changes(value: str, own: DuckDBPyType, united: DuckDBPyType, inferred: bool
         return ""
     if kinds.count("boolean") == 1 or (own.id in _ZONED) != (united.id in _ZONED):
         return always
+    if own.id not in _NESTED and united.id in _NESTED:  # DuckDB would parse the text "[1]".
+        return always
 
     if _LISTS.issuperset(kinds):
         return _any_changes(value, _parts(own)[0], _parts(united)[0], inferred)
@@ -69,7 +72,7 @@ def _changes(value: str, own: DuckDBPyType, united: DuckDBPyType, inferred: bool
             _changes(f"struct_extract_at({value}, {i})", kind, _place(united, name), inferred)
             for i, (name, kind) in enumerate(_children(own), 1)
         )
-    return f"TRY_CAST(CAST({value} AS {united}) AS {own}) IS DISTINCT FROM {value}"
+    return f"TRY_CAST(TRY_CAST({value} AS {united}) AS {own}) IS DISTINCT FROM {value}"
 
 
 def _any_changes(values: str, own: DuckDBPyType, united: DuckDBPyType, inferred: bool) -> str:

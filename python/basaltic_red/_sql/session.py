@@ -146,5 +146,5 @@ class Session:
                     problem = "".join(message.partition(ending)[:2])
                     raise advising_one_type(EngineError, f"the query failed: {problem}") from None
             # DuckDB quotes names as they are, so its line breaks cannot be told from theirs.
-            message = f"the query failed: {message}"
+            message = "the query failed: " + message.replace("\t", " ")
             raise EngineError(message if self._views.breaks_lines else Lines(message)) from None
