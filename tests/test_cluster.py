@@ -109,19 +109,14 @@ def test_no_worker_commits_after_the_call_has_raised(cause, executor, tmp_path, 
             time.sleep(0.01)
 
     def reader(path):
-        batch = pa.record_batch({"x": [1, -1]})
-
-        def batches():
-            if os.getpid() != coordinator and path.endswith("slow.made"):
-                held.touch()
-                wait(raised.exists)
-            elif os.getpid() != coordinator:
-                wait(held.exists)
-                if cause is OSError:
-                    raise ValueError("bad bytes")
-            yield batch
-
-        return pa.RecordBatchReader.from_batches(batch.schema, batches())
+        if os.getpid() != coordinator and path.endswith("slow.made"):
+            held.touch()
+            wait(raised.exists)
+        elif os.getpid() != coordinator:
+            wait(held.exists)
+            if cause is OSError:
+                raise ValueError("bad bytes")
+        return pa.table({"x": [1, -1]})
 
     def interrupt(_, done, total):
         if os.getpid() == coordinator and held.exists() and cause is not OSError:
