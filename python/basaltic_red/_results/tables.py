@@ -8,8 +8,8 @@ import pyarrow as pa
 from .._args.options import encode_schema
 from .._errors import BadValueError, BasalticError, worded
 from .._job import Call, files, wire
-from .report import Report
 from .._job.schemas import schemas_of
+from .report import Report
 
 _Error = TypeVar("_Error", bound=BasalticError)
 
