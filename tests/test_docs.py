@@ -38,7 +38,7 @@ def test_the_table_of_forms():
         "trip distance": [2, 0, 5],
     }
     forms = re.findall(r"\| `([^`]+)` \| ([\d, ]+) \|\n", RULES)
-    assert len(forms) == 18
+    assert len(forms) == 23
     for rule, rows in forms:
         assert ", ".join(map(str, passing(table, rule))) == rows, rule
 
