@@ -42,9 +42,6 @@ func (b *binder) contains(n *node) test {
 	}
 	if !isLiteral(wanted) {
 		o := b.facing(b.operand(wanted), s.element, n.pos)
-		if o.class == classNull {
-			return unknown
-		}
 		if o.single == nil {
 			s.wanted, s.each = o, computed(*o, o.label, nil)
 			s.each.origin, s.each.hasDigits = nil, o.hasDigits
@@ -66,14 +63,18 @@ func (b *binder) standIn(o *operand, pos int) *node {
 // run passes over null elements. An unreadable one leaves the answer unknown, unless another is the one wanted.
 func (s *search) run(f *frame) (holds, known kernel.Mask) {
 	data := f.data(s.list.slot)
+	span := column.Spans(data)
 	known = kernel.Filled(f.rows, true).And(column.Validity(data))
 	if s.wanted != nil {
-		known.And(f.values(s.wanted).valid)
+		valid := f.values(s.wanted).valid
+		known.And(kernel.MaskOf(f.rows, func(row int) bool { // An empty list does not even have a null.
+			from, to := span(row)
+			return valid.Allows(row) || from == to
+		}))
 	}
 
 	holds, unsure := kernel.NewMask(f.rows), kernel.NewMask(f.rows)
 	var places, owners []int
-	span := column.Spans(data)
 	for row := range known.Ones() {
 		for at, end := span(row); at < end; at++ {
 			places, owners = append(places, at), append(owners, row)
