@@ -105,6 +105,9 @@ func (p *Program) audit(i int, f *frame, broken kernel.Mask) {
 		unread, example := 0, ""
 		for row := range others.Ones() {
 			v := f.values(r.cells)
+			if v.outcomes[row] == cell.Missing { // Computed text has no bytes in a null row.
+				continue
+			}
 			switch outcome, text := v.outcomes[row], cell.Trim(v.cell(row)); {
 			case outcome.Unclear():
 				panic(p.refusal(i, fmt.Sprintf("%s %s", r.cells, outcome.Doubt(string(text)))))
