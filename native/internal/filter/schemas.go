@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format/parquet"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/kernel"
 )
@@ -110,6 +111,7 @@ func (c *outputColumns) schemas(schema *arrow.Schema, settings Settings) (Schema
 		fields, c.audit = append(fields, field), append(c.audit, kind)
 	}
 
+	keys, values = parquet.WithoutSchemaCopies(keys, values) // They would hide the audit columns.
 	rules, err := json.Marshal(settings.Rules)
 	metadata := arrow.NewMetadata(append(keys, input.RulesKey), append(values, string(rules)))
 	return Schemas{clean, arrow.NewSchema(fields, &metadata)}, err

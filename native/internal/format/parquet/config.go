@@ -17,7 +17,7 @@ type WriterConfig struct {
 	schema   *arrow.Schema
 	codec    Codec
 	hash     bool
-	elements []element
+	elements []*element
 	leaves   []outLeaf
 	// firstLeaf has an entry per column, and then the number of leaves.
 	firstLeaf []int
@@ -51,7 +51,8 @@ type outLeaf struct {
 func NewWriterConfig(schema *arrow.Schema, origin *Origin, codec Codec, hash bool) (*WriterConfig, error) {
 	fields := schema.Fields()
 	c := &WriterConfig{schema: schema, codec: codec, hash: hash, origin: origin, places: origin.places(fields)}
-	c.elements = []element{{name: "schema", physical: typeGroup, children: schema.NumFields(), fieldID: -1}}
+	c.elements = []*element{{name: "schema", physical: typeGroup, children: schema.NumFields(), fieldID: -1}}
+	c.leaves = make([]outLeaf, 0, len(fields))
 	for col, field := range fields {
 		firstElement := len(c.elements)
 		c.firstLeaf = append(c.firstLeaf, len(c.leaves))
@@ -109,7 +110,7 @@ func (c *WriterConfig) add(field arrow.Field, parent outLeaf) arrow.DataType {
 // addGroup adds a node and the fields below it. Like the next two, it returns as add does.
 func (c *WriterConfig) addGroup(e element, children []arrow.Field, at outLeaf) arrow.DataType {
 	e.children = len(children)
-	c.elements = append(c.elements, e)
+	c.elements = append(c.elements, &e)
 	for _, child := range children {
 		if unsupported := c.add(child, at); unsupported != nil {
 			return unsupported
@@ -121,7 +122,7 @@ func (c *WriterConfig) addGroup(e element, children []arrow.Field, at outLeaf) a
 // addRepeated adds a list or map in the standard form: its own node, a repeated one, and the entries' fields.
 func (c *WriterConfig) addRepeated(e element, entryName string, children []arrow.Field, at outLeaf) arrow.DataType {
 	e.children = 1
-	c.elements = append(c.elements, e)
+	c.elements = append(c.elements, &e)
 
 	at.path = append(at.path, entryName)
 	at.maxDef++
@@ -136,7 +137,7 @@ func (c *WriterConfig) addLeaf(e element, field arrow.Field, at outLeaf) arrow.D
 	if extension, _ := field.Metadata.GetValue(extensionKey); !e.store(at.values, extension) {
 		return t
 	}
-	c.elements = append(c.elements, e)
+	c.elements = append(c.elements, &e)
 	c.leaves = append(c.leaves, at)
 	return nil
 }

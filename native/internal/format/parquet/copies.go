@@ -23,8 +23,15 @@ var copyKeys = []string{
 	"thrift.class", "thrift.descriptor", "parquet.proto.class", "parquet.proto.descriptor", "writer.model.name",
 }
 
-// IsSchemaCopy reports whether a key of metadata misleads some reader once a column is added.
-func IsSchemaCopy(key string) bool { return slices.Contains(copyKeys, key) }
+// WithoutSchemaCopies returns the keys and values of metadata, less those that mislead once a column is added.
+func WithoutSchemaCopies(keys, values []string) (keptKeys, keptValues []string) {
+	for i, key := range keys {
+		if !slices.Contains(copyKeys, key) {
+			keptKeys, keptValues = append(keptKeys, key), append(keptValues, values[i])
+		}
+	}
+	return keptKeys, keptValues
+}
 
 // ownMetadata returns the schema's metadata, with only such copies of the schema as describe what is written.
 func (c *WriterConfig) ownMetadata() (keys, values []string) {
@@ -33,7 +40,7 @@ func (c *WriterConfig) ownMetadata() (keys, values []string) {
 		value := metadata.Values()[i]
 		switch {
 		case key == arrowSchemaKey || key == stampKey || key == sparkKey:
-		case IsSchemaCopy(key) && (!holds || c.origin.value(key) != value):
+		case slices.Contains(copyKeys, key) && (!holds || c.origin.value(key) != value):
 		case key == geoKey && !c.hasGeometries(value):
 		default:
 			keys, values = append(keys, key), append(values, value)
@@ -55,13 +62,15 @@ func (o *Origin) value(key string) (value string) {
 
 // isLikeOrigin reports whether the columns are those of the origin, down to how their lists are spelled.
 func (c *WriterConfig) isLikeOrigin() bool {
-	return c.origin != nil && slices.EqualFunc(c.elements[1:], c.origin.file.elements[1:], func(a, b element) bool {
-		a.fieldID = b.fieldID
-		if a.physical != typeFixed { // Some writers give other types a length too.
-			a.length = b.length
-		}
-		return a == b
-	})
+	return c.origin != nil && slices.EqualFunc(c.elements[1:], c.origin.file.elements[1:], (*element).isLike)
+}
+
+func (e *element) isLike(other element) bool {
+	other.fieldID = e.fieldID
+	if e.physical != typeFixed { // Some writers give other types a length too.
+		other.length = e.length
+	}
+	return *e == other
 }
 
 // hasGeometries reports whether each column that GeoParquet's metadata describes is still there to be read.

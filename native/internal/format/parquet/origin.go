@@ -50,19 +50,17 @@ func (o *Origin) places(fields []arrow.Field) []int {
 
 // carry gives a column's elements, and the leaves among them, what those that it was read from say of their
 // values. The two may spell a list in different ways, but they have the same leaves and structs in the same order.
-func carry(elements []element, leaves []outLeaf, from []element) {
+func carry(elements []*element, leaves []outLeaf, from []element) {
 	if countLeaves(from) != len(leaves) {
 		return
 	}
 	if elements[0].fieldID < 0 {
 		elements[0].fieldID = from[0].fieldID
 	}
-	for i := range elements {
-		e := &elements[i]
+	for i, e := range elements {
 		nextLeaf := slices.IndexFunc(from, func(e element) bool { return e.physical != typeGroup })
 		if e.physical != typeGroup {
 			leaves[0].storeLike(&from[nextLeaf])
-			*e = *leaves[0].element
 			leaves, from = leaves[1:], from[nextLeaf+1:]
 			continue
 		}
