@@ -66,6 +66,9 @@ func PerChunk[R any](work func(*Chunk, Position, func(R) error) error) func(Chun
 
 // Run makes the pass.
 func (s Scan[R]) Run(run *task.Run, source Source) error {
+	if err := run.CheckColumns(len(s.Columns)); err != nil {
+		return err
+	}
 	next, firstRow, err := source.Scan(s.Request)
 	if err != nil {
 		return err
@@ -91,7 +94,11 @@ func (s Scan[R]) Run(run *task.Run, source Source) error {
 			t.rows = part.Rows
 			close(t.counted)
 		}
-		work := func(emit func(R) error) error { return s.Work(chunksOf(run, part, t, maxRows), emit) }
+		unclaim := run.ClaimColumns(len(s.Columns))
+		work := func(emit func(R) error) error {
+			defer unclaim()
+			return s.Work(chunksOf(run, part, t, maxRows), emit)
+		}
 		return &task.Piece[R]{Fetch: part.Fetch, Work: work}, part.Last, nil
 	}, s.Take)
 }

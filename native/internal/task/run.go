@@ -4,6 +4,7 @@ package task
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -31,6 +32,7 @@ type Run struct {
 	slots    chan struct{} // one token per piece that is being worked on
 	fetching chan struct{} // one token per piece that is being fetched, or waits for a slot
 	heavy    sync.Mutex
+	wide     sync.Mutex
 	parked   atomic.Int64 // bytes of results that wait for their turn
 	reserved atomic.Int64
 }
@@ -80,12 +82,29 @@ func (r *Run) Unreserve(size int64) { r.reserved.Add(-size) }
 
 // Claim returns at once if size fits in a worker's share. If not, it waits until no other such work is under way.
 // Call it in the order of the work, from a pipeline's next, or an earlier piece could wait for a later one.
-func (r *Run) Claim(size int64) (release func()) {
+func (r *Run) Claim(size int64) (release func()) { return r.claim(&r.heavy, size) }
+
+// ClaimColumns is Claim for what it takes to work on so many columns, however few the rows. It may follow a Claim.
+func (r *Run) ClaimColumns(n int) (release func()) { return r.claim(&r.wide, int64(n)*bytesPerColumn) }
+
+// A column takes about this much in types, arrays and encoders.
+const bytesPerColumn = 4 << 10
+
+// CheckColumns fails if so many columns would fill the budget with no rows at all. The
+// smallest budgets are let off, as the runtime alone takes more than those.
+func (r *Run) CheckColumns(n int) error {
+	if size := int64(n) * bytesPerColumn; size > max(r.Limit(), minBudgetPerWorker) {
+		return fault.TooBig(fmt.Sprintf("a table of %d columns", n), size)
+	}
+	return nil
+}
+
+func (r *Run) claim(turn *sync.Mutex, size int64) (release func()) {
 	if size <= r.Share()/2 {
 		return func() {}
 	}
-	r.heavy.Lock()
-	return r.heavy.Unlock
+	turn.Lock()
+	return turn.Unlock
 }
 
 // Heap returns an allocator for arrow-go that refuses anything past Limit.

@@ -12,6 +12,7 @@ from .._registry import Delimited, Formats
 from . import frames
 
 _Batches: TypeAlias = tuple[pa.Schema, Iterator[pa.RecordBatch]]
+_BYTES_PER_VALUE = 8
 
 
 def as_reader(name: str, data: object) -> pa.RecordBatchReader:
@@ -63,6 +64,17 @@ def _open_feather(path: str, _block: int, _budget: int) -> _Batches:
     return table.schema, iter(table.to_batches())
 
 
+def _decoded_size(group: Any) -> int:
+    """Estimate a row group in memory. In the file, a few codes may stand for all its values."""
+    size: int = group.total_byte_size
+    for chunk in map(group.column, range(group.num_columns)):
+        size += _BYTES_PER_VALUE * chunk.num_values
+        stats = chunk.statistics if chunk.physical_type.endswith("BYTE_ARRAY") else None
+        if stats is not None and stats.has_min_max and chunk.has_dictionary_page:
+            size += (len(stats.min_raw) + len(stats.max_raw)) // 2 * chunk.num_values
+    return size
+
+
 def _open_parquet(path: str, _block: int, budget: int) -> _Batches:
     from pyarrow import parquet
 
@@ -77,7 +89,7 @@ def _open_parquet(path: str, _block: int, budget: int) -> _Batches:
     def batches() -> Iterator[pa.RecordBatch]:
         for i in range(file.num_row_groups):
             group = file.metadata.row_group(i)
-            rows = budget // 64 * group.num_rows // max(1, group.total_byte_size)
+            rows = budget // 64 * group.num_rows // max(1, _decoded_size(group))
             found = 0
             for batch in file.iter_batches(max(1, min(rows, 65536)), [i], use_threads=False):
                 found += batch.num_rows

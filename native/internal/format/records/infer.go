@@ -17,6 +17,12 @@ type findings struct {
 	last bool
 }
 
+// Size implements task.Result. Findings for many keys must not pile up while they wait to be merged.
+func (f findings) Size() int64 { return 16<<10 + f.root.size() }
+
+// Release implements task.Result.
+func (findings) Release() {}
+
 // infer decides the types from pieces of the given size, until it has seen so many rows, or all if that is 0.
 func (s *source) infer(size int, rows int64) error {
 	total := findings{root: &shape{}}
@@ -27,11 +33,14 @@ func (s *source) infer(size int, rows int64) error {
 	if err != nil {
 		return err
 	}
-	nextPiece := func() (*Piece, bool, error) {
+	nextPiece := func() (*task.Piece[findings], bool, error) {
 		piece, err := next()
-		return piece, piece == nil || piece.Last || rows == 1, err
+		if piece == nil {
+			return nil, true, err
+		}
+		return s.examination(piece), piece.Last || rows == 1, err
 	}
-	err = task.Map(s.file.Env.Run, nextPiece, s.examine, func(found findings) error {
+	err = task.Pipeline(s.file.Env.Run, nextPiece, func(found findings) error {
 		total.root.merge(found.root)
 		total.rows += found.rows
 		total.last = found.last
@@ -53,6 +62,23 @@ func (s *source) infer(size int, rows int64) error {
 	}
 	s.decide(total.root, total.last || size != text.SampleSize)
 	return nil
+}
+
+// examination returns the work on one piece. The sample has shown how many keys to expect.
+func (s *source) examination(piece *Piece) *task.Piece[findings] {
+	keys := 0
+	if s.root != nil {
+		keys = len(s.root.Names)
+	}
+	unclaim := s.file.Env.Run.ClaimColumns(keys)
+	return &task.Piece[findings]{Work: func(emit func(findings) error) error {
+		defer unclaim()
+		found, err := s.examine(piece)
+		if err != nil {
+			return err
+		}
+		return emit(found)
+	}}
 }
 
 func (s *source) examine(piece *Piece) (findings, error) {
@@ -85,6 +111,9 @@ func (s *source) decide(root *shape, inferred bool) {
 func (s *source) Infer(_ []int, rows int64) error {
 	if s.inferred {
 		return nil
+	}
+	if rows == 0 {
+		return s.infer(s.widen(text.CachedSize), 0)
 	}
 	return s.infer(text.CachedSize, rows)
 }

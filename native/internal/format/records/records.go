@@ -93,7 +93,11 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 	if near := request.Near; near != nil && near.FirstByte != nil && s.Stream() != nil && s.Stream().Seekable() {
 		offset, firstRow = *near.FirstByte, near.FirstRow
 	}
-	next, err := s.Start(offset, text.BlockSizeFor(s.file.Env, request))
+	size := text.BlockSizeFor(s.file.Env, request)
+	if request.To == 0 {
+		size = s.widen(size)
+	}
+	next, err := s.Start(offset, size)
 	return func() (*format.Part, error) {
 		piece, err := next()
 		if piece == nil {
@@ -102,6 +106,13 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 		return &format.Part{Rows: -1, Bytes: piece.Bytes, Size: piece.Size + 1, Last: piece.Last,
 			Read: func(yield func(*format.Chunk) error) error { return s.read(piece, request, yield) }}, nil
 	}, firstRow, err
+}
+
+// widen returns a size of piece that holds a score of records, however many keys they have. Each
+// piece costs something for every key, which would otherwise be most of the work.
+func (s *source) widen(size int) int {
+	const bytesPerKey = 256
+	return max(size, min(bytesPerKey*len(s.root.Names), int(s.file.Env.ChunkBytes()/2)))
 }
 
 func (s *source) read(piece *Piece, request format.Request, yield func(*format.Chunk) error) error {

@@ -1,6 +1,8 @@
 package records
 
 import (
+	"unsafe"
+
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
@@ -44,6 +46,18 @@ type shape struct {
 	keyList
 	fields   []*shape
 	elements *shape
+}
+
+// size returns the bytes that the shape takes, with those below it.
+func (s *shape) size() int64 {
+	if s == nil {
+		return 0
+	}
+	size := int64(unsafe.Sizeof(*s)) + s.elements.size()
+	for _, field := range s.fields {
+		size += field.size()
+	}
+	return size
 }
 
 func (s *shape) field(name []byte, expected int) int {
