@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 
+	"basalticred/native/internal/cell"
 	"basalticred/native/internal/kernel"
 )
 
@@ -64,6 +65,11 @@ func (b *binder) membership(subject *node, list []*node, negated bool) *predicat
 	var domains []domain
 	groups := map[domain]*group{}
 	for _, item := range list {
+		if p, ok := b.plainPoint(subject, item); ok && groups[p.domain].isSet() {
+			groups[p.domain].add(p)
+			continue
+		}
+
 		t := b.comparison("==", subject, item)
 		if t.point.kind == 0 {
 			parts = append(parts, t.predicate(negated))
@@ -85,6 +91,24 @@ func (b *binder) membership(subject *node, list []*node, negated bool) *predicat
 	}
 	return join(parts, negated)
 }
+
+// plainPoint finds the point of the commonest entries, integers and words, without binding a test for them.
+// A long list is bound again for every file.
+func (b *binder) plainPoint(subject, item *node) (point, bool) {
+	o := b.operands[subject]
+	switch {
+	case o == nil || o.single != nil:
+	case item.op == opNumber && o.class == classExact && o.dim == dimNumber && o.scale == 0:
+		n, ok := cell.Int([]byte(item.text))
+		return point{domain: domain{kind: pointExact, of: o}, exact: new(big.Rat).SetInt64(n)}, ok
+	case item.op == opText && o.class == classText && !isUUIDLiteral(o, item) && !b.standsForDate(o, item):
+		return point{domain: domain{kind: pointText, of: o}, text: []byte(item.text)}, true
+	}
+	return point{}, false
+}
+
+// isSet reports whether a group, which may be nil, has grown past needing the tests of its entries.
+func (g *group) isSet() bool { return g != nil && g.size >= minRangeSet }
 
 func (g *group) include(t test) {
 	g.add(t.point)

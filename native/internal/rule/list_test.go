@@ -52,11 +52,14 @@ func TestListsAgainstComparisons(t *testing.T) {
 	verdicts := map[string]bool{}
 	for _, subject := range subjects {
 		for round := range 4 * len(pools) {
-			pool := pools[round%len(pools)]
-			pool = []string{pool[rng.IntN(len(pool))], pool[rng.IntN(len(pool))], pool[rng.IntN(len(pool))]}
+			whole := pools[round%len(pools)]
+			pool := []string{whole[rng.IntN(len(whole))], whole[rng.IntN(len(whole))], whole[rng.IntN(len(whole))]}
 			var entries, comparisons []string
 			for i := range []int{3, 3 * minRangeSet}[round%2] {
 				entry := "(" + pool[rng.IntN(len(pool))] + ")"
+				if i == 2*minRangeSet { // One that only the set has seen.
+					entry = "(" + whole[rng.IntN(len(whole))] + ")"
+				}
 				if i == 2 && rng.IntN(5) == 0 {
 					entry = others[rng.IntN(len(others))]
 				}
