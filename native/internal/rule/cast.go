@@ -141,8 +141,7 @@ func (b *binder) castTime(arg *node, to castType) *operand {
 	case from.dim != to.dim:
 		return nil
 	case from.class == classFloat: // A quotient of durations.
-		inexact := from
-		from = computed(to.operand, "", func(f *frame) *values { return exactFromFloats(inexact, f.values(inexact), to) })
+		return computed(to.operand, "", func(f *frame) *values { return exactFromFloats(from, f.values(from), to) })
 	case to.zone == "":
 		from = wallClock(from, arg.pos)
 	case from.zone == "":

@@ -20,7 +20,8 @@ var (
 // Any rule is judged or refused, and gives the same however its table is divided and encoded.
 func TestGeneratedRules(t *testing.T) {
 	tb := append(listTable(t), parseColumn(t, `tags | words | [["7"], [], null, [null], ["JFK", "0.1"], ["no"]]`))
-	leaves := append(tb.Names(), "s", "w", "0", "-2", "0.5", "'7'", "NULL", "now()", "current_date", "2025-01-02", "PT1H")
+	leaves := append(tb.Names(), "s", "w", "0", "-2", "0.5", "'7'", "NULL",
+		"now()", "current_date", "2025-01-02", "PT1H")
 	rng := rand.New(rand.NewPCG(3, 4))
 	var fill func(shapes []string, depth int) string
 	fill = func(shapes []string, depth int) string {
