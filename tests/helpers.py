@@ -1,6 +1,7 @@
 """What the tests share: small files, random tables, and a fresh interpreter."""
 
 import datetime as dt
+import json
 import os
 import subprocess
 import sys
@@ -64,6 +65,11 @@ def assert_same(got, want):
     assert got.schema == want.schema
     for name, ours, theirs in zip(want.column_names, got.columns, want.columns, strict=True):
         assert ours.equals(theirs) or repr(ours.to_pylist()) == repr(theirs.to_pylist()), name
+
+
+def findings(report):
+    """Return all of a report that is the same in every run."""
+    return json.loads(report.to_json()) | {"started_at": None}
 
 
 def contents(directory):

@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 
 import basaltic_red as br
 from basaltic_red._job.progress import Progress
-from helpers import TWO_RULES, contents, parquet, run_python, text
+from helpers import TWO_RULES, contents, findings, parquet, run_python, text
 from writers import trips, write
 
 
@@ -56,8 +56,8 @@ def everything(lake, out, executor):
     )
     return [
         br.filter.filter_files_parallel(lake, rules, "k=1", executor=executor),
-        br.filter.validate(lake, rules, executor=executor).to_json(),
-        (written, written.report.to_json(), contents(out)),
+        findings(br.filter.validate(lake, rules, executor=executor)),
+        (written, findings(written.report), contents(out)),
         br.lake.generate_gold_table(lake, out / "gold", "1", rules=rules, executor=executor)[:2],
         Path(br.lake.create_map(lake, fingerprint="blake3", executor=executor)).read_bytes(),
     ]

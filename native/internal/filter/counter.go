@@ -41,6 +41,7 @@ func (c *Counter) Begin(p *Pass) FileCollector {
 		pass:       p,
 		rows:       FileCount{Rel: p.File.Rel},
 		hasSamples: make([]atomic.Bool, len(p.settings.Rules)),
+		tallies:    make([]fileTally, len(p.settings.Rules)),
 	}
 }
 
@@ -51,6 +52,7 @@ type fileCounter struct {
 	details Counts
 	// hasSamples is set for the rules that have enough examples, which spares later parts the work.
 	hasSamples []atomic.Bool
+	tallies    []fileTally // by rule
 }
 
 func (f *fileCounter) Part() PartCollector {
@@ -58,6 +60,7 @@ func (f *fileCounter) Part() PartCollector {
 	if f.counter.detailed {
 		part.rules = make([]RuleCount, len(f.hasSamples))
 		part.combinations = map[string]*int64{}
+		part.tallies = make([]tally, len(f.hasSamples))
 		part.gathered = make([]Gathered, len(f.hasSamples))
 		for i := range part.gathered {
 			part.gathered[i].Partials = f.pass.program.NoPartials(i)
@@ -80,6 +83,17 @@ func (f *fileCounter) Keep() error {
 		f.details.Schemas[f.rows.Schema] = message
 	}
 
+	for i, r := range f.details.Rules {
+		if r.Failed == 0 {
+			continue
+		}
+		if f.rows.Failed == nil {
+			f.rows.Failed = map[int]int64{}
+		}
+		f.rows.Failed[i] = r.Failed
+		f.details.Gathered[i].Bad = f.tallies[i].badValues()
+	}
+
 	f.details.Files = []FileCount{f.rows}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -95,6 +109,7 @@ type partCounter struct {
 	rows         FileCount
 	rules        []RuleCount
 	gathered     []Gathered
+	tallies      []tally
 	flaws        []FlawExample
 	combinations map[string]*int64
 }
@@ -116,6 +131,9 @@ func (c *partCounter) Done() {
 	f.details.Merge(&part)
 	for i, r := range f.details.Rules {
 		f.hasSamples[i].Store(len(r.Samples) == examplesPerRule)
+	}
+	for i := range c.tallies {
+		f.tallies[i].extend(&c.tallies[i])
 	}
 
 	f.rows.Total += c.rows.Total
@@ -150,7 +168,9 @@ func (c *partCounter) countRules(v *rule.Verdicts, flaws map[int]format.Flaw) {
 		c.rules[i].Failed += n
 		c.rules[i].Alone += n
 		c.rules[i].Null += int64(c.forNull(v, i, flaws).Count())
-		c.takeExamples(v, i, flaws)
+		bad := c.badRows(v, i, flaws)
+		c.takeExamples(i, bad)
+		c.tallies[i].add(bad, &c.file.tallies[i])
 
 		for w, word := range broken.Words() {
 			twice.Words()[w] |= once.Words()[w] & word
@@ -176,19 +196,27 @@ func (c *partCounter) forNull(v *rule.Verdicts, i int, flaws map[int]format.Flaw
 	return blamed
 }
 
-func (c *partCounter) takeExamples(v *rule.Verdicts, i int, flaws map[int]format.Flaw) {
+// badRows shows an unreadable cell by its text, and not as the null that stands for it.
+func (c *partCounter) badRows(v *rule.Verdicts, i int, flaws map[int]format.Flaw) badRows {
+	names := c.file.pass.program.Subjects(i)
+	return badRows{v.Broken[i], flaws, v.Vectors(i), names, func(row int) []*string {
+		cells := v.Cells(i, row)
+		for j, name := range names {
+			if text, unreadable := flaws[row].Cells[name]; unreadable {
+				cells[j] = new(rule.Excerpt(text))
+			}
+		}
+		return cells
+	}}
+}
+
+func (c *partCounter) takeExamples(i int, bad badRows) {
 	r, f := &c.rules[i], c.file
-	for row := range v.Broken[i].Ones() {
+	for row := range bad.rows.Ones() {
 		if len(r.Samples) == examplesPerRule || f.hasSamples[i].Load() {
 			return
 		}
-		example := Example{f.rows.Rel, c.rows.Total + int64(row), f.pass.program.Subjects(i), v.Cells(i, row)}
-		for j, name := range example.Columns {
-			if text, unreadable := flaws[row].Cells[name]; unreadable {
-				example.Values[j] = new(rule.Excerpt(text))
-			}
-		}
-		r.Samples = append(r.Samples, example)
+		r.Samples = append(r.Samples, Example{f.rows.Rel, c.rows.Total + int64(row), bad.names, bad.cells(row)})
 	}
 }
 

@@ -36,6 +36,8 @@ type FileCount struct {
 	Schema     string `json:"schema,omitempty"`
 	// Before is the schema of the file before, which may be of an earlier run.
 	Before string `json:"schema_before,omitempty"`
+	// Failed counts the rows that break each rule, by its index. It leaves out those that none breaks.
+	Failed map[int]int64 `json:"failed,omitempty"`
 }
 
 // A FileError is a file that was skipped.
@@ -55,10 +57,12 @@ type RuleCount struct {
 // Gathered is what a rule has gathered from the rows, in a form that only a report makes sense of.
 type Gathered struct {
 	Partials []rule.Partial `json:"partials"`
+	Bad      BadValues      `json:"bad_values"`
 }
 
 func (g *Gathered) merge(other Gathered) {
 	g.Partials = rule.MergePartials(g.Partials, other.Partials)
+	g.Bad.merge(other.Bad)
 }
 
 // gathered returns that of rule i, which is nothing if no file was read.

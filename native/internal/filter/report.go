@@ -83,6 +83,8 @@ type RuleReport struct {
 	// IsAggregate is set for a rule with aggregates that has been judged. Observed holds their values.
 	IsAggregate bool            `json:"is_aggregate"`
 	Observed    []rule.Observed `json:"observed"`
+	// Offenders are the commonest bad values, most rows first.
+	Offenders []Offender `json:"offenders"`
 }
 
 // A Combination counts the rows that break just these rules, given by their indices.
@@ -142,6 +144,7 @@ func newReport(rules []rule.Rule, snapshot *target.Snapshot, counts *Counts) *Re
 		r.Rules[i].Rule = rules[i]
 		if counts.Rules != nil {
 			r.Rules[i].Count = counts.Rules[i]
+			r.Rules[i].Offenders = counts.Gathered[i].Bad.commonest()
 		}
 		r.Rules[i].OK = r.share(r.Rules[i].Count.Failed) <= rules[i].Tolerance
 	}

@@ -100,5 +100,13 @@ func (v *Verdicts) Cells(i, row int) (cells []*string) {
 	return cells
 }
 
+// Vectors returns the columns that rule i read, in the same order. They stay valid as long as the verdicts.
+func (v *Verdicts) Vectors(i int) (vectors []*column.Vector) {
+	for _, slot := range v.program.rules[i].slots {
+		vectors = append(vectors, v.frame.vector(slot))
+	}
+	return vectors
+}
+
 // Excerpt returns as much of a value as a report shows.
 func Excerpt(value string) string { return shorten(value, 200) }

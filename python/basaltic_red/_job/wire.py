@@ -291,12 +291,19 @@ class Observed(TypedDict):
     value: str | None
 
 
+class Offender(TypedDict):
+    value: str | None
+    rows: int
+    at_least: bool
+
+
 class RuleReport(TypedDict):
     rule: Rule
     count: RuleCount
     ok: bool
     is_aggregate: bool
     observed: list[Observed]
+    offenders: list[Offender]
 
 
 class FileCount(TypedDict):
@@ -306,6 +313,7 @@ class FileCount(TypedDict):
     unreadable_rows: int
     schema: NotRequired[str]
     schema_before: NotRequired[str]
+    failed: NotRequired[dict[str, int]]
 
 
 class FileError(TypedDict):

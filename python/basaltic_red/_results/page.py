@@ -53,7 +53,8 @@ def _section(section: Section) -> str:
 
 def _rule(rule: dict[str, Any], rows: int, longest: int) -> str:
     status, name = words.status(rule), _text(rule["name"])
-    notes = [rule["expression"]] if rule["expression"] != rule["name"] else []
+    notes = [rule["description"]] if rule["description"] else []
+    notes += [rule["expression"]] if rule["expression"] != rule["name"] else []
     notes += [f"up to {rule['tolerance'] * 100:g}% allowed"] if rule["tolerance"] else []
     name += "".join(f"<br><small>{_text(note)}</small>" for note in notes)
     parts = {"bad": rule["failed"] - rule["failed_null"], "null": rule["failed_null"]}

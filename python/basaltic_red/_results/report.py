@@ -69,7 +69,8 @@ class Report:
         """Whether the data is good, which is also the report's truth value.
 
         There were rows, or an incremental run had nothing to do. No file was unreadable, and
-        neither an error rule nor the unreadable rows are past their tolerance.
+        neither an error rule nor the unreadable rows are past their tolerance. Every error rule
+        with aggregates is true.
         """
         return self._found["ok"]
 
@@ -81,11 +82,54 @@ class Report:
         """A row per rule.
 
         Of the rows that ``failed`` it, ``failed_null`` did so for a null and
-        ``failed_alone`` broke no other rule. ``ok`` says whether it is within its tolerance.
+        ``failed_alone`` broke no other rule. ``ok`` says whether it is within its tolerance,
+        or true if it has aggregates. ``description`` is null where none was given.
         """
         counts = {"failed": _COUNT, "failed_null": _COUNT, "failed_alone": _COUNT}
+        texts = {"name": _TEXT, "expression": _TEXT, "severity": _TEXT}
         rows = [{**r["rule"], **r["count"], "ok": r["ok"]} for r in self._found["rules"]]
-        return _table(rows, name=_TEXT, expression=_TEXT, severity=_TEXT, **counts, ok=pa.bool_())
+        return _table(rows, **texts, **counts, ok=pa.bool_(), description=_TEXT)
+
+    @cached_property
+    def aggregates(self) -> pa.Table:
+        """A row per ``rule`` with aggregates: their ``observed`` values as text, and ``ok``."""
+        rows = [
+            {
+                "rule": verdict["rule"]["name"],
+                "observed": [(each["aggregate"], each["value"]) for each in verdict["observed"]],
+                "ok": verdict["ok"],
+            }
+            for verdict in self._found["rules"]
+            if verdict["is_aggregate"]
+        ]
+        return _table(rows, rule=_TEXT, observed=pa.map_(_TEXT, _TEXT), ok=pa.bool_())
+
+    @cached_property
+    def offenders(self) -> pa.Table:
+        """Each ``rule``'s ten commonest bad values: the ``value`` as text, and its ``rows``.
+
+        Where a file has more than 1,000 different ones for a rule, only its first 1,000 bad rows
+        count. ``rows`` is then a lower bound, as the summary and the JSON say.
+        """
+        return _table(self._offenders(), rule=_TEXT, value=_TEXT, rows=_COUNT)
+
+    def _offenders(self) -> list[dict[str, Any]]:
+        return [
+            {"rule": verdict["rule"]["name"], **offender}
+            for verdict in self._found["rules"]
+            for offender in verdict["offenders"]
+        ]
+
+    @cached_property
+    def file_rules(self) -> pa.Table:
+        """A row for each ``file`` and each ``rule`` that it breaks, with the rows that ``failed``."""
+        names = [verdict["rule"]["name"] for verdict in self._found["rules"]]
+        rows = [
+            {"file": file["file"] or None, "rule": names[int(i)], "failed": file["failed"][i]}
+            for file in self._found["files"]
+            for i in sorted(file.get("failed", {}), key=int)
+        ]
+        return _table(rows, file=_TEXT, rule=_TEXT, failed=_COUNT)
 
     @cached_property
     def files(self) -> pa.Table:
@@ -167,6 +211,7 @@ class Report:
     def _as_dict(self) -> dict[str, Any]:
         return {
             "target": self._target,
+            "started_at": self.started_at.isoformat(),
             "ok": self.ok,
             "total_files": self.total_files,
             "pruned_dirs": self.pruned_dirs,
@@ -183,14 +228,22 @@ class Report:
                 shown | {"tolerance": verdict["rule"]["tolerance"]}
                 for shown, verdict in zip(self.rules.to_pylist(), self._found["rules"], strict=True)
             ],
+            "aggregates": [
+                a | {"observed": dict(a["observed"])} for a in self.aggregates.to_pylist()
+            ],
+            "offenders": self._offenders(),
             "files": self.files.to_pylist(),
+            "file_rules": self.file_rules.to_pylist(),
             "combinations": self.combinations.to_pylist(),
             "samples": [s | {"values": dict(s["values"])} for s in self.samples.to_pylist()],
             "schema_changes": self.schema_changes.to_pylist(),
         }
 
     def _to_show(self) -> dict[str, Any]:
-        return self._as_dict() | {"failures": self._found["failures"], "idle": self._found["idle"]}
+        shown = self._as_dict()
+        for rule, verdict in zip(shown["rules"], self._found["rules"], strict=True):
+            rule["is_aggregate"] = verdict["is_aggregate"]
+        return shown | {"failures": self._found["failures"], "idle": self._found["idle"]}
 
     def _repr_html_(self) -> str:
         from . import page

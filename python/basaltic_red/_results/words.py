@@ -37,6 +37,8 @@ def failures(count: int, rows: int) -> list[str]:
 
 def figures(rule: dict[str, Any], rows: int) -> list[str]:
     """Give a rule's failures, their share, and those for a null and of it alone."""
+    if rule["is_aggregate"]:  # It counts no rows.
+        return [""] * 4
     return [
         *failures(rule["failed"], rows),
         f"{rule['failed_null']:,}",
@@ -83,10 +85,21 @@ def counts(report: ReportData) -> str:
     return sentence
 
 
-def _cell(name: str, value: str | None) -> str:
-    if value is not None and (not value or value != value.strip() or value == "null"):
-        value = f'"{value}"'
-    return f"{name} = {'null' if value is None else value}"
+def _value(value: str | None) -> str:
+    if value is None:
+        return "null"
+    return f'"{value}"' if not value or value != value.strip() or value == "null" else value
+
+
+def _cells(values: dict[str, str | None]) -> str:
+    return ", ".join(f"{name} = {_value(value)}" for name, value in values.items())
+
+
+def _first_of_each_rule(rows: list[list[str]], most: int) -> list[list[str]]:
+    by_rule: dict[str, list[list[str]]] = {}
+    for row in rows:
+        by_rule.setdefault(row[0], []).append(row)
+    return [row for own in by_rule.values() for row in own[:most]]
 
 
 def _capped(title: str, rows: list[list[str]], most: int) -> tuple[str, list[list[str]]]:
@@ -111,13 +124,17 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
         ]
         for c in report["schema_changes"]
     ]
-    by_rule: dict[str, list[list[str]]] = {}
-    for s in report["samples"]:
-        values = ", ".join(_cell(*item) for item in s["values"].items())
-        by_rule.setdefault(s["rule"], []).append(
-            [s["rule"], s["file"] or "", str(s["row"]), values]
-        )
-    samples = [row for rows in by_rule.values() for row in rows[:samples_per_rule]]
+    samples = [
+        [s["rule"], s["file"] or "", str(s["row"]), _cells(s["values"])] for s in report["samples"]
+    ]
+    samples = _first_of_each_rule(samples, samples_per_rule)
+    observed = [[a["rule"], _cells(a["observed"]) or "left out"] for a in report["aggregates"]]
+    repeated = [
+        [o["rule"], _value(o["value"]), f"{'at least ' if o['at_least'] else ''}{o['rows']:,}"]
+        for o in report["offenders"]
+        if o["rows"] > 1
+    ]
+    repeated = _first_of_each_rule(repeated, samples_per_rule + 2)
     errors = [[error["file"], error["error"]] for error in report["errors"]]
     skipped = [[s["file"], s["reason"]] for s in report["skipped_files"]]
     flaws = [
@@ -125,12 +142,14 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
         for f in report["unreadable_samples"]
     ]
     tables = [
+        ("Aggregates", observed, ["rule", "observed"], []),
         (*_capped("Unreadable files", errors, 2 * most), ["file", "error"], []),
         ("Unreadable rows", flaws, ["file", "row", "reason", "text"], [1]),
         (*_capped("Passed over", skipped, 2 * most), ["file", "reason"], []),
         (*_capped("Broken together", together, most), ["rules", "rows"], [1]),
         (*_capped("Worst files", worst, most), ["file", "rows", "trash", "share"], [1, 2, 3]),
         (*_capped("Schema changes", changes, 2 * most), ["file", "column", "change", "type"], []),
+        (*_capped("Commonest bad values", repeated, 20 * most), ["rule", "value", "rows"], [2]),
         (*_capped("Sample rows", samples, 20 * most), ["rule", "file", "row", "values"], [2]),
     ]
     return [
@@ -166,10 +185,13 @@ def summary(report: ReportData) -> str:
     """Return the whole report as aligned text."""
     rules = [[status(r), r["name"], *figures(r, report["total_rows"])] for r in report["rules"]]
     blocks = [f"{': '.join(verdict(report))}\n{counts(report)}"]
+    header = ["", "rule", "failed", "share", "null", "alone"]
+    if any(rule["description"] for rule in report["rules"]):
+        header.append("description")
+        for row, rule in zip(rules, report["rules"], strict=True):
+            row.append(rule["description"] or "")
     if rules:
-        blocks.append(
-            aligned(["", "rule", "failed", "share", "null", "alone"], rules, [2, 3, 4, 5])
-        )
+        blocks.append(aligned(header, rules, [2, 3, 4, 5]))
     for section in sections(report, most=5, samples_per_rule=1):
         blocks.append(f"{section.title}\n{aligned(section.header, section.rows, section.numeric)}")
     return "\n\n".join(blocks)

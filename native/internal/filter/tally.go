@@ -1,0 +1,198 @@
+package filter
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"basalticred/native/internal/column"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/rule"
+)
+
+// A file's bad values are counted exactly for a rule that has up to this many different ones. For any other,
+// only this many of its first bad rows are counted. Neither depends on how the file is divided.
+const tallySize = 1000
+
+// Values that agree in this many bytes have the same excerpt.
+const identityBytes = 256
+
+// A tally counts the bad values of one rule in consecutive rows of a file.
+//
+// INVARIANT: once overflowed is set, first is full, and nothing more needs to be added.
+type tally struct {
+	entries map[string]*entry // by identity
+	// first has an entry for each of the first bad rows.
+	first      []*entry
+	overflowed atomic.Bool
+}
+
+// An entry is one bad value. Its text is nil for a null.
+type entry struct {
+	text *string
+	rows int64
+}
+
+// A fileTally is that of the parts that are done.
+type fileTally struct {
+	tally
+	// texts holds the text of each identity that some part has met, as making one is slow.
+	texts sync.Map
+}
+
+// enter adds a value. It returns nil if there is no room.
+func (t *tally) enter(identity string, text *string) *entry {
+	if len(t.entries) == tallySize {
+		t.overflowed.Store(true)
+		return nil
+	}
+	if t.entries == nil {
+		t.entries = map[string]*entry{}
+	}
+	t.entries[identity] = &entry{text: text}
+	return t.entries[identity]
+}
+
+// extend adds the tally of the rows that follow.
+func (t *tally) extend(next *tally) {
+	if t.overflowed.Load() {
+		return
+	}
+	t.first = append(t.first, next.first[:min(len(next.first), tallySize-len(t.first))]...)
+	for identity, added := range next.entries {
+		e := t.entries[identity]
+		if e == nil {
+			if e = t.enter(identity, added.text); e == nil {
+				return
+			}
+		}
+		e.rows += added.rows
+	}
+	t.overflowed.Store(next.overflowed.Load())
+}
+
+func (t *tally) badValues() (found BadValues) {
+	if !t.overflowed.Load() {
+		for _, e := range t.entries {
+			found.add(e.text, e.rows)
+		}
+		return found
+	}
+
+	var sample BadValues
+	for _, e := range t.first {
+		sample.add(e.text, 1)
+	}
+	for _, offender := range sample.commonest() {
+		found.add(offender.Value, offender.Rows)
+	}
+	found.Sampled = true
+	return found
+}
+
+// badRows are those of a chunk that break one rule.
+type badRows struct {
+	rows    kernel.Mask
+	flaws   map[int]format.Flaw
+	vectors []*column.Vector
+	// names and cells are those of the rule's columns, as a report shows them.
+	names []string
+	cells func(row int) []*string
+}
+
+// add counts the bad rows of the next chunk.
+func (t *tally) add(bad badRows, file *fileTally) {
+	if len(bad.vectors) == 0 || t.overflowed.Load() || file.overflowed.Load() {
+		return
+	}
+	find := t.finder(bad, file)
+	if len(bad.vectors) == 1 && len(bad.flaws) == 0 {
+		find = cached(find, bad.vectors[0])
+	}
+	for row := range bad.rows.Ones() {
+		e := find(row)
+		if e == nil {
+			return
+		}
+		if e.rows++; len(t.first) < tallySize {
+			t.first = append(t.first, e)
+		}
+	}
+}
+
+// finder returns a function that gives a row's entry, or nil if there is no room for it.
+func (t *tally) finder(bad badRows, file *fileTally) func(row int) *entry {
+	var identities []func([]byte, int) []byte
+	for _, vector := range bad.vectors {
+		identities = append(identities, vector.Identity(identityBytes))
+	}
+	var identity []byte
+	return func(row int) *entry {
+		identity = identity[:0]
+		for j, appendIdentity := range identities {
+			identity = appendIdentity(identity, row)
+			if text, unreadable := bad.flaws[row].Cells[bad.names[j]]; unreadable {
+				identity = fmt.Appendf(identity, "\xff%q", rule.Excerpt(text))
+			}
+		}
+		if e := t.entries[string(identity)]; e != nil {
+			return e
+		}
+
+		key := string(identity)
+		text, known := file.texts.Load(key)
+		if !known {
+			text = bad.text(row)
+			file.texts.Store(key, text)
+		}
+		return t.enter(key, text.(*string))
+	}
+}
+
+// cached spares find the rows whose value has come up lately.
+func cached(find func(row int) *entry, vector *column.Vector) func(row int) *entry {
+	const bits = 9
+	wordOf, valid := vector.Words(), vector.Validity()
+	if wordOf == nil {
+		return find
+	}
+	var null *entry
+	var recent [1 << bits]struct {
+		word  uint64
+		entry *entry
+	}
+	return func(row int) *entry {
+		if !valid.Allows(row) {
+			if null == nil {
+				null = find(row)
+			}
+			return null
+		}
+		word := wordOf(row)
+		slot := &recent[word*0x9e3779b97f4a7c15>>(64-bits)] // Fibonacci hashing
+		if slot.entry == nil || slot.word != word {
+			slot.word, slot.entry = word, find(row)
+		}
+		return slot.entry
+	}
+}
+
+// text returns a row's value. That of several columns has their names, as in `low = 3, high = null`.
+func (bad badRows) text(row int) *string {
+	cells := bad.cells(row)
+	if len(cells) == 1 && cells[0] == nil {
+		return nil
+	}
+	parts := make([]string, len(cells))
+	for j, cell := range cells {
+		if parts[j] = "null"; cell != nil {
+			parts[j] = *cell
+		}
+		if len(cells) > 1 {
+			parts[j] = bad.names[j] + " = " + parts[j]
+		}
+	}
+	return new(strings.ToValidUTF8(strings.Join(parts, ", "), "\uFFFD")) // Else a worker's JSON would change it.
+}
