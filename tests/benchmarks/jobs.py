@@ -138,6 +138,17 @@ def report(data: Data) -> Iterator[Result]:
 
 
 @job
+def aggregates(data: Data) -> Iterator[Result]:
+    lake, rules = data.dir("lake"), FIVE_RULES + peers.FIVE_AGGREGATES
+    yield versus(
+        "Five aggregates beside five row rules",
+        lambda: br.filter.validate(lake, rules).clean_rows,
+        peers.aggregates(data.files("lake")),
+        1.5,
+    )
+
+
+@job
 def variety(data: Data) -> Iterator[Result]:
     half, texts = ["trip_distance > 1.8", "fare_amount >= 2.5"], ["score >= 3", "email > 'user11'"]
     for name, dataset, rules in [
