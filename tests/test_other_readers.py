@@ -238,7 +238,8 @@ def test_pandas_reads_a_converted_column_as_its_new_type():
     got = pd.read_parquet("clean/a.parquet")
     assert [str(kind) for kind in (*got.dtypes, got.index.dtype)] == ["float64", "Int64", "int32"]
     assert got.index.name == "id"
-    other = pd.read_parquet("clean/a.parquet", engine="fastparquet")
+    with Path("clean/a.parquet").open("rb") as file:
+        other = fastparquet.ParquetFile(file).to_pandas()
     assert (other.a.tolist(), other.index.tolist()) == ([1.0, 2.0], [5, 9])
 
 

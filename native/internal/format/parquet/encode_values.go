@@ -15,6 +15,9 @@ type chunkEncoder struct {
 	// unique is set once a dictionary is known not to pay. It is for good, as readers expect no page of codes
 	// after a plain one.
 	unique bool
+	// lowBytes is what chooseLowBytes made of the first plain page with enough integers.
+	lowBytes       int
+	lowBytesChosen bool
 
 	head, pages            []byte // the dictionary page, and the data pages that are closed
 	codedPages, plainPages int32
