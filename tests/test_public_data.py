@@ -73,7 +73,10 @@ def test_parquet(path):
 @public("parquet/*")
 def test_parquet_is_written_back(path, tmp_path):
     br.lake.process_and_write_lake(path, tmp_path / "clean", tmp_path / "trash", rules=[])
-    assert_same(pq.read_table(tmp_path / "clean" / path.name), read(path))
+    written = tmp_path / "clean" / path.name
+    assert_same(read(written), read(path))
+    if path.name != "int96_from_spark.parquet":  # pyarrow misreads its far dates, as in the source.
+        assert_same(pq.read_table(written, coerce_int96_timestamp_unit="us"), read(path))
 
 
 @public("ipc/*")
