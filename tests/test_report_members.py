@@ -56,6 +56,14 @@ def test_a_file_with_many_bad_values_is_sampled(different, exact, tmp_path, tuni
     assert findings(report)["offenders"][0]["at_least"] != exact
 
 
+def test_a_lake_with_too_many_bad_values_keeps_the_shortest(tmp_path):
+    for i in range(110):
+        parquet(tmp_path / f"{i}.parquet", {"x": [-1, *range(-(i + 1) * 999, -i * 999)]})
+    for threads in 1, 4:
+        found = offenders(tmp_path, "x > 0", num_threads=threads)
+        assert found[:3] == [("-1", 111), ("-10", 1), ("-100", 1)]
+
+
 def test_offenders_of_every_type_add_up(rng, tmp_path):
     table = random_table(rng, 9, FLAT_TYPES | NESTED_TYPES)
     rules = [f"{name} IS NULL AND {name} IS NOT NULL" for name in table.column_names]

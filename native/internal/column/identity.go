@@ -42,21 +42,3 @@ func storedBytes(data arrow.ArrayData) func(row int) []byte {
 		return scratch
 	}
 }
-
-// Words returns a function that gives a number which rows share only if they have the same value, unless they are
-// null. It returns nil if the vector has neither codes nor values of 4 or 8 bytes.
-func (v *Vector) Words() func(row int) uint64 {
-	switch {
-	case v.Data == nil:
-		return wordsOf(v.Codes)
-	case Width(v.Data.DataType()) == 4:
-		return wordsOf(Values[uint32](v.Data))
-	case Width(v.Data.DataType()) == 8:
-		return wordsOf(Values[uint64](v.Data))
-	}
-	return nil
-}
-
-func wordsOf[T uint32 | uint64](values []T) func(int) uint64 {
-	return func(row int) uint64 { return uint64(values[row]) }
-}

@@ -2,6 +2,7 @@ package filter
 
 import (
 	"fmt"
+	"math/bits"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -108,17 +109,24 @@ func (t *tally) add(bad badRows, file *fileTally) {
 		return
 	}
 	find := t.finder(bad, file)
-	if len(bad.vectors) == 1 && len(bad.flaws) == 0 {
-		find = cached(find, bad.vectors[0])
-	}
 	for row := range bad.rows.Ones() {
-		e := find(row)
-		if e == nil {
-			return
+		if len(t.first) == tallySize {
+			break
 		}
-		if e.rows++; len(t.first) < tallySize {
-			t.first = append(t.first, e)
-		}
+		t.first = append(t.first, find(row)) // There is room for as many entries.
+	}
+
+	switch v := bad.vectors[0]; {
+	case len(bad.vectors) > 1 || len(bad.flaws) > 0:
+		countEach(bad.rows, find)
+	case v.Data == nil:
+		countWords(v.Codes, bad.rows, find)
+	case column.Width(v.Data.DataType()) == 4:
+		countWords(column.Values[uint32](v.Data), countNulls(bad.rows, v, find), find)
+	case column.Width(v.Data.DataType()) == 8:
+		countWords(column.Values[uint64](v.Data), countNulls(bad.rows, v, find), find)
+	default:
+		countEach(bad.rows, find)
 	}
 }
 
@@ -151,31 +159,49 @@ func (t *tally) finder(bad badRows, file *fileTally) func(row int) *entry {
 	}
 }
 
-// cached spares find the rows whose value has come up lately.
-func cached(find func(row int) *entry, vector *column.Vector) func(row int) *entry {
-	const bits = 9
-	wordOf, valid := vector.Words(), vector.Validity()
-	if wordOf == nil {
-		return find
+// countEach adds each of the rows to its entry, until there is no room.
+func countEach(rows kernel.Mask, find func(row int) *entry) {
+	for row := range rows.Ones() {
+		e := find(row)
+		if e == nil {
+			return
+		}
+		e.rows++
 	}
-	var null *entry
-	var recent [1 << bits]struct {
-		word  uint64
+}
+
+// countNulls is countEach for those of the rows that are null in a vector. It returns the others.
+func countNulls(rows kernel.Mask, v *column.Vector, find func(row int) *entry) kernel.Mask {
+	present := rows.Clone().And(v.Validity())
+	nulls := rows.Clone().AndNot(present)
+	for first := range nulls.Ones() {
+		if e := find(first); e != nil {
+			e.rows += int64(nulls.Count())
+		}
+		break
+	}
+	return present
+}
+
+// countWords is countEach for rows whose codes or stored bits tell their values apart.
+// It remembers the entries of recent words, and so calls find for few rows.
+func countWords[T uint32 | uint64](words []T, rows kernel.Mask, find func(row int) *entry) {
+	const slotBits = 11
+	var recent [1 << slotBits]struct {
+		word  T
 		entry *entry
 	}
-	return func(row int) *entry {
-		if !valid.Allows(row) {
-			if null == nil {
-				null = find(row)
+	for w, left := range rows.Words() {
+		for ; left != 0; left &= left - 1 {
+			row := 64*w + bits.TrailingZeros64(left)
+			slot := &recent[uint64(words[row])*0x9e3779b97f4a7c15>>(64-slotBits)] // Fibonacci hashing
+			if slot.entry == nil || slot.word != words[row] {
+				if slot.word, slot.entry = words[row], find(row); slot.entry == nil {
+					return
+				}
 			}
-			return null
+			slot.entry.rows++
 		}
-		word := wordOf(row)
-		slot := &recent[word*0x9e3779b97f4a7c15>>(64-bits)] // Fibonacci hashing
-		if slot.entry == nil || slot.word != word {
-			slot.word, slot.entry = word, find(row)
-		}
-		return slot.entry
 	}
 }
 
