@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 import basaltic_red as br
-from helpers import findings, parquet, text
+from helpers import FLAT_TYPES, findings, parquet, text
 from writers import WRITERS, trips, write
 
 FUNCTIONS = ["count", "sum", "avg", "min", "max", "stddev"]
@@ -89,6 +89,23 @@ def test_every_format_agrees_with_duckdb(extension, tmp_path):
     assert holds(path, "max(day) == 2025-11-07 AND min(note) == 'plain'")
 
 
+@pytest.mark.parametrize("statistics", [True, False])
+def test_extremes_are_the_same_from_statistics(statistics, rng, tmp_path, tunings):
+    kinds = [kind for kind in FLAT_TYPES if kind != pa.bool_() and not pa.types.is_dictionary(kind)]
+    table = pa.table(
+        {
+            f"c{i}": pa.array([FLAT_TYPES[k](rng) for _ in range(900)], k)
+            for i, k in enumerate(kinds)
+        }
+    )
+    extremes = [f"{f}({name})" for name in table.column_names for f in ("min", "max")]
+    options = {"write_statistics": statistics, "store_decimal_as_integer": True}
+    path = parquet(tmp_path / "t.parquet", table, row_group_size=200, **options)
+    wanted = observe(table, *extremes)
+    for tuning in tunings():
+        assert observe(path, *extremes) == wanted, tuning
+
+
 def test_cancelling_loses_nothing():
     assert observe({"x": [1e308, 1e308, 1.0, -1e308, -1e308]}, "sum(x)") == ["1.0"]
     assert observe({"x": [1e15 + 1, 1e15 + 2, 1e15 + 3]}, "stddev(x)") == ["1.0"]
@@ -113,6 +130,25 @@ def test_cancelling_loses_nothing():
 def test_values_that_are_not_finite(values, wanted):
     column = {"x": pa.array(values, pa.float64())}
     assert observe(column, *(f"{function}(x)" for function in FUNCTIONS)) == wanted
+
+
+@pytest.mark.parametrize("argument", ["x * y * y", "x / (y - 4294967296)", "CAST(y AS int)"])
+def test_an_argument_that_fails_is_not_left_out_in_silence(argument):
+    with pytest.warns(br.BasalticWarning, match="overflows, divides by zero"):
+        assert holds({"x": [1, 1], "y": [1, 2**32]}, f"sum({argument}) <= 1")
+    assert holds({"x": [1, 1], "y": [1, None]}, f"sum({argument}) <= 1")
+
+
+def test_functions_within_and_around_aggregates():
+    table = {"x": [1, None, 4], "s": ["9", "12", None], "at": ["2024-12-31", "2025-01-02", None]}
+    for rule in [
+        "sum(coalesce(x, 10)) == 15 AND sum(CASE WHEN x > 1 THEN x END) == 4",
+        "sum(x) % 2 == 1 AND round(avg(x) + 0.1) == 3 AND count(*) IN (3, 4)",
+        "max(CAST(s AS int)) == 12 AND max(s) == '9' AND length(min(s)) == 2",
+        "year(max(at)) == 2025 AND coalesce(max(x + NULL), 7) == 7",
+        "CASE WHEN count(*) > 100 THEN avg(x) > 9 ELSE max(x) < 9 END",
+    ]:
+        assert holds(table, rule), rule
 
 
 def test_how_other_types_are_shown():

@@ -142,4 +142,6 @@ type Outline struct {
 	Dict *Dictionary
 	// Bounds has two rows, and no value lies outside them.
 	Bounds arrow.ArrayData
+	// Tight is set if both bounds occur in the file, though maybe not in this chunk.
+	Tight bool
 }

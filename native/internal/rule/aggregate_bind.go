@@ -3,10 +3,9 @@ package rule
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"basalticred/native/internal/aggregate"
-	"basalticred/native/internal/cell"
-	"basalticred/native/internal/fault"
 )
 
 // A boundAggregate is an aggregate whose argument is bound to one file.
@@ -18,6 +17,9 @@ type boundAggregate struct {
 	// text is set if value is that operand's cells, read as numbers or times.
 	text *operand
 	kind valueKind
+	// failed, unless nil, finds the rows in which value is null for an overflow or the like. hasFailed is set by one.
+	failed    *operand
+	hasFailed *atomic.Bool
 }
 
 // bindAggregates is the counterpart of binding a condition, for rule i with aggregates.
@@ -69,6 +71,9 @@ func (b *binder) aggregate(tree, call *node) boundAggregate {
 		fail(call.pos, "%s takes numbers, times or text, not %s", function, o)
 	case !function.Selects() && o.class != classNull && o.dim != dimNumber && o.dim != dimDuration:
 		fail(call.pos, "%s takes numbers or durations, not %s", function, o)
+	}
+	if call.args[0].op != opColumn {
+		a.failed, a.hasFailed = b.failedAt(site{call.args[0], false}), new(atomic.Bool)
 	}
 	a.kind = kindOf(a.value, a.text != nil)
 	return a
@@ -134,58 +139,4 @@ func hintsAround(tree, call *node) (hints []*node) {
 		}
 	})
 	return hints
-}
-
-// A valueKind is the type of an aggregate's values, in a form that travels. It is zero for null and for counts.
-type valueKind struct {
-	Class class     `json:"class"`
-	Dim   dimension `json:"dimension"`
-	Scale int       `json:"scale"`
-	Zone  string    `json:"zone"`
-	// FromText is set for values that were read from text.
-	FromText bool `json:"from_text"`
-	// Loose is as in operand. Single is set for floats of 32 bits, and Date for instants that are whole days.
-	Loose  bool `json:"loose"`
-	Single bool `json:"single"`
-	Date   bool `json:"date"`
-}
-
-func kindOf(o *operand, fromText bool) valueKind {
-	return valueKind{
-		Class: o.class, Dim: o.dim, Scale: o.scale, Zone: o.zone, FromText: fromText, Loose: o.loose,
-		Single: o.floatBits() == 32, Date: o.isDate,
-	}
-}
-
-// family names the kinds that go together.
-func (k valueKind) family() string {
-	switch {
-	case k.Class == classText || k.FromText:
-		return "text"
-	case k.Zone != "":
-		return "a timestamp with a time zone"
-	}
-	return "a " + string(k.Dim)
-}
-
-// union returns the kind of the values of two files together.
-func (k valueKind) union(other valueKind) valueKind {
-	if k.Zone != other.Zone {
-		k.Zone = "UTC"
-	}
-	k.Class, k.Scale = max(k.Class, other.Class), max(k.Scale, other.Scale)
-	k.Loose, k.Single, k.Date = k.Loose && other.Loose, k.Single && other.Single, k.Date && other.Date
-	return k
-}
-
-var oneType = "Give the column one type with " + fault.Option("column_types", "")
-
-// refuseUnread fails at a cell of rows that an aggregate could not read, as leaving it out would falsify the result.
-func (a *boundAggregate) refuseUnread(p *Program, i int, v *values, isPresent func(row int) bool) {
-	for row, outcome := range v.outcomes {
-		if outcome == cell.Unreadable && isPresent(row) {
-			panic(p.refusal(i, fmt.Sprintf("%s cannot read the cell %q of %s as a %s. %s, which sends such rows to trash",
-				a.call.source, shorten(string(v.cell(row)), 60), a.text, a.value.dim, oneType)))
-		}
-	}
 }

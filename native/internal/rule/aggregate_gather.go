@@ -1,11 +1,15 @@
 package rule
 
 import (
+	"fmt"
 	"math/big"
 
 	"basalticred/native/internal/aggregate"
+	"basalticred/native/internal/cell"
+	"basalticred/native/internal/column"
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
+	"basalticred/native/internal/task"
 )
 
 // A Partial is what one aggregate has gathered from some rows. Those of different rows merge in any order.
@@ -69,6 +73,9 @@ func (v *Verdicts) Partials(i int) []Partial {
 		} else if partial.State = a.gather(p, i, f); partial.State.Count > 0 {
 			partial.Kind, partial.Families = a.kind, map[string]string{a.kind.family(): p.file}
 		}
+		if a.failed != nil && !a.hasFailed.Load() && f.values(a.failed).truth.Count() > 0 {
+			a.hasFailed.Store(true)
+		}
 	}
 	p.audit(i, f, kernel.Filled(f.rows, true))
 	return partials
@@ -83,8 +90,10 @@ func (a *boundAggregate) count(f *frame) int {
 	case o == nil:
 	case !o.isColumn():
 		present = f.values(o).valid
-	case !f.hasNoNull(o.slot):
-		present = f.vector(o.slot).Validity()
+	default:
+		if outline := f.outline(o.slot); outline.Dict == nil && outline.Bounds == nil {
+			present = f.vector(o.slot).Validity()
+		}
 	}
 	if present.IsNil() {
 		return f.rows
@@ -92,17 +101,25 @@ func (a *boundAggregate) count(f *frame) int {
 	return present.Count()
 }
 
-func (f *frame) hasNoNull(slot int) bool {
-	path := f.inputs[slot].path
-	if len(path) != 1 || f.vectors[slot] != nil {
-		return false
+// outline returns what is known of a slot without decoding it, or nothing if that has been done.
+func (f *frame) outline(slot int) column.Outline {
+	if path := f.inputs[slot].path; len(path) == 1 && f.vectors[slot] == nil {
+		return f.chunk.Outline(path[0])
 	}
-	outline := f.chunk.Outline(path[0])
-	return outline.Dict != nil || outline.Bounds != nil
+	return column.Outline{}
 }
 
 // gather returns the state of a chunk's values. It takes a coded column's once per entry, with its rows as weight.
 func (a *boundAggregate) gather(p *Program, i int, f *frame) aggregate.State {
+	if o := a.value; o.isColumn() && aggregate.Function(a.call.text).Selects() {
+		// Every row of a file is gathered, so it does not matter which chunk has the extreme.
+		if outline := f.outline(o.slot); outline.Tight {
+			state := a.stateOf(frameOf(o.slot, outline.Bounds).values(o), kernel.Filled(2, true), nil)
+			state.Count = int64(f.rows)
+			return state
+		}
+	}
+
 	source := a.value
 	if a.text != nil {
 		source = a.text
@@ -129,6 +146,27 @@ func (a *boundAggregate) gather(p *Program, i int, f *frame) aggregate.State {
 	weights, release := only(tally[:f.rows], rows)
 	defer release()
 	return a.stateOf(v, rows, weights)
+}
+
+// refuseUnread fails at a cell of rows that an aggregate could not read, as leaving it out would falsify the result.
+func (a *boundAggregate) refuseUnread(p *Program, i int, v *values, isPresent func(row int) bool) {
+	for row, outcome := range v.outcomes {
+		if outcome == cell.Unreadable && isPresent(row) {
+			const reason = "%s cannot read the cell %q of %s as a %s. %s, which sends such rows to trash"
+			panic(p.refusal(i, fmt.Sprintf(reason,
+				a.call.source, shorten(string(v.cell(row)), 60), a.text, a.value.dim, oneType)))
+		}
+	}
+}
+
+// warnOfFailures tells of the values that the aggregates of rule i lack, as no row goes to trash for them.
+func (p *Program) warnOfFailures(i int, notes *task.Notes) {
+	for _, a := range p.rules[i].aggregates {
+		if a.failed != nil && a.hasFailed.Load() {
+			notes.Add(fmt.Sprintf("%s leaves out of %s the rows in which its argument overflows, divides by zero, "+
+				"or cannot be read or cast. There are some in", p.set.label(i), a.call.source), p.file)
+		}
+	}
 }
 
 // stateOf returns the state of some rows, given their weights.

@@ -140,6 +140,7 @@ func (r *reading) add(read, unread int, example string) {
 // WarnOfCells adds to the notes the rules that could not read enough of their cells. Judging must be over.
 func (p *Program) WarnOfCells(notes *task.Notes) {
 	for i, bound := range p.rules {
+		p.warnOfFailures(i, notes)
 		for _, r := range bound.readings {
 			if r.unread > 0 && r.warns(r.read, r.unread) {
 				// The cell goes with the file, so that many files share one warning.

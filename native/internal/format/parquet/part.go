@@ -241,6 +241,7 @@ func (r *partReader) outline(col int, from, to int64) (outline column.Outline) {
 			r.bounds[col] = r.boundsOf(col, r.groups[r.index:r.index+1])
 		}
 		outline.Bounds = r.bounds[col]
+		outline.Tight = outline.Bounds != nil && r.meta(r.group, col).stats.exact
 	}
 
 	// The dictionary is looked up after use, which may have dropped it to save memory.
