@@ -16,7 +16,8 @@ func (f *Filter) judgeAggregates(r *Report, counts *Counts, distinct []int64) (e
 		}
 		verdict := &r.Rules[i]
 		verdict.IsAggregate = true
-		if verdict.OK, verdict.Observed, err = f.set.JudgeAggregates(i, counts.gathered(i).Partials, distinct); err != nil {
+		verdict.OK, verdict.Observed, err = f.set.JudgeAggregates(i, counts.gathered(i).Partials, distinct)
+		if err != nil {
 			return err
 		}
 	}

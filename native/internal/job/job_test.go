@@ -95,7 +95,7 @@ func TestJobsAtOnceLoseNoRowAndNoMemory(t *testing.T) {
 		running.Go(func() {
 			var rows int64
 			end := finish(
-				begin("split", SplitRequest{Target: &path, Rules: rules("x > 0"), WithSource: true}, Environment{Threads: 4}),
+				begin("split", SplitRequest{&path, rules("x > 0"), true, false}, Environment{Threads: 4}),
 				func(e Event) {
 					rows += rowsOf(e.Batches)
 					if e.Kind == Retract {

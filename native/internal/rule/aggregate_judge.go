@@ -79,7 +79,8 @@ func (s *Set) bindResults(i int, partials []Partial) (*Program, *mistake) {
 
 	if readings := b.rules[i].readings; len(readings) > 0 { // The last text by its bytes need not be the last date.
 		return nil, &mistake{-1, fmt.Sprintf("%s goes by bytes, and so cannot be taken for a number or time. "+
-			"CAST its argument, or give the column a type with %s", readings[0].cells, fault.Option("column_types", ""))}
+			"CAST its argument, or give the column a type with %s",
+			readings[0].cells, fault.Option("column_types", ""))}
 	}
 	return b.Program, nil
 }

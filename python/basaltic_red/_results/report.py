@@ -122,7 +122,7 @@ class Report:
 
     @cached_property
     def file_rules(self) -> pa.Table:
-        """A row for each ``file`` and each ``rule`` that it breaks, with the rows that ``failed``."""
+        """For each ``file`` and each ``rule`` that it breaks, the rows that ``failed``."""
         names = [verdict["rule"]["name"] for verdict in self._found["rules"]]
         rows = [
             {"file": file["file"] or None, "rule": names[int(i)], "failed": file["failed"][i]}
