@@ -130,6 +130,14 @@ def test_abbreviations_outlive_new_flags(flags, run, tmp_path):
     assert run("map", "keyed", "--f", "blake3")[0] == 0
 
 
+@pytest.mark.parametrize("command", [["check", "days"], ["split", "days", "clean", "trash"]])
+def test_now(command, run, tmp_path):
+    text(tmp_path / "days" / "a.csv", "day\n2025-03-01\n")
+    command = [*command, "-r", "max(day) > now() - INTERVAL '2 days'", "--now"]
+    assert [run(*command, now)[0] for now in ("2025-03-02", "2025-03-04", "soon")] == [0, 1, 2]
+    assert run("check", "days", "-r", "count(*) == 2", "--no")[0] == 0
+
+
 def test_rule_files_add_up(run, tmp_path):
     text(tmp_path / "lax.toml", '[[rule]]\nexpression = "x > -9"\n')
     files = "--rules", "rules.toml", "--rules", "lax.toml", "--rules", "rules.toml"

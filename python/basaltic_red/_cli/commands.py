@@ -40,6 +40,7 @@ def _check(args: argparse.Namespace) -> int:
         _rules(args),
         args.partition_filter,
         on_missing=args.on_missing,
+        now=args.now,
         on_error=args.on_error,
         read_options=flags.read_options(args),
     )
@@ -61,6 +62,7 @@ def _split(args: argparse.Namespace) -> int:
         overwrite=args.overwrite,
         with_source=args.with_source,
         on_missing=args.on_missing,
+        now=args.now,
         on_error=args.on_error,
         read_options=options,
     )

@@ -118,6 +118,7 @@ def _add_rule_flags(parser: argparse.ArgumentParser) -> None:
     add("--partition-filter", metavar="KEY=VALUE/...", help="read only these partitions")
     add("--on-missing", choices=["null", "error", "skip"], default="null", help="for a column")
     add("--on-error", choices=["raise", "skip"], default="raise", help="for an unreadable file")
+    add("--now", metavar="TIME", help="the value of now(), in ISO 8601; UTC without a zone")
     add("--json", action="store_true", help="print the report as JSON")
     add("--html", metavar="FILE", help="also write the report as a page")
 
@@ -127,6 +128,7 @@ _ABBREVIATIONS = {
     "--s": "--sheet",
     "--e": "--encoding",
     "--f": "--fingerprint",
+    "--no": "--no-header",
     "--p": "--partition-filter",
     **dict.fromkeys(["--da", "--dat", "--date", "--date-"], "--date-order"),
 }
