@@ -41,7 +41,7 @@ func (c *Counter) Begin(p *Pass) FileCollector {
 		pass:       p,
 		rows:       FileCount{Rel: p.File.Rel},
 		hasSamples: make([]atomic.Bool, len(p.settings.Rules)),
-		tallies:    make([]fileTally, len(p.settings.Rules)),
+		tallies:    make([]tally, len(p.settings.Rules)),
 	}
 }
 
@@ -52,7 +52,7 @@ type fileCounter struct {
 	details Counts
 	// hasSamples is set for the rules that have enough examples, which spares later parts the work.
 	hasSamples []atomic.Bool
-	tallies    []fileTally // by rule
+	tallies    []tally // by rule, of the parts that are done
 }
 
 func (f *fileCounter) Part() PartCollector {

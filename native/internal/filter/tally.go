@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/bits"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"basalticred/native/internal/column"
@@ -34,13 +33,6 @@ type tally struct {
 type entry struct {
 	text *string
 	rows int64
-}
-
-// A fileTally is that of the parts that are done.
-type fileTally struct {
-	tally
-	// texts holds the text of each identity that some part has met, as making one is slow.
-	texts sync.Map
 }
 
 // enter adds a value. It returns nil if there is no room.
@@ -103,12 +95,12 @@ type badRows struct {
 	cells func(row int) []*string
 }
 
-// add counts the bad rows of the next chunk.
-func (t *tally) add(bad badRows, file *fileTally) {
+// add counts the bad rows of the next chunk. file is the tally of the parts that are done.
+func (t *tally) add(bad badRows, file *tally) {
 	if len(bad.vectors) == 0 || t.overflowed.Load() || file.overflowed.Load() {
 		return
 	}
-	find := t.finder(bad, file)
+	find := t.finder(bad)
 	for row := range bad.rows.Ones() {
 		if len(t.first) == tallySize {
 			break
@@ -131,7 +123,7 @@ func (t *tally) add(bad badRows, file *fileTally) {
 }
 
 // finder returns a function that gives a row's entry, or nil if there is no room for it.
-func (t *tally) finder(bad badRows, file *fileTally) func(row int) *entry {
+func (t *tally) finder(bad badRows) func(row int) *entry {
 	var identities []func([]byte, int) []byte
 	for _, vector := range bad.vectors {
 		identities = append(identities, vector.Identity(identityBytes))
@@ -148,14 +140,7 @@ func (t *tally) finder(bad badRows, file *fileTally) func(row int) *entry {
 		if e := t.entries[string(identity)]; e != nil {
 			return e
 		}
-
-		key := string(identity)
-		text, known := file.texts.Load(key)
-		if !known {
-			text = bad.text(row)
-			file.texts.Store(key, text)
-		}
-		return t.enter(key, text.(*string))
+		return t.enter(string(identity), bad.text(row))
 	}
 }
 

@@ -26,6 +26,7 @@ type Verdicts struct {
 
 	program *Program
 	frame   *frame
+	shown   map[int]func(row int) *string // by slot
 }
 
 // Judge applies the rules to a chunk. The verdicts must be released before the chunk is.
@@ -87,17 +88,36 @@ func (v *Verdicts) ForNull(i int) kernel.Mask {
 // Cells returns the text of the values that rule i read in one row, in the order of Program.Subjects. A null is nil.
 func (v *Verdicts) Cells(i, row int) (cells []*string) {
 	for _, slot := range v.program.rules[i].slots {
-		var text *string
-		if one := own(v.frame, v.frame.vector(slot).Row(row)); column.Validity(one).Allows(0) {
-			shown := column.Render(one)(nil, 0)
-			if v.program.inputs[slot].uuid {
-				shown = cell.AppendUUID(nil, column.Raw(one))
+		if v.shown[slot] == nil {
+			if v.shown == nil {
+				v.shown = map[int]func(int) *string{}
 			}
-			text = new(Excerpt(string(shown)))
+			v.shown[slot] = showing(v.frame.vector(slot), v.program.inputs[slot].uuid)
 		}
-		cells = append(cells, text)
+		cells = append(cells, v.shown[slot](row))
 	}
 	return cells
+}
+
+// showing returns a function that gives the text of a row, or nil for a null.
+func showing(vector *column.Vector, isUUID bool) func(row int) *string {
+	data := vector.Data
+	if data == nil {
+		data = vector.Dict.Values
+	}
+	valid, render := column.Validity(data), column.Render(data)
+	return func(row int) *string {
+		if vector.Data == nil {
+			row = int(vector.Codes[row])
+		}
+		switch {
+		case row == data.Len() || !valid.Allows(row):
+			return nil
+		case isUUID:
+			return new(string(cell.AppendUUID(nil, column.Texts(data)(row))))
+		}
+		return new(Excerpt(string(render(nil, row))))
+	}
 }
 
 // Vectors returns the columns that rule i read, in the same order. They stay valid as long as the verdicts.
