@@ -78,8 +78,7 @@ def test_wide_json(call, tmp_path):
         assert trash.read(["x", "c19999"]).to_pylist() == [{"x": 0, "c19999": 1}] * 10
 
 
-def test_more_columns_than_the_budget_has_room_for(tmp_path, monkeypatch):
+def test_more_columns_than_the_budget_has_room_for_are_still_read(tmp_path, monkeypatch):
     path = wide_json(tmp_path / "a.jsonl", 17_000, 1)
     monkeypatch.setenv("BASALTIC_RED_MAX_RAM_GB", "0.12")
-    with pytest.raises(MemoryError, match="a table of 17001 columns.*BASALTIC_RED_MAX_RAM_GB"):
-        br.filter.filter_matrix(path, [])
+    assert br.filter.filter_matrix(path, []).clean.shape == (1, 17_001)

@@ -66,9 +66,6 @@ func PerChunk[R any](work func(*Chunk, Position, func(R) error) error) func(Chun
 
 // Run makes the pass.
 func (s Scan[R]) Run(run *task.Run, source Source) error {
-	if err := run.CheckColumns(len(s.Columns)); err != nil {
-		return err
-	}
 	next, firstRow, err := source.Scan(s.Request)
 	if err != nil {
 		return err

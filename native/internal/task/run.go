@@ -4,7 +4,6 @@ package task
 
 import (
 	"context"
-	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -89,15 +88,6 @@ func (r *Run) ClaimColumns(n int) (release func()) { return r.claim(&r.wide, int
 
 // A column takes about this much in types, arrays and encoders.
 const bytesPerColumn = 4 << 10
-
-// CheckColumns fails if so many columns would fill the budget with no rows at all. The
-// smallest budgets are let off, as the runtime alone takes more than those.
-func (r *Run) CheckColumns(n int) error {
-	if size := int64(n) * bytesPerColumn; size > max(r.Limit(), minBudgetPerWorker) {
-		return fault.TooBig(fmt.Sprintf("a table of %d columns", n), size)
-	}
-	return nil
-}
 
 func (r *Run) claim(turn *sync.Mutex, size int64) (release func()) {
 	if size <= r.Share()/2 {
