@@ -1,3 +1,4 @@
+import contextlib
 import random
 from itertools import product
 
@@ -16,8 +17,9 @@ def _clean_state(monkeypatch):
 
 
 @pytest.fixture
-def in_tmp(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def in_tmp(tmp_path):
+    with contextlib.chdir(tmp_path):  # The tunings undo what monkeypatch has done.
+        yield
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from distributed import Client, LocalCluster
 import basaltic_red as br
 from basaltic_red._job.progress import Progress
 from helpers import TWO_RULES, contents, findings, parquet, run_python, text
+from oracle import random_lake
 from writers import trips, write
 
 
@@ -160,3 +161,48 @@ def test_the_permit_of_a_killed_caller_is_swept(tmp_path):
     assert len(contents(tmp_path / "clean")) == 1
     br.lake.process_and_write_lake(*paths, rules=["x > 0"])
     assert list(contents(tmp_path / "clean")) == ["a.parquet"]
+
+
+@pytest.mark.parametrize("budget", ["2", "0.03"])  # The parents fit in the first.
+def test_rules_across_rows(executor, budget, tmp_path, monkeypatch, rng):
+    scratch, lake = tmp_path / "scratch", tmp_path / "lake"
+    scratch.mkdir()
+    monkeypatch.setenv("BASALTIC_RED_SCRATCH_DIR", str(scratch))
+    monkeypatch.setenv("BASALTIC_RED_MAX_RAM_GB", budget)
+    random_lake(rng, lake, {"a": "text", "b": "integers", "t": "times"}, [900, 0, 800, 70], 600)
+    text(lake / "damaged.parquet", "PAR1")
+    rules = [
+        "UNIQUE (a) KEEP LAST BY t",
+        "UNIQUE (b)",
+        "n IN (SELECT i * 3 // 2 FROM range(400000) AS t(i))",
+        "count(DISTINCT a) > 10",
+    ]
+
+    def run(out, executor):
+        options = {"on_error": "skip", "executor": executor}
+        with pytest.warns(br.BasalticWarning, match="damaged.parquet"):
+            checked = br.filter.validate(lake, rules, **options)
+        with pytest.warns(br.BasalticWarning, match="damaged.parquet|disagree"):
+            written = br.lake.process_and_write_lake(
+                lake, out / "c", out / "t", rules=rules, **options
+            )
+        assert 0 < checked.clean_rows == written[2]
+        return findings(checked), findings(written.report), contents(out)
+
+    assert run(tmp_path / "far", executor) == run(tmp_path / "near", None)
+    assert list(scratch.iterdir()) == []
+
+
+def test_a_scratch_directory_that_workers_do_not_see(tmp_path, monkeypatch):
+    parquet(tmp_path / "lake" / "a.parquet", {"id": [1]})
+    for name in "here/scratch", "there":
+        (tmp_path / name).mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "here")
+    monkeypatch.setenv("BASALTIC_RED_SCRATCH_DIR", "scratch")
+    context = multiprocessing.get_context("fork")
+    with (
+        ProcessPoolExecutor(1, context, os.chdir, [tmp_path / "there"]) as pool,
+        pytest.raises(FileNotFoundError, match="on a worker.*BASALTIC_RED_SCRATCH_DIR"),
+    ):
+        br.filter.validate(tmp_path / "lake", ["UNIQUE (id)"], executor=pool)
+    assert list(Path("scratch").iterdir()) == []

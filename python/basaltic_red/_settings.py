@@ -37,9 +37,14 @@ def data_root() -> str:
     return os.environ.get("BASALTIC_RED_DATA_ROOT", "")
 
 
+def scratch() -> str:
+    """Return the directory for what does not fit in the budget."""
+    return os.environ.get("BASALTIC_RED_SCRATCH_DIR") or os.environ.get("TMPDIR") or "/tmp"
+
+
 def current() -> "wire.Environment":
     """Return the settings for a request. Those that are unset are left out, to keep it short."""
-    settings: wire.Environment = {"budget": budget()}
+    settings: wire.Environment = {"budget": budget(), "scratch": scratch()}
     if root := data_root():
         settings["root"] = root
     if kernel := os.environ.get("BASALTIC_RED_KERNEL"):

@@ -8,6 +8,7 @@ from . import _args
 from ._args import StrPath
 from ._args.options import ReadOptions, encode_schema
 from ._args.rules import BuiltInRules, Instant, Rules
+from ._host.tables import Tables
 from ._info import __version__
 from ._job import Call, wire
 from ._results.report import Report
@@ -81,6 +82,7 @@ class LakeWriters(BuiltInRules):
         compression: str | None = "zstd",
         on_missing: str = "null",
         now: Instant | None = None,
+        tables: Tables | None = None,
         on_error: str = "raise",
         with_source: bool = False,
         read_options: ReadOptions | None = None,
@@ -121,6 +123,7 @@ class LakeWriters(BuiltInRules):
             wire.WRITE_LAKE,
             wire.LakeRequest(writing=writing, clean=clean, trash=trash),
             read_options=read_options,
+            tables=tables,
             num_threads=num_threads,
             show_progress=show_progress,
             executor=executor,
@@ -147,6 +150,7 @@ class LakeWriters(BuiltInRules):
         compression: str | None = "zstd",
         on_missing: str = "null",
         now: Instant | None = None,
+        tables: Tables | None = None,
         on_error: str = "raise",
         with_source: bool = False,
         read_options: ReadOptions | None = None,
@@ -182,6 +186,7 @@ class LakeWriters(BuiltInRules):
             wire.WRITE_GOLD,
             wire.GoldRequest(writing=writing, gold=gold),
             read_options=read_options,
+            tables=tables,
             num_threads=num_threads,
             show_progress=show_progress,
             executor=executor,

@@ -14,7 +14,8 @@ from . import _args
 from ._args import ArrowStream, StrPath
 from ._args.options import ReadOptions
 from ._args.rules import BuiltInRules, Instant, Rules, encode_rules
-from ._host.readers import as_reader
+from ._host.streams import as_reader
+from ._host.tables import Tables
 from ._job import Call, wire
 from ._results.explain import united_with_reasons, with_reasons
 from ._results.report import Report
@@ -45,6 +46,7 @@ def filter_matrix(
     *,
     on_missing: str = "null",
     now: Instant | None = None,
+    tables: Tables | None = None,
     with_source: bool = False,
     report: bool = False,
     read_options: ReadOptions | None = None,
@@ -72,6 +74,7 @@ def filter_matrix(
         wire.SPLIT,
         request,
         read_options=read_options,
+        tables=tables,
         num_threads=num_threads,
         show_progress=show_progress,
     )
@@ -84,6 +87,7 @@ def filter_table(
     *,
     on_missing: str = "null",
     now: Instant | None = None,
+    tables: Tables | None = None,
     report: bool = False,
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
@@ -98,7 +102,9 @@ def filter_table(
         "report": _args.flag("report", report),
         "rules": encode_rules(rules, on_missing, now),
     }
-    call = Call(wire.SPLIT, request, read_options=read_options, num_threads=num_threads)
+    call = Call(
+        wire.SPLIT, request, read_options=read_options, tables=tables, num_threads=num_threads
+    )
     return collect_split(call.on_data("data", data))
 
 
@@ -108,6 +114,7 @@ def filter_batches(
     *,
     on_missing: str = "null",
     now: Instant | None = None,
+    tables: Tables | None = None,
     with_source: bool = False,
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
@@ -127,6 +134,7 @@ def filter_batches(
         wire.STREAM,
         request,
         read_options=read_options,
+        tables=tables,
         num_threads=num_threads,
         show_progress=show_progress,
     )
@@ -149,6 +157,7 @@ def filter_files_parallel(
     *,
     on_missing: str = "null",
     now: Instant | None = None,
+    tables: Tables | None = None,
     read_options: ReadOptions | None = None,
     show_progress: bool = True,
     executor: "Executor | None" = None,
@@ -170,6 +179,7 @@ def filter_files_parallel(
         wire.COUNT,
         request,
         read_options=read_options,
+        tables=tables,
         num_threads=num_threads,
         show_progress=show_progress,
         executor=executor,
@@ -184,6 +194,7 @@ def validate(
     *,
     on_missing: str = "null",
     now: Instant | None = None,
+    tables: Tables | None = None,
     on_error: str = "raise",
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
@@ -205,6 +216,7 @@ def validate(
         wire.VALIDATE,
         request,
         read_options=read_options,
+        tables=tables,
         num_threads=num_threads,
         show_progress=show_progress,
         executor=executor,

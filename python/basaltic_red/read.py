@@ -8,6 +8,7 @@ from . import _args
 from ._args import StrPath
 from ._args.options import ReadOptions
 from ._args.rules import BuiltInRules, Instant, Rules
+from ._host.tables import Tables
 from ._job import Call, wire
 from ._results.tables import Split, collect_files, collect_split, unite
 
@@ -61,6 +62,7 @@ class _Methods(BuiltInRules):
         rules: Rules | None = None,
         on_missing: str = "null",
         now: Instant | None = None,
+        tables: Tables | None = None,
         with_source: bool = False,
         read_options: ReadOptions | None = None,
     ) -> Split:
@@ -72,7 +74,10 @@ class _Methods(BuiltInRules):
         }
         limit = _args.count("limit_rows", limit_rows)
         call = Call(
-            wire.PREVIEW, wire.PreviewRequest(split=split, limit=limit), read_options=read_options
+            wire.PREVIEW,
+            wire.PreviewRequest(split=split, limit=limit),
+            read_options=read_options,
+            tables=tables,
         )
         return collect_split(call)
 

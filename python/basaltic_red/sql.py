@@ -12,6 +12,7 @@ import pyarrow as pa
 from . import _args
 from ._args.options import ReadOptions
 from ._errors import EngineError
+from ._host.tables import NamedTables, Tables
 
 if TYPE_CHECKING:
     from ._sql.session import Session
@@ -61,9 +62,15 @@ class PyBatchIterator:
 
 
 def execute_sql_stream(
-    query: str, *, read_options: ReadOptions | None = None, num_threads: int | None = None
+    query: str,
+    *,
+    read_options: ReadOptions | None = None,
+    num_threads: int | None = None,
+    tables: Tables | None = None,
 ) -> PyBatchIterator:
     """Start a query, and return its rows lazily, within the RAM budget.
+
+    ``tables`` gives names to tables in memory, and to targets.
 
     Raises:
         RuntimeError: The query is not valid, or fails.
@@ -71,12 +78,19 @@ def execute_sql_stream(
     """
     from ._sql.session import Session
 
-    return PyBatchIterator(Session(_args.text("query", query), read_options, num_threads))
+    session = Session(_args.text("query", query), read_options, num_threads, NamedTables(tables))
+    return PyBatchIterator(session)
 
 
 def execute_sql(
-    query: str, *, read_options: ReadOptions | None = None, num_threads: int | None = None
+    query: str,
+    *,
+    read_options: ReadOptions | None = None,
+    num_threads: int | None = None,
+    tables: Tables | None = None,
 ) -> pa.Table:
     """Run a query as ``execute_sql_stream`` does, and return a table, empty if no row matches."""
-    rows = execute_sql_stream(query, read_options=read_options, num_threads=num_threads)
+    rows = execute_sql_stream(
+        query, read_options=read_options, num_threads=num_threads, tables=tables
+    )
     return rows.to_pyarrow()

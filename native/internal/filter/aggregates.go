@@ -8,8 +8,12 @@ func (f *Filter) withoutReport() *Filter {
 	return &plain
 }
 
-// judgeAggregates gives the rules that have aggregates their verdicts. distinct is as in rule.Set.JudgeAggregates.
-func (f *Filter) judgeAggregates(r *Report, counts *Counts, distinct []int64) (err error) {
+// judgeAggregates gives the rules that have aggregates their verdicts.
+func (f *Filter) judgeAggregates(r *Report, counts *Counts) (err error) {
+	var distinct map[int]int64
+	if f.Spec.Across != nil {
+		distinct = f.Spec.Across.distinct
+	}
 	for i := range r.Rules {
 		if !f.set.HasAggregates(i) {
 			continue

@@ -43,7 +43,7 @@ func (p *Pass) collect(into FileCollector) error {
 	judgePart := func(chunks format.Chunks) (PartCollector, error) {
 		part := into.Part()
 		return part, chunks(func(chunk *format.Chunk, at format.Position) error {
-			p.Judge(chunk, func(v *rule.Verdicts) { part.Add(chunk, at, v) })
+			p.Judge(chunk, at, func(v *rule.Verdicts) { part.Add(chunk, at, v) })
 			return nil
 		})
 	}

@@ -167,10 +167,12 @@ func (c *partCounter) countRules(v *rule.Verdicts, flaws map[int]format.Flaw) {
 		failing = append(failing, i)
 		c.rules[i].Failed += n
 		c.rules[i].Alone += n
-		c.rules[i].Null += int64(c.forNull(v, i, flaws).Count())
 		bad := c.badRows(v, i, flaws)
 		c.takeExamples(i, bad)
-		c.tallies[i].add(bad, &c.file.tallies[i])
+		if !c.file.pass.program.IsUnique(i) { // No null breaks that, and the key pass has its offenders.
+			c.rules[i].Null += int64(c.forNull(v, i, flaws).Count())
+			c.tallies[i].add(bad, &c.file.tallies[i])
+		}
 
 		for w, word := range broken.Words() {
 			twice.Words()[w] |= once.Words()[w] & word

@@ -33,6 +33,8 @@ type Spec struct {
 	Settings Settings `json:"settings"`
 	// Known holds what compiling asked about the snapshot's columns, since that decides how rules are read.
 	Known Known `json:"known"`
+	// Across is nil unless there are rules across rows.
+	Across *Across `json:"across"`
 }
 
 // A Filter is one call's rules, compiled for its snapshot.
@@ -54,14 +56,20 @@ func New(opener *input.Opener, settings Settings, name string, files []target.Fi
 		settings.OnMissing = rule.MissingSkips
 		set, err = rule.Compile(settings.Rules, settings.options(), columns)
 	}
-	return &Filter{Spec{settings, columns.answers}, opener, set}, err
+	return &Filter{Spec{Settings: settings, Known: columns.answers}, opener, set}, err
 }
 
 // Resume makes the filter that a spec was taken from.
 func Resume(opener *input.Opener, spec Spec) (*Filter, error) {
 	set, err := rule.Compile(spec.Settings.Rules, spec.Settings.options(), spec.Known)
+	if err == nil && spec.Across != nil {
+		err = spec.Across.join(opener)
+	}
 	return &Filter{spec, opener, set}, err
 }
+
+// Through returns the filter with another opener of the same call.
+func (f *Filter) Through(opener *input.Opener) *Filter { return &Filter{f.Spec, opener, f.set} }
 
 // Skips reports whether err only means that the file cannot be read, and the settings say to go past it.
 func (f *Filter) Skips(file target.File, err error) bool {

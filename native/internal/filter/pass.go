@@ -7,6 +7,7 @@ import (
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/rule"
+	"basalticred/native/internal/spill"
 	"basalticred/native/internal/target"
 	"basalticred/native/internal/task"
 )
@@ -24,6 +25,8 @@ type Pass struct {
 	settings Settings
 	program  *rule.Program
 	columns  outputColumns
+	across   *Across
+	scratch  *spill.Area
 }
 
 // A count hands no batch on, so its chunks can be small enough for the L2 cache to hold several columns.
@@ -100,11 +103,17 @@ func (f *Filter) once(file target.File, rows int64, fn func(*Pass) error) error 
 
 func (f *Filter) bind(t *input.Table, file target.File, needs Needs) (p *Pass, err error) {
 	p = &Pass{Table: t, File: file, run: f.opener.Run, settings: f.Spec.Settings}
+	if p.across, p.scratch = f.Spec.Across, f.opener.Scratch; p.across != nil {
+		if err := p.across.check(t); err != nil {
+			return nil, err
+		}
+	}
 	fields, set := t.Schema().Fields(), f.set
 	if len(fields) == 0 && t.IsInferred() { // An empty text file lacks no column: it has no rows.
 		set = set.Only(func(string) bool { return false })
 	}
-	scope := rule.Scope{Name: file.Path, Fields: fields, Keys: keyFields(file.Partition), Spelling: t.Spelling}
+	scope := rule.Scope{Name: file.Path, Fields: fields, Keys: keyFields(file.Partition), Spelling: t.Spelling,
+		Parents: f.parentsOf}
 	if p.program, err = set.Bind(scope); err != nil {
 		return nil, err
 	}
@@ -146,15 +155,22 @@ type Masks struct {
 }
 
 // Judge applies the rules to a chunk. inspect, unless nil, sees the verdicts while their values are at hand.
-func (p *Pass) Judge(chunk *format.Chunk, inspect func(*rule.Verdicts)) (masks Masks) {
+func (p *Pass) Judge(chunk *format.Chunk, at format.Position, inspect func(*rule.Verdicts)) (masks Masks) {
 	if p.hasFlaws() {
 		p.inheritFlaws(chunk)
 	}
-	judge(p.program, withKeys(chunk, p.Table.Schema().NumFields(), p.File.Partition), func(v *rule.Verdicts) {
+	judge(p.program.Judge, p.rows(chunk, at), func(v *rule.Verdicts) {
 		masks = Masks{v.Broken, v.Rejected}
 		if inspect != nil {
 			inspect(v)
 		}
 	})
 	return masks
+}
+
+// rows returns a chunk as the rules see it.
+func (p *Pass) rows(chunk *format.Chunk, at format.Position) keyed {
+	rows := withKeys(chunk, p.Table.Schema().NumFields(), p.File.Partition)
+	rows.marks = func(key int) kernel.Mask { return p.marks(key, chunk, at) }
+	return rows
 }

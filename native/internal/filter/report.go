@@ -72,6 +72,8 @@ const (
 	UnreadableRows  Cause = "unreadable_rows" // past their tolerance
 	NoReadableRow   Cause = "no_readable_row" // in some files
 	NoRows          Cause = "no_rows"
+	// UncomparedOutputs are clean files of earlier runs, whose keys UNIQUE has not seen.
+	UncomparedOutputs Cause = "uncompared_outputs"
 )
 
 // A RuleReport is the verdict on one rule.
@@ -105,14 +107,16 @@ func IdleReport(rules []rule.Rule, snapshot *target.Snapshot) *Report {
 // Report judges the detailed counts of a snapshot's files.
 func (f *Filter) Report(snapshot *target.Snapshot, counts *Counts) (*Report, error) {
 	r := newReport(f.Spec.Settings.Rules, snapshot, counts)
-	if err := f.judgeAggregates(r, counts, nil); err != nil {
+	if err := f.judgeAggregates(r, counts); err != nil {
 		return nil, err
 	}
+	f.Spec.Across.showRepeats(f.set, r)
 	tolerance := f.opener.Options().BadRowTolerance
 	r.judge(tolerance)
 	if r.UnreadableRows > 0 && tolerance == nil {
 		first := r.Flaws[0]
-		warning := fmt.Sprintf("%d of %d rows could not be read and went to trash, the first being row %d of %s: %s (%q). "+
+		warning := fmt.Sprintf("%d of %d rows could not be read and went to trash, "+
+			"the first being row %d of %s: %s (%q). "+
 			"ReadOptions(bad_row_tolerance=...) says which share of them fails the report",
 			r.UnreadableRows, r.Totals.Rows, first.Row, cmp.Or(first.Rel, input.InMemory), first.Reason, first.Text)
 		f.opener.Run.Notes.Add(fault.Either(warning, "")) // The command line prints the report, which says all this.
@@ -152,6 +156,9 @@ func newReport(rules []rule.Rule, snapshot *target.Snapshot, counts *Counts) *Re
 }
 
 func (r *Report) share(rows int64) float64 { return float64(rows) / float64(max(1, r.Totals.Rows)) }
+
+// Fail adds a failure that only the caller can know of.
+func (r *Report) Fail(failure Failure) { r.OK, r.Failures = false, append(r.Failures, failure) }
 
 // ByFile orders counts as a snapshot does its files.
 func ByFile(a, b FileCount) int { return cmp.Compare(a.Rel, b.Rel) }

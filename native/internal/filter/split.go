@@ -118,7 +118,7 @@ func (p *Pass) send(file int, out input.Output, into FileCollector) (sent int64,
 
 func (p *Pass) splitChunk(chunk *format.Chunk, at format.Position, into FileCollector) pair {
 	var collected PartCollector
-	masks := p.Judge(chunk, func(v *rule.Verdicts) {
+	masks := p.Judge(chunk, at, func(v *rule.Verdicts) {
 		if into != nil {
 			collected = into.Part()
 			collected.Add(chunk, at, v)

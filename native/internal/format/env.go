@@ -32,6 +32,8 @@ type Host interface {
 	// OpenStream opens path with the named reader. If block is not negative, the
 	// stream has one batch per stored block, and starts at that block.
 	OpenStream(reader, path string, block int) (Stream, error)
+	// KeepInput makes the call's own data start afresh each time that it is opened. None of it may have been read.
+	KeepInput() error
 }
 
 // A Stream delivers the batches of a Host's reader.

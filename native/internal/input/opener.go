@@ -10,9 +10,11 @@ import (
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
+	"basalticred/native/internal/format/hosted"
 	"basalticred/native/internal/format/ipc"
 	"basalticred/native/internal/format/registry"
 	"basalticred/native/internal/format/text"
+	"basalticred/native/internal/spill"
 	"basalticred/native/internal/store"
 	"basalticred/native/internal/target"
 	"basalticred/native/internal/task"
@@ -22,6 +24,7 @@ import (
 type Config struct {
 	Run     *task.Run
 	Store   store.Store
+	Scratch *spill.Area
 	Host    format.Host
 	Options format.Options
 	// Registered holds the formats that the user added, by extension.
@@ -36,6 +39,7 @@ type Config struct {
 type Opener struct {
 	Run     *task.Run
 	Store   store.Store
+	Scratch *spill.Area
 	Formats registry.Formats
 	// Locale is what the options say about the spelling of text.
 	Locale cell.Locale
@@ -52,6 +56,7 @@ func NewOpener(c Config) (*Opener, error) {
 	o := &Opener{
 		Run:     c.Run,
 		Store:   c.Store,
+		Scratch: c.Scratch,
 		Formats: registry.Formats{Registered: c.Registered, Forced: c.Options.Format},
 		Locale:  text.LocaleOf(c.Options),
 		config:  c,
@@ -80,6 +85,10 @@ func NewOpener(c Config) (*Opener, error) {
 
 // Options returns the options that files are read with.
 func (o *Opener) Options() format.Options { return o.config.Options }
+
+// IsPlain and SchemaMessage return the Config's Plain and Schema.
+func (o *Opener) IsPlain() bool         { return o.config.Plain }
+func (o *Opener) SchemaMessage() []byte { return o.config.Schema }
 
 // WithOptions returns an opener for the same call that reads with other options.
 func (o *Opener) WithOptions(options format.Options) (*Opener, error) {
@@ -138,6 +147,14 @@ func (o *Opener) List(given string, options target.Options) (*target.Snapshot, e
 // Lister returns what List uses.
 func (o *Opener) Lister() target.Lister {
 	return target.Lister{Run: o.Run, Store: o.Store, Formats: o.Formats}
+}
+
+// KeepInput is that of format.Host.
+func (o *Opener) KeepInput() error { return o.config.Host.KeepInput() }
+
+// OpenQuery starts a subquery.
+func (o *Opener) OpenQuery(query string) (format.Source, error) {
+	return hosted.OpenQuery(o.env, query)
 }
 
 // OpenRaw opens a file for its bytes.

@@ -9,6 +9,7 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/kernel"
+	"basalticred/native/internal/spill"
 	"basalticred/native/internal/store"
 	"basalticred/native/internal/store/local"
 )
@@ -21,7 +22,9 @@ type call struct {
 
 	streams atomic.Int64
 	input   *stream // the data that Python passes in, once it is open
-	whole   Reply   // all of that data, in an inline job
+	whole   Reply   // all of that data, in a job that started inline
+	// isInputKept is set once that data can be read again, and mustAsk if an inline job has needed Python.
+	isInputKept, mustAsk bool
 }
 
 // run carries out an operation on a store, which is the file system if that is nil.
@@ -38,8 +41,11 @@ func (c *call) run(name string, request json.RawMessage, files store.Store) (res
 	if files == nil {
 		files = local.New(e.Root)
 	}
+	scratch := spill.NewArea(e.Scratch, e.Budget/4)
+	defer scratch.Close()
 	c.opener, err = input.NewOpener(input.Config{
-		Run: c.job.run, Store: files, Host: c, Options: e.Read, Registered: e.Registered, Plain: e.Plain,
+		Run: c.job.run, Store: files, Scratch: scratch, Host: c, Options: e.Read, Registered: e.Registered,
+		Plain: e.Plain,
 	})
 	if err != nil {
 		return nil, err

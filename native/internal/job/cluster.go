@@ -6,6 +6,7 @@ import (
 
 	"basalticred/native/internal/catalog"
 	"basalticred/native/internal/filter"
+	"basalticred/native/internal/keys"
 	"basalticred/native/internal/publish"
 	"basalticred/native/internal/target"
 )
@@ -77,6 +78,22 @@ func (c *call) countFiles(a target.Assignment[filter.CountWork]) (*filter.Counts
 		return nil, err
 	}
 	return f.Count(nil, a.Files, a.Work.Detailed)
+}
+
+func (c *call) scatterKeys(a target.Assignment[filter.ScatterWork]) (*filter.Scattered, error) {
+	opener, err := c.opener.WithSchema(a.Work.Schema)
+	if err != nil {
+		return nil, err
+	}
+	f, err := filter.Resume(opener, a.Work.Spec)
+	if err != nil {
+		return nil, err
+	}
+	return f.Scatter(a.Work, a.Files)
+}
+
+func (c *call) searchKeys(a target.Assignment[filter.SearchWork]) (keys.Found, error) {
+	return a.Work.Do(c.opener)
 }
 
 func (c *call) writeFiles(a target.Assignment[permitted]) (*filter.Counts, error) {

@@ -66,7 +66,11 @@ type Sent struct {
 func (c *call) compileSplit(r SplitRequest) (*filter.Filter, *target.Snapshot, error) {
 	settings := r.Rules.settings()
 	settings.WithSource = r.WithSource
-	return c.compile(r.Target, "", settings)
+	f, snapshot, err := c.compile(r.Target, "", settings)
+	if err == nil {
+		err = f.Resolve(nil, snapshot.Files, filter.AllColumns)
+	}
+	return f, snapshot, err
 }
 
 func (c *call) sending(r SplitRequest, send func(*filter.Filter, []target.File, input.Output) error) (Sent, error) {
@@ -89,6 +93,9 @@ func (c *call) split(r SplitRequest) (Sent, error) {
 		return sent, f.Split(snapshot.Files, c.job, nil)
 	}
 
+	if err := f.CountDistinct(nil, snapshot.Files, filter.AllColumns); err != nil {
+		return Sent{}, err
+	}
 	counter := filter.NewCounter(true)
 	if err = f.Split(snapshot.Files, c.job, counter); err == nil {
 		sent.Report, err = f.Report(snapshot, counter.Counts(nil))
@@ -125,6 +132,9 @@ func (c *call) count(r CountRequest) (filter.Totals, error) {
 }
 
 func (c *call) total(f *filter.Filter, snapshot *target.Snapshot) (filter.Totals, error) {
+	if err := f.Resolve(c.cluster(), snapshot.Files, filter.RuleColumns); err != nil {
+		return filter.Totals{}, err
+	}
 	counts, err := f.Count(c.cluster(), snapshot.Files, false)
 	return filter.Total(snapshot, counts.Files), err
 }
@@ -173,6 +183,12 @@ func (c *call) validate(r ValidateRequest) (*filter.Report, error) {
 	cluster := c.cluster()
 	if r.Target == nil { // Workers cannot see the caller's memory.
 		cluster = nil
+	}
+	if err := f.Resolve(cluster, snapshot.Files, filter.RuleColumns); err != nil {
+		return nil, err
+	}
+	if err := f.CountDistinct(cluster, snapshot.Files, filter.RuleColumns); err != nil {
+		return nil, err
 	}
 	counts, err := f.Count(cluster, snapshot.Files, true)
 	if err != nil {

@@ -1,6 +1,8 @@
 package job
 
 import (
+	"errors"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/format"
@@ -30,31 +32,40 @@ type stream struct {
 
 // OpenStream implements format.Host.
 func (c *call) OpenStream(reader, path string, block int) (format.Stream, error) {
-	s := &stream{call: c, number: c.streams.Add(1), schema: c.whole.Schema, shared: reader == hosted.Input}
-	if s.shared && c.input != nil {
+	isInput := reader == hosted.Input
+	switch {
+	case isInput && c.whole.Batch != nil:
+		return &wholeStream{batch: c.whole.Batch, schema: c.whole.Schema}, nil
+	case isInput && c.input != nil:
 		return c.input, nil
+	case c.job.inline:
+		c.mustAsk = true
+		return nil, errors.New("an inline job cannot ask")
 	}
-	if !c.job.inline {
-		reply, _, err := c.ask(Question{Open: &OpenStream{s.number, reader, path, block}})
-		s.schema = reply.Schema
-		if err != nil {
-			return nil, err
-		}
+
+	s := &stream{call: c, number: c.streams.Add(1), shared: isInput && !c.isInputKept}
+	reply, _, err := c.ask(Question{Open: &OpenStream{s.number, reader, path, block}})
+	if err != nil {
+		return nil, err
 	}
-	if s.shared {
+	if s.schema = reply.Schema; s.shared {
 		c.input = s
 	}
 	return s, nil
 }
 
+// KeepInput implements format.Host.
+func (c *call) KeepInput() (err error) {
+	if c.whole.Batch == nil && !c.isInputKept {
+		c.input, c.isInputKept = nil, true
+		_, _, err = c.ask(Question{KeepInput: true})
+	}
+	return err
+}
+
 func (s *stream) Schema() *arrow.Schema { return s.schema }
 
 func (s *stream) Next() (arrow.RecordBatch, bool, error) {
-	if c := s.call; c.job.inline {
-		batch := c.whole.Batch
-		c.whole.Batch = nil
-		return batch, true, nil
-	}
 	reply, _, err := s.call.ask(Question{Next: s.number})
 	return reply.Batch, false, err
 }
@@ -63,6 +74,22 @@ func (s *stream) Close() {
 	if !s.shared {
 		_, _, _ = s.call.ask(Question{Close: s.number}) // Python closes what is left when the job ends.
 	}
+}
+
+// A wholeStream reads the one batch that Python has started the job with.
+type wholeStream struct {
+	batch  arrow.RecordBatch
+	schema *arrow.Schema
+}
+
+func (s *wholeStream) Schema() *arrow.Schema { return s.schema }
+func (s *wholeStream) Close()                {}
+
+func (s *wholeStream) Next() (batch arrow.RecordBatch, last bool, err error) {
+	if batch, s.batch = s.batch, nil; batch != nil {
+		batch.Retain()
+	}
+	return batch, true, nil
 }
 
 func (c *call) closeInput() {

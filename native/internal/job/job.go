@@ -94,8 +94,11 @@ func start(message []byte, input Reply, files store.Store) *Job {
 		_ = j.send(Event{Kind: Done, Message: c.conclusion(result, err)}) // Nobody is listening after a cancellation.
 	}
 	if j.inline {
-		finish(fault.Guard(work))
-		return j
+		if err := fault.Guard(work); !c.mustAsk {
+			finish(err)
+			return j
+		}
+		j.inline = false // A subquery comes before any row is read, so the work can start over.
 	}
 
 	// A stream may be one batch ahead of its reader. Other calls keep all that they are sent anyway.

@@ -47,6 +47,8 @@ var operations = map[string]operation{
 
 	// A coordinator has its workers do these.
 	filter.CountOperation:    typed((*call).countFiles),
+	filter.ScatterOperation:  typed((*call).scatterKeys),
+	filter.SearchOperation:   typed((*call).searchKeys),
 	publish.WriteOperation:   typed((*call).writeFiles),
 	catalog.InspectOperation: typed((*call).inspectFiles),
 }

@@ -27,6 +27,8 @@ type Environment struct {
 	Threads int    `json:"threads,omitempty"`
 	Root    string `json:"root,omitempty"`
 	Kernel  string `json:"kernel,omitempty"`
+	// Scratch is the directory to spill to.
+	Scratch string `json:"scratch"`
 	// Plain turns off the fast paths.
 	Plain      bool                           `json:"plain,omitempty"`
 	Registered map[string]format.Registration `json:"registered,omitempty"`
@@ -67,6 +69,8 @@ type Question struct {
 	Next   int64   `json:"next,omitempty"`
 	Close  int64   `json:"close,omitempty"`
 	Spread *Spread `json:"spread,omitempty"`
+	// KeepInput is that of format.Host.
+	KeepInput bool `json:"keep_input,omitempty"`
 }
 
 // OpenStream asks for a reader, as format.Host does, and gives it a number above zero.

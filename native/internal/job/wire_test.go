@@ -113,6 +113,7 @@ func wire() string {
 	constants += fmt.Sprintf(`
 EVENT_PENDING, EVENT_ASK, EVENT_DONE = %d, %d, %d
 INPUT_READER = %q
+QUERY_READER = %q
 ORC_READER = %q
 FEATHER_READER = %q
 PARQUET_READER = %q
@@ -122,7 +123,8 @@ RULES_IN_CODE = %d
 ERROR_CODE_COLUMN = %q
 VIOLATED_RULES_COLUMN = %q
 REASONS_COLUMN = %q
-`, Pending, Ask, Done, hosted.Input, hosted.ORC, hosted.Feather, hosted.Parquet, hosted.RowsKey, input.RulesKey,
+`, Pending, Ask, Done, hosted.Input, hosted.Query, hosted.ORC, hosted.Feather, hosted.Parquet, hosted.RowsKey,
+		input.RulesKey,
 		filter.RulesInCode, input.ErrorCodeColumn, input.ViolatedRulesColumn, input.ReasonsColumn)
 	return wireHeader + w.String() + constants
 }

@@ -80,7 +80,9 @@ func cutSized(data []byte) (text, rest []byte) {
 	return data[at:][:size], data[at:][size:]
 }
 
-func appendInteger(dst []byte, n int64) []byte { return binary.AppendVarint(append(dst, tagInteger), n) }
+func appendInteger(dst []byte, n int64) []byte {
+	return binary.AppendVarint(append(dst, tagInteger), n)
+}
 
 func appendFloat(dst []byte, x float64) []byte {
 	switch {

@@ -90,3 +90,11 @@ func (b *bitmap) store(area *spill.Area) (spill.Block, error) {
 }
 
 func (b *bitmap) release() { mem.Put(b.words) }
+
+// SumOfRows returns a digest of some rows of a chunk. Those of a file's chunks add up to the same, wherever they end.
+func SumOfRows(rows kernel.Mask, first int64) (sum uint64) {
+	for row := range rows.Ones() {
+		sum += mix(uint64(first + int64(row) + 1))
+	}
+	return sum
+}

@@ -58,7 +58,9 @@ type Repeat struct {
 // MostRepeats is the length of Found.Repeats.
 const MostRepeats = 10
 
-func commonerFirst(a, b Repeat) int { return cmp.Or(cmp.Compare(b.Rows, a.Rows), cmp.Compare(a.Row, b.Row)) }
+func commonerFirst(a, b Repeat) int {
+	return cmp.Or(cmp.Compare(b.Rows, a.Rows), cmp.Compare(a.Row, b.Row))
+}
 
 func (f *Found) add(other Found) {
 	f.Distinct += other.Distinct

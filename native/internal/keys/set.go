@@ -35,8 +35,8 @@ func (p *Pile) SetSize() int64 {
 
 func sparseSlots(keys int64) int64 { return 1 << bits.Len64(uint64(2*keys)) }
 
-// NewSet reads a pile into a set, which lasts as long as the area. plain turns off the fast path.
-func NewSet(area *spill.Area, pile Pile, plain bool) (*Set, error) {
+// NewSet reads a pile into a set, which lasts as long as the area.
+func NewSet(area *spill.Area, pile Pile) (*Set, error) {
 	s := &Set{}
 	area.OnClose(s.release)
 	reader, err := openPile(area, pile, 0, Partitions)
@@ -66,7 +66,7 @@ func NewSet(area *spill.Area, pile Pile, plain bool) (*Set, error) {
 			integers, least, greatest = integers+1, min(least, n), max(greatest, n)
 		}
 	})
-	if words := uint64(greatest-least)/64 + 1; !plain && integers > 0 && words <= uint64(sparseSlots(integers)) {
+	if words := uint64(greatest-least)/64 + 1; integers > 0 && words <= uint64(sparseSlots(integers)) {
 		s.dense, s.least = mem.Zeroed[uint64](int(words)), least
 	} else {
 		s.sparse = mem.Zeroed[uint64](int(sparseSlots(integers)))

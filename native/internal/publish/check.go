@@ -186,6 +186,7 @@ func (r *lakeRun) agrees(source target.File, found *stamp, stamps map[Side]*stam
 	}
 	want := r.mirror.stampFor(r.opener, source)
 	want.Hash = cmp.Or(want.Hash, found.Hash)
+	want.Verdicts = found.Verdicts // Only the key pass can tell.
 	want.CleanRows, want.TrashRows, want.Schema = found.CleanRows, found.TrashRows, found.Schema
 
 	for side, s := range stamps {

@@ -58,6 +58,9 @@ type lakeRun struct {
 	snapshot *target.Snapshot
 	held     locks
 
+	// keyed is nil unless there may be rules across rows.
+	keyed *filter.Filter
+
 	inventory *inventory
 	// These are by input file: the stamp of what is in its place, and whether that need not be written again.
 	before   []*stamp
@@ -91,6 +94,7 @@ func (w Writer) run(mirror Mirror, finish func(*lakeRun, *Written) error) (writt
 			err = finish(r, written)
 		}
 		if err == nil {
+			r.failIfUncompared(&written.Report)
 			err = r.warnOfOtherRules()
 		}
 		return err
@@ -130,6 +134,9 @@ func (r *lakeRun) write() (*Written, error) {
 	if err := r.checkOutputs(); err != nil {
 		return nil, err
 	}
+	if err := r.resolveKeys(); err != nil {
+		return nil, err
+	}
 	var stale, current []target.File
 	for i, file := range r.snapshot.Files {
 		if r.upToDate[i] {
@@ -154,7 +161,7 @@ func (r *lakeRun) writeStale(stale, current []target.File) (*filter.Report, erro
 	cache := store.NewCache(r.opener.Run, r.opener.Store)
 	defer cache.Release()
 	opener := r.opener.WithStore(cache)
-	f, err := filter.New(opener, r.writer.Settings, r.snapshot.Given, slices.Concat(stale, current))
+	f, err := r.filterThrough(opener, slices.Concat(stale, current))
 	if err != nil {
 		return nil, err
 	}
@@ -162,6 +169,9 @@ func (r *lakeRun) writeStale(stale, current []target.File) (*filter.Report, erro
 		return nil, err
 	}
 	cache.Freeze()
+	if err := f.CountDistinct(r.writer.Cluster, stale, filter.AllColumns); err != nil {
+		return nil, err
+	}
 	if err := r.readEarlierSchemas(); err != nil {
 		return nil, err
 	}

@@ -34,6 +34,8 @@ type Mirror struct {
 	// The rest is by the source's path. Hashes are the map's, and Links hold what a source that is a link leads to.
 	Hashes map[string]string `json:"hashes"`
 	Links  map[string]string `json:"links"`
+	// Verdicts is as in a stamp.
+	Verdicts map[string]string `json:"verdicts"`
 	// Names holds the name that a source has in the outputs already, if its target would give it another.
 	Names map[string]string `json:"names"`
 	// Doubles holds the keys of a source's further copies, which go once it has been written.
@@ -69,6 +71,7 @@ func (m *Mirror) stampFor(opener *input.Opener, source target.File) stamp {
 		Linked:    m.Links[source.Path],
 		Version:   source.Version,
 		Rules:     m.Rules,
+		Verdicts:  m.Verdicts[source.Path],
 		Hash:      m.Hashes[source.Path],
 		Semantics: semantics,
 		Settings:  catalog.Digest(m.Settings, catalog.ReadSettings(opener, source.Path)),
@@ -156,7 +159,7 @@ func (w *mirrorWriter) encode(pass *filter.Pass, to sides, collector filter.File
 		if pass.Schemas.Clean.NumFields() == 0 {
 			return fault.New(fault.Value, "it has rows but no column, which Parquet cannot store")
 		}
-		masks := pass.Judge(chunk, func(v *rule.Verdicts) { into.collected.Add(chunk, at, v) })
+		masks := pass.Judge(chunk, at, func(v *rule.Verdicts) { into.collected.Add(chunk, at, v) })
 		halves := filter.Halves{Clean: into.of(to.clean), CleanRows: column.Select(masks.Rejected.Clone().Not())}
 		if to.trash != nil {
 			halves.Trash, halves.TrashRows = into.of(to.trash), column.Select(masks.Rejected)

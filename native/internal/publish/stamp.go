@@ -36,8 +36,10 @@ type stamp struct {
 	Hash      string `json:"blake3,omitempty"`
 	Semantics int    `json:"semantics"`
 	// Settings is a digest of the rules and options, and Rules of just what decides a row's side.
-	Rules     string `json:"rules,omitempty"`
-	Settings  string `json:"settings"`
+	Rules    string `json:"rules,omitempty"`
+	Settings string `json:"settings"`
+	// Verdicts is as filter.Filter.Verdicts returns it.
+	Verdicts  string `json:"verdicts,omitempty"`
 	CleanRows int64  `json:"clean_rows"`
 	TrashRows int64  `json:"trash_rows"`
 	// Schema is the input.SchemaID of the source.

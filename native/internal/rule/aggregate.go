@@ -74,23 +74,3 @@ func (s *Set) WithoutAggregates(notes *task.Notes) *Set {
 	}
 	return &subset
 }
-
-// A Distinct is one count(DISTINCT ...), whose values are not gathered with the other aggregates.
-type Distinct struct {
-	// Rule is the index of the rule that it is in.
-	Rule int
-	// call has the parts of the value as its arguments.
-	call *node
-}
-
-// Distincts lists them by rule, and then from left to right. JudgeAggregates takes their counts in this order.
-func (s *Set) Distincts() (found []Distinct) {
-	for i, tree := range s.trees {
-		for _, call := range aggregatesOf(tree) {
-			if call.text == countDistinct {
-				found = append(found, Distinct{i, call})
-			}
-		}
-	}
-	return found
-}

@@ -44,7 +44,10 @@ func (b *binder) bindAggregates(i int, tree *node) {
 func (b *binder) aggregate(tree, call *node) boundAggregate {
 	a := boundAggregate{call: call}
 	switch {
-	case call.text == countDistinct || len(call.args) == 0:
+	case call.text == countDistinct:
+		b.bindKey(call.key, call.args, nil)
+		return a
+	case len(call.args) == 0:
 		return a
 	case call.text == "count_if":
 		a.counted = b.condition(call.args[0], false)

@@ -8,6 +8,7 @@ import (
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
+	"basalticred/native/internal/kernel"
 )
 
 // An Observed is the result of one aggregate.
@@ -19,8 +20,8 @@ type Observed struct {
 }
 
 // JudgeAggregates reports whether rule i, which has aggregates, holds of all the rows that partials are from.
-// distinct has a count for each of Distincts. A rule that every file has left out holds, and observes nothing.
-func (s *Set) JudgeAggregates(i int, partials []Partial, distinct []int64) (holds bool, _ []Observed, _ error) {
+// distinct has the counts of Distinct keys. A rule that every file has left out holds, and observes nothing.
+func (s *Set) JudgeAggregates(i int, partials []Partial, distinct map[int]int64) (holds bool, _ []Observed, _ error) {
 	calls := aggregatesOf(s.trees[i])
 	if partials == nil && s.onMissing == MissingSkips && readsColumn(s.trees[i]) {
 		return true, nil, nil
@@ -48,13 +49,10 @@ func (s *Set) JudgeAggregates(i int, partials []Partial, distinct []int64) (hold
 }
 
 // complete gives rule i's partials their distinct counts, and checks that the files agree on their types.
-func (s *Set) complete(i int, partials []Partial, distinct []int64) *mistake {
-	distincts := s.Distincts()
+func (s *Set) complete(i int, partials []Partial, distinct map[int]int64) *mistake {
 	for j, call := range aggregatesOf(s.trees[i]) {
-		if at := slices.Index(distincts, Distinct{i, call}); at >= len(distinct) {
-			return &mistake{call.pos, "count(DISTINCT ...) is not supported"}
-		} else if at >= 0 {
-			partials[j].State.Count = distinct[at]
+		if call.text == countDistinct {
+			partials[j].State.Count = distinct[call.key]
 		}
 
 		files := partials[j].Families
@@ -89,5 +87,6 @@ func (s *Set) bindResults(i int, partials []Partial) (*Program, *mistake) {
 type oneRow struct{}
 
 func (oneRow) Rows() int                  { return 1 }
+func (oneRow) Marks(int) kernel.Mask      { return kernel.NewMask(1) }
 func (oneRow) Borrow(int) *column.Vector  { return nil }
 func (oneRow) Outline(int) column.Outline { return column.Outline{} }

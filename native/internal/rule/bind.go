@@ -20,6 +20,8 @@ type Scope struct {
 	Keys []arrow.Field
 	// Spelling says how the text of a column or key spells its values.
 	Spelling func(column int) cell.Spelling
+	// Parents returns those of a reference, by its key's number.
+	Parents func(key int) Parents
 }
 
 // A Program is a set of rules bound to one file. Any number of workers may use it at once.
@@ -28,11 +30,12 @@ type Program struct {
 	// that reading the rules' columns would not check. The types must be inferred, and the rules bound again.
 	LeansOnGuess bool
 
-	set    *Set
-	file   string
-	notes  []string
-	inputs []*place // by slot; one without a path is absent from the file
-	rules  []boundRule
+	set       *Set
+	file      string
+	notes     []string
+	inputs    []*place // by slot; one without a path is absent from the file
+	rules     []boundRule
+	boundKeys map[int]*boundKey
 }
 
 type boundRule struct {
@@ -138,7 +141,7 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 			bound.holds = b.condition(tree, false)
 			bound.forgiving = forgives(tree)
 			b.lint(i, tree)
-			if b.set.Rules[i].AllowNull {
+			if b.set.Rules[i].AllowNull && tree.op != opUnique { // A null key passes that anyway.
 				b.allowNull(bound, tree)
 			} else if len(bound.slots) > 1 {
 				bound.fails = b.condition(tree, true)

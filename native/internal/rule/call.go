@@ -38,6 +38,8 @@ func (p *parser) call(name *node) *node {
 		return p.cast(name.pos)
 	case slices.Contains(aggregateFunctions, op):
 		return p.aggregateCall(op, name.pos)
+	case op == "unique":
+		fail(name.pos, uniqueAdvice)
 	case !known:
 		names := slices.AppendSeq(append([]string{"cast"}, aggregateFunctions...), maps.Keys(functions))
 		slices.Sort(names)

@@ -45,7 +45,7 @@ func (b *binder) soleSlot(n *node) int {
 		several = several || only >= 0 && only != b.slot(c)
 		only = b.slot(c)
 	})
-	if several || only >= 0 && b.needsRanks(n, only) {
+	if several || n.has(opUnique, opInSelect) || only >= 0 && b.needsRanks(n, only) {
 		return -1
 	}
 	return only
@@ -80,7 +80,9 @@ func (b *binder) logic(n *node, negated bool) *predicate {
 	case "list_contains":
 		return b.contains(n).predicate(negated)
 	case opInSelect:
-		fail(n.pos, "%s cannot be used here", n.op)
+		return b.reference(n, negated)
+	case opUnique:
+		return b.uniqueness(n).predicate(negated)
 	case "LIKE", "ILIKE", "MATCHES":
 		return textTest(b.text(n.args[0], n.op), n.matcher).predicate(negated)
 	case "is_nan":

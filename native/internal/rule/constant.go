@@ -17,7 +17,7 @@ func isConstant(n *node) bool {
 	if len(n.args) == 0 {
 		return isLiteral(n) || n.op == "NULL" || n.op == "now" || n.op == opToday
 	}
-	return n.op != opAggregate && n.op != opInSelect &&
+	return n.op != opAggregate && n.op != opInSelect && n.op != opUnique &&
 		!slices.ContainsFunc(n.args, func(arg *node) bool { return !isConstant(arg) })
 }
 

@@ -15,6 +15,8 @@ type Rows interface {
 	Borrow(i int) *column.Vector
 	// Outline tells what is known of a column without reading its rows.
 	Outline(i int) column.Outline
+	// Marks returns the rows whose key, by its number, is repeated or has no parent. The caller may change it.
+	Marks(key int) kernel.Mask
 }
 
 // Verdicts are the outcome of the rules for one chunk.
@@ -29,9 +31,8 @@ type Verdicts struct {
 	shown   map[int]func(row int) *string // by slot
 }
 
-// Judge applies the rules to a chunk. The verdicts must be released before the chunk is.
-// It panics with a fault.Rule at a cell whose value only the user can tell.
-func (p *Program) Judge(chunk Rows) *Verdicts {
+// Evaluate is Judge without the rules, for a caller that only wants the values of keys.
+func (p *Program) Evaluate(chunk Rows) *Verdicts {
 	f := &frame{
 		rows:    chunk.Rows(),
 		chunk:   chunk,
@@ -39,7 +40,14 @@ func (p *Program) Judge(chunk Rows) *Verdicts {
 		vectors: map[int]*column.Vector{},
 		plain:   map[int]arrow.ArrayData{},
 	}
-	v := &Verdicts{Broken: make([]kernel.Mask, len(p.rules)), Rejected: kernel.NewMask(f.rows), program: p, frame: f}
+	return &Verdicts{Broken: make([]kernel.Mask, len(p.rules)), Rejected: kernel.NewMask(f.rows), program: p, frame: f}
+}
+
+// Judge applies the rules to a chunk. The verdicts must be released before the chunk is.
+// It panics with a fault.Rule at a cell whose value only the user can tell.
+func (p *Program) Judge(chunk Rows) *Verdicts {
+	v := p.Evaluate(chunk)
+	f := v.frame
 	done := false
 	defer func() {
 		if !done {

@@ -20,6 +20,7 @@ type node struct {
 	// text the rule does not read its columns.
 	expression *node
 	result     *operand // of opResult
+	key        int      // of what has a key: its place in Set.Keys
 }
 
 const (
@@ -44,6 +45,9 @@ const (
 	opInSelect = "IN SELECT"
 	// opKey is the (a, b) before a subquery. It does not outlive parsing.
 	opKey = "key"
+	// opUnique has two opLists as arguments: the key, and what follows BY. Its text is FIRST, LAST or empty.
+	opUnique = "UNIQUE"
+	opList   = "list"
 	// opBound is made while binding, to stand for an operand.
 	opBound = "bound"
 )

@@ -23,6 +23,9 @@ func newParser(rule string) *parser { return &parser{rule: rule, tokens: lex(rul
 // comparisons with IN, BETWEEN and patterns, ||, sums, products, signs.
 func parse(rule string) *node {
 	p := newParser(rule)
+	if p.peek().is(opUnique) && p.tokens[1].is("(") {
+		return p.unique()
+	}
 	tree := p.either()
 	if next := p.peek(); next.kind == tokenSymbol && slices.Contains(comparisons, next.text) {
 		if tree.has("||") {

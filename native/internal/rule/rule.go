@@ -55,6 +55,7 @@ type Set struct {
 	now       time.Time
 	trees     []*node
 	fallbacks []*node
+	keys      []Key
 }
 
 // Columns answers which columns any of its files has.
@@ -85,6 +86,7 @@ func Compile(rules []Rule, options Options, target Columns) (*Set, error) {
 				return
 			}
 			s.trees[i] = read(r.Expression, target.Has)
+			s.findKeys(i)
 			checkAggregates(s.trees[i])
 			if s.onMissing != MissingSkips {
 				requireColumns(r.Expression, s.trees[i], target)
@@ -164,7 +166,7 @@ func (s *Set) Only(test func(name string) bool) *Set {
 				passed++
 			}
 		})
-		if names > 0 && passed == names && s.Rules[i].Rejects() && !s.HasAggregates(i) {
+		if names > 0 && passed == names && s.Rules[i].Rejects() && !tree.has(opAggregate, opUnique, opInSelect) {
 			subset.trees[i] = tree
 		}
 	}

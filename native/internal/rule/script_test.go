@@ -17,6 +17,7 @@ import (
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
+	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 	"basalticred/native/internal/task"
 )
@@ -223,6 +224,7 @@ func (tb table) chunk(from, to int, coded bool) (vectors chunk) {
 
 func (c chunk) Rows() int                   { return c[0].Rows() }
 func (c chunk) Borrow(i int) *column.Vector { return c[i] }
+func (c chunk) Marks(int) kernel.Mask       { return kernel.NewMask(c.Rows()) }
 func (c chunk) Outline(int) column.Outline  { return column.Outline{} }
 
 // passing judges the chunk, and releases it.

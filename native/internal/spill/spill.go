@@ -165,6 +165,7 @@ func (a *Area) Close() {
 	for _, cleanup := range a.cleanups {
 		cleanup()
 	}
+	a.files, a.out, a.cleanups = nil, nil, nil
 }
 
 func (a *Area) failure(action string, err error) error {

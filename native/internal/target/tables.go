@@ -81,8 +81,8 @@ func (g *TableGuard) Check(dir, root string) error {
 			return err
 		}
 		if kind != "" {
-			return fault.New(fault.Value, "%s is %s table, which only its own library may write to. Use another directory",
-				dir, kind)
+			return fault.New(fault.Value,
+				"%s is %s table, which only its own library may write to. Use another directory", dir, kind)
 		}
 		if isBelowRoot := dir != root && store.Within(dir, root); !isBelowRoot && !mayBeInTable(dir) {
 			break

@@ -103,7 +103,7 @@ def _microseconds(now: object) -> int:
             raise BadValueError(f"now must be a date or time in ISO 8601, not {now!r}") from None
     elif type(now) is dt.date:
         now = dt.datetime.combine(now, dt.time())
-    if not isinstance(now, dt.datetime) or now != now:  # noqa: PLR0124 - pandas' NaT is a datetime.
+    if not isinstance(now, dt.datetime) or now != now:  # pandas' NaT is a datetime.
         raise _args.wrong_type("now", "a datetime, a date or their ISO 8601 text", now)
     zoned = now.replace(tzinfo=now.tzinfo or dt.UTC)
     return (zoned - dt.datetime.fromtimestamp(0, dt.UTC)) // dt.timedelta(microseconds=1)

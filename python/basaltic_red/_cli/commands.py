@@ -41,6 +41,7 @@ def _check(args: argparse.Namespace) -> int:
         args.partition_filter,
         on_missing=args.on_missing,
         now=args.now,
+        tables=flags.tables(args),
         on_error=args.on_error,
         read_options=flags.read_options(args),
     )
@@ -63,6 +64,7 @@ def _split(args: argparse.Namespace) -> int:
         with_source=args.with_source,
         on_missing=args.on_missing,
         now=args.now,
+        tables=flags.tables(args),
         on_error=args.on_error,
         read_options=options,
     )
@@ -118,7 +120,8 @@ def _slice(args: argparse.Namespace) -> int:
 
 
 def _sql(args: argparse.Namespace) -> int:
-    return _show_table(sql.execute_sql(args.query, read_options=flags.read_options(args)))
+    options, tables = flags.read_options(args), flags.tables(args)
+    return _show_table(sql.execute_sql(args.query, read_options=options, tables=tables))
 
 
 _COMMANDS = {

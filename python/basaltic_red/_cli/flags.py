@@ -59,6 +59,33 @@ def _column_types(given: Sequence[tuple[str, pa.DataType]]) -> dict[str, pa.Data
     return types
 
 
+def _named_table(given: str) -> tuple[str, str]:
+    name, equals, target = given.partition("=")
+    if not (name and equals and target):
+        raise argparse.ArgumentTypeError(f"{given!r} is not NAME=TARGET, as in users=lake/users")
+    return name, target
+
+
+def tables(args: argparse.Namespace) -> dict[str, str]:
+    """Return the targets that the flags give names to."""
+    named: dict[str, str] = {}
+    for name, target in args.table:
+        if named.setdefault(name, target) != target:
+            raise BadValueError(f"--table gives {name!r} both {named[name]} and {target}")
+    return named
+
+
+def _add_table_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--table",
+        metavar="NAME=TARGET",
+        action="append",
+        default=[],
+        type=_named_table,
+        help="a name for SQL to use; may be repeated",
+    )
+
+
 def _add_read_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading, where a guess is wrong").add_argument
     add("--format", metavar="EXT", help="of every visible file, whatever its name")
@@ -85,6 +112,7 @@ def _add_read_flags(parser: argparse.ArgumentParser) -> None:
     )
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--on-bad-line", metavar="ACTION", help="error or trash")
+    add("--bad-row-tolerance", metavar="SHARE", type=float, help="of unreadable rows, from 0 to 1")
 
 
 def read_options(args: argparse.Namespace) -> ReadOptions:
@@ -108,6 +136,7 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
         true_values=args.true_values,
         false_values=args.false_values,
         percent=args.percent,
+        bad_row_tolerance=args.bad_row_tolerance,
     )
 
 
@@ -119,6 +148,7 @@ def _add_rule_flags(parser: argparse.ArgumentParser) -> None:
     add("--on-missing", choices=["null", "error", "skip"], default="null", help="for a column")
     add("--on-error", choices=["raise", "skip"], default="raise", help="for an unreadable file")
     add("--now", metavar="TIME", help="the value of now(), in ISO 8601; UTC without a zone")
+    _add_table_flag(parser)
     add("--json", action="store_true", help="print the report as JSON")
     add("--html", metavar="FILE", help="also write the report as a page")
 
@@ -180,7 +210,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     sub.add_argument("--limit", type=int, default=10)
     sub.add_argument("--columns", metavar="A,B,...")
 
-    command("sql", "run a query, such as \"SELECT count(*) FROM 'lake'\"", "query")
+    sub = command("sql", "run a query, such as \"SELECT count(*) FROM 'lake'\"", "query")
+    _add_table_flag(sub)
+
     args = parser.parse_args(_spelled_out(sys.argv[1:] if argv is None else argv))
     if "rules" in args:  # A file that is named twice still counts once.
         args.rules = list(dict.fromkeys(args.rules))

@@ -1,47 +1,20 @@
 """Opens for the native library what only Python can read, and hands it the batches."""
 
-from collections.abc import Iterator
-from os import PathLike
-from typing import Any, TypeAlias
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
-from .. import _args
 from .._job import wire
 from .._registry import Delimited, Formats
-from . import frames
+from .streams import Input, as_input
+
+if TYPE_CHECKING:
+    from .spool import Spool
 
 _Batches: TypeAlias = tuple[pa.Schema, Iterator[pa.RecordBatch]]
 _BYTES_PER_VALUE = 8
-
-
-def as_reader(name: str, data: object) -> pa.RecordBatchReader:
-    """Return a reader of anything that speaks the Arrow stream protocol."""
-    if isinstance(data, pa.RecordBatchReader):
-        return data
-    if not hasattr(data, "__arrow_c_stream__"):
-        expected = "a table or stream of pyarrow, Polars, pandas or DuckDB"
-        advice = "br.filter.filter_matrix takes a path" if isinstance(data, str | PathLike) else ""
-        raise _args.wrong_type(name, expected, data, advice)
-    return pa.RecordBatchReader.from_stream(
-        frames.to_table(data) if frames.is_frame(data) else data
-    )
-
-
-def as_input(name: str, data: object) -> pa.RecordBatchReader:
-    """Return a reader for the native library, which notes its length where that is known."""
-    if frames.is_frame(data):
-        data = frames.to_table(data)
-    is_whole = isinstance(data, pa.Table | pa.RecordBatch)
-    return as_reader(name, with_length(data) if is_whole else data)
-
-
-def with_length(data: Any) -> Any:
-    """Note how long a table or batch from pandas is. Its index may hold only for that length."""
-    metadata = data.schema.metadata
-    if not metadata or b"pandas" not in metadata:
-        return data
-    return data.replace_schema_metadata(metadata | {wire.ROWS_KEY: str(len(data))})
 
 
 def _open_orc(path: str, stripe: int, _budget: int) -> _Batches:
@@ -120,8 +93,12 @@ def _fault(error: Exception) -> wire.Fault:
 class Host:
     """The readers that one job has open in Python."""
 
-    def __init__(self, data: pa.RecordBatchReader | None, formats: Formats, budget: int) -> None:
-        self._data, self._formats, self._budget = data, formats, budget
+    def __init__(
+        self, data: Input | None, formats: Formats, budget: int, query: Callable[[str], _Batches]
+    ) -> None:
+        """``data`` is the call's own, or None, and ``query`` runs a subquery."""
+        self._data, self._formats, self._budget, self._query = data, formats, budget, query
+        self._spool: Spool | None = None
         self._streams: dict[int, tuple[str, _Batches]] = {}
         self.failure: Exception | None = None
         """What the latest reader to fail has raised."""
@@ -133,6 +110,9 @@ class Host:
         if "close" in question:
             self._streams.pop(question["close"], None)
             return {}, None
+        if question.get("keep_input"):
+            self._keep_input()
+            return {}, None
         opening = question.get("open")
         reader = opening["reader"] if opening else self._streams[question["next"]][0]
         try:
@@ -142,16 +122,35 @@ class Host:
                 return {}, schema
             return {}, self._next(*self._streams[question["next"]])
         except Exception as error:
-            if reader == wire.INPUT_READER:  # The caller's own stream failed, which says it best.
+            if reader in (wire.INPUT_READER, wire.QUERY_READER):  # Their own error says it best.
                 raise
             self.failure = error
             return {"error": _fault(error)}, None
 
+    def close(self) -> None:
+        """End what the job has left open."""
+        self._streams.clear()
+        if self._spool is not None:
+            self._spool.close()
+
+    def _keep_input(self) -> None:
+        from .spool import Spool
+
+        assert self._data is not None
+        reader, is_in_memory = self._data
+        self._spool = Spool(reader.schema)
+        self._spool.fill(iter(reader), math.inf if is_in_memory else self._budget // 8)
+
     def _open(self, reader: str, path: str, block: int) -> _Batches:
+        if reader == wire.QUERY_READER:
+            return self._query(path)
+        if reader == wire.INPUT_READER and self._spool is not None:
+            return self._spool.schema, iter(self._spool)
         if reader in _BUILT_IN:
             return _BUILT_IN[reader](path, block, self._budget)
         added = self._formats.get(reader)
-        data = self._data if added is None or isinstance(added, Delimited) else added(path)
+        own = self._data and self._data.reader
+        data = own if added is None or isinstance(added, Delimited) else added(path)
         opened = as_input("what a registered reader returns", data)
         return opened.schema, iter(opened)
 

@@ -3,14 +3,16 @@
 import atexit
 import json
 import time
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import pyarrow as pa
 
 from .. import _args, _errors, _native, _registry, _settings
 from .._args.options import encode_options
-from .._host.readers import Host, as_input, with_length
+from .._host.readers import Host
+from .._host.streams import Input, with_length
+from .._host.tables import NamedTables
 from . import wire
 from .progress import Progress
 
@@ -49,6 +51,7 @@ class Call(Generic[_Result]):
         show_progress: object = False,
         read_options: object = None,
         executor: "Executor | None" = None,
+        tables: object = None,
     ) -> None:
         if executor is not None and not hasattr(executor, "submit"):
             raise _args.wrong_type("executor", "a concurrent.futures.Executor", executor)
@@ -67,8 +70,9 @@ class Call(Generic[_Result]):
         self._operation = str(operation)
         self._request: Mapping[str, object] = request or {}
         self._executor = executor
+        self._tables = NamedTables(tables)
         self._show_progress = _args.flag("show_progress", show_progress)
-        self._stream: pa.RecordBatchReader | None = None
+        self._stream: Input | None = None
         self._whole: pa.RecordBatch | None = None
         self._warnings: list[wire.Wording] = []
         self._last_message: Any = None
@@ -80,7 +84,7 @@ class Call(Generic[_Result]):
         if isinstance(data, pa.RecordBatch) and data.num_rows <= _INLINE_ROWS:
             self._whole = with_length(data)
         else:
-            self._stream = as_input(name, data)
+            self._stream = Input.of(name, data)
         return self
 
     def result(self) -> _Result:
@@ -108,7 +112,7 @@ class Call(Generic[_Result]):
 
     def batches(self) -> _Batches:
         """Yield a file's number with its next batches, or with none to retract them all."""
-        host = Host(self._stream, self.formats, self.environment["budget"])
+        host = self._host()
         try:
             yield from self._events(host)
         except GeneratorExit:  # The rows that were taken still come with their warnings.
@@ -122,10 +126,18 @@ class Call(Generic[_Result]):
     def as_worker(self) -> wire.WorkerConclusion:
         """Run a coordinator's assignment, and return the conclusion for it to finish."""
         self.environment["worker"] = True
-        for _ in self._events(Host(None, self.formats, self.environment["budget"])):
+        for _ in self._events(self._host()):
             pass
         conclusion: wire.WorkerConclusion = self._last_message
         return conclusion
+
+    def _host(self) -> Host:
+        return Host(self._stream, self.formats, self.environment["budget"], self._open_subquery)
+
+    def _open_subquery(self, query: str) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+        from .._sql.subquery import open_subquery
+
+        return open_subquery(query, self._tables, self.environment.get("threads", 0))
 
     @staticmethod
     def _warn(warnings: list[wire.Wording]) -> None:
@@ -159,6 +171,7 @@ class Call(Generic[_Result]):
             job.close()
             _running.discard(job)
             progress.close()
+            host.close()
 
     def _answer(
         self, question: wire.Question, host: Host, progress: Progress

@@ -45,6 +45,7 @@ class Environment(TypedDict):
     threads: NotRequired[int]
     root: NotRequired[str]
     kernel: NotRequired[str]
+    scratch: str
     plain: NotRequired[bool]
     registered: NotRequired[dict[str, Registration]]
     read: NotRequired[ReadOptions]
@@ -94,6 +95,7 @@ class Question(TypedDict):
     next: NotRequired[int]
     close: NotRequired[int]
     spread: NotRequired[Spread]
+    keep_input: NotRequired[bool]
 
 
 class Fault(TypedDict):
@@ -484,6 +486,7 @@ WRITE_TEXT: Operation[TextRequest, Nothing] = Operation("write_text")
 
 EVENT_PENDING, EVENT_ASK, EVENT_DONE = 0, 3, 4
 INPUT_READER = ".input"
+QUERY_READER = ".query"
 ORC_READER = ".orc"
 FEATHER_READER = ".feather"
 PARQUET_READER = ".parquet"

@@ -53,7 +53,7 @@ def status(rule: dict[str, Any]) -> str:
 
 def verdict(report: ReportData) -> tuple[str, str]:
     """Return the verdict, and the reason for it."""
-    if report["idle"]:
+    if report["idle"] and report["ok"]:
         return "PASSED", "there was nothing to do"
     if report["ok"]:
         return "PASSED", "every error rule is within its tolerance"
@@ -64,6 +64,8 @@ def verdict(report: ReportData) -> tuple[str, str]:
             "unreadable_files": f"{plural(count, 'file')} unreadable",
             "unreadable_rows": f"{plural(count, 'row')} unreadable",
             "no_readable_row": f"{plural(count, 'file')} without a readable row",
+            "uncompared_outputs": f"{plural(count, 'earlier output')} may repeat a key, as only "
+            "today's inputs are compared and remembering keys takes a contract",
             "no_rows": "no rows were read",
         }[cause]
 

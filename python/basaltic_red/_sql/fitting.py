@@ -6,6 +6,8 @@ from functools import cache, lru_cache
 import duckdb
 import pyarrow as pa
 
+from .._errors import EngineError
+
 _DIGITS = 38
 """The most that a DECIMAL of DuckDB's has."""
 
@@ -89,3 +91,17 @@ def fit(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
         return values.cast(kind)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
+
+
+def fit_table(name: str, table: pa.Table) -> pa.Table:
+    """Return a table whose columns DuckDB takes as they are."""
+    for i, field in enumerate(table.schema):
+        if may_change(field.type):
+            values = fit(table.column(i), fitted(field.type))
+            if values is None:
+                raise EngineError(
+                    f"column {field.name!r} of the table {name!r} has a value that SQL's nearest "
+                    f"type would change. Cast it from {field.type} first, or leave it out"
+                )
+            table = table.set_column(i, field.with_type(values.type), values)
+    return table

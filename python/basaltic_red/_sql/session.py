@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -14,6 +13,7 @@ import pyarrow as pa
 from .. import _args, _settings
 from .._args.options import ReadOptions, encode_options
 from .._errors import BudgetError, DeniedError, EngineError, Lines
+from .._host.tables import NamedTables
 from .._job import files
 from .._results.tables import advising_one_type
 from .names import Mentions
@@ -21,16 +21,18 @@ from .scans import Scans
 from .views import NEAREST_IN_SQL, NEEDED_BY_OTHERS, Views
 
 _BATCH_ROWS = 65536
+# DuckDB cannot open a Parquet file in much less.
+_LEAST_MEMORY = 16 << 20
 
 
 def _connect(threads: int) -> duckdb.DuckDBPyConnection:
     # DuckDB makes the directory only if it has to spill, and removes it afterwards.
-    spill = os.path.join(tempfile.gettempdir(), f"basaltic-red-{os.urandom(8).hex()}")
+    spill = os.path.join(_settings.scratch(), f"basaltic-red-{os.urandom(8).hex()}")
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "python_enable_replacements": False,
-        "memory_limit": f"{_settings.budget() // 2}B",
+        "memory_limit": f"{max(_settings.budget() // 2, _LEAST_MEMORY)}B",
         "temp_directory": spill,
     }
     connection = duckdb.connect(config=config | ({"threads": threads} if threads else {}))
@@ -56,16 +58,20 @@ def _objects(node: object) -> Iterator[dict[str, Any]]:
 class Session:
     """A query that has been started. Its batches come as they are asked for."""
 
-    def __init__(self, query: str, read_options: ReadOptions | None, num_threads: object) -> None:
+    def __init__(
+        self, query: str, read_options: ReadOptions | None, num_threads: object, tables: NamedTables
+    ) -> None:
         encode_options(read_options)
         threads = 0 if num_threads is None else _args.count("num_threads", num_threads)
         self._connection = _connect(min(threads, 1024))
         self._scans = Scans(self._connection, read_options, threads)
-        self._views = Views(self._connection, self._scans)
+        self._views, self._tables = Views(self._connection, self._scans), tables
         with self._translated_errors():
             relation = self._connection.sql(self._with_views(query))
             self._reader = self._interruptibly(lambda: relation.to_arrow_reader(_BATCH_ROWS))
         self.schema: pa.Schema = self._reader.schema
+        self.types = list(map(str, relation.types))
+        """What DuckDB calls the columns' types."""
 
     def next_batch(self) -> pa.RecordBatch | None:
         """Return the next rows, or None after the last."""
@@ -99,24 +105,28 @@ class Session:
             raise EngineError("the query must be one SELECT, DESCRIBE or SUMMARIZE statement")
         nodes = list(_objects(tree))
         ctes = {cte["key"].lower() for n in nodes for cte in n.get("cte_map", {}).get("map", [])}
-        paths = []
+        paths, named = [], {}
         for node in nodes:
             if node.get("type") != "BASE_TABLE" or node["schema_name"]:
                 continue
             name = node["table_name"]
             quoted = "'" + name.replace("'", "''") + "'" in query or not name.isidentifier()
-            if quoted and name.lower() not in ctes:
+            if name in self._tables:
+                named[name.lower()] = name
+            elif quoted and name.lower() not in ctes:
                 stem = name.rstrip("/").rpartition("/")[2].partition(".")[0]
                 node["alias"] = node["alias"] or stem
                 paths.append(node)
-        if not paths:
+        if not paths and not named:
             return query
 
         mentions = Mentions(nodes)
+        for name in named.values():
+            self._views.name(name, self._tables[name], mentions)
         for node in paths:
             node["table_name"] = self._views.of(_args.path("a path", node["table_name"]), mentions)
             node["qualified_name"] = {"path": [node["table_name"]]}
-        return self._scalar("SELECT json_deserialize_sql(?)", json.dumps(tree))
+        return self._scalar("SELECT json_deserialize_sql(?)", json.dumps(tree)) if paths else query
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
@@ -141,6 +151,7 @@ class Session:
                 raise BudgetError(f"{message.splitlines()[0]}. {advice}") from None
             if message.startswith("Catalog Error: Table with name"):
                 message = f"{message.splitlines()[0]} A path goes in quotes, as in FROM 'lake'"
+                message += ", and tables= gives a table a name"
             for ending in NEEDED_BY_OTHERS, NEAREST_IN_SQL:
                 if ending in message:
                     problem = "".join(message.partition(ending)[:2])

@@ -5,9 +5,11 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain, groupby
 
 import duckdb
+import pyarrow as pa
 from duckdb.sqltypes import DuckDBPyType
 
 from .._job.files import DataFile, list_files
+from . import fitting
 from .columns import key_type, widened
 from .layouts import layouts_of
 from .names import Mentions, Names, folded, identifier
@@ -40,6 +42,15 @@ class Views:
         """Of all views."""
         self.breaks_lines = False
         """Whether some name in a view has a line break."""
+
+    def name(self, name: str, source: str | pa.Table, mentions: Mentions) -> None:
+        """Make a view of a target or a table, under a name of the user's."""
+        if isinstance(source, str):
+            view = self.of(source, mentions)
+        else:
+            view = self._scans.fresh_name()
+            self._connection.from_arrow(fitting.fit_table(name, source)).create_view(view)
+        self._connection.execute(f"CREATE VIEW {identifier(name)} AS FROM {view}")
 
     def of(self, target: str, mentions: Mentions) -> str:
         """Return the name of a target's view."""

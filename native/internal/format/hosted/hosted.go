@@ -18,6 +18,7 @@ import (
 // The readers that Python has built in. Any other name is a registered extension.
 const (
 	Input   = ".input"
+	Query   = ".query" // Its path is SQL.
 	ORC     = ".orc"
 	Feather = ".feather"
 	Parquet = ".parquet"
@@ -31,6 +32,7 @@ type source struct {
 	// file is nil for the call's own data. Python goes by its path, so we look out for another version there.
 	file   *store.File
 	reader string
+	query  string
 	schema *arrow.Schema
 	rows   int64
 	stream format.Stream
@@ -40,6 +42,11 @@ type source struct {
 
 // OpenInput opens the table or stream that Python has passed in.
 func OpenInput(env *format.Env) (format.Source, error) { return open(&source{env: env, reader: Input}) }
+
+// OpenQuery has Python run SQL.
+func OpenQuery(env *format.Env, query string) (format.Source, error) {
+	return open(&source{env: env, reader: Query, query: query})
+}
 
 // Open has Python open a file with the named reader. The file stays the caller's to close.
 func Open(file format.File, reader string) (format.Source, error) {
@@ -71,7 +78,7 @@ func open(s *source) (_ format.Source, err error) {
 }
 
 func (s *source) openStream(block int) (format.Stream, error) {
-	var path string
+	path := s.query
 	if s.file != nil {
 		if path = s.file.DiskPath(); path == "" {
 			return nil, fault.New(fault.Mismatch,

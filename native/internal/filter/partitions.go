@@ -8,6 +8,7 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/input"
+	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
 )
@@ -28,6 +29,7 @@ type keyed struct {
 	*format.Chunk
 	keys  *format.Chunk
 	first int // the first key's column
+	marks func(key int) kernel.Mask
 }
 
 func withKeys(chunk *format.Chunk, columns int, keys []target.Key) keyed {
@@ -36,7 +38,7 @@ func withKeys(chunk *format.Chunk, columns int, keys []target.Key) keyed {
 			return column.Own(column.NewNulls(arrow.Null, chunk.Len))
 		}
 		return column.Repeat(*keys[i].Value, chunk.Len)
-	}}, columns}
+	}}, columns, nil}
 }
 
 func (k keyed) Borrow(i int) *column.Vector {
@@ -53,10 +55,12 @@ func (k keyed) Outline(i int) column.Outline {
 	return k.Chunk.Outline(i)
 }
 
+func (k keyed) Marks(key int) kernel.Mask { return k.marks(key) }
+
 // judge calls fn with the verdicts on a chunk, in which rows that could not be read are rejected too.
-func judge(program *rule.Program, chunk keyed, fn func(*rule.Verdicts)) {
+func judge(apply func(rule.Rows) *rule.Verdicts, chunk keyed, fn func(*rule.Verdicts)) {
 	_ = chunk.keys.Yield(func(*format.Chunk) error {
-		verdicts := program.Judge(chunk)
+		verdicts := apply(chunk)
 		defer verdicts.Release()
 		for row := range chunk.Flaws {
 			verdicts.Rejected.Set(row)
@@ -78,7 +82,7 @@ func rejectsKeys(opener *input.Opener, set *rule.Set, keys []target.Key) (reject
 		return false
 	}
 	err = fault.Guard(func() error {
-		judge(program, withKeys(&format.Chunk{Len: 1}, 0, keys), func(v *rule.Verdicts) {
+		judge(program.Judge, withKeys(&format.Chunk{Len: 1}, 0, keys), func(v *rule.Verdicts) {
 			rejected = v.Rejected.Has(0)
 		})
 		return nil

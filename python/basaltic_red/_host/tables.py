@@ -1,0 +1,42 @@
+"""The tables that a call's SQL can name."""
+
+import os
+from collections.abc import Mapping
+from typing import TypeAlias
+
+import pyarrow as pa
+
+from .. import _args
+from .._args import ArrowStream, StrPath
+from .._errors import BadValueError
+from .streams import as_reader
+
+Tables: TypeAlias = Mapping[str, StrPath | ArrowStream]
+
+
+class NamedTables:
+    """What was given as ``tables=``. Names match as in SQL, whatever their case."""
+
+    def __init__(self, given: object) -> None:
+        if given is not None and not isinstance(given, Mapping):
+            raise _args.wrong_type("tables", 'a dict such as {"customers": frame}', given)
+        self._sources: dict[str, object] = {}
+        for name, source in (given or {}).items():
+            if _args.text("a table's name", name) in self:
+                raise BadValueError(f"tables has {name!r} twice, as SQL ignores the case of names")
+            if isinstance(source, str | os.PathLike):
+                source = _args.path(f"tables[{name!r}]", source)
+            elif not hasattr(source, "__arrow_c_stream__"):
+                expected = "a path, or a table of pyarrow, Polars, pandas or DuckDB"
+                raise _args.wrong_type(f"tables[{name!r}]", expected, source)
+            self._sources[name.lower()] = source
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self._sources
+
+    def __getitem__(self, name: str) -> str | pa.Table:
+        """Return a target or a table. A stream is read whole, as a query may scan it twice."""
+        source = self._sources[name.lower()]
+        if not isinstance(source, str | pa.Table):
+            source = self._sources[name.lower()] = as_reader(name, source).read_all()
+        return source

@@ -1,0 +1,46 @@
+"""Runs the subquery of a rule."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+
+from .._errors import EngineError, Lines, RuleError, printable
+from .._host.tables import NamedTables
+from .session import Session
+
+_UUID = pa.field("", pa.binary(16), metadata={"ARROW:extension:name": "arrow.uuid"})
+
+
+@contextmanager
+def _blaming_the_rule(query: str) -> Iterator[None]:
+    try:
+        yield
+    except EngineError as error:
+        raise RuleError(Lines(f"in the subquery ({printable(query.strip())}), {error}")) from None
+
+
+def _as_uuids(texts: pa.Array) -> pa.Array:
+    return pa.array([t and uuid.UUID(t).bytes for t in texts.to_pylist()], _UUID.type)
+
+
+def open_subquery(
+    query: str, tables: NamedTables, threads: int
+) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+    """Return a subquery's schema and batches. UUIDs stay UUIDs, where DuckDB gives text."""
+    with _blaming_the_rule(query):
+        session = Session(query, None, threads, tables)
+    is_uuid = [kind == "UUID" for kind in session.types]
+    schema = pa.schema(
+        _UUID.with_name(field.name) if is_uuid[i] else field
+        for i, field in enumerate(session.schema)
+    )
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        with _blaming_the_rule(query):
+            while (batch := session.next_batch()) is not None:
+                columns = [_as_uuids(c) if is_uuid[i] else c for i, c in enumerate(batch.columns)]
+                yield pa.RecordBatch.from_arrays(columns, schema=schema)
+
+    return schema, batches()
