@@ -150,3 +150,49 @@ _copies("days_2000", 2000, lambda data: data.files("tiny")[0], per_day=1)
 _copies("months_204", 204, lambda data: data.files("lake")[0])
 _copies("months_12", 12, lambda data: data.files("lake")[0])
 _copies("months_120", 120, lambda data: data.files("lake")[0])
+
+
+def _keyed(name: str, rows: int, columns: str, files: int = 12) -> None:
+    """Declare files of SQL over the row's number ``i`` and a key ``k``, of which 1% are repeats."""
+
+    def make(data: Data, out: Path) -> None:
+        each = data.size(rows) // files
+        for n in range(files):
+            table = duckdb.sql(
+                f"""SELECT {columns} FROM (
+                    SELECT i, CASE WHEN hash(i, 1) % 100 = 0 THEN (hash(i, 2) % {each * files})::BIGINT
+                              ELSE i END AS k FROM range({n * each}, {(n + 1) * each}) AS t(i))"""
+            ).to_arrow_table()
+            pq.write_table(table, out / f"{n:02}.parquet", compression="zstd")
+
+    _MAKERS[name] = make
+
+
+_keyed("ids", 50_000_000, "(hash(k) >> 1)::BIGINT AS id")
+_keyed("ids_200m", 200_000_000, "(hash(k) >> 1)::BIGINT AS id", files=48)
+_keyed("uuids", 20_000_000, "md5(k::VARCHAR)::UUID::VARCHAR AS id")
+_keyed("lines", 20_000_000, "(hash(k // 4) >> 24)::BIGINT AS id, (k % 4)::INT AS line")
+_keyed(
+    "versions",
+    20_000_000,
+    """(hash(k) >> 1)::BIGINT AS id, make_timestamp(1735689600000000 + i * 1000003) AS updated_at,
+       (hash(i, 3) % 10000) / 100 AS amount, ['new', 'paid', 'sent'][1 + i % 3] AS status""",
+)
+
+
+@_dataset
+def customers(data: Data, out: Path) -> None:
+    query = f"SELECT i AS serial, (hash(i) >> 1)::BIGINT AS scattered FROM range({data.size(5_000_000)}) t(i)"
+    pq.write_table(duckdb.sql(query).to_arrow_table(), out / "0.parquet", compression="zstd")
+
+
+@_dataset
+def orders(data: Data, out: Path) -> None:
+    """One in a hundred has no customer."""
+    each, known = data.size(50_000_000) // 12, data.size(5_000_000)
+    for n in range(12):
+        table = duckdb.sql(
+            f"""SELECT (hash(i, {n}) % {known + known // 100})::BIGINT AS serial,
+                   (hash(serial) >> 1)::BIGINT AS scattered FROM range({each}) AS t(i)"""
+        ).to_arrow_table()
+        pq.write_table(table, out / f"{n:02}.parquet", compression="zstd")

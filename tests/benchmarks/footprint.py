@@ -35,11 +35,13 @@ def _python(code: str, *args: Path) -> float:
     return float(subprocess.check_output(command, cwd=Path(__file__).parent))
 
 
+def peak(data: Data, statement: str, dataset: str = "lake") -> float:
+    """Return how much a fresh process grows by running a statement."""
+    return _python(_PEAK.format(statement), data.dir(dataset), data.scratch())
+
+
 @job
 def memory(data: Data) -> Iterator[Result]:
-    def peak(statement: str, dataset: str = "lake") -> float:
-        return _python(_PEAK.format(statement), data.dir(dataset), data.scratch())
-
     count = "br.filter.filter_files_parallel(lake, rules)"
     writing = "br.lake.process_and_write_lake(lake, out / 'clean', out / 'trash', rules=rules)"
     for name, ours, theirs, labels in [
@@ -52,10 +54,10 @@ def memory(data: Data) -> Iterator[Result]:
         ),
         ("write", writing, "write(files, rules, out)", ["polars zstd 1"]),
     ]:
-        peaks = {label: peak(f"peers.{theirs}[{label!r}]()") for label in labels}
+        peaks = {label: peak(data, f"peers.{theirs}[{label!r}]()") for label in labels}
         least = min(peaks, key=peaks.__getitem__)
-        yield Result(f"Peak memory, {name}", peak(ours), peaks[least], least, None, "B")
-    large, small = peak(count, "months_120"), peak(count, "months_12")
+        yield Result(f"Peak memory, {name}", peak(data, ours), peaks[least], least, None, "B")
+    large, small = peak(data, count, "months_120"), peak(data, count, "months_12")
     yield Result("Peak memory, count of 120 files", large, small, "12 files", 0.8, "B")
 
 

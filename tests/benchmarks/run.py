@@ -1,6 +1,6 @@
 """Race the peers, and print a Markdown table. The exit status is 1 if a goal is missed.
 
-Run nothing else meanwhile. The data takes about 5 GB, and is kept for the next run.
+Run nothing else meanwhile. The data takes about 9 GB, and is kept for the next run.
 """
 
 import argparse
@@ -9,8 +9,8 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import across  # noqa: F401 (It adds its jobs, and those of footprint.)
 import basaltic_red as br
-import footprint  # noqa: F401 (It adds its jobs.)
 from datasets import Data
 from jobs import JOBS
 
