@@ -4,6 +4,7 @@ import gzip
 import shutil
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import basaltic_red as br
@@ -46,6 +47,22 @@ def test_a_zero_byte_input_removes_nothing(write):
     with pytest.warns(br.BasalticWarning, match="empty.*a.csv"):
         write()
     assert xs() == [1, 2]
+
+
+@pytest.mark.parametrize("write", [lake, gold])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.csv", b"x\n1\n"), ("a.csv.gz", gzip.compress(b"x\n1\n")), ("a.json", b'[{"x": 1}]')],
+    ids=["csv", "gzip", "json"],
+)
+def test_a_schema_is_no_header_for_an_empty_input(write, name, content):
+    schema = pa.schema([("x", pa.int64())])
+    text(IN / name, content)
+    write(schema=schema)
+    text(IN / name, "")
+    with pytest.warns(br.BasalticWarning, match=f"empty.*{name}"):
+        written = write(schema=schema)
+    assert (xs(), written[1], written.report.ok) == ([1], 1, False)
 
 
 @pytest.mark.parametrize("write", [lake, gold, converted])

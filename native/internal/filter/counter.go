@@ -71,7 +71,8 @@ func (f *fileCounter) Part() PartCollector {
 
 func (f *fileCounter) Keep() error {
 	c := f.counter
-	if schema := f.pass.Table.Schema(); c.detailed && schema.NumFields() > 0 {
+	isEmpty := f.rows.Total == 0 && f.pass.Table.IsBlank()
+	if schema := f.pass.Table.Schema(); c.detailed && schema.NumFields() > 0 && !isEmpty {
 		f.Part().Done() // A file without rows has had no part yet.
 		f.rows.Schema = input.SchemaID(schema)
 		encode, _ := c.encoded.LoadOrStore(f.rows.Schema,

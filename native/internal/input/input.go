@@ -91,6 +91,9 @@ func (t *Table) InferNames() error {
 // IsInferred reports whether the table's types come from its text.
 func (t *Table) IsInferred() bool { return t.inferrer != nil }
 
+// IsBlank reports whether the file itself names no column, whichever a schema gives the table.
+func (t *Table) IsBlank() bool { return t.source.Schema().NumFields() == 0 }
+
 // Speculate runs attempt on the guessed types, which saves a pass over a text file
 // when they hold. If they do not, it infers them and runs attempt again. needed
 // returns the columns that attempt reads.

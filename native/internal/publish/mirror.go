@@ -138,7 +138,7 @@ func (w *mirrorWriter) Stage(source target.File, stage *Stage) error {
 			return err
 		}
 
-		if rows == 0 && pass.Table.Schema().NumFields() == 0 {
+		if rows == 0 && pass.Table.IsBlank() {
 			warnOfEmpty(w.opener.Run, source.Path)
 			return nil
 		}
