@@ -154,6 +154,23 @@ class TestTrashAgain:
         assert again.trash["audit_raw"].to_pylist() == ["EUR 8", "4,5,6"]
         assert br.filter.filter_table(trash, []).trash.num_rows == 2
 
+    @pytest.mark.parametrize(
+        "elsewhere",
+        [
+            lambda: pq.read_table("trash"),
+            lambda: pl.read_parquet("trash"),
+            lambda: br.sql.execute_sql("FROM 'trash'"),
+            lambda: pl.read_parquet("trash").drop("day").to_pandas().rename_axis("number"),
+        ],
+        ids=["pyarrow", "polars", "sql", "index"],
+    )
+    @pytest.mark.filterwarnings("ignore:trash that has lost its metadata")
+    def test_an_added_column_mends_no_line(self, elsewhere):
+        text(IN / "day=1/a.csv", "id,x\n1,2\n4,5,6\n")
+        write(self.RULES, read_options=br.ReadOptions(on_bad_line="trash", bad_row_tolerance=1))
+        clean, trash = br.filter.filter_table(elsewhere(), self.RULES)
+        assert (clean.num_rows, trash["audit_raw"].to_pylist()) == (0, ["4,5,6"])
+
     def test_until_its_cell_has_a_value(self, trash):
         mended = trash.set_column(1, "x", pa.array([8.0, 3.0, None]))
         clean = br.filter.filter_table(mended, self.RULES).clean

@@ -53,13 +53,23 @@ func (p *Pass) inheritFlaws(chunk *format.Chunk) {
 // A nested value is there even if a part of it could not be read, so it never counts as mended.
 func (p *Pass) isMended(flawed []string, hasValue func(col int) bool) bool {
 	if len(flawed) == 0 {
-		return slices.ContainsFunc(p.columns.data, hasValue)
+		return slices.ContainsFunc(p.lineColumns(), hasValue)
 	}
 	fields := p.Table.Schema().Fields()
 	return !slices.ContainsFunc(flawed, func(name string) bool {
 		col := column.Match(fields, name)
 		return col >= 0 && (arrow.IsNested(fields[col].Type.ID()) || !hasValue(col))
 	})
+}
+
+// lineColumns returns the columns that a malformed line would have filled. Those behind the audit columns
+// were added later, as partition keys and a pandas index are, so their values mend nothing.
+func (p *Pass) lineColumns() []int {
+	own, _ := slices.BinarySearch(p.columns.data, p.columns.inherited[parseError])
+	if own == 0 { // The columns have been reordered.
+		return p.columns.data
+	}
+	return p.columns.data[:own]
 }
 
 func inheritedFlaw(reason, raw string, names []string) format.Flaw {
