@@ -95,6 +95,17 @@ def test_a_source_is_in_an_output_once(write, targets, incremental):
     assert xs() == [2024, 2025]
 
 
+def test_an_input_that_was_renamed_is_told():
+    first = text(IN / "a.csv", "x\n1\n")
+    lake(incremental=True)
+    first.rename(IN / "done.csv")
+    with pytest.warns(br.BasalticWarning, match="twice.*clean/a.csv.parquet"):
+        lake(incremental=True)
+    (CLEAN / "a.csv.parquet").unlink()
+    lake(incremental=True)
+    assert xs() == [1]
+
+
 def test_a_double_from_before_goes():
     text(IN / "2025/a.csv", "x\n1\n")
     lake()

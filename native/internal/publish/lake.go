@@ -95,7 +95,7 @@ func (w Writer) run(mirror Mirror, finish func(*lakeRun, *Written) error) (writt
 		}
 		if err == nil {
 			r.failIfUncompared(&written.Report)
-			err = r.warnOfOtherRules()
+			err = cmp.Or(r.warnOfOtherRules(), r.warnOfMoved())
 		}
 		return err
 	})

@@ -174,3 +174,20 @@ func (r *lakeRun) warnOfOtherRules() error {
 	}
 	return err
 }
+
+// warnOfMoved names the outputs of inputs that have gone, and whose size and time a new input has.
+// They stay, since that does not prove that it has the same rows.
+func (r *lakeRun) warnOfMoved() error {
+	arrived := map[store.Version]bool{}
+	for i, file := range r.snapshot.Files {
+		if r.before[i] == nil {
+			arrived[file.Version] = true
+		}
+	}
+	left, err := r.orphans(func(s *stamp) bool { return arrived[s.Version] })
+	if len(left) > 0 {
+		r.opener.Run.Notes.Add("new inputs have the size and time of ones that have gone. If they were only moved, "+
+			"their rows are now there twice, and the older copies are", left...)
+	}
+	return err
+}
