@@ -163,6 +163,17 @@ def test_ingest_keeps_what_another_source_wrote():
     assert xs() == [1, 2]
 
 
+def test_ingest_does_not_double_a_source_that_has_moved():
+    text(Path("before/a.csv"), "x\n1\n")
+    br.lake.ingest("before", CLEAN, True)
+    Path("before").rename(IN)
+    with pytest.raises(FileExistsError, match="same file .* remove the output$"):
+        converted()
+    (CLEAN / "a.parquet").unlink()
+    converted()
+    assert xs() == [1]
+
+
 @pytest.mark.parametrize("write", [lake, gold, converted, copied, parts])
 @pytest.mark.parametrize(
     ("marker", "kind"),

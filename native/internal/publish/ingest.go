@@ -119,14 +119,18 @@ func (in *ingester) avoidOthers(t *transfer, source target.File, all []target.Fi
 		}
 	}
 
-	if t.converted && maySwap {
+	advice := "Use another directory, or rename the input"
+	if found.Version == source.Version && store.Base(found.Source) == store.Base(source.Path) {
+		// Under its other name, its rows would be there twice.
+		advice = "That seems to be the same file under another path. If so, remove the output"
+	} else if t.converted && maySwap {
 		t.key, t.former = t.former, t.key
 		in.opener.Run.Notes.Add("a converted file keeps its extension in its name where another source has its stem",
 			t.key)
 		return in.avoidOthers(t, source, all, false)
 	}
-	return fault.Refuse(syscall.EEXIST, t.key, "%s holds the rows of %s, so it is not replaced with those of %s. "+
-		"Use another directory, or rename the input", t.key, cmp.Or(found.Source, "another file"), source.Path)
+	return fault.Refuse(syscall.EEXIST, t.key, "%s holds the rows of %s, so it is not replaced with those of %s. %s",
+		t.key, cmp.Or(found.Source, "another file"), source.Path, advice)
 }
 
 // Stage implements Destination.
