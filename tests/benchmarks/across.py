@@ -47,7 +47,7 @@ def unique(data: Data) -> Iterator[Result]:
     for name, dataset, key, goal in [
         ("50 million integers", "ids", ["id"], 4),
         ("20 million UUIDs as text", "uuids", ["id"], 2),
-        ("20 million pairs", "lines", ["id", "line"], 2),
+        ("20 million pairs of a 40-bit id and a line", "lines", ["id", "line"], 2),
     ]:
         ours = counting(data.dir(dataset), [f"UNIQUE ({', '.join(key)})"])
         result = versus(f"UNIQUE, {name}", ours, _repeats(data.files(dataset), key), goal, 3)

@@ -173,7 +173,7 @@ func (r *resolver) findRepeats(numbers []int) error {
 			rejected = append(rejected, found.Marks)
 		}
 		for _, repeat := range found.Repeats {
-			text := key.Show(repeat.Texts(kinds))
+			text := key.Show(repeat.Texts(kinds[:key.Parts()]))
 			r.across.repeats[number] = append(r.across.repeats[number], Offender{Value: &text, Rows: repeat.Rows})
 		}
 		return err

@@ -25,9 +25,7 @@ type value struct {
 func cutValue(data []byte) (v value, rest []byte) {
 	switch v.tag, rest = data[0], data[1:]; v.tag {
 	case tagInteger:
-		var size int
-		v.integer, size = binary.Varint(rest)
-		rest = rest[size:]
+		v.integer, rest = int64(binary.LittleEndian.Uint64(rest)), rest[8:]
 	case tagFloat:
 		v.float, rest = math.Float64frombits(binary.LittleEndian.Uint64(rest)), rest[8:]
 	case tagText, tagFraction:
@@ -92,7 +90,7 @@ func compareOrders(first, second []byte, direction int) int {
 func (r Repeat) Texts(kinds []Kind) (texts []string) {
 	rest := r.Key
 	if len(rest) == 0 {
-		rest = appendInteger(nil, int64(unmix(r.Hash)))
+		rest = unpack(unmix(r.Hash), len(kinds))
 	}
 	for i := 0; len(rest) > 0; i++ {
 		var v value

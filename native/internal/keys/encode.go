@@ -16,21 +16,20 @@ const (
 	tagNull     = iota
 	tagNaN      // Only count(DISTINCT) has a use for it.
 	tagText     // a length and bytes
-	tagInteger  // a varint: any number that is whole and fits 64 bits
+	tagInteger  // eight bytes: any number that is whole and fits 64 bits
 	tagFloat    // eight bytes: any other number whose digits are the shortest of a double
 	tagFraction // a length and the text of a big.Rat: all other numbers
 )
 
 // identify returns a row's hash, and appends what else it takes to tell its key from all others.
-// That is nothing for a single integer, since mix loses nothing.
+// That is nothing for integers that fit in one word, since mix loses nothing.
 func (v *Values) identify(dst []byte, row int) (hash uint64, extended []byte) {
 	start := len(dst)
 	for i := range v.Parts {
 		dst = v.Parts[i].append(dst, row)
 	}
-	if len(v.Parts) == 1 && dst[start] == tagInteger {
-		n, _ := binary.Varint(dst[start+1:])
-		return mix(uint64(n)), dst[:start]
+	if word, fits := packEncoded(dst[start:], len(v.Parts)); fits {
+		return mix(word), dst[:start]
 	}
 	return xxh3.Hash(dst[start:]), dst
 }
@@ -52,6 +51,8 @@ func (p *Part) append(dst []byte, row int) []byte {
 	switch {
 	case !p.Valid.Allows(row):
 		return append(dst, tagNull)
+	case p.Small != nil && p.Scale == 0:
+		return appendInteger(dst, p.Small[row])
 	case p.Small != nil:
 		return appendDecimal(dst, p.Small[row], p.Scale)
 	case p.Floats != nil:
@@ -81,7 +82,7 @@ func cutSized(data []byte) (text, rest []byte) {
 }
 
 func appendInteger(dst []byte, n int64) []byte {
-	return binary.AppendVarint(append(dst, tagInteger), n)
+	return binary.LittleEndian.AppendUint64(append(dst, tagInteger), uint64(n))
 }
 
 func appendFloat(dst []byte, x float64) []byte {

@@ -76,6 +76,31 @@ func TestDecimalsAreWrittenAsTheirFractions(t *testing.T) {
 	}
 }
 
+func TestPackingLosesNothing(t *testing.T) {
+	rng, packed := rand.New(rand.NewPCG(5, 5)), 0
+	for range 20_000 {
+		var key []byte
+		columns := make([][]int64, 1+rng.IntN(4))
+		for i := range columns {
+			columns[i] = []int64{int64(rng.Uint64()) >> rng.IntN(64)}
+			key = appendInteger(key, columns[i][0])
+		}
+		word, fits := pack(columns, 0)
+		if plain, plainFits := packEncoded(key, len(columns)); fits != plainFits || plain != word {
+			t.Fatalf("%v is packed in two ways", columns)
+		}
+		if fits && !bytes.Equal(unpack(word, len(columns)), key) {
+			t.Fatalf("%v does not come back", columns)
+		}
+		if fits && len(columns) > 1 {
+			packed++
+		}
+	}
+	if packed < 1000 {
+		t.Errorf("only %d keys of several integers fit", packed)
+	}
+}
+
 func TestOrdersGoByValue(t *testing.T) {
 	ascending := [][]byte{
 		appendFloat(nil, math.Inf(-1)), appendFloat(nil, -1e30), appendInteger(nil, -1), appendFloat(nil, 0.1),

@@ -74,7 +74,15 @@ func (t *tails) next() []byte {
 }
 
 func (t *tails) cut() (tail []byte) {
-	if tail, *t = cutTail(*t); len(tail) == len(noTail) {
+	all := *t
+	if key := int(all[0]); key < 0x80 && all[key+1] < 0x80 {
+		tail = all[:key+2+int(all[key+1])]
+	} else {
+		_, rest := cutSized(all)
+		_, rest = cutSized(rest)
+		tail = all[:len(all)-len(rest)]
+	}
+	if *t = all[len(tail):]; len(tail) == len(noTail) {
 		return nil
 	}
 	return tail

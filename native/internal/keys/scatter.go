@@ -1,7 +1,10 @@
 package keys
 
 import (
+	"bytes"
+	"encoding/binary"
 	"math/bits"
+	"slices"
 	"sync"
 
 	"basalticred/native/internal/kernel"
@@ -33,7 +36,7 @@ func (id RowID) attempt() int { return int(id >> rowBits & 1) }
 func (id RowID) row() int64   { return int64(id & (1<<rowBits - 1)) }
 
 // A record is a row's key. What its hash does not tell is in its tail: the bytes of the key and those of
-// the order, each after its length. Records of plain integers go without tails.
+// the order, each after its length. Keys that are one word go without, unless they have an order.
 type record struct {
 	hash uint64
 	id   RowID
@@ -92,10 +95,9 @@ func NewScatterer(area *spill.Area, bytesPerWorker int64, plain bool) *Scatterer
 // A batch holds records in the order in which they came, until there are enough for a segment.
 type batch struct {
 	records []record
-	// tails is empty for as long as no record has had one.
+	// tails and their sizes are empty for as long as no record has had one. They are on the Go heap.
 	tails []byte
-	// scratch is on the Go heap, so that it can be appended to.
-	scratch []byte
+	sizes []uint32
 }
 
 func (b *batch) size() int { return len(b.records)*recordSize + len(b.tails) }
@@ -104,16 +106,15 @@ func (b *batch) size() int { return len(b.records)*recordSize + len(b.tails) }
 func (s *Scatterer) Add(values Values, wanted kernel.Mask, first RowID) error {
 	b := s.take()
 	defer s.giveBack(b)
-	integers := values.integers()
-	isBare := integers != nil && values.Order == nil && !s.plain
+	var integers [][]int64
+	if values.Order == nil && !s.plain {
+		integers = values.integers()
+	}
 
 	for w, word := range wanted.Words() {
 		b.records = mem.Grow(b.records, 64)
-		if isBare && len(b.tails) == 0 {
-			for ; word != 0; word &= word - 1 {
-				row := w<<6 | bits.TrailingZeros64(word)
-				b.records = append(b.records, record{mix(uint64(integers[row])), first + RowID(row)})
-			}
+		if integers != nil && len(b.tails) == 0 {
+			word = b.addPacked(integers, w<<6, word, first)
 		}
 		for ; word != 0; word &= word - 1 {
 			row := w<<6 | bits.TrailingZeros64(word)
@@ -128,31 +129,59 @@ func (s *Scatterer) Add(values Values, wanted kernel.Mask, first RowID) error {
 	return nil
 }
 
-func (b *batch) add(values *Values, row int, id RowID) {
-	hash, encoded := values.identify(b.scratch[:0], row)
-	keySize := len(encoded)
-	for i := range values.Order {
-		encoded = values.Order[i].append(encoded, row)
+// addPacked adds the rows of a mask's word, which starts at the row base, until one does not fit. It returns the rest.
+func (b *batch) addPacked(integers [][]int64, base int, rows uint64, first RowID) uint64 {
+	records := b.records
+	if len(integers) == 1 {
+		for column := integers[0]; rows != 0; rows &= rows - 1 {
+			row := base | bits.TrailingZeros64(rows)
+			records = append(records, record{mix(uint64(column[row])), first + RowID(row)})
+		}
 	}
-	b.scratch = encoded
+	for ; rows != 0; rows &= rows - 1 {
+		row := base | bits.TrailingZeros64(rows)
+		word, fits := pack(integers, row)
+		if !fits {
+			break
+		}
+		records = append(records, record{mix(word), first + RowID(row)})
+	}
+	b.records = records
+	return rows
+}
 
-	if len(encoded) > 0 && len(b.tails) == 0 {
-		b.tails = mem.Resize(b.tails, len(noTail)*len(b.records))
-		clear(b.tails)
+func (b *batch) add(values *Values, row int, id RowID) {
+	start := len(b.tails)
+	hash, tails := values.identify(append(b.tails, 0), row)
+	tails = sizeFrom(tails, start)
+	order := len(tails)
+	tails = append(tails, 0)
+	for i := range values.Order {
+		tails = values.Order[i].append(tails, row)
 	}
-	if len(encoded) > 0 || len(b.tails) > 0 {
-		const lengths = 20
-		b.tails = mem.Grow(b.tails, len(encoded)+lengths)
-		b.tails = appendSized(appendSized(b.tails, encoded[:keySize]), encoded[keySize:])
+	tails = sizeFrom(tails, order)
+
+	size := len(tails) - start
+	switch {
+	case start > 0:
+		b.tails, b.sizes = tails, append(b.sizes, uint32(size))
+	case size > len(noTail): // It is the first, so the records before it now need one too.
+		b.tails = slices.Insert(tails, 0, bytes.Repeat(noTail, len(b.records))...)
+		b.sizes = append(slices.Repeat([]uint32{uint32(len(noTail))}, len(b.records)), uint32(size))
+	default:
+		b.tails = tails[:0]
 	}
 	b.records = append(b.records, record{hash, id})
 }
 
-// cutTail returns the first tail of several.
-func cutTail(tails []byte) (tail, rest []byte) {
-	_, rest = cutSized(tails)
-	_, rest = cutSized(rest)
-	return tails[:len(tails)-len(rest)], rest
+// sizeFrom puts the length of what follows the byte at start in that byte's place, as appendSized would.
+func sizeFrom(data []byte, start int) []byte {
+	size := len(data) - start - 1
+	if size < 0x80 {
+		data[start] = byte(size)
+		return data
+	}
+	return slices.Replace(data, start, start+1, binary.AppendUvarint(nil, uint64(size))...)
 }
 
 func (s *Scatterer) take() (b *batch) {
@@ -180,7 +209,7 @@ func (s *Scatterer) flush(b *batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pile.Merge(Pile{[]spill.Block{block}, int64(len(b.records)), sum})
-	b.records, b.tails = b.records[:0], b.tails[:0]
+	b.records, b.tails, b.sizes = b.records[:0], b.tails[:0], b.sizes[:0]
 	return err
 }
 
@@ -193,10 +222,8 @@ func (b *batch) sorted() (segment []byte, sum uint64) {
 		index[partitionOf(r.hash)].records++
 		sum += mix(r.hash + 1)
 	}
-	for i, rest := 0, b.tails; len(rest) > 0; i++ {
-		var tail []byte
-		tail, rest = cutTail(rest)
-		index[partitionOf(b.records[i].hash)].size += uint32(len(tail))
+	for i, size := range b.sizes {
+		index[partitionOf(b.records[i].hash)].size += size
 	}
 
 	var nextRecord, nextTail [Partitions]uint32
@@ -216,11 +243,11 @@ func (b *batch) sorted() (segment []byte, sum uint64) {
 		records[*next] = r
 		*next++
 	}
-	for i, rest := 0, b.tails; len(rest) > 0; i++ {
-		var tail []byte
-		tail, rest = cutTail(rest)
+	rest := b.tails
+	for i, size := range b.sizes {
 		next := &nextTail[partitionOf(b.records[i].hash)]
-		*next += uint32(copy(segment[*next:], tail))
+		copy(segment[*next:], rest[:size])
+		*next, rest = *next+size, rest[size:]
 	}
 	return segment, sum
 }
@@ -239,7 +266,6 @@ func (s *Scatterer) Finish() (Pile, error) {
 func (s *Scatterer) Release() {
 	for _, b := range s.idle {
 		mem.Put(b.records)
-		mem.Put(b.tails)
 	}
 	s.idle = nil
 }

@@ -11,7 +11,7 @@ import (
 
 // A Set holds the keys of a pile in memory. Any number of workers may look them up at once.
 type Set struct {
-	// Keys that are one integer are in dense, by their distance from least, if they lie close enough together.
+	// Keys that are one word are in dense, by their distance from least, if they lie close enough together.
 	// Otherwise their hashes are in sparse, where 0 is a free slot.
 	dense   []uint64
 	least   int64
@@ -110,8 +110,8 @@ func (s *Set) hasInteger(n int64) bool {
 
 // Contains returns the rows whose key is in the set. It says anything of a key with a null in it.
 func (s *Set) Contains(values Values) kernel.Mask {
-	if integers := values.integers(); integers != nil {
-		return s.containsIntegers(integers)
+	if columns := values.integers(); len(columns) == 1 {
+		return s.containsIntegers(columns[0])
 	}
 	var scratch []byte
 	return kernel.MaskOf(values.Rows, func(row int) bool {
@@ -146,16 +146,20 @@ func (s *Set) denseWord(integers []int64) (word uint64) {
 	return word
 }
 
-// sparseWord first reads each key's slot without a branch, so that the cache misses overlap.
+// sparseWord looks at the first slots of every key without a branch, so that the cache misses overlap.
+// Few keys are further on, or absent.
 func (s *Set) sparseWord(integers []int64) (word uint64) {
-	var differences [64]uint64
+	var hashes, firsts [64]uint64
+	size := uint64(len(s.sparse))
 	for i, n := range integers {
-		hash := mix(uint64(n))
-		at, _ := bits.Mul64(hash, uint64(len(s.sparse)))
-		differences[i&63] = s.sparse[at] ^ hash
+		hashes[i&63] = mix(uint64(n))
+		at, _ := bits.Mul64(hashes[i&63], size)
+		firsts[i&63] = s.sparse[at]
 	}
-	for i, n := range integers {
-		if differences[i&63] == 0 && n != 0 || s.hasInteger(n) {
+	for i, hash := range hashes[:len(integers)] {
+		at, _ := bits.Mul64(hash, size)
+		nearest := min(firsts[i]^hash, s.sparse[(at+1)&(size-1)]^hash, s.sparse[(at+2)&(size-1)]^hash)
+		if nearest == 0 && hash != 0 || s.hasInteger(integers[i]) {
 			word |= 1 << (i & 63)
 		}
 	}

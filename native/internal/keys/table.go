@@ -9,7 +9,9 @@ import (
 
 // A table holds different keys, each with one of its rows. It probes linearly from the low bits of the hash.
 type table struct {
-	slots   []uint32 // one more than the index of an entry, or 0
+	// A slot is 0, or has one more than the index of an entry. Its bits above that are those of the entry's hash,
+	// so that other keys are passed without a look at their entries.
+	slots   []uint32
 	entries []entry
 	tails   []byte
 }
@@ -56,15 +58,26 @@ func (t *table) reserve(more int) {
 		for t.slots[at] != 0 {
 			at = (at + 1) & last
 		}
-		t.slots[at] = uint32(i + 1)
+		t.slots[at] = t.label(t.entries[i].hash) | uint32(i+1)
 	}
+}
+
+// label returns the part of a slot that comes from the hash. An index is always less than the number of slots.
+func (t *table) label(hash uint64) uint32 { return uint32(hash) &^ uint32(len(t.slots)-1) }
+
+// probe returns the first slot from at on that is free, or whose label is that of the hash.
+func (t *table) probe(hash, at uint64) uint64 {
+	last := uint64(len(t.slots) - 1)
+	for at &= last; t.slots[at] != 0 && uint64(t.slots[at]^uint32(hash)) > last; {
+		at = (at + 1) & last
+	}
+	return at
 }
 
 // find returns a key's entry, or else nil and the slot for it.
 func (t *table) find(hash uint64, key []byte) (found *entry, slot uint64) {
-	last := uint64(len(t.slots) - 1)
-	for slot = hash & last; t.slots[slot] != 0; slot = (slot + 1) & last {
-		if e := &t.entries[t.slots[slot]-1]; e.hash == hash {
+	for slot = t.probe(hash, hash); t.slots[slot] != 0; slot = t.probe(hash, slot+1) {
+		if e := &t.entries[t.slots[slot]&uint32(len(t.slots)-1)-1]; e.hash == hash {
 			if own, _ := splitTail(t.tailOf(e)); bytes.Equal(own, key) {
 				return e, slot
 			}
@@ -76,7 +89,7 @@ func (t *table) find(hash uint64, key []byte) (found *entry, slot uint64) {
 // add makes an entry for a record whose key is new, and otherwise returns the one that is there.
 // The room for it must have been reserved.
 func (t *table) add(r record, tail []byte) (earlier *entry) {
-	slot := r.hash & uint64(len(t.slots)-1)
+	slot := t.probe(r.hash, r.hash)
 	if t.slots[slot] != 0 {
 		key, _ := splitTail(tail)
 		if earlier, slot = t.find(r.hash, key); earlier != nil {
@@ -84,7 +97,7 @@ func (t *table) add(r record, tail []byte) (earlier *entry) {
 		}
 	}
 	t.entries = append(t.entries, entry{record: r, rows: 1})
-	t.slots[slot] = uint32(len(t.entries))
+	t.slots[slot] = t.label(r.hash) | uint32(len(t.entries))
 	if tail != nil {
 		t.setTail(&t.entries[len(t.entries)-1], tail)
 	}

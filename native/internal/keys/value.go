@@ -74,10 +74,13 @@ func (v Values) Comparable() kernel.Mask {
 	return rows
 }
 
-// integers returns the key's values if it is one integer, and otherwise nil.
-func (v Values) integers() []int64 {
-	if len(v.Parts) == 1 && v.Parts[0].Scale == 0 {
-		return v.Parts[0].Small
+// integers returns the values of each part if all are plain integers, and otherwise nil.
+func (v Values) integers() (columns [][]int64) {
+	for _, part := range v.Parts {
+		if part.Scale != 0 || part.Small == nil {
+			return nil
+		}
+		columns = append(columns, part.Small)
 	}
-	return nil
+	return columns
 }

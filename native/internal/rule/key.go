@@ -111,6 +111,9 @@ func (s *Set) KeyError(key int, format string, args ...any) error {
 	return s.explain(s.keys[key].Rule, &mistake{-1, problem.Message})
 }
 
+// Parts returns the number of values in the key, without what follows BY.
+func (k Key) Parts() int { return len(k.parts) }
+
 // PartName names a value of a key in a message. They are numbered as in Program.KeyKinds.
 func (k Key) PartName(part int) string {
 	n, place := slices.Concat(k.parts, k.order)[part], "the key"
