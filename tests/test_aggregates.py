@@ -351,3 +351,19 @@ def test_mistakes_show_before_anything_is_written(rule, message, tmp_path):
     with pytest.raises(br.RuleError, match=message):
         br.lake.process_and_write_lake(path.parent, tmp_path / "c", tmp_path / "t", rules=[rule])
     assert list(tmp_path.rglob("*.parquet")) == [path]
+
+
+@pytest.mark.parametrize(
+    ("rule", "warning"),
+    [
+        ('count("tip") = count(*)', "not the column of that name"),
+        ("max(\"tip\") > 'a'", "not the column of that name"),
+        ('count_if(fare > 0 AND "tip" IS NULL) = 0', "not the column of that name"),
+        ("count_if(tip = NULL) = 0", "compares with NULL"),
+    ],
+)
+def test_an_argument_that_does_not_say_what_was_meant_warns(rule, warning):
+    columns = {"fare": [1, 2], "tip": [1, None]}
+    with pytest.warns(br.BasalticWarning, match=warning):
+        assert holds(columns, rule)
+    assert holds(columns, "count(1) = 2")

@@ -172,3 +172,10 @@ def test_a_partition_key_is_looked_up_and_not_pruned():
     for region in "east", "west":
         parquet(LAKE / f"region={region}" / "a.parquet", {"x": [1]})
     assert counts(LAKE, "region IN (SELECT 'west')") == (1, 1)
+
+
+def test_a_name_in_quotes_within_a_key_warns():
+    columns = {"x": [1, 2], "zone": ["a", "a"]}
+    with pytest.warns(br.BasalticWarning, match="not the column of that name"):
+        assert clean(columns, "(x, \"zone\") NOT IN (SELECT 1, 'a')") == [1, 2]
+    assert clean(columns, "(x, 'a') NOT IN (SELECT 1, 'a')") == [2]

@@ -29,6 +29,11 @@ func (b *binder) bindAggregates(i int, tree *node) {
 		bound := b.aggregate(tree, call)
 		b.currentRule.aggregates = append(b.currentRule.aggregates, bound)
 		typed = append(typed, Partial{Kind: bound.kind})
+		if bound.counted != nil {
+			b.lint(i, call.args[0])
+		} else {
+			b.lintValues(i, call.args)
+		}
 	}
 	for _, r := range b.currentRule.readings { // No row goes to trash to tell of an unreadable cell.
 		r.warns = func(int, int) bool { return true }

@@ -101,8 +101,21 @@ func (s *Set) findKeys(i int) {
 		if key.Use != Distinct && n.has(opAggregate) {
 			fail(n.pos, "a key has a value in each row, so it cannot have an aggregate")
 		}
+		if key.Use != Reference {
+			refuseConstants(slices.Concat(key.parts, key.order))
+		}
 		n.key, s.keys = len(s.keys), append(s.keys, key)
 	})
+}
+
+// refuseConstants fails at a part of a key or an order that tells no rows apart, such as a name in SQL's quotes.
+func refuseConstants(parts []*node) {
+	for _, part := range parts {
+		if !readsColumn(part) {
+			fail(part.pos, "this reads no column, and so is the same for every row. "+
+				"Quotes make text, and an odd name goes in backticks")
+		}
+	}
 }
 
 // KeyError returns the error for what has been found of a key.

@@ -18,11 +18,28 @@ func (b *binder) lint(i int, n *node) {
 		return
 	}
 	for _, find := range []func(*node) string{b.nullComparison, b.nameAsValue, b.slipAsText, noColumn} {
-		if advice := find(n); advice != "" {
-			b.note("%s %s. This is for", b.set.label(i), advice)
+		if b.advise(i, find(n)) {
 			return
 		}
 	}
+	if n.op == opInSelect {
+		b.lintValues(i, n.args)
+	}
+}
+
+// lintValues is lint for the parts of a key, and for the argument of an aggregate.
+func (b *binder) lintValues(i int, values []*node) {
+	for _, n := range values {
+		b.advise(i, b.nameAsValue(n))
+	}
+}
+
+// advise notes advice on rule i, and reports whether there is any.
+func (b *binder) advise(i int, advice string) bool {
+	if advice != "" {
+		b.note("%s %s. This is for", b.set.label(i), advice)
+	}
+	return advice != ""
 }
 
 func readsColumn(n *node) (found bool) {
