@@ -139,6 +139,15 @@ def test_an_argument_that_fails_is_not_left_out_in_silence(argument):
     assert holds({"x": [1, 1], "y": [1, None]}, f"sum({argument}) <= 1")
 
 
+@pytest.mark.parametrize("call", ["count({})", "count(DISTINCT {})", "count_if({} != 0)"])
+@pytest.mark.parametrize("argument", ["y * y", "1 / (y - 4294967296)", "CAST(y AS int)"])
+def test_nor_is_it_in_a_count(call, argument):
+    rule = call.format(argument) + " = 1"
+    with pytest.warns(br.BasalticWarning, match="overflows, divides by zero"):
+        assert holds({"y": [1, 2**32]}, rule)
+    assert holds({"y": [1, None]}, rule)
+
+
 def test_functions_within_and_around_aggregates():
     table = {"x": [1, None, 4], "s": ["9", "12", None], "at": ["2024-12-31", "2025-01-02", None]}
     for rule in [

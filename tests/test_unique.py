@@ -290,3 +290,13 @@ def test_count_distinct(family, rng, tunings):
 def test_count_distinct_takes_nan_for_one_value():
     table = pa.table({"x": [NAN, NAN, None, 1], "y": [1, 2, 3, 3]})
     assert br.filter.validate(table, ["count(DISTINCT x) = 2 AND count(DISTINCT y) = 3"]).ok
+
+
+@pytest.mark.parametrize("value", ["CAST(x AS int)", "x * x", "1 / (x - 4294967296)"])
+def test_a_key_that_fails_does_not_pass_in_silence(value):
+    columns = {"id": [1, 1, 1], "x": [2**32, 2**32, 1]}
+    with pytest.warns(br.BasalticWarning, match="lets pass.*overflows, divides by zero"):
+        assert passing(columns, f"UNIQUE (id, {value})") == [0, 1, 2]
+    with pytest.warns(br.BasalticWarning, match="ranks last.*overflows, divides by zero"):
+        assert passing(columns, f"UNIQUE (id) KEEP FIRST BY {value}") == [2]
+    assert passing({"x": [None, None, 1]}, f"UNIQUE ({value})") == [0, 1, 2]

@@ -3,7 +3,6 @@ package rule
 import (
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"basalticred/native/internal/aggregate"
 )
@@ -17,9 +16,8 @@ type boundAggregate struct {
 	// text is set if value is that operand's cells, read as numbers or times.
 	text *operand
 	kind valueKind
-	// failed, unless nil, finds the rows in which value is null for an overflow or the like. hasFailed is set by one.
-	failed    *operand
-	hasFailed *atomic.Bool
+	// watch is nil for count(DISTINCT), whose key has its own.
+	watch *watch
 }
 
 // bindAggregates is the counterpart of binding a condition, for rule i with aggregates.
@@ -48,17 +46,20 @@ func (b *binder) bindAggregates(i int, tree *node) {
 
 func (b *binder) aggregate(tree, call *node) boundAggregate {
 	a := boundAggregate{call: call}
+	consequence := "leaves out of " + call.source + " the rows in which its argument"
 	switch {
 	case call.text == countDistinct:
-		b.bindKey(call.key, call.args, nil)
+		b.watchKey(b.bindKey(call.key, call.args, nil), call.args, consequence)
 		return a
 	case len(call.args) == 0:
 		return a
 	case call.text == "count_if":
 		a.counted = b.condition(call.args[0], false)
+		a.watch = b.watch(site{call.args[0], true}, consequence)
 		return a
 	case call.text == "count":
 		a.value = b.operand(call.args[0])
+		a.watch = b.watch(site{call.args[0], false}, consequence)
 		return a
 	}
 
@@ -80,9 +81,7 @@ func (b *binder) aggregate(tree, call *node) boundAggregate {
 	case !function.Selects() && o.class != classNull && o.dim != dimNumber && o.dim != dimDuration:
 		fail(call.pos, "%s takes numbers or durations, not %s", function, o)
 	}
-	if call.args[0].op != opColumn {
-		a.failed, a.hasFailed = b.failedAt(site{call.args[0], false}), new(atomic.Bool)
-	}
+	a.watch = b.watch(site{call.args[0], false}, consequence)
 	a.kind = kindOf(a.value, a.text != nil)
 	return a
 }

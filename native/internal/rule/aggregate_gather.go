@@ -9,7 +9,6 @@ import (
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
-	"basalticred/native/internal/task"
 )
 
 // A Partial is what one aggregate has gathered from some rows. Those of different rows merge in any order.
@@ -73,9 +72,7 @@ func (v *Verdicts) Partials(i int) []Partial {
 		} else if partial.State = a.gather(p, i, f); partial.State.Count > 0 {
 			partial.Kind, partial.Families = a.kind, map[string]string{a.kind.family(): p.file}
 		}
-		if a.failed != nil && !a.hasFailed.Load() && f.values(a.failed).truth.Count() > 0 {
-			a.hasFailed.Store(true)
-		}
+		a.watch.look(f)
 	}
 	p.audit(i, f, kernel.Filled(f.rows, true))
 	return partials
@@ -155,16 +152,6 @@ func (a *boundAggregate) refuseUnread(p *Program, i int, v *values, isPresent fu
 			const reason = "%s cannot read the cell %q of %s as a %s. %s, which sends such rows to trash"
 			panic(p.refusal(i, fmt.Sprintf(reason,
 				a.call.source, shorten(string(v.cell(row)), 60), a.text, a.value.dim, oneType)))
-		}
-	}
-}
-
-// warnOfFailures tells of the values that the aggregates of rule i lack, as no row goes to trash for them.
-func (p *Program) warnOfFailures(i int, notes *task.Notes) {
-	for _, a := range p.rules[i].aggregates {
-		if a.failed != nil && a.hasFailed.Load() {
-			notes.Add(fmt.Sprintf("%s leaves out of %s the rows in which its argument overflows, divides by zero, "+
-				"or cannot be read or cast. There are some in", p.set.label(i), a.call.source), p.file)
 		}
 	}
 }

@@ -49,6 +49,7 @@ type boundRule struct {
 	forgiving bool
 	// aggregates are set in place of holds for a rule about all rows.
 	aggregates []boundAggregate
+	watches    []*watch
 }
 
 // A predicate finds the rows for which a condition is true, and not false or

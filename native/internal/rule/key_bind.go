@@ -19,7 +19,10 @@ type Parents struct {
 }
 
 // A boundKey is a key bound to one file.
-type boundKey struct{ parts, order []*operand }
+type boundKey struct {
+	parts, order []*operand
+	watches      []*watch
+}
 
 func (b *binder) bindKey(number int, parts, order []*node) *boundKey {
 	bind := func(nodes []*node) (operands []*operand) {
@@ -32,7 +35,7 @@ func (b *binder) bindKey(number int, parts, order []*node) *boundKey {
 		}
 		return operands
 	}
-	key := &boundKey{bind(parts), bind(order)}
+	key := &boundKey{parts: bind(parts), order: bind(order)}
 
 	for i, o := range key.order {
 		if b.isRanked(o) {
@@ -50,9 +53,19 @@ func (b *binder) bindKey(number int, parts, order []*node) *boundKey {
 	return key
 }
 
+// watchKey has the key pass look for failures in some of a key's values.
+func (b *binder) watchKey(key *boundKey, values []*node, consequence string) {
+	for _, n := range values {
+		key.watches = append(key.watches, b.watch(site{n, false}, consequence))
+	}
+}
+
 // uniqueness binds UNIQUE, which holds for the rows that the key pass has not marked.
 func (b *binder) uniqueness(n *node) test {
-	b.bindKey(n.key, n.args[0].args, n.args[1].args)
+	parts, order := n.args[0].args, n.args[1].args
+	key := b.bindKey(n.key, parts, order)
+	b.watchKey(key, parts, "lets pass the rows in which the key")
+	b.watchKey(key, order, "ranks last the rows in which what follows BY")
 	for _, r := range b.currentRule.readings { // A null key passes, so trash does not tell of an unreadable cell.
 		r.everyRow, r.warns = true, func(int, int) bool { return true }
 		r.complaint = fmt.Sprintf("takes the cells of %s that it cannot read for null", r.cells)
@@ -147,6 +160,9 @@ func (v *Verdicts) Key(key int) keys.Values {
 	bound, f := v.program.boundKeys[key], v.frame
 	defer clear(f.memo)
 	values := keys.Values{Rows: f.rows, Parts: f.keyParts(bound.parts), Order: f.keyParts(bound.order)}
+	for _, w := range bound.watches {
+		w.look(f)
+	}
 	for i, o := range bound.order {
 		if part := &values.Order[i]; o.isPlainText() && !o.isBytes {
 			part.Spelled = v.program.speller(v.program.set.keys[key].Rule, o, part.Text)
