@@ -1,7 +1,9 @@
 """Running a lake writer again loses no row and doubles none, or says so."""
 
 import gzip
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import pyarrow as pa
@@ -185,3 +187,18 @@ def test_a_table_is_no_output(write, marker, kind):
     with pytest.raises(ValueError, match=kind):
         write()
     assert list(contents(CLEAN)) == [marker]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf8():
+    text(IN / os.fsdecode(b"Gr\xfc\xdfe.csv"), "x\n1\n")
+    for files_read in 1, 0:
+        written = lake(incremental=True)
+        assert (written, written.report.total_files) == ((1, 1, 1, 0), files_read)
+
+    text(IN / os.fsdecode(b"Gr\xf6\xdfe.csv"), "x\n2\n")
+    assert read(IN)["x"].to_pylist() == [2, 1]
+    before = contents(CLEAN)
+    with pytest.raises(ValueError, match="not UTF-8.*Rename"):
+        lake()
+    assert contents(CLEAN) == before

@@ -73,10 +73,16 @@ func (r *lakeRun) assignNames() error {
 		}
 	}
 
-	sources := map[string]string{}
+	sources, byIdentity := map[string]string{}, map[string]string{}
 	r.replaced = map[string]bool{}
 	for _, file := range files {
 		identity := asStored(cmp.Or(m.Links[file.Path], file.Path))
+		if other, taken := byIdentity[identity]; taken {
+			return fault.New(fault.Value, "%q and %q differ only in bytes that are not UTF-8, so their outputs "+
+				"could not say whose they are. Rename one of them", other, file.Path)
+		}
+		byIdentity[identity] = file.Path
+
 		names := r.inventory.names[identity]
 		if len(names) > 0 && !slices.Contains(names, m.nameOf(r.opener, file)) {
 			m.Names[file.Path] = names[0]

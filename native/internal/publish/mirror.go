@@ -67,8 +67,8 @@ func (m *Mirror) keyOf(opener *input.Opener, o Output, source target.File) strin
 // stampFor returns what a source's outputs must say of it, apart from what it takes reading to know.
 func (m *Mirror) stampFor(opener *input.Opener, source target.File) stamp {
 	return stamp{
-		Source:    source.Path,
-		Linked:    m.Links[source.Path],
+		Source:    asStored(source.Path),
+		Linked:    asStored(m.Links[source.Path]),
 		Version:   source.Version,
 		Rules:     m.Rules,
 		Verdicts:  m.Verdicts[source.Path],

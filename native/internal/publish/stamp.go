@@ -3,7 +3,6 @@ package publish
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format/parquet"
@@ -64,8 +63,8 @@ func (s *stamp) totalRows() int64 { return s.CleanRows + s.TrashRows }
 // identity is the same for all stamps of one source, by whatever name it was read.
 func (s *stamp) identity() string { return asStored(cmp.Or(s.Linked, s.Source)) }
 
-// asStored returns a path as it comes back from JSON.
-func asStored(path string) string { return strings.ToValidUTF8(path, "\ufffd") }
+// asStored returns a path as it comes back from JSON, with U+FFFD for each byte that is not UTF-8.
+func asStored(path string) string { return string([]rune(path)) }
 
 // isFrom reports whether the stamp is that of a file written from source, for that side.
 func (s *stamp) isFrom(source string, side Side) bool {

@@ -4,8 +4,10 @@ package target
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format/registry"
@@ -139,11 +141,13 @@ func (s *Snapshot) noDataFiles() error {
 	return fault.Refuse(syscall.ENOENT, s.Given, "%s", message)
 }
 
-// Paths returns the path of each file.
+// Paths names each file for Python. A path that is not UTF-8 is spelled out, or JSON could make two the same.
 func (s *Snapshot) Paths() []string {
 	paths := make([]string, len(s.Files))
 	for i, file := range s.Files {
-		paths[i] = file.Path
+		if paths[i] = file.Path; !utf8.ValidString(file.Path) {
+			paths[i] = strconv.Quote(file.Path)
+		}
 	}
 	return paths
 }
