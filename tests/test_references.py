@@ -3,6 +3,7 @@
 import random
 from pathlib import Path
 
+import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -179,3 +180,22 @@ def test_a_name_in_quotes_within_a_key_warns():
     with pytest.warns(br.BasalticWarning, match="not the column of that name"):
         assert clean(columns, "(x, \"zone\") NOT IN (SELECT 1, 'a')") == [1, 2]
     assert clean(columns, "(x, 'a') NOT IN (SELECT 1, 'a')") == [2]
+
+
+def test_one_stream_under_several_names():
+    def stream():
+        return pa.table({"id": [1, 2], "boss": [1, 9]}).to_reader()
+
+    staff = stream()
+    split = br.filter.filter_table(staff, ["boss IN (SELECT id FROM t)"], tables={"t": staff})
+    assert (split.clean["id"].to_pylist(), split.trash["id"].to_pylist()) == ([1], [2])
+    staff = stream()
+    rule = "x IN (SELECT id FROM a) AND x NOT IN (SELECT boss FROM b)"
+    assert clean({"x": [1, 2]}, rule, a=staff, b=staff) == [2]
+
+
+def test_relations_of_one_connection():
+    with duckdb.connect() as connection:
+        orders, known = connection.sql("FROM range(200000) t(x)"), connection.sql("FROM range(7)")
+        report = br.filter.validate(orders, ["x IN (FROM known)"], tables={"known": known})
+    assert (report.total_rows, report.clean_rows) == (200_000, 7)

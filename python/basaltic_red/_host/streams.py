@@ -40,6 +40,12 @@ def with_length(data: Any) -> Any:
     return data.replace_schema_metadata(metadata | {wire.ROWS_KEY: str(len(data))})
 
 
+def is_in_memory(data: object) -> bool:
+    """Say whether the rows are all there, unlike those of a stream."""
+    polars_frame = getattr(sys.modules.get("polars"), "DataFrame", pa.Table)
+    return frames.is_frame(data) or isinstance(data, (polars_frame, pa.Table, pa.RecordBatch))
+
+
 class Input(NamedTuple):
     """The data that a call reads in place of files."""
 
@@ -50,6 +56,4 @@ class Input(NamedTuple):
     @classmethod
     def of(cls, name: str, data: object) -> "Input":
         """Take the argument with that name."""
-        polars_frame = getattr(sys.modules.get("polars"), "DataFrame", ())
-        is_frame = frames.is_frame(data) or isinstance(data, polars_frame)
-        return cls(as_input(name, data), is_frame or isinstance(data, pa.Table | pa.RecordBatch))
+        return cls(as_input(name, data), is_in_memory(data))

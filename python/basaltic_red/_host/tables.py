@@ -9,7 +9,7 @@ import pyarrow as pa
 from .. import _args
 from .._args import ArrowStream, StrPath
 from .._errors import BadValueError
-from .streams import as_reader
+from .streams import as_reader, is_in_memory
 
 Tables: TypeAlias = Mapping[str, StrPath | ArrowStream]
 
@@ -21,6 +21,8 @@ class NamedTables:
         if given is not None and not isinstance(given, Mapping):
             raise _args.wrong_type("tables", 'a dict such as {"customers": frame}', given)
         self._sources: dict[str, object] = {}
+        self._read: dict[int, pa.Table] = {}
+        """By the identity of the source, which may have several names and give its rows once."""
         for name, source in (given or {}).items():
             if _args.text("a table's name", name) in self:
                 raise BadValueError(f"tables has {name!r} twice, as SQL ignores the case of names")
@@ -37,6 +39,19 @@ class NamedTables:
     def __getitem__(self, name: str) -> str | pa.Table:
         """Return a target or a table. A stream is read whole, as a query may scan it twice."""
         source = self._sources[name.lower()]
-        if not isinstance(source, str | pa.Table):
-            source = self._sources[name.lower()] = as_reader(name, source).read_all()
-        return source
+        if isinstance(source, str | pa.Table):
+            return source
+        if id(source) not in self._read:
+            self._read[id(source)] = as_reader(name, source).read_all()
+        return self._read[id(source)]
+
+    def ahead_of(self, data: object) -> object:
+        """Read the named streams before a call opens its own, and return what it is to open.
+
+        It may be one of them, or come from a connection that has one open result at a time.
+        """
+        if self._sources and not is_in_memory(data):
+            for name, source in self._sources.items():
+                if not is_in_memory(source):
+                    self[name]
+        return self._read.get(id(data), data)

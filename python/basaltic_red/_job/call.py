@@ -79,6 +79,7 @@ class Call(Generic[_Result]):
 
     def on_data(self, name: str, data: object) -> Self:
         """Make the call read a table or stream, as one does whose request has no target."""
+        data = self._tables.ahead_of(data)
         if isinstance(data, pa.Table) and data.num_rows <= _INLINE_ROWS:
             data = batches[0] if len(batches := data.to_batches()) == 1 else data
         if isinstance(data, pa.RecordBatch) and data.num_rows <= _INLINE_ROWS:
