@@ -199,3 +199,13 @@ def test_relations_of_one_connection():
         orders, known = connection.sql("FROM range(200000) t(x)"), connection.sql("FROM range(7)")
         report = br.filter.validate(orders, ["x IN (FROM known)"], tables={"known": known})
     assert (report.total_rows, report.clean_rows) == (200_000, 7)
+
+
+@pytest.mark.parametrize("today", ["now()", "current_timestamp", "current_date", "localtimestamp"])
+def test_a_subquery_has_the_now_of_its_call(today):
+    rules = [f"day IN (SELECT {today}::DATE)"]
+    path = text(LAKE / "a.csv", "day\n2020-03-01\n")
+    now = "2020-03-01T23:59:00Z"
+    assert br.filter.validate(LAKE, rules, now=now).ok
+    assert br.read.preview_sample(path, 1, rules=rules, now=now).clean.num_rows == 1
+    assert br.lake.process_and_write_lake(LAKE, "clean", "trash", rules=rules, now=now).report.ok

@@ -138,7 +138,9 @@ class Call(Generic[_Result]):
     def _open_subquery(self, query: str) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
         from .._sql.subquery import open_subquery
 
-        return open_subquery(query, self._tables, self.environment.get("threads", 0))
+        request: Any = self._request
+        rules: wire.Rules = request.get("writing", request.get("split", request))["rules"]
+        return open_subquery(query, self._tables, self.environment.get("threads", 0), rules["now"])
 
     @staticmethod
     def _warn(warnings: list[wire.Wording]) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -16,13 +17,17 @@ from .._errors import BudgetError, DeniedError, EngineError, Lines
 from .._host.tables import NamedTables
 from .._job import files
 from .._results.tables import advising_one_type
-from .names import Mentions
+from .names import Mentions, identifier
 from .scans import Scans
 from .views import NEAREST_IN_SQL, NEEDED_BY_OTHERS, Views
 
 _BATCH_ROWS = 65536
 # DuckDB cannot open a Parquet file in much less.
 _LEAST_MEMORY = 16 << 20
+_CLOCK_WORDS = re.compile(
+    r"\b((now|today)\s*\(|current_date\b|\w*(current_|local|transaction_)timestamp\b)",
+    re.IGNORECASE,
+)
 
 
 def _connect(threads: int) -> duckdb.DuckDBPyConnection:
@@ -44,6 +49,19 @@ def _connect(threads: int) -> duckdb.DuckDBPyConnection:
     return connection
 
 
+def _set_clock(connection: duckdb.DuckDBPyConnection, now: int) -> None:
+    """Hide DuckDB's functions for the present behind macros that give a rule's, in UTC."""
+    connection.execute("SET TimeZone = 'UTC'")
+    instant = f"make_timestamp({now}::BIGINT)"
+    for kind, names in {
+        "TIMESTAMPTZ": ["now", "get_current_timestamp", "transaction_timestamp"],
+        "TIMESTAMP": ["current_localtimestamp"],
+        "DATE": ["current_date", "today"],
+    }.items():
+        for name in names:
+            connection.execute(f"CREATE MACRO {identifier(name)}() AS {instant}::{kind}")
+
+
 def _objects(node: object) -> Iterator[dict[str, Any]]:
     """Yield every JSON object of a tree."""
     pending = [node]
@@ -59,14 +77,22 @@ class Session:
     """A query that has been started. Its batches come as they are asked for."""
 
     def __init__(
-        self, query: str, read_options: ReadOptions | None, num_threads: object, tables: NamedTables
+        self,
+        query: str,
+        read_options: ReadOptions | None,
+        num_threads: object,
+        tables: NamedTables,
+        now: int | None = None,
     ) -> None:
+        """``now`` is that of the rules that the query is in, in microseconds since the epoch."""
         encode_options(read_options)
         threads = 0 if num_threads is None else _args.count("num_threads", num_threads)
         self._connection = _connect(min(threads, 1024))
         self._scans = Scans(self._connection, read_options, threads)
         self._views, self._tables = Views(self._connection, self._scans), tables
         with self._translated_errors():
+            if now is not None and _CLOCK_WORDS.search(query):
+                _set_clock(self._connection, now)
             relation = self._connection.sql(self._with_views(query))
             self._reader = self._interruptibly(lambda: relation.to_arrow_reader(_BATCH_ROWS))
         self.schema: pa.Schema = self._reader.schema

@@ -26,11 +26,11 @@ def _as_uuids(texts: pa.Array) -> pa.Array:
 
 
 def open_subquery(
-    query: str, tables: NamedTables, threads: int
+    query: str, tables: NamedTables, threads: int, now: int
 ) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
     """Return a subquery's schema and batches. UUIDs stay UUIDs, where DuckDB gives text."""
     with _blaming_the_rule(query):
-        session = Session(query, None, threads, tables)
+        session = Session(query, None, threads, tables, now)
     is_uuid = [kind == "UUID" for kind in session.types]
     schema = pa.schema(
         _UUID.with_name(field.name) if is_uuid[i] else field
