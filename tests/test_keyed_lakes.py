@@ -141,3 +141,19 @@ def test_a_full_scratch_directory_writes_nothing():
     said = run_python(code, BASALTIC_RED_MAX_RAM_GB="0.004", BASALTIC_RED_SCRATCH_DIR="scratch")
     assert "cannot write to the scratch directory scratch" in said
     assert (contents(OUT), contents(Path("scratch"))) == ({}, {})
+
+
+@pytest.mark.parametrize("source", ["'out/clean'", "'out/c*/*.parquet'", "published"])
+def test_a_subquery_cannot_read_what_its_call_writes(source):
+    rules = [f"id NOT IN (SELECT id FROM {source})"]
+    tables = {"published": (OUT / "clean").absolute()}
+    deliver("a", (1, 1))
+    write()
+    with pytest.raises(br.RuleError, match="which this call writes"):
+        write(rules, tables=tables)
+    with pytest.raises(br.RuleError, match="which this call writes"):
+        br.lake.generate_gold_table(
+            IN, OUT / "clean", "1", rules=rules, tables=tables, overwrite=True
+        )
+    assert clean_rows() == [(1, 1)]
+    assert br.lake.generate_gold_table(IN, OUT / "cl", "1", rules=rules, tables=tables)[1] == 0

@@ -122,6 +122,7 @@ class LakeWriters(BuiltInRules):
         call = Call(
             wire.WRITE_LAKE,
             wire.LakeRequest(writing=writing, clean=clean, trash=trash),
+            outputs=[clean, trash],
             read_options=read_options,
             tables=tables,
             num_threads=num_threads,
@@ -185,6 +186,7 @@ class LakeWriters(BuiltInRules):
         call = Call(
             wire.WRITE_GOLD,
             wire.GoldRequest(writing=writing, gold=gold),
+            outputs=[gold["dir"]],
             read_options=read_options,
             tables=tables,
             num_threads=num_threads,

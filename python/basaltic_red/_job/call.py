@@ -3,7 +3,7 @@
 import atexit
 import json
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import pyarrow as pa
@@ -52,6 +52,7 @@ class Call(Generic[_Result]):
         read_options: object = None,
         executor: "Executor | None" = None,
         tables: object = None,
+        outputs: Sequence[str] = (),
     ) -> None:
         if executor is not None and not hasattr(executor, "submit"):
             raise _args.wrong_type("executor", "a concurrent.futures.Executor", executor)
@@ -71,6 +72,7 @@ class Call(Generic[_Result]):
         self._request: Mapping[str, object] = request or {}
         self._executor = executor
         self._tables = NamedTables(tables)
+        self._outputs = outputs
         self._show_progress = _args.flag("show_progress", show_progress)
         self._stream: Input | None = None
         self._whole: pa.RecordBatch | None = None
@@ -140,7 +142,8 @@ class Call(Generic[_Result]):
 
         request: Any = self._request
         rules: wire.Rules = request.get("writing", request.get("split", request))["rules"]
-        return open_subquery(query, self._tables, self.environment.get("threads", 0), rules["now"])
+        threads = self.environment.get("threads", 0)
+        return open_subquery(query, self._tables, threads, rules["now"], self._outputs)
 
     @staticmethod
     def _warn(warnings: list[wire.Wording]) -> None:

@@ -98,6 +98,8 @@ class Session:
         self.schema: pa.Schema = self._reader.schema
         self.types = list(map(str, relation.types))
         """What DuckDB calls the columns' types."""
+        self.paths = [file.path for file in self._views.files]
+        """Of the files that the query names."""
 
     def next_batch(self) -> pa.RecordBatch | None:
         """Return the next rows, or None after the last."""

@@ -1,13 +1,14 @@
 """Runs the subquery of a rule."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import pyarrow as pa
 
 from .._errors import EngineError, Lines, RuleError, printable
 from .._host.tables import NamedTables
+from .._job import files
 from .session import Session
 
 _UUID = pa.field("", pa.binary(16), metadata={"ARROW:extension:name": "arrow.uuid"})
@@ -21,16 +22,27 @@ def _blaming_the_rule(query: str) -> Iterator[None]:
         raise RuleError(Lines(f"in the subquery ({printable(query.strip())}), {error}")) from None
 
 
+def _refuse_outputs(paths: Sequence[str], outputs: Sequence[str]) -> None:
+    for output in outputs:
+        within = files.resolve(output).rstrip("/") + "/"
+        if any(path.startswith(within) for path in paths):
+            raise EngineError(
+                f"the query reads {output}, which this call writes, so a second run would judge "
+                "rows against themselves. Query the input, or a copy of the output"
+            )
+
+
 def _as_uuids(texts: pa.Array) -> pa.Array:
     return pa.array([t and uuid.UUID(t).bytes for t in texts.to_pylist()], _UUID.type)
 
 
 def open_subquery(
-    query: str, tables: NamedTables, threads: int, now: int
+    query: str, tables: NamedTables, threads: int, now: int, outputs: Sequence[str]
 ) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
     """Return a subquery's schema and batches. UUIDs stay UUIDs, where DuckDB gives text."""
     with _blaming_the_rule(query):
         session = Session(query, None, threads, tables, now)
+        _refuse_outputs(session.paths, outputs)
     is_uuid = [kind == "UUID" for kind in session.types]
     schema = pa.schema(
         _UUID.with_name(field.name) if is_uuid[i] else field
