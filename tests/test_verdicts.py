@@ -171,6 +171,21 @@ class TestTrashAgain:
         clean, trash = br.filter.filter_table(elsewhere(), self.RULES)
         assert (clean.num_rows, trash["audit_raw"].to_pylist()) == (0, ["4,5,6"])
 
+    @pytest.mark.parametrize(
+        "change",
+        [
+            lambda trash: trash.set_column(1, "x", pa.array(trash["x"].to_numpy())),
+            lambda trash: trash.set_column(1, "amount", trash["x"]),
+            lambda trash: trash.remove_column(1),
+        ],
+        ids=["nan", "renamed", "dropped"],
+    )
+    def test_losing_the_null_mends_nothing(self, trash, change):
+        assert br.filter.filter_table(change(trash), []).clean["id"].to_pylist() == [2]
+
+    def test_clearing_the_reason_releases_a_row(self, trash):
+        assert br.filter.filter_table(trash.drop(["audit_parse_error"]), []).clean.num_rows == 3
+
     def test_until_its_cell_has_a_value(self, trash):
         mended = trash.set_column(1, "x", pa.array([8.0, 3.0, None]))
         clean = br.filter.filter_table(mended, self.RULES).clean

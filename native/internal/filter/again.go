@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -33,7 +34,7 @@ func (p *Pass) inheritFlaws(chunk *format.Chunk) {
 		if _, known := present[col]; !known {
 			data := chunk.Borrow(col).Decode()
 			defer data.Release()
-			present[col] = column.Validity(data).Clone()
+			present[col] = filled(data)
 		}
 		return present[col].Allows(row)
 	}
@@ -49,8 +50,19 @@ func (p *Pass) inheritFlaws(chunk *format.Chunk) {
 	}
 }
 
+// filled marks the cells that have a value. NaN is none, as NumPy has made that of each null.
+func filled(data arrow.ArrayData) kernel.Mask {
+	valid := column.Validity(data)
+	if !column.IsFloat(data.DataType()) {
+		return valid.Clone()
+	}
+	floats := column.Floats(data)
+	return kernel.MaskOf(data.Len(), func(row int) bool { return valid.Allows(row) && !math.IsNaN(floats[row]) })
+}
+
 // isMended reports whether each of a row's flawed columns has a value, or any column if its whole line was flawed.
 // A nested value is there even if a part of it could not be read, so it never counts as mended.
+// Nor does a column that is gone, which may only have been renamed.
 func (p *Pass) isMended(flawed []string, hasValue func(col int) bool) bool {
 	if len(flawed) == 0 {
 		return slices.ContainsFunc(p.lineColumns(), hasValue)
@@ -58,7 +70,7 @@ func (p *Pass) isMended(flawed []string, hasValue func(col int) bool) bool {
 	fields := p.Table.Schema().Fields()
 	return !slices.ContainsFunc(flawed, func(name string) bool {
 		col := column.Match(fields, name)
-		return col >= 0 && (arrow.IsNested(fields[col].Type.ID()) || !hasValue(col))
+		return col < 0 || arrow.IsNested(fields[col].Type.ID()) || !hasValue(col)
 	})
 }
 
