@@ -165,6 +165,15 @@ def test_ingest_keeps_what_another_source_wrote():
     assert xs() == [1, 2]
 
 
+@pytest.mark.parametrize("targets", [["in", "in/2025"], ["in/2025/*.csv", "in", "in"]])
+def test_ingest_converts_a_source_to_one_place(targets):
+    for year in 2024, 2025:
+        text(IN / f"{year}/a.csv", f"x\n{year}\n")
+    for target in targets:
+        br.lake.ingest(target, CLEAN, True)
+    assert xs() == [2024, 2025]
+
+
 def test_ingest_does_not_double_a_source_that_has_moved():
     text(Path("before/a.csv"), "x\n1\n")
     br.lake.ingest("before", CLEAN, True)

@@ -71,6 +71,14 @@ func (in *ingester) assignNames(files []target.File, dir string, normalize bool)
 		sharing[stem]++
 	}
 
+	earlier := &inventory{}
+	if normalize {
+		var err error
+		if earlier, err = takeInventory(in.opener, []Output{{sideIngested, dir}}); err != nil {
+			return err
+		}
+	}
+
 	in.transfers = map[string]transfer{}
 	sources, guard := map[string]string{}, target.TableGuard{Lister: in.opener.Lister()}
 	for _, file := range files {
@@ -81,6 +89,7 @@ func (in *ingester) assignNames(files []target.File, dir string, normalize bool)
 		} else if converted {
 			t.key, t.former = stem+".parquet", t.key+".parquet"
 		}
+		t.keepPlace(dir, earlier.names[asStored(file.Path)])
 		if err := in.avoidOthers(&t, file, files, sharing[stem] == 1); err != nil {
 			return err
 		}
@@ -101,6 +110,14 @@ func (in *ingester) assignNames(files []target.File, dir string, normalize bool)
 		}
 	}
 	return nil
+}
+
+// keepPlace has a source stay under the name that another target gave it, so that its rows are there once.
+func (t *transfer) keepPlace(dir string, names []string) {
+	isOwn := func(name string) bool { return store.Join(dir, name) == t.key || store.Join(dir, name) == t.former }
+	if t.converted && len(names) > 0 && !slices.ContainsFunc(names, isOwn) {
+		t.key, t.former = store.Join(dir, names[0]), t.key
+	}
 }
 
 // avoidOthers keeps a transfer from replacing what another source was converted to, and a conversion from
