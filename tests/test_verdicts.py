@@ -123,6 +123,17 @@ def test_a_file_that_does_not_fit_the_schema_is_skipped():
     assert read("clean").to_pylist() == [{"x": 2}]
 
 
+@pytest.mark.filterwarnings("default::basaltic_red.BasalticWarning")
+def test_a_damaged_input_is_skipped_for_the_schema_too(capsys):
+    text(IN / "1.parquet", "")
+    text(IN / "2.csv", "x\n2\n")
+    split = ["split", "in", "clean", "trash", "-r", "x > 0", "--json", "--on-error", "skip"]
+    assert main([*split, "--schema", "in/1.parquet"]) == 2
+    assert main([*split, "--schema", "in/"]) == 1
+    assert [e["file"] for e in json.loads(capsys.readouterr().out)["errors"]] == ["1.parquet"]
+    assert read("clean").to_pylist() == [{"x": 2}]
+
+
 @pytest.mark.filterwarnings("ignore:the written files disagree")
 @pytest.mark.parametrize("emptied", [False, True])
 def test_schema_changes_reach_back_to_earlier_runs(emptied):

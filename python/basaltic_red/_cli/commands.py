@@ -52,13 +52,15 @@ def _check(args: argparse.Namespace) -> int:
 def _split(args: argparse.Namespace) -> int:
     options = flags.read_options(args)
     like = args.schema and _args.path("--schema", args.schema)
+    # Only an input's files are in the report, which tells of those that were skipped.
+    skips = args.on_error == "skip" and os.path.abspath(like or "") == os.path.abspath(args.input)
     written = lake.process_and_write_lake(
         args.input,
         args.clean,
         args.trash,
         args.partition_filter,
         rules=_rules(args),
-        schema=united_schema(like, options) if like else None,
+        schema=united_schema(like, options, skip_errors=skips) if like else None,
         incremental=args.incremental,
         overwrite=args.overwrite,
         with_source=args.with_source,

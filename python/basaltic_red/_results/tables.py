@@ -107,10 +107,10 @@ def unite(tables: Mapping[str, pa.Table]) -> pa.Table:
     return pa.Table.from_arrays(columns, schema=schema)
 
 
-def united_schema(target: str, read_options: object) -> pa.Schema:
-    """Return the schema that one table of all of a target's files has."""
+def united_schema(target: str, read_options: object, *, skip_errors: bool = False) -> pa.Schema:
+    """Return the schema that one table of all of a target's files has, or of the readable ones."""
     listed = files.list_files(target, read_options)
-    found = schemas_of(listed, read_options)
+    found = schemas_of(listed, read_options, optional=lambda _: skip_errors)
     return _unite_schemas({listed[each.like].path: each.schema for each in found})
 
 
