@@ -61,6 +61,7 @@ def test_rules_see_the_whole_file(name, first, later, rule, clean, tmp_path):
         ("", "13/04/2025", DATE, {None, dt.date(2025, 4, 13)}),
     ],
 )
+@pytest.mark.filterwarnings("ignore:30 of 30030 rows could not be read")
 def test_types_and_casts_see_the_whole_file(first, later, types, values, tmp_path):
     path = late(tmp_path / "a.csv", first, later, early=30_000)
     assert set(clean_x_by_every_call(path, [], column_types=types)) == values

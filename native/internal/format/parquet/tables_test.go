@@ -35,7 +35,7 @@ func begin(t *testing.T) *rand.Rand {
 // arrayOf returns an array on the Go heap, given its rows in JSON.
 func arrayOf(kind arrow.DataType, rows ...string) arrow.ArrayData {
 	list := strings.NewReader("[" + strings.Join(rows, ",") + "]")
-	values, _, err := array.FromJSON(memory.DefaultAllocator, kind, list, array.WithUseNumber())
+	values, _, err := array.FromJSON(memory.DefaultAllocator, kind, list)
 	return must(values, err).Data()
 }
 
