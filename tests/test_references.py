@@ -64,7 +64,13 @@ def test_nulls_and_nan(tunings):
         assert repr(clean(columns, "x NOT IN (SELECT id FROM p)", p=parents)) == "[2.0, nan]"
         assert clean(columns, "x IS NULL OR x + 0 IN (FROM p)", p=parents) == [1, None]
         assert clean(columns, lenient, p=parents) == [1, None]
-        assert clean({"x": ["a"]}, "x NOT IN (SELECT id FROM p WHERE false)", p=parents) == ["a"]
+
+
+@pytest.mark.parametrize("content", ["", "id\n", "id,other\n,1\n"])
+def test_a_subquery_without_values_is_told(content):
+    text(Path("blocked.csv"), content)
+    with pytest.warns(br.BasalticWarning, match="gives no value.*blocked.csv"):
+        assert clean({"x": ["a"]}, "x NOT IN (SELECT #1 FROM 'blocked.csv')") == ["a"]
 
 
 def test_a_row_without_a_parent_does_not_take_its_twin_along(tunings):

@@ -132,6 +132,8 @@ func (r *resolver) readParents(number int) (*Parents, error) {
 	}
 	if parents.Pile.Records == 0 { // Without values it has no type to go by.
 		parents.Kinds = slices.Repeat([]keys.Kind{keys.Null}, len(parents.Kinds))
+		opener.Run.Notes.Add("a subquery gives no value, so every row with a key passes NOT IN and breaks IN",
+			rule.Excerpt(key.Query))
 	}
 
 	parents.Fit = !opener.IsPlain() && opener.Run.Reserve(parents.Pile.SetSize())
