@@ -123,7 +123,7 @@ func parseColumn(t *testing.T, line string) (c testColumn) {
 		}
 	}
 	fromJSON := func(kind arrow.DataType, values string) arrow.Array {
-		made, _, err := array.FromJSON(memory.DefaultAllocator, kind, strings.NewReader(values), array.WithUseNumber())
+		made, _, err := array.FromJSON(memory.DefaultAllocator, kind, strings.NewReader(values))
 		if err != nil {
 			t.Fatal(line, err)
 		}
