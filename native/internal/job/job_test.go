@@ -3,6 +3,7 @@ package job
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/fault"
+	"basalticred/native/internal/filter"
 	"basalticred/native/internal/mem"
 	"basalticred/native/internal/rule"
 )
@@ -111,6 +113,19 @@ func TestJobsAtOnceLoseNoRowAndNoMemory(t *testing.T) {
 	running.Wait()
 	if mem.Live() != 0 {
 		t.Errorf("%d bytes were not freed", mem.Live())
+	}
+}
+
+func TestKeyPassesOnManyThreadsFreeEverything(t *testing.T) {
+	lake := filepath.Dir(bigFile(t)[0])
+	keyed := rules("UNIQUE (s) KEEP LAST BY x", "UNIQUE (x)", "count(DISTINCT x) = 3")
+	end := finish(begin("validate", ValidateRequest{Target: &lake, Rules: keyed}, Environment{Threads: 4}), nil)
+	var report filter.Report
+	if end.Error != nil || json.Unmarshal(end.Result, &report) != nil {
+		t.Fatal(end.Error)
+	}
+	if report.Totals.Clean != 3 || !report.Rules[2].OK || mem.Live() != 0 {
+		t.Errorf("%+v, %+v, and %d bytes were not freed", report.Totals, report.Rules[2].Observed, mem.Live())
 	}
 }
 
