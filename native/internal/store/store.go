@@ -27,6 +27,9 @@ type Store interface {
 	Open(ctx context.Context, key string, expected *Version) (Object, error)
 	// Create starts a draft, which takes the key only when it is committed and the precondition holds.
 	Create(ctx context.Context, key string, when Precondition) (Draft, error)
+	// Move gives a file another key durably, and replaces what that had. It shows there whole or not at all.
+	// A kill may leave it at both keys, but never at neither.
+	Move(ctx context.Context, from, to string) error
 	// Remove deletes a file durably. One that is not there is no error.
 	Remove(ctx context.Context, key string) error
 	// Lock takes a directory, which need not exist, for one writer. It does not wait: see Locked.

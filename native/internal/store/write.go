@@ -22,6 +22,37 @@ func WriteFile(ctx context.Context, s Store, key string, write func(io.Writer) e
 	return draft.Commit(ctx)
 }
 
+// CopyAndRemove is Move for two keys between which nothing can be renamed.
+func CopyAndRemove(ctx context.Context, s Store, from, to string) error {
+	object, err := s.Open(ctx, from, nil)
+	if err != nil {
+		return err
+	}
+	defer object.Close()
+	if err := WriteFile(ctx, s, to, func(w io.Writer) error { return Copy(ctx, w, object) }); err != nil {
+		return err
+	}
+	return s.Remove(ctx, from)
+}
+
+// Copy writes all the bytes of an object.
+func Copy(ctx context.Context, to io.Writer, from Object) error {
+	size := from.Version().Size
+	piece := make([]byte, min(size, copyBytes))
+	for offset := int64(0); offset < size; offset += int64(len(piece)) {
+		piece = piece[:min(int64(len(piece)), size-offset)]
+		if err := from.Read(ctx, piece, offset); err != nil {
+			return err
+		}
+		if _, err := to.Write(piece); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const copyBytes = 1 << 20
+
 // AwaitLock waits until it has a directory's lock, and clears the drafts that a killed writer left directly in it.
 func AwaitLock(ctx context.Context, s Store, dir string) (Lock, error) {
 	lock, err := s.Lock(ctx, dir)

@@ -161,6 +161,24 @@ func (d *draft) Discard() {
 	d.fd, d.hidden = -1, ""
 }
 
+// Move implements store.Store. It makes the new directory if need be, and copies to another file system.
+func (s *Store) Move(ctx context.Context, from, to string) error {
+	if _, err := s.Stat(ctx, from); err != nil {
+		return err
+	}
+	if _, err := s.makeDir(ctx, filepath.Dir(to)); err != nil {
+		return err
+	}
+	err := s.confined(ctx, "rename", to, func() error { return unix.Rename(from, to) })
+	if fault.HasErrno(err, syscall.EXDEV) {
+		return store.CopyAndRemove(ctx, s, from, to)
+	}
+	if err != nil {
+		return err
+	}
+	return s.syncParent(ctx, to)
+}
+
 // Remove implements store.Store.
 func (s *Store) Remove(ctx context.Context, path string) error {
 	err := s.confined(ctx, "remove", path, func() error { return unix.Unlink(path) })

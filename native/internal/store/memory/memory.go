@@ -18,7 +18,7 @@ import (
 // A Store holds files under absolute keys.
 type Store struct {
 	// Inject, unless nil, is asked before each request. It can delay it, or make it fail.
-	// The operations are stat, list, open, read, create, write, seal, commit, remove and lock.
+	// The operations are stat, list, open, read, create, write, seal, commit, move, remove and lock.
 	Inject func(op, key string) error
 
 	mu       sync.Mutex
@@ -226,6 +226,19 @@ func (d *draft) Commit(ctx context.Context) error {
 }
 
 func (d *draft) Discard() {}
+
+// Move implements store.Store.
+func (s *Store) Move(ctx context.Context, from, to string) error {
+	return s.request(ctx, "move", from, func() error {
+		f, exists := s.files[from]
+		if !exists {
+			return syscall.ENOENT
+		}
+		delete(s.files, from)
+		s.put(to, f.content)
+		return nil
+	})
+}
 
 // Remove implements store.Store.
 func (s *Store) Remove(ctx context.Context, key string) error {

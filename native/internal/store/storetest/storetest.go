@@ -27,6 +27,7 @@ func Run(t *testing.T, fresh func(*testing.T) (store.Store, string)) {
 		"an object keeps to its version":  suite.pinning,
 		"preconditions":                   suite.preconditions,
 		"one of many racing writers wins": suite.races,
+		"moving":                          suite.moving,
 		"locks":                           suite.locks,
 		"a cancelled call does nothing":   suite.cancellation,
 	} {
@@ -87,6 +88,23 @@ func (s suite) wantContent(name, want string) {
 	if got, err := s.read(name, nil); got != want || err != nil {
 		s.Errorf("%s holds %q, with the error %v, and not %q", name, got, err, want)
 	}
+}
+
+func (s suite) moving() {
+	s.put("a", "new")
+	s.put("c", "old")
+	s.must(s.store.Move(s.ctx, s.key("a"), s.key("deep/k=a%2Fb c/b")))
+	s.wantContent("deep/k=a%2Fb c/b", "new")
+	s.must(store.CopyAndRemove(s.ctx, s.store, s.key("deep/k=a%2Fb c/b"), s.key("b")))
+	s.must(s.store.Move(s.ctx, s.key("b"), s.key("c")))
+	s.wantContent("c", "new")
+
+	for _, left := range []string{"a", "b", "deep/k=a%2Fb c/b"} {
+		if err := s.store.Move(s.ctx, s.key(left), s.key("c")); !fault.Missing(err) {
+			s.Errorf("moving %s again gave %v", left, err)
+		}
+	}
+	s.wantContent("c", "new")
 }
 
 func (s suite) missing() {
