@@ -5,7 +5,10 @@ from itertools import product
 import pytest
 
 import basaltic_red as br
+import cloud
 from basaltic_red import _registry, _settings
+
+cloud.confine()
 
 
 @pytest.fixture(autouse=True)

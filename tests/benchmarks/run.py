@@ -9,8 +9,11 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).parents[1]))  # The tests' S3 server is the benchmark's too.
+
 import across  # noqa: F401 (It adds its jobs, and those of footprint.)
 import basaltic_red as br
+import cloud
 from datasets import Data
 from jobs import JOBS
 
@@ -27,6 +30,7 @@ def main() -> int:
     parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "basaltic-bench"))
     parser.add_argument("--scale", type=float, default=1.0, help="of the data's size")
     args = parser.parse_args()
+    cloud.confine()
     if unknown := set(args.jobs) - set(JOBS):
         parser.error(f"no such job: {', '.join(unknown)}")
 
