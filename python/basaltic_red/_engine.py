@@ -3,6 +3,7 @@
 from . import _args, dictionary, filter, graph, lake, read, sql  # noqa: A004
 from ._args import StrPath
 from ._args.options import ReadOptions
+from ._storage import StorageOptions, scoped
 from ._writers import LakeWriters
 
 
@@ -36,8 +37,14 @@ class MatrixEngine(filter._Methods, read._Methods, LakeWriters):
     generate_er_graph = staticmethod(graph.generate_er_graph)
     generate_er_graph_py = staticmethod(graph.generate_er_graph)
 
+    @scoped
     def export_data_dictionary_md(
-        self, target_path: StrPath, output_path: StrPath, *, read_options: ReadOptions | None = None
+        self,
+        target_path: StrPath,
+        output_path: StrPath,
+        *,
+        read_options: ReadOptions | None = None,
+        storage_options: StorageOptions | None = None,
     ) -> str:
         """Write a target's data dictionary as ``br.dictionary`` does, and return its path."""
         dictionary.export_data_dictionary_md(target_path, output_path, read_options=read_options)

@@ -12,6 +12,7 @@ from ._host.tables import Tables
 from ._info import __version__
 from ._job import Call, wire
 from ._results.report import Report
+from ._storage import StorageOptions, scoped
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -67,6 +68,7 @@ def _writing(
 class LakeWriters(BuiltInRules):
     """The writers apply the built-in rules unless they are given others."""
 
+    @scoped
     def process_and_write_lake(
         self,
         input_dir: StrPath,
@@ -89,6 +91,7 @@ class LakeWriters(BuiltInRules):
         num_threads: int | None = None,
         show_progress: bool = True,
         executor: "Executor | None" = None,
+        storage_options: StorageOptions | None = None,
     ) -> LakeTotals:
         """Write each input's clean and trash rows as Parquet, under its relative path.
 
@@ -136,6 +139,7 @@ class LakeWriters(BuiltInRules):
         result.report = Report(written["report"], writing["options"]["input"], call.started)
         return result
 
+    @scoped
     def generate_gold_table(
         self,
         input_dir: StrPath,
@@ -158,6 +162,7 @@ class LakeWriters(BuiltInRules):
         num_threads: int | None = None,
         show_progress: bool = True,
         executor: "Executor | None" = None,
+        storage_options: StorageOptions | None = None,
     ) -> GoldTotals:
         """Write only the clean half, as ``process_and_write_lake`` would, and a manifest.
 

@@ -8,6 +8,7 @@ from ._args.options import ReadOptions
 from ._errors import printable
 from ._job import files
 from ._results.tables import united_schema
+from ._storage import StorageOptions, scoped
 
 __all__ = ["export_data_dictionary_md"]
 
@@ -21,8 +22,13 @@ def _escape(text: str) -> str:
     return printable(_SPECIAL.sub(lambda found: _ENTITIES.get(found[0], "\\" + found[0]), text))
 
 
+@scoped
 def export_data_dictionary_md(
-    target_path: StrPath, output_path: StrPath, *, read_options: ReadOptions | None = None
+    target_path: StrPath,
+    output_path: StrPath,
+    *,
+    read_options: ReadOptions | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> str:
     """Write a Markdown table with a row for each column of a target, and return it.
 

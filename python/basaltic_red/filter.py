@@ -20,6 +20,7 @@ from ._job import Call, wire
 from ._results.explain import united_with_reasons, with_reasons
 from ._results.report import Report
 from ._results.tables import Split, collect_files, collect_split
+from ._storage import StorageOptions, scoped
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -40,6 +41,7 @@ def _path_unless_data(name: str, source: object) -> str | None:
     return None if hasattr(source, "__arrow_c_stream__") else _args.path(name, source)
 
 
+@scoped
 def filter_matrix(
     file_path: StrPath,
     rules: Rules,
@@ -52,6 +54,7 @@ def filter_matrix(
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
     show_progress: bool = True,
+    storage_options: StorageOptions | None = None,
 ) -> Split:
     """Split a target into the rows that meet every rule and the rest.
 
@@ -81,6 +84,7 @@ def filter_matrix(
     return collect_split(call, request["target"])
 
 
+@scoped
 def filter_table(
     data: ArrowStream,
     rules: Rules,
@@ -91,6 +95,7 @@ def filter_table(
     report: bool = False,
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> Split:
     """Split a table of pyarrow, Polars, pandas or DuckDB, as ``filter_matrix`` does a file.
 
@@ -108,6 +113,7 @@ def filter_table(
     return collect_split(call.on_data("data", data))
 
 
+@scoped
 def filter_batches(
     target: StrPath | ArrowStream,
     rules: Rules,
@@ -119,6 +125,7 @@ def filter_batches(
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
     show_progress: bool = True,
+    storage_options: StorageOptions | None = None,
 ) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
     """Yield ``(clean, trash)`` batches of a target or an Arrow stream, within the RAM budget.
 
@@ -141,14 +148,17 @@ def filter_batches(
     if request["target"] is None:
         call.on_data("target", target)
 
+    batches = call.stream()
+
     def pairs() -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
-        with closing(call.stream()) as batches:
+        with closing(batches):
             for _, (clean, trash) in batches:
                 yield clean, trash
 
     return pairs()
 
 
+@scoped
 def filter_files_parallel(
     path_pattern: StrPath,
     rules: Rules,
@@ -161,6 +171,7 @@ def filter_files_parallel(
     read_options: ReadOptions | None = None,
     show_progress: bool = True,
     executor: "Executor | None" = None,
+    storage_options: StorageOptions | None = None,
 ) -> dict[str, int]:
     """Count a target's clean and trash rows, reading only the columns that the rules name.
 
@@ -187,6 +198,7 @@ def filter_files_parallel(
     return cast(dict[str, int], totals)
 
 
+@scoped
 def validate(
     target: StrPath | ArrowStream,
     rules: Rules,
@@ -200,6 +212,7 @@ def validate(
     num_threads: int | None = None,
     show_progress: bool = True,
     executor: "Executor | None" = None,
+    storage_options: StorageOptions | None = None,
 ) -> Report:
     """Check a target or an Arrow stream in one pass, and report what is wrong with it.
 
@@ -226,7 +239,13 @@ def validate(
     return Report(call.result(), request["target"], call.started)
 
 
-def explain(trash: StrPath | ArrowStream, *, read_options: ReadOptions | None = None) -> pa.Table:
+@scoped
+def explain(
+    trash: StrPath | ArrowStream,
+    *,
+    read_options: ReadOptions | None = None,
+    storage_options: StorageOptions | None = None,
+) -> pa.Table:
     """Return trash with ``audit_reasons``: the names of the rules that each row broke.
 
     ``trash`` is a table, a file or a directory. Each file is read by the rules that it stores.
@@ -250,6 +269,7 @@ class _Methods(BuiltInRules):
         halves = collect_split(call.on_data("batch", batch))
         return _one_batch(halves.clean), _one_batch(halves.trash)
 
+    @scoped
     def process_file(
         self,
         file_path: StrPath,
@@ -257,6 +277,7 @@ class _Methods(BuiltInRules):
         *,
         read_options: ReadOptions | None = None,
         num_threads: int | None = None,
+        storage_options: StorageOptions | None = None,
     ) -> tuple[int, int, int]:
         """Count a file by the built-in rules: ``(total_rows, clean_rows, trash_rows)``.
 

@@ -12,6 +12,7 @@ from ._args.options import ReadOptions
 from ._errors import printable
 from ._job.files import list_files, write_text
 from ._job.schemas import schemas_of
+from ._storage import StorageOptions, scoped
 
 __all__ = ["generate_er_graph"]
 
@@ -78,8 +79,13 @@ def _diagram(entities: list[_Entity]) -> list[str]:
     return lines + links
 
 
+@scoped
 def generate_er_graph(
-    path: StrPath, output_path: StrPath | None = None, *, read_options: ReadOptions | None = None
+    path: StrPath,
+    output_path: StrPath | None = None,
+    *,
+    read_options: ReadOptions | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> str:
     """Return a fenced Mermaid ``erDiagram`` with an entity per file, and write it if asked.
 

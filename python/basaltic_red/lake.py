@@ -9,6 +9,7 @@ from . import _args, _settings
 from ._args import StrPath
 from ._args.options import ReadOptions
 from ._job import Call, wire
+from ._storage import StorageOptions, scoped
 from ._writers import LakeWriters
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ process_and_write_lake = _DEFAULT.process_and_write_lake
 generate_gold_table = _DEFAULT.generate_gold_table
 
 
+@scoped
 def create_map(
     dir_path: StrPath,
     show_progress: bool = True,
@@ -40,6 +42,7 @@ def create_map(
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
     executor: "Executor | None" = None,
+    storage_options: StorageOptions | None = None,
 ) -> str:
     """Build the lake's ``.br_map.bazan`` afresh, and return its path.
 
@@ -68,12 +71,14 @@ def create_map(
     ).result()
 
 
+@scoped
 def doctor(
     dir_path: StrPath,
     auto_heal: bool = False,
     *,
     num_threads: int | None = None,
     show_progress: bool = True,
+    storage_options: StorageOptions | None = None,
 ) -> dict[str, Any]:
     """Compare a lake with its map, and with ``auto_heal`` bring the map up to date.
 
@@ -92,7 +97,10 @@ def doctor(
     return dict(call.result())
 
 
-def locate_row(dir_path: StrPath, global_row: int) -> dict[str, Any] | None:
+@scoped
+def locate_row(
+    dir_path: StrPath, global_row: int, *, storage_options: StorageOptions | None = None
+) -> dict[str, Any] | None:
     """Find a row of the whole lake from its map alone, or return None past the end.
 
     Returns:
@@ -107,12 +115,14 @@ def locate_row(dir_path: StrPath, global_row: int) -> dict[str, Any] | None:
     return None if location is None else dict(location)
 
 
-def load_map(dir_path: StrPath) -> pa.Table:
+@scoped
+def load_map(dir_path: StrPath, *, storage_options: StorageOptions | None = None) -> pa.Table:
     """Return the lake's map, with a row per file."""
     sent = Call(wire.LOAD_MAP, wire.PathRequest(path=_args.path("dir_path", dir_path))).collect()
     return pa.Table.from_batches([batch for (batch,) in sent[0]])
 
 
+@scoped
 def ingest(
     src_dir: StrPath,
     dst_dir: StrPath,
@@ -121,6 +131,7 @@ def ingest(
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
     show_progress: bool = True,
+    storage_options: StorageOptions | None = None,
 ) -> tuple[int, int]:
     """Copy a directory's data files, keeping its layout and replacing files of the same name.
 
@@ -147,6 +158,7 @@ def ingest(
     return ingested["files"], ingested["rows"]
 
 
+@scoped
 def split_file(
     file_path: StrPath,
     max_rows_per_file: int,
@@ -155,6 +167,7 @@ def split_file(
     *,
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> int:
     """Cut a file into ``<stem>_part_001.<format>`` and on, and return the number of parts.
 

@@ -11,12 +11,19 @@ from ._args.rules import BuiltInRules, Instant, Rules
 from ._host.tables import Tables
 from ._job import Call, wire
 from ._results.tables import Split, collect_files, collect_split, unite
+from ._storage import StorageOptions, scoped
 
 __all__ = ["preview_sample", "slice_cols", "slice_rows"]
 
 
+@scoped
 def slice_rows(
-    file_path: StrPath, offset: int, limit: int, *, read_options: ReadOptions | None = None
+    file_path: StrPath,
+    offset: int,
+    limit: int,
+    *,
+    read_options: ReadOptions | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> pa.Table:
     """Return ``limit`` rows from ``offset`` on: fewer or none, with the schema, past the end.
 
@@ -26,6 +33,7 @@ def slice_rows(
     return slice_cols(file_path, [], offset, limit, read_options=read_options)
 
 
+@scoped
 def slice_cols(
     file_path: StrPath,
     selected_cols: Sequence[str],
@@ -33,6 +41,7 @@ def slice_cols(
     limit: int,
     *,
     read_options: ReadOptions | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> pa.Table:
     """As ``slice_rows``, with only the given columns in the given order. ``[]`` is all.
 
@@ -54,6 +63,7 @@ def slice_cols(
 class _Methods(BuiltInRules):
     """The functions of this module that apply the built-in rules."""
 
+    @scoped
     def preview_sample(
         self,
         file_path: StrPath,
@@ -65,6 +75,7 @@ class _Methods(BuiltInRules):
         tables: Tables | None = None,
         with_source: bool = False,
         read_options: ReadOptions | None = None,
+        storage_options: StorageOptions | None = None,
     ) -> Split:
         """Split the first rows of a target by ``rules``, or else by the built-in ones."""
         split: wire.SplitRequest = {

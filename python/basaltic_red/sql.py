@@ -13,6 +13,7 @@ from . import _args
 from ._args.options import ReadOptions
 from ._errors import EngineError
 from ._host.tables import NamedTables, Tables
+from ._storage import StorageOptions, scoped
 
 if TYPE_CHECKING:
     from ._sql.session import Session
@@ -61,12 +62,14 @@ class PyBatchIterator:
         return f"PyBatchIterator(batches={self._batches}, rows={self._rows})"
 
 
+@scoped
 def execute_sql_stream(
     query: str,
     *,
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
     tables: Tables | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> PyBatchIterator:
     """Start a query, and return its rows lazily, within the RAM budget.
 
@@ -82,12 +85,14 @@ def execute_sql_stream(
     return PyBatchIterator(session)
 
 
+@scoped
 def execute_sql(
     query: str,
     *,
     read_options: ReadOptions | None = None,
     num_threads: int | None = None,
     tables: Tables | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> pa.Table:
     """Run a query as ``execute_sql_stream`` does, and return a table, empty if no row matches."""
     rows = execute_sql_stream(

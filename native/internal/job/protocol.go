@@ -9,6 +9,7 @@ import (
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
+	"basalticred/native/internal/store/s3"
 )
 
 // This file and the requests and results of the operations are all that crosses to Python as JSON.
@@ -29,6 +30,8 @@ type Environment struct {
 	Kernel  string `json:"kernel,omitempty"`
 	// Scratch is the directory to spill to.
 	Scratch string `json:"scratch"`
+	// Storage is how to reach S3. It holds secrets.
+	Storage s3.Settings `json:"storage,omitzero"`
 	// Plain turns off the fast paths.
 	Plain      bool                           `json:"plain,omitempty"`
 	Registered map[string]format.Registration `json:"registered,omitempty"`

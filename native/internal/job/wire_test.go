@@ -17,6 +17,7 @@ import (
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/hosted"
 	"basalticred/native/internal/input"
+	"basalticred/native/internal/store/s3"
 )
 
 var update = flag.Bool("update", false, "write Python's types afresh")
@@ -40,6 +41,7 @@ class Operation(str, Generic[_Request, _Result]):
 var pythonNames = map[reflect.Type]string{
 	reflect.TypeFor[format.Options](): "ReadOptions",
 	reflect.TypeFor[fault.Error]():    "Fault",
+	reflect.TypeFor[s3.Settings]():    "Storage",
 }
 
 // A wireWriter declares each struct as a TypedDict, after those that it refers to.

@@ -9,6 +9,7 @@ from .. import _args
 from .._args import StrPath
 from .._errors import BadValueError, BasalticError, RuleError
 from .._job import files, wire
+from .._storage import StorageOptions, scoped
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ Rules: TypeAlias = Iterable[str | Rule] | Mapping[str, str | Rule]
 Instant: TypeAlias = dt.datetime | dt.date | str
 
 
-def load_rules(path: StrPath) -> list[Rule]:
+@scoped
+def load_rules(path: StrPath, *, storage_options: StorageOptions | None = None) -> list[Rule]:
     """Read rules from the ``[[rule]]`` tables of a TOML file, whose keys are those of Rule.
 
     Raises:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import pyarrow as pa
 
-from .. import _args, _errors, _native, _registry, _settings
+from .. import _args, _errors, _native, _registry, _settings, _storage
 from .._args.options import encode_options
 from .._host.readers import Host
 from .._host.streams import Input, with_length
@@ -70,6 +70,7 @@ class Call(Generic[_Result]):
 
         self._operation = str(operation)
         self._request: Mapping[str, object] = request or {}
+        self._storage_options = _storage.given()
         self._executor = executor
         self._tables = NamedTables(tables)
         self._outputs = outputs
@@ -111,6 +112,7 @@ class Call(Generic[_Result]):
     def stream(self) -> _Batches:
         """Yield as ``batches`` does, but have the call wait for each to be taken."""
         self.environment["streaming"] = True
+        self._add_storage()
         return self.batches()
 
     def batches(self) -> _Batches:
@@ -143,7 +145,13 @@ class Call(Generic[_Result]):
         request: Any = self._request
         rules: wire.Rules = request.get("writing", request.get("split", request))["rules"]
         threads = self.environment.get("threads", 0)
-        return open_subquery(query, self._tables, threads, rules["now"], self._outputs)
+        with _storage.using(self._storage_options):
+            return open_subquery(query, self._tables, threads, rules["now"], self._outputs)
+
+    def _add_storage(self) -> None:
+        # A call on a small table opens no file, and would notice the time that this takes.
+        if self._whole is None and "storage" not in self.environment:
+            self.environment["storage"] = _storage.settings(self._storage_options)
 
     @staticmethod
     def _warn(warnings: list[wire.Wording]) -> None:
@@ -151,6 +159,7 @@ class Call(Generic[_Result]):
             _errors.warn(message)
 
     def _events(self, host: Host) -> _Batches:
+        self._add_storage()
         job = _native.Job()
         event = job.event
         progress = Progress(self._operation.replace("_", " "), shown=self._show_progress)

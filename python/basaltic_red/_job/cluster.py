@@ -5,7 +5,7 @@ import pickle
 from concurrent.futures import Executor, as_completed
 from typing import Any, NamedTuple
 
-from .. import _registry
+from .. import _registry, _storage
 from .._errors import BadValueError
 from . import wire
 from .call import Call
@@ -21,6 +21,9 @@ class _Assignment(NamedTuple):
     formats: dict[str, bytes | None]
     nonce: bytes
     """Dask would answer a task that it has seen before from memory, though files have changed."""
+
+    def __repr__(self) -> str:  # Dask logs the arguments of a task that fails, and these hold keys.
+        return f"<assignment to {self.operation}>"
 
 
 def _pickled(reader: object) -> bytes | None:
@@ -54,6 +57,7 @@ def _work(assignment: _Assignment) -> wire.WorkerConclusion:
     call.formats = _unpickled(assignment.formats)
     # The worker's CPU may have other instruction sets than the coordinator's.
     call.environment = assignment.environment | {"kernel": call.environment.get("kernel", "")}
+    call.environment["storage"] = _storage.for_worker(assignment.environment["storage"])
     return call.as_worker()
 
 

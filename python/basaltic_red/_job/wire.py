@@ -11,6 +11,11 @@ class Operation(str, Generic[_Request, _Result]):
     """An operation's name, with the types of its request and result."""
 
 
+class Storage(TypedDict):
+    options: dict[str, str]
+    variables: dict[str, str]
+
+
 class Registration(TypedDict):
     delimiter: str
     has_header: bool
@@ -46,6 +51,7 @@ class Environment(TypedDict):
     root: NotRequired[str]
     kernel: NotRequired[str]
     scratch: str
+    storage: NotRequired[Storage]
     plain: NotRequired[bool]
     registered: NotRequired[dict[str, Registration]]
     read: NotRequired[ReadOptions]

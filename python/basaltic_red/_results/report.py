@@ -12,6 +12,7 @@ from .. import _args
 from .._args import StrPath
 from .._errors import FailedRulesError
 from .._job import files, wire
+from .._storage import StorageOptions, scoped
 
 
 class Unreadable(NamedTuple):
@@ -199,7 +200,10 @@ class Report:
         """Return the whole report as one JSON object."""
         return json.dumps(self._as_dict(), indent=2)
 
-    def to_html(self, path: StrPath | None = None) -> str:
+    @scoped
+    def to_html(
+        self, path: StrPath | None = None, *, storage_options: StorageOptions | None = None
+    ) -> str:
         """Return the report as one self-contained page, and write it to ``path`` if given."""
         from . import page
 

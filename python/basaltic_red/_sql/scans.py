@@ -12,6 +12,7 @@ import duckdb
 import pyarrow as pa
 from duckdb.sqltypes import DuckDBPyType
 
+from .. import _storage
 from .._args.options import ReadOptions
 from .._errors import BasalticError
 from .._job import Call, wire
@@ -129,17 +130,20 @@ class Scans:
         self.read_options, self.threads = read_options, threads
         self.failure: BasalticError | None = None
         """What a reader raised within DuckDB, which passes on only the text."""
+        self.storage_options = _storage.given()
+        """The query's, for DuckDB's threads and for the batches that are asked for later."""
         self._connection = connection
         self._count = 0
 
     def reading(self, file: DataFile, layout: Layout) -> Call[wire.Sent]:
         """Return the call that has our own reader read a file."""
-        call = Call(
-            wire.READ,
-            wire.ReadRequest(target=file.path),
-            read_options=self._options_for(layout),
-            num_threads=self.threads,
-        )
+        with _storage.using(self.storage_options):
+            call = Call(
+                wire.READ,
+                wire.ReadRequest(target=file.path),
+                read_options=self._options_for(layout),
+                num_threads=self.threads,
+            )
         # DuckDB has half of the budget, and the rest serves the readers on both sides of a join.
         call.environment["budget"] //= 4
         return call

@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from .. import _args, _settings
+from .. import _args, _settings, _storage
 from .._args.options import ReadOptions, encode_options
 from .._errors import BudgetError, DeniedError, EngineError, Lines
 from .._host.tables import NamedTables
@@ -107,7 +107,8 @@ class Session:
             batch = self._interruptibly(lambda: next(self._reader, None))
         if batch is None:
             self._connection.close()
-            files.check_unchanged(self._views.files)
+            with _storage.using(self._scans.storage_options):
+                files.check_unchanged(self._views.files)
         return batch
 
     def _interruptibly(self, step: Callable[[], Any]) -> Any:
