@@ -7,6 +7,7 @@ package mem
 import "C"
 
 import (
+	"fmt"
 	"sync/atomic"
 	"unsafe"
 
@@ -21,6 +22,8 @@ const (
 	header = 64
 	// Blocks below this size come from malloc, and the rest from the pool.
 	minPooled = 16 << 10
+	// No block is larger, so that its size cannot overflow.
+	maxBlock = 1 << 40
 )
 
 var live atomic.Int64
@@ -30,10 +33,14 @@ func Live() int64 { return live.Load() }
 
 // Get returns n uninitialised values, with at least Slack bytes of spare
 // capacity. T must hold no pointers. It panics if the system has no memory.
+// A size that a file declares is for its decoder to check first: a negative one here is our own fault.
 func Get[T any](n int) []T {
 	width := int(unsafe.Sizeof(*new(T)))
-	if n < 0 || n > 1<<40/width {
-		panic(fault.Damaged("it declares an impossible size (%d)", n))
+	if n < 0 {
+		panic(fmt.Errorf("a block of %d values was asked for", n))
+	}
+	if n > maxBlock/width {
+		panic(fault.New(fault.Memory, "%d values of %d bytes are more than one block of memory can hold", n, width))
 	}
 	size := (header + n*width + Slack + 63) &^ 63
 	var block unsafe.Pointer
