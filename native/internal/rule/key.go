@@ -39,17 +39,19 @@ func (s *Set) Keys() []Key { return s.keys }
 // IsUnique reports whether rule i is UNIQUE.
 func (p *Program) IsUnique(i int) bool { return p.set.trees[i] != nil && p.set.trees[i].op == opUnique }
 
-// MayHaveKeys reports whether any rule has a word that starts UNIQUE or a subquery. Telling for sure takes
-// the target's columns.
+// MayHaveKeys reports whether any rule starts as UNIQUE does, or has a subquery. Telling for sure takes
+// the target's columns, as the base form may come first.
 func MayHaveKeys(rules []Rule) bool {
-	return slices.ContainsFunc(rules, func(r Rule) (found bool) {
-		text := strings.ToUpper(r.Expression)
-		for _, word := range []string{opUnique, "SELECT", "FROM", "WITH"} {
-			found = found || strings.Contains(text, word)
+	return slices.ContainsFunc(rules, func(r Rule) bool {
+		var tokens []token
+		if attempt(func() { tokens = lex(r.Expression) }) != nil { // It is in the base form, or no rule at all.
+			return false
 		}
-		return found
+		return startsUnique(tokens) || slices.ContainsFunc(tokens, func(t token) bool { return t.kind == tokenQuery })
 	})
 }
+
+func startsUnique(tokens []token) bool { return tokens[0].is(opUnique) && tokens[1].is("(") }
 
 // unique reads a rule that starts with UNIQUE and a parenthesis. Its arguments are the key and the order.
 func (p *parser) unique() *node {

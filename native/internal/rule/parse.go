@@ -23,7 +23,7 @@ func newParser(rule string) *parser { return &parser{rule: rule, tokens: lex(rul
 // comparisons with IN, BETWEEN and patterns, ||, sums, products, signs.
 func parse(rule string) *node {
 	p := newParser(rule)
-	if p.peek().is(opUnique) && p.tokens[1].is("(") {
+	if startsUnique(p.tokens) {
 		return p.unique()
 	}
 	tree := p.either()
