@@ -189,6 +189,35 @@ def test_int96_keeps_its_nanoseconds(shape, coded):
         assert pq.read_table(path)["t"].combine_chunks() == times.take(rows)
 
 
+@pytest.mark.parametrize("shape", ["legacy", "large", "fixed", "struct"])
+def test_nested_int96_keeps_its_nanoseconds_where_pyarrow_reads(shape):
+    nanos = pa.timestamp("ns")
+    kind = {"large": pa.large_list(nanos), "fixed": pa.list_(nanos, 2)}.get(shape, pa.list_(nanos))
+    times = pa.array([[None, 1704128400 * 10**9 + 123], [-1, 7]], kind)
+    if shape == "struct":
+        times = pa.StructArray.from_arrays([times, pa.array(["a", None], pa.large_string())], "ts")
+    far = [[dt.datetime(9999, 12, 31, 1, 2, 3, 4)], [dt.datetime(1, 1, 1)]]
+    columns = {"x": [1, 0], "t": times, "far": far, "flat": pa.array([1, 2], nanos)}
+    parquet(SOURCE, columns, **INT96 | {"store_schema": shape != "legacy"})
+    if shape == "legacy":
+        patch_footer(SOURCE, b"\x04list", b"\x05array")
+    stored = pq.read_table(SOURCE)
+    for path, rows in every_writer().items():
+        assert pq.ParquetFile(path).schema.column(1).physical_type == "INT96"
+        assert pq.read_table(path, columns=["t", "flat"]) == stored.select(["t", "flat"]).take(rows)
+        coarse = pq.read_table(path, coerce_int96_timestamp_unit="us")
+        assert coarse["far"].to_pylist() == stored_far(far, rows, shape)
+
+    assert len(br.read.slice_cols(SOURCE, ["x", "far"], 0, 2)) == 2
+    with pytest.warns(br.BasalticWarning, match="last three digits"):
+        br.read.slice_cols(SOURCE, ["t"], 0, 2)
+
+
+def stored_far(far, rows, shape):
+    """Under the legacy name, the repeated group is itself the element."""
+    return [[{"element": v} if shape == "legacy" else v for v in far[row]] for row in rows]
+
+
 def test_nested_int96_is_read_as_microseconds():
     far = [[dt.datetime(9999, 12, 31), None], None, [dt.datetime(1, 1, 1)]]
     assert read(parquet(SOURCE, {"t": far}, **INT96))["t"].to_pylist() == far

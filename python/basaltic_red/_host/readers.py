@@ -51,15 +51,16 @@ def _decoded_size(group: Any) -> int:
 def _open_parquet(path: str, _block: int, budget: int) -> _Batches:
     from pyarrow import parquet
 
-    file = parquet.ParquetFile(
-        path,
-        buffer_size=1 << 16,
-        pre_buffer=False,
-        coerce_int96_timestamp_unit="us",
-        page_checksum_verification=True,
-    )
+    def opened(int96_unit: str) -> Any:
+        return parquet.ParquetFile(
+            path,
+            buffer_size=1 << 16,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit=int96_unit,
+            page_checksum_verification=True,
+        )
 
-    def batches() -> Iterator[pa.RecordBatch]:
+    def batches(file: Any) -> Iterator[pa.RecordBatch]:
         for i in range(file.num_row_groups):
             group = file.metadata.row_group(i)
             rows = budget // 64 * group.num_rows // max(1, _decoded_size(group))
@@ -70,7 +71,15 @@ def _open_parquet(path: str, _block: int, budget: int) -> _Batches:
             if found != group.num_rows:
                 raise OSError(f"row group {i} has {found} of its {group.num_rows} rows")
 
-    return file.schema_arrow, batches()
+    file = opened("us")
+    if not any(leaf.physical_type == "INT96" and leaf.path != leaf.name for leaf in file.schema):
+        return file.schema_arrow, batches(file)
+
+    # Neither unit holds all of an INT96, so the columns follow once more in the other.
+    twin = opened("ns")
+    schema = pa.schema([*file.schema_arrow, *twin.schema_arrow], file.schema_arrow.metadata)
+    pairs = zip(batches(file), batches(twin), strict=True)
+    return schema, (pa.record_batch(a.columns + b.columns, schema=schema) for a, b in pairs)
 
 
 _BUILT_IN = {

@@ -17,6 +17,9 @@ type hostedSource struct {
 	schema *arrow.Schema
 	// retyped holds the columns whose type is not pyarrow's.
 	retyped map[int]bool
+	// twins is the number of columns if each follows once more with INT96 as nanoseconds, and otherwise 0.
+	// Python sends those for a nested INT96, which no cursor of ours can read.
+	twins int
 }
 
 func openHosted(own *source) (format.Source, error) {
@@ -26,6 +29,10 @@ func openHosted(own *source) (format.Source, error) {
 	}
 	s := &hostedSource{Source: rows, own: own, retyped: map[int]bool{}}
 	fields := rows.Schema().Fields()
+	if len(fields) == 2*len(own.columns) {
+		s.twins = len(own.columns)
+		fields = fields[:s.twins]
+	}
 	for col := range min(len(fields), len(own.columns)) {
 		rest := own.columns[col].elements
 		if mended := enumsAsText(fields[col].Type, &rest); mended != nil {
@@ -119,7 +126,7 @@ func (s *hostedSource) mendPart(part *format.Part, r *partReader) {
 
 func (s *hostedSource) mendChunk(chunk *format.Chunk, r *partReader) {
 	load := chunk.Load
-	chunk.Load = func(col int) *column.Vector {
+	retyped := func(col int) *column.Vector {
 		v := load(col)
 		if !s.retyped[col] {
 			return v
@@ -127,12 +134,32 @@ func (s *hostedSource) mendChunk(chunk *format.Chunk, r *partReader) {
 		defer v.Release()
 		return column.Own(relabel(v.Data, s.schema.Field(col).Type))
 	}
-	if r.request.Verbatim {
-		chunk.LoadVerbatim = func(col int) *column.Vector {
-			if col >= len(r.columns) || !r.isFlat(col) {
-				return nil
+	hasTwin := func(col int) bool { return col < s.twins && r.columns[col].hasInt96() }
+	exact := func(col int) (_ *column.Vector, isFiner bool) {
+		micros, nanos := retyped(col), load(s.twins+col)
+		defer micros.Release()
+		defer nanos.Release()
+		data, isFiner := restoreInt96(micros.Data, nanos.Data)
+		return column.Own(data), isFiner
+	}
+
+	chunk.Load = func(col int) *column.Vector {
+		if hasTwin(col) {
+			v, isFiner := exact(col)
+			if v.Release(); isFiner {
+				s.own.warnOfRounding()
 			}
-			return r.loadVerbatim(col, r.from, r.to)
+		}
+		return retyped(col)
+	}
+	if r.request.Verbatim {
+		chunk.LoadVerbatim = func(col int) (v *column.Vector) {
+			if hasTwin(col) {
+				v, _ = exact(col)
+			} else if col < len(r.columns) && r.isFlat(col) {
+				v = r.loadVerbatim(col, r.from, r.to)
+			}
+			return v
 		}
 	}
 }

@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
+	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 )
 
@@ -66,4 +68,41 @@ func microsToInt96(raw []byte, n int) {
 		binary.LittleEndian.PutUint64(raw[12*i:][:8], uint64(within*1000))
 		binary.LittleEndian.PutUint32(raw[12*i+8:][:4], uint32(day+julianEpoch))
 	}
+}
+
+// restoreInt96 takes one column as pyarrow reads it with INT96 as microseconds and as nanoseconds. It returns the
+// first with those leaves as their bytes, and whether any has more digits than microseconds hold.
+func restoreInt96(micros, nanos arrow.ArrayData) (_ arrow.ArrayData, isFiner bool) {
+	coarse, isTimestamp := column.Storage(micros.DataType()).(*arrow.TimestampType)
+	if fine, _ := column.Storage(nanos.DataType()).(*arrow.TimestampType); isTimestamp && fine.Unit != coarse.Unit {
+		return joinInt96(column.Values[int64](micros), column.Values[int64](nanos), column.Validity(micros))
+	}
+	if len(micros.Children()) == 0 {
+		micros.Retain()
+		return micros, false
+	}
+
+	var children []arrow.ArrayData
+	for i, child := range micros.Children() {
+		restored, finer := restoreInt96(child, nanos.Children()[i])
+		children, isFiner = append(children, restored), isFiner || finer
+	}
+	defer column.ReleaseAll(children)
+	t := micros.DataType()
+	return array.NewData(t, micros.Len(), micros.Buffers(), children, micros.NullN(), micros.Offset()), isFiner
+}
+
+// joinInt96 takes the last three digits from nanos. Those wrap around past the year 2262, but so does the
+// product that is taken from them, and the difference is exact.
+func joinInt96(micros, nanos []int64, valid kernel.Mask) (_ arrow.ArrayData, isFiner bool) {
+	raw := mem.Get[byte](12 * len(micros))
+	copy(raw, mem.Cast[byte](micros))
+	microsToInt96(raw, len(micros))
+	for i := range micros {
+		if rest := nanos[i] - 1000*micros[i]; rest != 0 && valid.Allows(i) {
+			binary.LittleEndian.PutUint64(raw[12*i:], binary.LittleEndian.Uint64(raw[12*i:])+uint64(rest))
+			isFiner = true
+		}
+	}
+	return column.NewFixed(int96Bytes, len(micros), raw, valid), isFiner
 }
