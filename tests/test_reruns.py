@@ -1,6 +1,7 @@
 """Running a lake writer again loses no row and doubles none, or says so."""
 
 import gzip
+import json
 import os
 import shutil
 import sys
@@ -67,14 +68,94 @@ def test_a_schema_is_no_header_for_an_empty_input(write, name, content):
     assert (xs(), written[1], written.report.ok) == ([1], 1, False)
 
 
-@pytest.mark.parametrize("write", [lake, gold, converted])
+@pytest.mark.parametrize("write", [lake, gold, converted, copied, parts])
 def test_fewer_rows_are_told(write):
-    text(IN / "export.csv", "x\n1\n2\n")
-    write()
-    text(IN / "export.csv", "x\n7\n")
-    with pytest.warns(br.BasalticWarning, match=r"export.csv \(2 rows before, 1 now\)"):
+    for content in "x\n1\n", "x\n1\n2\n", "x\n1\n2\n", "x\n3\n4\n":
+        text(IN / "a.csv", content)
         write()
-    assert xs() == [7]
+    text(IN / "a.csv", "x\n777\n")  # It is no shorter.
+    with pytest.warns(br.BasalticWarning, match=r"a.csv \(2 rows before, 1 now\)"):
+        write()
+    assert xs() == [777]
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_a_header_alone_does_not_remove_parts_in_silence(kind):
+    text(IN / "a.csv", 'a,b\n"x;\ny",z\nu,v\nw,\n')
+    options = br.ReadOptions(has_header=True)
+    assert br.lake.split_file("in/a.csv", 2, CLEAN, kind, read_options=options) == 2
+    text(IN / "a.csv", "a,b\n")
+    with pytest.warns(br.BasalticWarning, match=r"a.csv \(3 rows before, 0 now\)"):
+        assert br.lake.split_file("in/a.csv", 2, CLEAN, kind, read_options=options) == 0
+
+
+def test_a_copy_that_is_replaced_by_a_damaged_one_is_told():
+    source = parquet(IN / "a.parquet", {"x": [1, 2]})
+    whole = source.read_bytes()
+    copied()
+    source.write_bytes(whole[:-9])
+    with pytest.warns(br.BasalticWarning, match=r"cannot: .*a.parquet \(2 rows before\)"):
+        copied()
+    source.write_bytes(whole)
+    copied()
+    assert xs() == [1, 2]
+
+
+@pytest.mark.parametrize(("first", "then"), [("in", "in/2025"), ("in/2025/*.csv", "in")])
+def test_ingest_copies_a_source_to_one_place(first, then):
+    for year in 2024, 2025:
+        text(IN / f"{year}/{year}.csv", f"x\n{year}\n")
+    br.lake.ingest(first, CLEAN, False)
+    with pytest.warns(br.BasalticWarning, match="not copied again.*2025.csv"):
+        br.lake.ingest(then, CLEAN, False)
+    assert xs() == [2024, 2025]
+
+    text(IN / "2025/2025.csv", "x\n2026\n")
+    with pytest.warns(br.BasalticWarning, match="now there twice.*2025.csv"):
+        br.lake.ingest(then, CLEAN, False)
+    assert xs() == [2024, 2025, 2026]
+
+
+def test_two_sources_with_one_name_and_content_are_both_copied():
+    for name in "a.csv", "2025/a.csv":
+        text(IN / name, "x\n1\n")
+        copied()
+    assert xs() == [1, 1]
+
+    (IN / "a.csv").unlink()
+    later = text(IN / "2026/a.csv", "x\n1\n")
+    os.utime(later, (0, later.stat().st_mtime + 5))
+    with pytest.warns(br.BasalticWarning, match="If they are earlier copies"):
+        copied()
+    assert xs() == [1, 1, 1]
+
+
+def test_a_writer_that_replaces_the_trash_of_another_is_told():
+    text(IN / "a.csv", "x\n1\n5\n9\n")
+    lake(rules=["x > 2"])
+    lake(rules=["x > 3"])
+    with pytest.warns(br.BasalticWarning, match="another writer.*trash/a.csv.parquet"):
+        br.lake.process_and_write_lake("in", "low", TRASH, rules=["x < 7"])
+    with pytest.warns(br.BasalticWarning, match="another writer.*trash/a.csv.parquet"):
+        lake(rules=["x > 3"], incremental=True)
+    assert (xs(), xs(TRASH)) == ([5, 9], [1])
+
+
+def test_a_manifest_counts_all_that_the_table_holds():
+    def counted():
+        manifest = json.loads((CLEAN / "_gold_metadata.json").read_text())
+        return manifest["total_files"], manifest["total_gold_rows"], len(xs())
+
+    for k in 1, 2, 3:
+        parquet(IN / f"k={k}/a.parquet", {"x": range(k + 1)})
+    gold()
+    gold(partition_filter="k=1")
+    assert counted() == (3, 6, 6)
+    text(IN / "k=2/a.parquet", "cut off")
+    (IN / "k=3/a.parquet").unlink()
+    with pytest.warns(br.BasalticWarning, match="k=2/a.parquet"):
+        gold(on_error="skip")
+    assert counted() == (2, 3, 3)
 
 
 @pytest.mark.parametrize("write", [lake, gold])

@@ -97,6 +97,14 @@ func (o *Opener) WithOptions(options format.Options) (*Opener, error) {
 	return NewOpener(c)
 }
 
+// Aside is WithOptions for reading what the call only looks at, while it does nothing else.
+// Neither the readers' warnings nor their progress reach the caller.
+func (o *Opener) Aside(options format.Options) (*Opener, error) {
+	c := o.config
+	c.Run, c.Options = task.NewRun(o.Run.Context, o.Run.Budget, o.Run.Workers), options
+	return NewOpener(c)
+}
+
 // WithSchema returns an opener for the same call that gives every table a schema, as in Config.
 func (o *Opener) WithSchema(schema []byte) (*Opener, error) {
 	c := o.config

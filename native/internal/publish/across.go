@@ -1,8 +1,6 @@
 package publish
 
 import (
-	"maps"
-
 	"basalticred/native/internal/filter"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/rule"
@@ -50,15 +48,10 @@ func (r *lakeRun) failIfUncompared(report *filter.Report) {
 	if r.keyed == nil || !r.keyed.RejectsRepeats() {
 		return
 	}
-	compared, sources := maps.Clone(r.replaced), r.sourcesByRel()
+	compared, sources := r.covered(), r.sourcesByRel()
 	for _, count := range report.Files {
 		if count.Total == 0 && count.Schema == "" { // An empty input leaves its outputs as they are.
 			delete(compared, r.mirror.keyOf(r.opener, r.mirror.Clean, sources[count.Rel]))
-		}
-	}
-	for _, doubles := range r.mirror.Doubles {
-		for _, key := range doubles {
-			compared[key] = true
 		}
 	}
 

@@ -48,6 +48,7 @@ func (r *lakeRun) checkOutputs() (err error) {
 				r.before[i] = cmp.Or(r.before[i], found)
 			}
 		}
+		r.warnOfSharedTrash(files[i], stamps[sideClean], stamps[sideTrash])
 		hasDoubles := len(r.mirror.Doubles[files[i].Path]) > 0
 		r.upToDate[i] = r.writer.Options.Incremental && !hasDoubles && r.agrees(files[i], r.before[i], stamps)
 		return nil

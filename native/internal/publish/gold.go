@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"basalticred/native/internal/filter"
 	"basalticred/native/internal/store"
 )
 
@@ -37,9 +38,12 @@ func (w Writer) WriteGold(gold Gold) (*Written, error) {
 		if err := r.removeOrphans(); err != nil {
 			return err
 		}
-		totals := written.Totals
-		described := manifest{"clean_gold_table", gold.Version, time.Now().Unix(), totals.Files, totals.Clean,
-			gold.Engine}
+		described := manifest{"clean_gold_table", gold.Version, time.Now().Unix(), written.Totals.Files,
+			written.Totals.Clean, gold.Engine}
+		for _, s := range r.untouched(written.Report.Errors) {
+			described.Files++
+			described.Rows += s.CleanRows
+		}
 		return change(r.opener, func(stage *Stage) error {
 			draft, err := stage.Create(store.Join(dirs[0], ManifestName))
 			if err != nil {
@@ -50,6 +54,25 @@ func (w Writer) WriteGold(gold Gold) (*Written, error) {
 			return encoder.Encode(described)
 		})
 	})
+}
+
+// untouched returns the stamps of the table's files that the run's totals leave out: their inputs were
+// skipped, or were not listed.
+func (r *lakeRun) untouched(skipped []filter.FileError) (stamps []*stamp) {
+	covered, sources := r.covered(), r.sourcesByRel()
+	for _, failure := range skipped {
+		source := sources[failure.Rel]
+		delete(covered, r.mirror.keyOf(r.opener, r.mirror.Clean, source))
+		for _, key := range r.mirror.Doubles[source.Path] {
+			delete(covered, key)
+		}
+	}
+	for key, s := range r.inventory.byKey {
+		if s.Side == sideGold && !covered[key] {
+			stamps = append(stamps, s)
+		}
+	}
+	return stamps
 }
 
 // removeOrphans removes the files that were written from ones in this input that no longer exist.

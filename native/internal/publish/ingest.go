@@ -27,6 +27,8 @@ type Ingested struct {
 type transfer struct {
 	key, former string
 	converted   bool
+	// isCopied is set if the output has the file's bytes already, under the name that another target gave it.
+	isCopied bool
 }
 
 // An ingester is the Destination that copies files, or converts them whole.
@@ -50,6 +52,9 @@ func Ingest(opener *input.Opener, given, dir string, normalize bool) (Ingested, 
 	opener.Run.BytesTotal.Add(target.Size(files))
 	err = holding(opener, dirs, func(locks) error {
 		if err := to.assignNames(files, dirs[0], normalize); err != nil {
+			return err
+		}
+		if err := to.reviewCopies(files, dirs[0]); err != nil {
 			return err
 		}
 		return opener.Run.Each(len(files), func(i int) error { return publish(opener, to, files[i]) })
@@ -153,6 +158,10 @@ func (in *ingester) avoidOthers(t *transfer, source target.File, all []target.Fi
 // Stage implements Destination.
 func (in *ingester) Stage(source target.File, stage *Stage) error {
 	to := in.transfers[source.Path]
+	if to.isCopied {
+		in.opener.Run.BytesDone.Add(source.Version.Size)
+		return nil
+	}
 	if !to.converted {
 		return in.copy(source.Path, to.key, stage)
 	}

@@ -2,6 +2,8 @@ package publish
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,6 +31,7 @@ type cutter struct {
 	stage   *Stage
 	table   *input.Table
 	started int
+	rows    int64
 	current partWriter // nil between parts
 	room    int64      // in the current part
 }
@@ -87,11 +90,12 @@ func (c *cutter) Stage(source target.File, stage *Stage) error {
 		if err := c.finishPart(); err != nil {
 			return err
 		}
-		return c.removeLater()
+		return c.replaceEarlier()
 	})
 }
 
 func (c *cutter) take(batch *input.Batch) (err error) {
+	c.rows += int64(batch.Rows)
 	for from := 0; from < batch.Rows && err == nil; {
 		if c.current == nil {
 			c.started, c.room = c.started+1, c.parts.Rows
@@ -122,17 +126,48 @@ func (c *cutter) finishPart() error {
 	return draft.Seal(c.opener.Run.Context)
 }
 
-// removeLater has the higher-numbered parts of an earlier run removed.
-func (c *cutter) removeLater() error {
+// earlierParts returns the parts that an earlier run has left, by their number.
+func (c *cutter) earlierParts() (map[int]string, error) {
 	entries, err := c.opener.Store.List(c.opener.Run.Context, c.parts.Dir, nil)
 	if fault.Missing(err) { // A store may have no empty directories.
-		return nil
+		return nil, nil
 	}
+	keys := map[int]string{}
 	for _, entry := range entries {
 		number, _ := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(entry.Name, c.prefix), c.suffix))
-		if number > c.started && c.name(number) == entry.Name {
-			c.stage.Remove(store.Join(c.parts.Dir, entry.Name))
+		if number > 0 && c.name(number) == entry.Name {
+			keys[number] = store.Join(c.parts.Dir, entry.Name)
 		}
 	}
-	return err
+	return keys, err
+}
+
+// replaceEarlier has the higher-numbered parts of an earlier run removed, and warns if that run had more rows.
+func (c *cutter) replaceEarlier() error {
+	keys, err := c.earlierParts()
+	if err != nil {
+		return err
+	}
+	var asWritten format.Options
+	if c.parts.Format == "csv" {
+		asWritten = format.Options{Delimiter: ",", Quote: new(`"`), HasHeader: new(true), SkipRows: new(0)}
+	}
+	counter, err := c.opener.Aside(asWritten)
+	if err != nil {
+		return err
+	}
+
+	var before int64
+	for _, number := range slices.Sorted(maps.Keys(keys)) {
+		rows, err := countRows(counter, target.File{Path: keys[number]})
+		if err != nil {
+			return err
+		}
+		before += max(0, rows)
+		if number > c.started {
+			c.stage.Remove(keys[number])
+		}
+	}
+	warnIfFewer(c.opener.Run, c.table.Path, before, c.rows)
+	return nil
 }

@@ -84,6 +84,17 @@ func (r *lakeRun) sourcesByRel() map[string]target.File {
 	return sources
 }
 
+// covered returns the keys that are in some input's place, or that hold a further copy of one.
+func (r *lakeRun) covered() map[string]bool {
+	keys := maps.Clone(r.replaced)
+	for _, doubles := range r.mirror.Doubles {
+		for _, key := range doubles {
+			keys[key] = true
+		}
+	}
+	return keys
+}
+
 // total adds up the inputs' outputs, whether this run has written them or has left them.
 // It warns of those that have shrunk, and if their clean files disagree.
 func (r *lakeRun) total(read []filter.FileCount) filter.Totals {
@@ -116,6 +127,19 @@ func warnIfFewer(run *task.Run, source string, before, now int64) {
 		run.Notes.Add("outputs were replaced by fewer rows, as their inputs have shrunk. "+
 			"Give each export a name of its own if they are meant to add up",
 			fmt.Sprintf("%s (%d rows before, %d now)", source, before, now))
+	}
+}
+
+// warnOfSharedTrash is for trash that other rules have judged, and whose clean half is not in this run's output.
+// The rows that only those rules reject are then on neither side of their writer.
+func (r *lakeRun) warnOfSharedTrash(source target.File, clean, trash *stamp) {
+	if trash == nil || trash.Rules == "" || trash.Rules == r.mirror.Rules {
+		return
+	}
+	if clean == nil && trash.CleanRows > 0 || clean != nil && clean.Rules != trash.Rules {
+		r.opener.Run.Notes.Add("trash from other rules is replaced, though its clean half is not in this output. "+
+			"If it is that of another writer, run that one again with a trash directory of its own. This is about",
+			r.mirror.keyOf(r.opener, *r.mirror.Trash, source))
 	}
 }
 
