@@ -27,6 +27,14 @@ def check(content, **options):
     return br.filter.validate(text(Path("a.csv"), content), ["id > 0"], read_options=options)
 
 
+def test_an_empty_file_beside_good_ones_is_told():
+    text(IN / "a.csv", "x\n1\n")
+    text(IN / "header.csv", "x\n")
+    text(IN / "none.csv", "")
+    with pytest.warns(br.BasalticWarning, match="failed exports: none.csv$"):
+        assert br.filter.validate(IN, ["x > 0"]).ok
+
+
 class TestUnreadableRows:
     ONE_OF_FOUR = "id,x\n1,5\n2,EUR 6\n3,7\n4,8\n"
 
@@ -216,6 +224,26 @@ class TestTrashAgain:
         write()
         with pytest.warns(br.BasalticWarning, match="lost its metadata"):
             assert br.filter.filter_table(elsewhere(), ["x > 0"]).clean.to_pylist() == [{"x": 3}]
+
+    @pytest.mark.parametrize("code", [pa.uint64(), pa.decimal128(38, 0)])
+    def test_trash_whose_names_came_back_in_upper_case(self, code):
+        text(IN / "a.csv", "x\n-3\nEUR 8\n")
+        write(
+            read_options=br.ReadOptions(column_types=TYPED, bad_row_tolerance=1), with_source=True
+        )
+        stored = pq.read_table("trash")
+        folded = pa.table({name.upper(): stored[name] for name in stored.column_names})
+        folded = folded.set_column(1, "AUDIT_ERROR_CODE", folded[1].cast(code))
+        with pytest.warns(br.BasalticWarning, match="lost its metadata"):
+            clean, trash = br.filter.filter_table(folded, [])
+        assert clean.to_pylist() == [{"X": -3}]
+        assert trash.column_names == ["X", *stored.column_names[1:]]
+        assert trash["audit_raw"].to_pylist() == ["EUR 8"]
+
+    def test_another_audit_name_in_upper_case_is_data(self):
+        data = pa.table({"x": [0], "AUDIT_RAW": ["r"], "AUDIT_ERROR_CODE": ["E1"]})
+        trash = br.filter.filter_table(data, ["x > 0"]).trash
+        assert br.filter.filter_table(trash, []).clean.to_pylist() == data.to_pylist()
 
     def test_audit_reasons_goes_with_the_other_audit_columns(self):
         text(IN / "a.csv", "x\n-3\n")

@@ -124,6 +124,20 @@ func (f *Filter) Report(snapshot *target.Snapshot, counts *Counts) (*Report, err
 	return r, nil
 }
 
+// WarnOfEmpty names the files without even a header, where others have rows and so the report may be OK.
+// It is for detailed counts. A writer has its own words for such files.
+func (f *Filter) WarnOfEmpty(counts *Counts) {
+	var empty []string
+	for _, file := range counts.Files {
+		if file.Total == 0 && file.Schema == "" {
+			empty = append(empty, file.Rel)
+		}
+	}
+	if len(empty) > 0 && slices.ContainsFunc(counts.Files, func(c FileCount) bool { return c.Total > 0 }) {
+		f.opener.Run.Notes.Add("files that are empty, without even a header, may be failed exports", empty...)
+	}
+}
+
 func newReport(rules []rule.Rule, snapshot *target.Snapshot, counts *Counts) *Report {
 	r := &Report{
 		Totals:       Total(snapshot, counts.Files),

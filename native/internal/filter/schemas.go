@@ -65,8 +65,8 @@ func findOutputColumns(schema *arrow.Schema, mayFlaw bool) (outputColumns, error
 	isTrash := input.IsTrash(schema)
 	for col := range schema.NumFields() {
 		name := schema.Field(col).Name
-		switch kind := slices.Index(input.AuditColumns, name); {
-		case !input.IsAuditColumn(schema, name):
+		switch kind := input.AuditKind(schema, name); {
+		case kind < 0:
 			c.data = append(c.data, col)
 		case !isTrash:
 			return c, fault.New(fault.Value, "it has a column %q, a name that trash needs for itself. Rename that "+
@@ -105,6 +105,7 @@ func (c *outputColumns) schemas(schema *arrow.Schema, settings Settings) (Schema
 	for kind, field := range auditFields {
 		if c.keeps(kind) {
 			field = schema.Field(c.inherited[kind])
+			field.Name = auditFields[kind].Name
 		} else if !wanted[kind] {
 			continue
 		}

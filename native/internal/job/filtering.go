@@ -98,7 +98,9 @@ func (c *call) split(r SplitRequest) (Sent, error) {
 	}
 	counter := filter.NewCounter(true)
 	if err = f.Split(snapshot.Files, c.job, counter); err == nil {
-		sent.Report, err = f.Report(snapshot, counter.Counts(nil))
+		counts := counter.Counts(nil)
+		f.WarnOfEmpty(counts)
+		sent.Report, err = f.Report(snapshot, counts)
 	}
 	return sent, err
 }
@@ -194,5 +196,6 @@ func (c *call) validate(r ValidateRequest) (*filter.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.WarnOfEmpty(counts)
 	return f.Report(snapshot, counts)
 }
