@@ -7,6 +7,7 @@ import pyarrow as pa
 
 import basaltic_red as br
 from basaltic_red._job import Call, files, wire
+from basaltic_red._targets import Target
 from helpers import parquet, text
 
 
@@ -40,7 +41,7 @@ def use_every_operation(root):
     br.filter.validate(lake, rules)
     br.filter.validate(pa.table({"x": [1]}), [])
     br.sql.execute_sql(f"FROM '{lake}'")
-    files.schema_of(files.list_files(str(path), None)[0], None)
+    files.schema_of(files.list_files(Target("path", path), None)[0], None)
     br.lake.create_map(lake, stats_columns=[])
     br.lake.doctor(lake), br.lake.load_map(lake)
     br.lake.locate_row(lake, 1), br.lake.locate_row(lake, 99)

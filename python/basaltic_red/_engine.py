@@ -4,6 +4,7 @@ from . import _args, dictionary, filter, graph, lake, read, sql  # noqa: A004
 from ._args import StrPath
 from ._args.options import ReadOptions
 from ._storage import StorageOptions, scoped
+from ._targets import TargetLike
 from ._writers import LakeWriters
 
 
@@ -40,7 +41,7 @@ class MatrixEngine(filter._Methods, read._Methods, LakeWriters):
     @scoped
     def export_data_dictionary_md(
         self,
-        target_path: StrPath,
+        target_path: TargetLike,
         output_path: StrPath,
         *,
         read_options: ReadOptions | None = None,

@@ -81,6 +81,10 @@ class MismatchError(FileError, ValueError):
     """A sound file is not what the call needs."""
 
 
+class MissingExtraError(BasalticError, ImportError, ValueError):
+    """A target takes a library that is not installed."""
+
+
 class BudgetError(BasalticError, MemoryError):
     """One row or page cannot fit in the RAM budget, or the library in the process's limits."""
 

@@ -13,6 +13,7 @@ from ._info import __version__
 from ._job import Call, wire
 from ._results.report import Report
 from ._storage import StorageOptions, scoped
+from ._targets import Target, TargetLike
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -35,7 +36,7 @@ class GoldTotals(tuple[int, int, str]):
 def _writing(
     rules: wire.Rules,
     *,
-    input_dir: object,
+    source: Target,
     partition_filter: object,
     batch_size: object,
     schema: object,
@@ -51,7 +52,7 @@ def _writing(
         "incremental": _args.flag("incremental", incremental),
         "overwrite": _args.flag("overwrite", overwrite),
         "compression": "none" if compression is None else _args.text("compression", compression),
-        "input": _args.path("input_dir", input_dir),
+        "input": source.name,
         "partition_filter": _args.optional_text("partition_filter", partition_filter),
     }
     if given is not None:
@@ -71,7 +72,7 @@ class LakeWriters(BuiltInRules):
     @scoped
     def process_and_write_lake(
         self,
-        input_dir: StrPath,
+        input_dir: TargetLike,
         clean_output_dir: StrPath,
         trash_output_dir: StrPath,
         partition_filter: str | None = None,
@@ -110,9 +111,10 @@ class LakeWriters(BuiltInRules):
         """
         clean = _args.path("clean_output_dir", clean_output_dir)
         trash = _args.path("trash_output_dir", trash_output_dir)
+        source = Target("input_dir", input_dir)
         writing = _writing(
             self._encode_rules(rules, on_missing, now),
-            input_dir=input_dir,
+            source=source,
             partition_filter=partition_filter,
             batch_size=batch_size,
             schema=schema,
@@ -131,6 +133,7 @@ class LakeWriters(BuiltInRules):
             num_threads=num_threads,
             show_progress=show_progress,
             executor=executor,
+            target=source,
         )
         written = call.result()
 
@@ -142,7 +145,7 @@ class LakeWriters(BuiltInRules):
     @scoped
     def generate_gold_table(
         self,
-        input_dir: StrPath,
+        input_dir: TargetLike,
         gold_output_dir: StrPath,
         table_version: str,
         partition_filter: str | None = None,
@@ -176,9 +179,10 @@ class LakeWriters(BuiltInRules):
             "version": _args.text("table_version", table_version),
             "engine": f"basaltic-red {__version__}",
         }
+        source = Target("input_dir", input_dir)
         writing = _writing(
             self._encode_rules(rules, on_missing, now),
-            input_dir=input_dir,
+            source=source,
             partition_filter=partition_filter,
             batch_size=batch_size,
             schema=schema,
@@ -197,6 +201,7 @@ class LakeWriters(BuiltInRules):
             num_threads=num_threads,
             show_progress=show_progress,
             executor=executor,
+            target=source,
         )
         done = call.result()
 

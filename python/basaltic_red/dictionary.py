@@ -9,6 +9,7 @@ from ._errors import printable
 from ._job import files
 from ._results.tables import united_schema
 from ._storage import StorageOptions, scoped
+from ._targets import Target, TargetLike
 
 __all__ = ["export_data_dictionary_md"]
 
@@ -24,7 +25,7 @@ def _escape(text: str) -> str:
 
 @scoped
 def export_data_dictionary_md(
-    target_path: StrPath,
+    target_path: TargetLike,
     output_path: StrPath,
     *,
     read_options: ReadOptions | None = None,
@@ -35,7 +36,7 @@ def export_data_dictionary_md(
     The columns of several files are united by name. A description is taken from the
     field's ``description`` or ``comment`` metadata, and is otherwise left to be filled in.
     """
-    target, output = _args.path("target_path", target_path), _args.path("output_path", output_path)
+    target, output = Target("target_path", target_path), _args.path("output_path", output_path)
     lines = ["| STT | Column Name | Data Type | Nullable | Description |", "| --- " * 5 + "|"]
     for number, field in enumerate(united_schema(target, read_options), 1):
         metadata = field.metadata or {}

@@ -1,7 +1,8 @@
 """Apply rules to files and tables: split them, count them, or report on them.
 
-A *target* is a file, a directory or a glob. Every row that is read is in exactly one of
-clean and trash, in source order, with its values and types unchanged.
+A *target* is a file, a directory, a glob, a Delta or Iceberg table, a pyarrow dataset, a Polars
+LazyFrame, or a list of those. Every row that is read is in exactly one of clean and trash, in
+source order, with its values and types unchanged.
 """
 
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from ._results.explain import united_with_reasons, with_reasons
 from ._results.report import Report
 from ._results.tables import Split, collect_files, collect_split
 from ._storage import StorageOptions, scoped
+from ._targets import Target, TargetLike, is_table, unless_data
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -37,13 +39,9 @@ __all__ = [
 ]
 
 
-def _path_unless_data(name: str, source: object) -> str | None:
-    return None if hasattr(source, "__arrow_c_stream__") else _args.path(name, source)
-
-
 @scoped
 def filter_matrix(
-    file_path: StrPath,
+    file_path: TargetLike,
     rules: Rules,
     *,
     on_missing: str = "null",
@@ -67,8 +65,9 @@ def filter_matrix(
         OSError: A file is missing or damaged.
         ValueError: The columns of several files cannot be united without loss.
     """
+    source = Target("file_path", file_path)
     request: wire.SplitRequest = {
-        "target": _args.path("file_path", file_path),
+        "target": source.name,
         "with_source": _args.flag("with_source", with_source),
         "report": _args.flag("report", report),
         "rules": encode_rules(rules, on_missing, now),
@@ -80,13 +79,14 @@ def filter_matrix(
         tables=tables,
         num_threads=num_threads,
         show_progress=show_progress,
+        target=source,
     )
     return collect_split(call, request["target"])
 
 
 @scoped
 def filter_table(
-    data: ArrowStream,
+    data: "ArrowStream | TargetLike",
     rules: Rules,
     *,
     on_missing: str = "null",
@@ -102,20 +102,26 @@ def filter_table(
     A batch in which every row passes is returned without being copied. ``read_options``
     says how its text columns spell numbers, dates and booleans, and may give them types.
     """
+    source = Target("data", data) if is_table(data) else None
     request: wire.SplitRequest = {
-        "target": None,
+        "target": source.name if source else None,
         "report": _args.flag("report", report),
         "rules": encode_rules(rules, on_missing, now),
     }
     call = Call(
-        wire.SPLIT, request, read_options=read_options, tables=tables, num_threads=num_threads
+        wire.SPLIT,
+        request,
+        read_options=read_options,
+        tables=tables,
+        num_threads=num_threads,
+        target=source,
     )
-    return collect_split(call.on_data("data", data))
+    return collect_split(call if source else call.on_data("data", data), request["target"])
 
 
 @scoped
 def filter_batches(
-    target: StrPath | ArrowStream,
+    target: "TargetLike | ArrowStream",
     rules: Rules,
     *,
     on_missing: str = "null",
@@ -132,8 +138,9 @@ def filter_batches(
     Each pair has its own file's schema. Files are first opened by the first ``next``, and
     warnings come when the iterator ends or is dropped.
     """
+    source = unless_data("target", target)
     request: wire.SplitRequest = {
-        "target": _path_unless_data("target", target),
+        "target": source.name if source else None,
         "with_source": _args.flag("with_source", with_source),
         "rules": encode_rules(rules, on_missing, now),
     }
@@ -144,6 +151,7 @@ def filter_batches(
         tables=tables,
         num_threads=num_threads,
         show_progress=show_progress,
+        target=source,
     )
     if request["target"] is None:
         call.on_data("target", target)
@@ -160,7 +168,7 @@ def filter_batches(
 
 @scoped
 def filter_files_parallel(
-    path_pattern: StrPath,
+    path_pattern: TargetLike,
     rules: Rules,
     partition_filter: str | None = None,
     num_threads: int | None = None,
@@ -181,8 +189,9 @@ def filter_files_parallel(
     Returns:
         ``total_files``, ``pruned_dirs``, ``total_rows``, ``clean_rows`` and ``trash_rows``.
     """
+    source = Target("path_pattern", path_pattern)
     request: wire.CountRequest = {
-        "target": _args.path("path_pattern", path_pattern),
+        "target": source.name,
         "partition_filter": _args.optional_text("partition_filter", partition_filter),
         "rules": encode_rules(rules, on_missing, now),
     }
@@ -194,13 +203,14 @@ def filter_files_parallel(
         num_threads=num_threads,
         show_progress=show_progress,
         executor=executor,
+        target=source,
     ).result()
     return cast(dict[str, int], totals)
 
 
 @scoped
 def validate(
-    target: StrPath | ArrowStream,
+    target: "TargetLike | ArrowStream",
     rules: Rules,
     partition_filter: str | None = None,
     *,
@@ -219,8 +229,9 @@ def validate(
     Broken rules raise nothing; see ``Report.ok`` and ``Report.raise_if_failed``. With
     ``on_error="skip"`` a file that cannot be read is listed in ``Report.errors``.
     """
+    source = unless_data("target", target)
     request: wire.ValidateRequest = {
-        "target": _path_unless_data("target", target),
+        "target": source.name if source else None,
         "partition_filter": _args.optional_text("partition_filter", partition_filter),
         "skip_errors": _args.skips_errors(on_error),
         "rules": encode_rules(rules, on_missing, now),
@@ -233,6 +244,7 @@ def validate(
         num_threads=num_threads,
         show_progress=show_progress,
         executor=executor,
+        target=source,
     )
     if request["target"] is None:
         call.on_data("target", target)
@@ -241,7 +253,7 @@ def validate(
 
 @scoped
 def explain(
-    trash: StrPath | ArrowStream,
+    trash: "TargetLike | ArrowStream",
     *,
     read_options: ReadOptions | None = None,
     storage_options: StorageOptions | None = None,
@@ -253,9 +265,11 @@ def explain(
     Raises:
         ValueError: It does not have trash's audit column and schema metadata.
     """
-    if (path := _path_unless_data("trash", trash)) is None:
+    if (source := unless_data("trash", trash)) is None:
         return with_reasons("the table", as_reader("trash", trash).read_all())
-    call = Call(wire.READ, wire.ReadRequest(target=path), read_options=read_options)
+    call = Call(
+        wire.READ, wire.ReadRequest(target=source.name), read_options=read_options, target=source
+    )
     return united_with_reasons(collect_files(call))
 
 

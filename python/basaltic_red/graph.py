@@ -13,6 +13,7 @@ from ._errors import printable
 from ._job.files import list_files, write_text
 from ._job.schemas import schemas_of
 from ._storage import StorageOptions, scoped
+from ._targets import Target, TargetLike
 
 __all__ = ["generate_er_graph"]
 
@@ -81,7 +82,7 @@ def _diagram(entities: list[_Entity]) -> list[str]:
 
 @scoped
 def generate_er_graph(
-    path: StrPath,
+    path: TargetLike,
     output_path: StrPath | None = None,
     *,
     read_options: ReadOptions | None = None,
@@ -91,7 +92,7 @@ def generate_er_graph(
 
     ``id`` or ``<table>_id`` is a table's key, and ``user_id`` links to ``user`` or ``users``.
     """
-    files = list_files(_args.path("path", path), read_options)
+    files = list_files(Target("path", path), read_options)
     labels, schemas = _identifiers(file.stem for file in files), schemas_of(files, read_options)
     entities = [
         _Entity(label, file.stem, found.schema)

@@ -10,6 +10,7 @@ from ._args import StrPath
 from ._args.options import ReadOptions
 from ._job import Call, wire
 from ._storage import StorageOptions, scoped
+from ._targets import Target, TargetLike
 from ._writers import LakeWriters
 
 if TYPE_CHECKING:
@@ -124,7 +125,7 @@ def load_map(dir_path: StrPath, *, storage_options: StorageOptions | None = None
 
 @scoped
 def ingest(
-    src_dir: StrPath,
+    src_dir: TargetLike,
     dst_dir: StrPath,
     auto_normalize: bool | None = None,
     *,
@@ -143,8 +144,9 @@ def ingest(
     """
     if auto_normalize is None:
         auto_normalize = _settings.ingest_normalizes()
+    source = Target("src_dir", src_dir)
     request: wire.IngestRequest = {
-        "target": _args.path("src_dir", src_dir),
+        "target": source.name,
         "dir": _args.path("dst_dir", dst_dir),
         "normalize": _args.flag("auto_normalize", auto_normalize),
     }
@@ -154,6 +156,7 @@ def ingest(
         read_options=read_options,
         num_threads=num_threads,
         show_progress=show_progress,
+        target=source,
     ).result()
     return ingested["files"], ingested["rows"]
 

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from . import _args
-from ._args import StrPath
 from ._args.options import ReadOptions
 from ._args.rules import BuiltInRules, Instant, Rules
 from ._host.tables import Tables
 from ._job import Call, wire
 from ._results.tables import Split, collect_files, collect_split, unite
 from ._storage import StorageOptions, scoped
+from ._targets import Target, TargetLike
 
 __all__ = ["preview_sample", "slice_cols", "slice_rows"]
 
 
 @scoped
 def slice_rows(
-    file_path: StrPath,
+    file_path: TargetLike,
     offset: int,
     limit: int,
     *,
@@ -35,7 +35,7 @@ def slice_rows(
 
 @scoped
 def slice_cols(
-    file_path: StrPath,
+    file_path: TargetLike,
     selected_cols: Sequence[str],
     offset: int,
     limit: int,
@@ -54,8 +54,13 @@ def slice_cols(
         "limit": _args.count("limit", limit),
         "columns": list(dict.fromkeys(names)),
     }
-    target = _args.path("file_path", file_path)
-    call = Call(wire.READ, wire.ReadRequest(target=target, slice=wanted), read_options=read_options)
+    target = Target("file_path", file_path)
+    call = Call(
+        wire.READ,
+        wire.ReadRequest(target=target.name, slice=wanted),
+        read_options=read_options,
+        target=target,
+    )
     table = unite(collect_files(call))
     return table.select(names) if names else table
 
@@ -66,7 +71,7 @@ class _Methods(BuiltInRules):
     @scoped
     def preview_sample(
         self,
-        file_path: StrPath,
+        file_path: TargetLike,
         limit_rows: int,
         *,
         rules: Rules | None = None,
@@ -78,8 +83,9 @@ class _Methods(BuiltInRules):
         storage_options: StorageOptions | None = None,
     ) -> Split:
         """Split the first rows of a target by ``rules``, or else by the built-in ones."""
+        target = Target("file_path", file_path)
         split: wire.SplitRequest = {
-            "target": _args.path("file_path", file_path),
+            "target": target.name,
             "with_source": _args.flag("with_source", with_source),
             "rules": self._encode_rules(rules, on_missing, now),
         }
@@ -89,6 +95,7 @@ class _Methods(BuiltInRules):
             wire.PreviewRequest(split=split, limit=limit),
             read_options=read_options,
             tables=tables,
+            target=target,
         )
         return collect_split(call)
 

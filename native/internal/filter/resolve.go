@@ -187,7 +187,7 @@ func (r *resolver) eachPile(numbers []int, visit func(number int, _ keys.Search,
 	if numbers == nil {
 		return nil
 	}
-	if len(r.files) == 1 && r.files[0].Path == input.InMemory {
+	if len(r.files) == 1 && r.files[0].Path == input.InMemory || slices.ContainsFunc(r.files, target.File.IsStream) {
 		if err := r.opener.KeepInput(); err != nil {
 			return err
 		}

@@ -32,7 +32,8 @@ type Host interface {
 	// OpenStream opens path with the named reader. If block is not negative, the
 	// stream has one batch per stored block, and starts at that block.
 	OpenStream(reader, path string, block int) (Stream, error)
-	// KeepInput makes the call's own data start afresh each time that it is opened. None of it may have been read.
+	// KeepInput makes the call's own data, and each target that is a stream, give the same rows in the same order
+	// each time that it is opened. None of them may have been read.
 	KeepInput() error
 }
 

@@ -28,6 +28,8 @@ type File struct {
 	// Compression is set for text formats only. Member is the place in a zip archive of the file to read.
 	Compression Compression
 	Member      int
+	// ParquetTypes has a Parquet file read by its own types, whichever Arrow schema its writer has left in it.
+	ParquetTypes bool
 	// Typed reports whether the user has given a column's type. Text formats leave such a column as text, to be cast.
 	Typed func(name string) bool
 	// Inferred, unless empty, is what a Inferrer's Inferred returned for these same bytes and options.

@@ -17,6 +17,7 @@ import (
 	"basalticred/native/internal/format/hosted"
 	"basalticred/native/internal/format/registry"
 	"basalticred/native/internal/store"
+	"basalticred/native/internal/target"
 )
 
 // InMemory is the path that stands for the table or stream that Python passed in.
@@ -26,7 +27,7 @@ const InMemory = "the data"
 // A Table is an open file, as a format.Source. Until its types are inferred, the schema of a text file is a guess.
 type Table struct {
 	Path string
-	// File is nil for data in memory. The table closes it.
+	// File is nil for data in memory, and for a stream. The table closes it.
 	File *store.File
 
 	opener    *Opener
@@ -37,10 +38,16 @@ type Table struct {
 	casts     []conversion // nil if the source's columns are taken as they are
 }
 
-func (t *Table) openSource(expected *store.Version, inferred func(store.Version) json.RawMessage) (err error) {
+func (t *Table) openSource(
+	listed target.File, expected *store.Version, inferred func(store.Version) json.RawMessage,
+) (err error) {
 	o := t.opener
-	if t.Path == InMemory {
+	switch {
+	case t.Path == InMemory:
 		t.source, err = hosted.OpenInput(o.env)
+		return err
+	case listed.IsStream():
+		t.source, err = hosted.OpenTable(o.env, listed.Table.Stream)
 		return err
 	}
 	if t.File, err = store.OpenFile(o.Run, o.Store, t.Path, expected); err != nil {
@@ -48,6 +55,11 @@ func (t *Table) openSource(expected *store.Version, inferred func(store.Version)
 	}
 
 	file := format.File{File: t.File, Env: o.env, Typed: o.isTyped}
+	if listed.Table != nil {
+		t.isParquet = true
+		t.source, err = o.openPartOfTable(file, listed)
+		return err
+	}
 	if inferred != nil {
 		file.Inferred = inferred(t.File.Version)
 	}

@@ -26,7 +26,9 @@ type Config struct {
 	Store   store.Store
 	Scratch *spill.Area
 	Host    format.Host
-	Options format.Options
+	// Describer is nil if every target is a path.
+	Describer target.Describer
+	Options   format.Options
 	// Registered holds the formats that the user added, by extension.
 	Registered map[string]format.Registration
 	// Plain turns off the fast paths, so that tests can compare them with the general ones.
@@ -154,7 +156,7 @@ func (o *Opener) List(given string, options target.Options) (*target.Snapshot, e
 
 // Lister returns what List uses.
 func (o *Opener) Lister() target.Lister {
-	return target.Lister{Run: o.Run, Store: o.Store, Formats: o.Formats}
+	return target.Lister{Run: o.Run, Store: o.Store, Formats: o.Formats, Describer: o.config.Describer}
 }
 
 // KeepInput is that of format.Host.
@@ -175,21 +177,21 @@ func (o *Opener) OpenRaw(key string) (format.File, error) {
 func (o *Opener) Open(file target.File, inferred func(store.Version) json.RawMessage) (*Table, error) {
 	if file.Version != (store.Version{}) {
 		// Expecting the version that was listed saves a request. If there is a newer one by now, that is read.
-		if t, err := o.open(file.Path, &file.Version, inferred); !fault.Is(err, fault.Changed) {
+		if t, err := o.open(file, &file.Version, inferred); !fault.Is(err, fault.Changed) {
 			return t, err
 		}
 	}
-	return o.open(file.Path, nil, inferred)
+	return o.open(file, nil, inferred)
 }
 
 func (o *Opener) open(
-	path string, expected *store.Version, inferred func(store.Version) json.RawMessage,
+	file target.File, expected *store.Version, inferred func(store.Version) json.RawMessage,
 ) (*Table, error) {
-	t := &Table{Path: path, opener: o}
-	if err := t.Guard(func() error { return t.openSource(expected, inferred) }); err != nil {
+	t := &Table{Path: file.Path, opener: o}
+	if err := t.Guard(func() error { return t.openSource(file, expected, inferred) }); err != nil {
 		return nil, err
 	}
-	t.source = o.withPandasIndex(t.source, path)
+	t.source = o.withPandasIndex(t.source, file.Path)
 	t.inferrer, _ = t.source.(format.Inferrer)
 	if err := t.Guard(t.conformSchema); err != nil {
 		t.Close()

@@ -45,7 +45,7 @@ func (c *call) run(name string, request json.RawMessage, files store.Store) (res
 	defer scratch.Close()
 	c.opener, err = input.NewOpener(input.Config{
 		Run: c.job.run, Store: files, Scratch: scratch, Host: c, Options: e.Read, Registered: e.Registered,
-		Plain: e.Plain,
+		Plain: e.Plain, Describer: c,
 	})
 	if err != nil {
 		return nil, err

@@ -33,7 +33,7 @@ func (c *call) compile(
 	given *string, partitionFilter string, settings filter.Settings,
 ) (f *filter.Filter, snapshot *target.Snapshot, err error) {
 	if given != nil {
-		snapshot, err = c.opener.List(*given, target.Options{PartitionFilter: partitionFilter})
+		snapshot, err = c.opener.List(*given, target.Options{PartitionFilter: partitionFilter, Tables: true})
 	} else {
 		snapshot = &target.Snapshot{Given: input.InMemory, Files: []target.File{{Path: input.InMemory}}}
 		if partitionFilter != "" {
@@ -125,7 +125,7 @@ type CountRequest struct {
 }
 
 func (c *call) count(r CountRequest) (filter.Totals, error) {
-	options := target.Options{PartitionFilter: r.PartitionFilter}
+	options := target.Options{PartitionFilter: r.PartitionFilter, Tables: true}
 	f, snapshot, err := filter.NewPruned(c.opener, r.Rules.settings(), r.Target, options)
 	if err != nil {
 		return filter.Totals{}, err
@@ -134,10 +134,11 @@ func (c *call) count(r CountRequest) (filter.Totals, error) {
 }
 
 func (c *call) total(f *filter.Filter, snapshot *target.Snapshot) (filter.Totals, error) {
-	if err := f.Resolve(c.cluster(), snapshot.Files, filter.RuleColumns); err != nil {
+	cluster := target.ClusterFor(c.cluster(), snapshot.Files)
+	if err := f.Resolve(cluster, snapshot.Files, filter.RuleColumns); err != nil {
 		return filter.Totals{}, err
 	}
-	counts, err := f.Count(c.cluster(), snapshot.Files, false)
+	counts, err := f.Count(cluster, snapshot.Files, false)
 	return filter.Total(snapshot, counts.Files), err
 }
 
@@ -182,7 +183,7 @@ func (c *call) validate(r ValidateRequest) (*filter.Report, error) {
 		return nil, err
 	}
 
-	cluster := c.cluster()
+	cluster := target.ClusterFor(c.cluster(), snapshot.Files)
 	if r.Target == nil { // Workers cannot see the caller's memory.
 		cluster = nil
 	}

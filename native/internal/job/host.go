@@ -2,11 +2,13 @@ package job
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/hosted"
+	"basalticred/native/internal/target"
 )
 
 func (c *call) ask(q Question) (Reply, Answer, error) {
@@ -19,6 +21,15 @@ func (c *call) ask(q Question) (Reply, Answer, error) {
 		err = a.Error
 	}
 	return reply, a, err
+}
+
+// Describes implements target.Describer.
+func (c *call) Describes(name string) bool { return slices.Contains(c.environment.Described, name) }
+
+// Describe implements target.Describer.
+func (c *call) Describe(name string) (*target.Description, error) {
+	_, answer, err := c.ask(Question{Describe: name})
+	return answer.Description, err
 }
 
 // A stream is a reader in Python.

@@ -10,6 +10,7 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/store/s3"
+	"basalticred/native/internal/target"
 )
 
 // This file and the requests and results of the operations are all that crosses to Python as JSON.
@@ -36,6 +37,8 @@ type Environment struct {
 	Plain      bool                           `json:"plain,omitempty"`
 	Registered map[string]format.Registration `json:"registered,omitempty"`
 	Read       format.Options                 `json:"read,omitzero"`
+	// Described lists the targets that are no paths, by the names that the request and Python know them by.
+	Described []string `json:"described,omitempty"`
 	// Streaming is set if the caller takes batches one at a time.
 	Streaming bool `json:"streaming,omitempty"`
 	// Executor is set if the caller has one, and Worker in that executor's workers.
@@ -72,6 +75,8 @@ type Question struct {
 	Next   int64   `json:"next,omitempty"`
 	Close  int64   `json:"close,omitempty"`
 	Spread *Spread `json:"spread,omitempty"`
+	// Describe is that of target.Describer.
+	Describe string `json:"describe,omitempty"`
 	// KeepInput is that of format.Host.
 	KeepInput bool `json:"keep_input,omitempty"`
 }
@@ -94,6 +99,8 @@ type Spread struct {
 // An Answer is the message of a Reply.
 type Answer struct {
 	Error *fault.Error `json:"error,omitempty"`
+	// Description answers Describe.
+	Description *target.Description `json:"description,omitempty"`
 	// Conclusions answer Spread, in the order of its requests. If one has an error, the others may be missing.
 	Conclusions []WorkerConclusion `json:"conclusions,omitempty"`
 }

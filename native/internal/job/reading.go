@@ -20,7 +20,7 @@ type ReadRequest struct {
 }
 
 func (c *call) read(r ReadRequest) (Sent, error) {
-	snapshot, err := c.opener.List(r.Target, target.Options{})
+	snapshot, err := c.opener.List(r.Target, target.Options{Tables: true})
 	if err != nil {
 		return Sent{}, err
 	}
@@ -33,33 +33,45 @@ type PathRequest struct {
 	Path string `json:"path"`
 }
 
-// A Listed file is one of a target, for SQL, the data dictionary and the graph.
+// A Listed file is one of a target, for SQL, the data dictionary and the graph. To those a whole table is one file,
+// which is good only for its schema.
 type Listed struct {
 	File target.File `json:"file"`
 	Stem string      `json:"stem"`
 	// DiskParquet, unless empty, is the path at which another engine can read the file as Parquet.
 	DiskParquet string `json:"disk_parquet"`
+	// Target is what to read for its rows, and Paths are the files that this takes. Both are set for a table only.
+	Target string   `json:"target,omitempty"`
+	Paths  []string `json:"paths,omitempty"`
 }
 
 func (c *call) list(r PathRequest) (files []Listed, err error) {
-	snapshot, err := c.opener.List(r.Path, target.Options{})
+	snapshot, err := c.opener.List(r.Path, target.Options{Tables: true})
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range snapshot.Files {
-		match, known := c.opener.Formats.ForFile(store.Base(file.Path))
-		listed := Listed{File: file, Stem: match.Stem}
-		if known && match.Parquet && match.Walked() {
-			listed.DiskParquet = c.opener.Store.DiskPath(file.Path)
+	for _, leaf := range snapshot.Leaves() {
+		if leaf.Table != nil {
+			whole := target.File{Path: leaf.Name, Table: &target.Table{Stream: leaf.Name}}
+			stem := cmp.Or(store.Base(leaf.Root), leaf.Name)
+			files = append(files, Listed{File: whole, Stem: stem, Target: leaf.Given, Paths: leaf.Paths()})
+			continue
 		}
-		files = append(files, listed)
+		for _, file := range leaf.Files {
+			match, known := c.opener.Formats.ForFile(store.Base(file.Path))
+			listed := Listed{File: file, Stem: match.Stem}
+			if known && match.Parquet && match.Walked() {
+				listed.DiskParquet = c.opener.Store.DiskPath(file.Path)
+			}
+			files = append(files, listed)
+		}
 	}
 	return files, nil
 }
 
 // schema sends an empty batch with the types that hold for a whole file.
-func (c *call) schema(r PathRequest) (Nothing, error) {
-	return Nothing{}, c.opener.With(target.File{Path: r.Path}, func(t *input.Table) error {
+func (c *call) schema(file target.File) (Nothing, error) {
+	return Nothing{}, c.opener.With(file, func(t *input.Table) error {
 		if err := t.Infer(nil, 0); err != nil {
 			return err
 		}

@@ -89,7 +89,9 @@ func (w *wireWriter) declare(t reflect.Type) string {
 	var body string
 	for field := range t.Fields() {
 		key, option, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if option == "" {
+		if field.Type == reflect.SliceOf(t) { // A class cannot name itself before it is complete.
+			body += fmt.Sprintf("    %s: NotRequired[list[%q]]\n", key, name)
+		} else if option == "" {
 			body += fmt.Sprintf("    %s: %s\n", key, w.typeOf(field.Type))
 		} else {
 			body += fmt.Sprintf("    %s: NotRequired[%s]\n", key, w.presentTypeOf(field.Type))
@@ -116,6 +118,7 @@ func wire() string {
 EVENT_PENDING, EVENT_ASK, EVENT_DONE = %d, %d, %d
 INPUT_READER = %q
 QUERY_READER = %q
+TABLE_READER = %q
 ORC_READER = %q
 FEATHER_READER = %q
 PARQUET_READER = %q
@@ -125,8 +128,8 @@ RULES_IN_CODE = %d
 ERROR_CODE_COLUMN = %q
 VIOLATED_RULES_COLUMN = %q
 REASONS_COLUMN = %q
-`, Pending, Ask, Done, hosted.Input, hosted.Query, hosted.ORC, hosted.Feather, hosted.Parquet, hosted.RowsKey,
-		input.RulesKey,
+`, Pending, Ask, Done, hosted.Input, hosted.Query, hosted.Table, hosted.ORC, hosted.Feather, hosted.Parquet,
+		hosted.RowsKey, input.RulesKey,
 		filter.RulesInCode, input.ErrorCodeColumn, input.ViolatedRulesColumn, input.ReasonsColumn)
 	return wireHeader + w.String() + constants
 }

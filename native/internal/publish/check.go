@@ -64,7 +64,7 @@ func (r *lakeRun) checkOutputs() (err error) {
 func (r *lakeRun) assignNames() error {
 	m, files := &r.mirror, r.snapshot.Files
 	m.Links, m.Names, m.Doubles = map[string]string{}, map[string]string{}, map[string][]string{}
-	if len(files) == 1 { // Only a file that is named on its own can be a link.
+	if len(files) == 1 && files[0].Table == nil { // Only a file that is named on its own can be a link.
 		linked, err := r.opener.Store.Resolve(r.opener.Run.Context, files[0].Path)
 		if err != nil {
 			return err
@@ -126,6 +126,9 @@ func (r *lakeRun) checkOutput(output Output, source target.File) (*stamp, error)
 	if err != nil || found == nil {
 		return nil, err
 	}
+	if source.IsStream() && found.IsStream {
+		return r.checkStream(source, key, found)
+	}
 	identity := asStored(cmp.Or(r.mirror.Links[source.Path], source.Path))
 	if found.isFrom(source.Path, output.Side) || found.Side == output.Side && found.identity() == identity {
 		return found, nil
@@ -156,6 +159,9 @@ func (r *lakeRun) checkOutput(output Output, source target.File) (*stamp, error)
 func (r *lakeRun) isOtherHalf(source target.File, found *stamp) (isHalf bool, err error) {
 	switch found.Side {
 	case sideTrash:
+		if source.IsStream() {
+			break
+		}
 		var own *stamp
 		own, err = readStamp(r.opener, source.Path)
 		isHalf = own != nil && own.Side != sideTrash && own.Source == found.Source
@@ -188,7 +194,7 @@ func (r *lakeRun) checkTables() error {
 
 // agrees reports whether a source's outputs are all there, and from the source and settings as they are now.
 func (r *lakeRun) agrees(source target.File, found *stamp, stamps map[Side]*stamp) bool {
-	if found == nil {
+	if found == nil || source.IsStream() {
 		return false
 	}
 	want := r.mirror.stampFor(r.opener, source)

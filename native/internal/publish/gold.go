@@ -77,19 +77,9 @@ func (r *lakeRun) untouched(skipped []filter.FileError) (stamps []*stamp) {
 
 // removeOrphans removes the files that were written from ones in this input that no longer exist.
 func (r *lakeRun) removeOrphans() error {
-	orphans, err := r.orphans(func(s *stamp) bool { return store.Within(s.Source, r.snapshot.Root) })
+	orphans, err := r.orphans(func(s *stamp) bool { return r.snapshot.Covers(s.Source) })
 	if err != nil {
 		return err
 	}
-	err = change(r.opener, func(stage *Stage) error {
-		for _, key := range orphans {
-			stage.Remove(key)
-		}
-		return nil
-	})
-	for _, key := range orphans {
-		delete(r.inventory.byKey, key)
-		r.held[0].Prune(r.opener.Run.Context, key)
-	}
-	return err
+	return r.remove(orphans)
 }

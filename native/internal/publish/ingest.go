@@ -45,6 +45,9 @@ func Ingest(opener *input.Opener, given, dir string, normalize bool) (Ingested, 
 		return Ingested{}, err
 	}
 	snapshot, err := opener.List(given, target.Options{Exclude: dirs})
+	if err == nil {
+		err = refuseOverlap(snapshot, dirs)
+	}
 	if err != nil {
 		return Ingested{}, err
 	}

@@ -90,6 +90,9 @@ func (w Writer) run(mirror Mirror, finish func(*lakeRun, *Written) error) (writt
 		if w.Cluster != nil { // Workers that were killed have left their drafts.
 			err = cmp.Or(err, held.sweep(context.WithoutCancel(r.opener.Run.Context)))
 		}
+		if err == nil {
+			err = r.removeSuperseded()
+		}
 		if err == nil && finish != nil {
 			err = finish(r, written)
 		}
@@ -108,10 +111,14 @@ func (r *lakeRun) prepare(dirs []string) (err error) {
 	if r.mirror.Codec, err = parquet.CodecNamed(options.Compression); err != nil {
 		return err
 	}
-	listing := target.Options{PartitionFilter: options.PartitionFilter, Exclude: dirs}
+	listing := target.Options{PartitionFilter: options.PartitionFilter, Exclude: dirs, Tables: true}
 	if r.snapshot, err = r.opener.List(options.Input, listing); err != nil {
 		return err
 	}
+	if err := refuseOverlap(r.snapshot, dirs); err != nil {
+		return err
+	}
+	r.writer.Cluster = target.ClusterFor(r.writer.Cluster, r.snapshot.Files)
 	r.mirror.Settings = catalog.Digest(s.Rules, s.OnMissing, s.WithSource, options.Schema, r.mirror.Codec)
 	r.mirror.Rules = verdictDigest(s)
 	r.mirror.Hashes, err = catalog.Hashes(r.opener, r.snapshot)

@@ -54,10 +54,14 @@ func (m *Mirror) nameOf(opener *input.Opener, source target.File) string {
 	if name, has := m.Names[source.Path]; has {
 		return name
 	}
-	if match, known := opener.Formats.ByName(store.Base(source.Rel)); !known || !match.Parquet {
-		return source.Rel + ".parquet"
+	name := source.Rel
+	if source.Table != nil {
+		name = withoutKeys(name)
 	}
-	return source.Rel
+	if match, known := opener.Formats.ByName(store.Base(name)); !known || !match.Parquet {
+		return name + ".parquet"
+	}
+	return name
 }
 
 func (m *Mirror) keyOf(opener *input.Opener, o Output, source target.File) string {
@@ -66,7 +70,7 @@ func (m *Mirror) keyOf(opener *input.Opener, o Output, source target.File) strin
 
 // stampFor returns what a source's outputs must say of it, apart from what it takes reading to know.
 func (m *Mirror) stampFor(opener *input.Opener, source target.File) stamp {
-	return stamp{
+	s := stamp{
 		Source:    asStored(source.Path),
 		Linked:    asStored(m.Links[source.Path]),
 		Version:   source.Version,
@@ -76,6 +80,11 @@ func (m *Mirror) stampFor(opener *input.Opener, source target.File) stamp {
 		Semantics: semantics,
 		Settings:  catalog.Digest(m.Settings, catalog.ReadSettings(opener, source.Path)),
 	}
+	if table := source.Table; table != nil {
+		s.Table, s.Partition, s.IsStream = table.ID, source.Partition, source.IsStream()
+		s.Projection = catalog.Digest(table, source.Constants, source.Deleted)
+	}
+	return s
 }
 
 // WriteOperation names the work that a cluster does for a lake writer.
@@ -173,8 +182,8 @@ func (w *mirrorWriter) encode(pass *filter.Pass, to sides, collector filter.File
 // finish stamps each side that has rows, and has what an earlier run wrote for an empty one removed.
 func (w *mirrorWriter) finish(pass *filter.Pass, files sides, rows int64) error {
 	s := w.mirror.stampFor(w.opener, pass.File)
-	if read := pass.Table.File.Version; s.Version != read { // It has changed since it was listed.
-		s.Version, s.Hash = read, ""
+	if read := pass.Table.File; read != nil && s.Version != read.Version { // It has changed since it was listed.
+		s.Version, s.Hash = read.Version, ""
 	}
 	s.CleanRows = files.clean.rows
 	s.TrashRows = rows - s.CleanRows

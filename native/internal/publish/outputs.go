@@ -24,9 +24,12 @@ func resolveOutputs(opener *input.Opener, given string, dirs ...string) ([]strin
 			return nil, err
 		}
 	}
-	source, err := opener.Store.Resolve(opener.Run.Context, given)
-	if err != nil {
-		return nil, err
+	var source string // It stays empty for a target that is no path. See refuseOverlap.
+	if !opener.Lister().IsDescribed(given) {
+		var err error
+		if source, err = opener.Store.Resolve(opener.Run.Context, given); err != nil {
+			return nil, err
+		}
 	}
 
 	guard := target.TableGuard{Lister: opener.Lister()}
@@ -35,8 +38,7 @@ func resolveOutputs(opener *input.Opener, given string, dirs ...string) ([]strin
 			return nil, err
 		}
 		if store.Within(source, dir) {
-			return nil, fault.New(fault.Value,
-				"the output %s is or contains the input %s. Write to a separate directory", dirs[i], given)
+			return nil, containsInput(dirs[i], given)
 		}
 		for j, other := range resolved {
 			if i != j && store.Within(other, dir) {
@@ -47,6 +49,28 @@ func resolveOutputs(opener *input.Opener, given string, dirs ...string) ([]strin
 		}
 	}
 	return resolved, nil
+}
+
+func containsInput(output, input string) error {
+	return fault.New(fault.Value, "the output %s is or contains the input %s. Write to a separate directory", output,
+		input)
+}
+
+// refuseOverlap is the part of resolveOutputs that takes a listing: that for lists and tables.
+func refuseOverlap(snapshot *target.Snapshot, dirs []string) error {
+	for _, leaf := range snapshot.Leaves() {
+		for _, dir := range dirs {
+			isInside := func(file target.File) bool { return store.Within(file.Path, dir) }
+			switch {
+			case store.Within(leaf.Root, dir), slices.ContainsFunc(leaf.Files, isInside):
+				return containsInput(dir, leaf.Given)
+			case leaf.Table != nil && leaf.Table.ID != "" && leaf.Root != "" && store.Within(dir, leaf.Root):
+				return fault.New(fault.Value, "%s lies within the table %s, whose own library would delete files "+
+					"that it does not know. Use another directory", dir, leaf.Root)
+			}
+		}
+	}
+	return nil
 }
 
 // checkInside refuses an output that a link in its directory would put elsewhere, such as over an input.

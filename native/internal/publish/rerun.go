@@ -113,7 +113,7 @@ func (r *lakeRun) total(read []filter.FileCount) filter.Totals {
 				Schema: before.Schema}
 		case !wasRead:
 			continue
-		case before != nil:
+		case before != nil && file.Table == nil: // A table shrinks on purpose.
 			warnIfFewer(r.opener.Run, file.Path, before.totalRows(), count.Total)
 		}
 		all = append(all, count)
@@ -173,7 +173,7 @@ func (r *lakeRun) orphans(test func(*stamp) bool) ([]string, error) {
 	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(r.inventory.byKey)), func(key string) bool {
 		s := r.inventory.byKey[key]
 		isOurs := slices.ContainsFunc(r.mirror.outputs(), func(o Output) bool { return o.Side == s.Side })
-		return !isOurs || listed[s.Source] || r.replaced[key] || !test(s)
+		return !isOurs || s.IsStream || listed[s.Source] || r.replaced[key] || !test(s)
 	})
 
 	err := r.opener.Run.Each(len(keys), func(i int) error {

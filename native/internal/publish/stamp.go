@@ -8,6 +8,7 @@ import (
 	"basalticred/native/internal/format/parquet"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/store"
+	"basalticred/native/internal/target"
 )
 
 // A Side says which of its source's rows a file holds.
@@ -43,6 +44,14 @@ type stamp struct {
 	TrashRows int64  `json:"trash_rows"`
 	// Schema is the input.SchemaID of the source.
 	Schema string `json:"schema"`
+
+	// The rest is for a source that is part of a table: that table's ID, the source's keys in it,
+	// and a digest of all that the table says of the source's columns and deleted rows.
+	Table      string       `json:"table,omitempty"`
+	Partition  []target.Key `json:"partition,omitempty"`
+	Projection string       `json:"projection,omitempty"`
+	// IsStream is set if Source is no file, but only the name of a stream.
+	IsStream bool `json:"stream,omitempty"`
 }
 
 func (s stamp) String() string {

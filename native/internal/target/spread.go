@@ -15,8 +15,53 @@ type Cluster interface {
 
 // An Assignment is the request for one worker's share of a step.
 type Assignment[W any] struct {
-	Work  W      `json:"work"`
+	Work  W     `json:"work"`
+	Files Files `json:"files"`
+}
+
+// Files cross as JSON with each table once, as its schema is far larger than all else that is said of a file.
+type Files []File
+
+type packedFiles struct {
 	Files []File `json:"files"`
+	// Tables has each table, by the position of the first file in a row that has it. null ends such a run.
+	Tables map[int]*Table `json:"tables,omitempty"`
+}
+
+// MarshalJSON implements json.Marshaler.
+func (files Files) MarshalJSON() ([]byte, error) {
+	packed := packedFiles{slices.Clone(files), map[int]*Table{}}
+	var current *Table
+	for i, file := range files {
+		if file.Table != current {
+			packed.Tables[i], current = file.Table, file.Table
+		}
+		packed.Files[i].Table = nil
+	}
+	return json.Marshal(packed)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (files *Files) UnmarshalJSON(message []byte) error {
+	var packed packedFiles
+	err := json.Unmarshal(message, &packed)
+	var current *Table
+	for i := range packed.Files {
+		if table, starts := packed.Tables[i]; starts {
+			current = table
+		}
+		packed.Files[i].Table = current
+	}
+	*files = packed.Files
+	return err
+}
+
+// ClusterFor returns the cluster, or nil if its workers could not read all of the files.
+func ClusterFor(cluster Cluster, files []File) Cluster {
+	if slices.ContainsFunc(files, File.IsStream) {
+		return nil
+	}
+	return cluster
 }
 
 // A Step is work that is independent from file to file, and harmless to repeat.

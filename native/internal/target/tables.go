@@ -2,6 +2,7 @@ package target
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -9,28 +10,40 @@ import (
 	"basalticred/native/internal/store"
 )
 
-// A table is a directory that another program manages, in which not every row of every file is live.
-type table struct {
+// A tableDir is a directory that another program manages, in which not every row of every file is live.
+type tableDir struct {
 	path string
 	kind string // with its article
 }
 
-const notItsRows = "table, whose files include deleted rows. Read it with its own library, " +
-	"and pass the result to filter_table, filter_batches or validate"
+const delta, iceberg, hudi = "a Delta", "an Iceberg", "a Hudi"
+
+// notItsRows says why the files of a kind of table are not read as any others, and what to do.
+func notItsRows(kind string) string {
+	return kind + " table, whose files include deleted rows. " + map[string]string{
+		delta:   "To read its rows, give its directory as the target or in a list of targets",
+		iceberg: "To read its rows, load it with pyiceberg and give the table as the target",
+		hudi:    "Read it with its own library, and pass the result to filter_table, filter_batches or validate",
+	}[kind]
+}
+
+// errIsDelta ends the walk of a target that is the very directory of a Delta table.
+var errIsDelta = errors.New("the target is a Delta table")
 
 // tableKind returns the kind of table that a directory is, or is a partition of, or else "".
 func (l Lister) tableKind(dir string, entries []store.Entry) (string, error) {
+	if slices.ContainsFunc(entries, func(e store.Entry) bool { return e.Name == "_delta_log" }) {
+		return delta, nil // It may keep the metadata of the others too, for their readers.
+	}
 	for _, entry := range entries {
 		switch name := entry.Name; {
-		case name == "_delta_log":
-			return "a Delta", nil
 		case name == ".hoodie" || strings.HasPrefix(name, ".hoodie_partition_metadata"):
-			return "a Hudi", nil
+			return hudi, nil
 		case name == "metadata":
 			described, err := l.peek(store.Join(dir, name))
 			isIceberg := func(e store.Entry) bool { return strings.Contains(e.Name, ".metadata.json") }
 			if err != nil || slices.ContainsFunc(described, isIceberg) {
-				return "an Iceberg", err
+				return iceberg, err
 			}
 		}
 	}
@@ -54,10 +67,14 @@ func (w *walker) checkTable(dir string, entries []store.Entry) error {
 	kind, err := w.lister.tableKind(dir, entries)
 	switch {
 	case err != nil || kind == "":
+	case w.snapshot.IsDir && kind == delta && dir == w.snapshot.Root && w.lister.Describer != nil && w.options.Tables:
+		return errIsDelta
+	case w.snapshot.IsDir && !w.options.Tables:
+		return fault.New(fault.Value, "%s is %s table, and this call takes only files and directories", dir, kind)
 	case w.snapshot.IsDir:
-		return fault.New(fault.Value, "%s is %s %s", dir, kind, notItsRows)
+		return fault.New(fault.Value, "%s is %s", dir, notItsRows(kind))
 	default:
-		w.locked(func() { w.tables = append(w.tables, table{dir, kind}) })
+		w.locked(func() { w.tables = append(w.tables, tableDir{dir, kind}) })
 	}
 	return err
 }
@@ -109,11 +126,25 @@ func (w *walker) checkEnclosingTable() error {
 	return nil
 }
 
+// warnIfInTable is for a dataset, whose maker may have taken all the files that lie in a table's directory.
+func (l Lister) warnIfInTable(s *Snapshot) error {
+	for dir := s.Root; ; dir = store.Dir(dir) {
+		entries, err := l.peek(dir)
+		kind, kindErr := l.tableKind(dir, entries)
+		if kind != "" {
+			l.Run.Notes.Add(s.Given+" has files of "+notItsRows(kind)+". This is about", dir)
+		}
+		if err = cmp.Or(err, kindErr); err != nil || kind != "" || !mayBeInTable(dir) {
+			return err
+		}
+	}
+}
+
 // warnOfTables names the tables that a glob has taken files from.
 func (w *walker) warnOfTables() {
 	for _, t := range w.tables {
 		if slices.ContainsFunc(w.snapshot.Files, func(f File) bool { return store.Within(f.Path, t.path) }) {
-			w.lister.Run.Notes.Add("the glob reaches into "+t.kind+" "+notItsRows+". This is about", t.path)
+			w.lister.Run.Notes.Add("the glob reaches into "+notItsRows(t.kind)+". This is about", t.path)
 		}
 	}
 }

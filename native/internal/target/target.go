@@ -1,4 +1,5 @@
-// Package target lists what a user names, which is a file, a directory or a glob, into a snapshot of data files.
+// Package target lists what a user names into a snapshot of data files.
+// That is a file, a directory, a glob, a version of a table, or a list of those.
 package target
 
 import (
@@ -23,13 +24,24 @@ type File struct {
 	// Version is the one that was listed. It is zero for a file that was not.
 	Version   store.Version `json:"version"`
 	Partition []Key         `json:"partition,omitempty"`
+
+	// Table is nil unless the file is part of one. Only then is the rest set.
+	Table *Table `json:"table,omitempty"`
+	// Constants holds, by the name of a column, the value that every row has if the file does not store that column:
+	// the typed value of a partition, or a default. It is the bytes of one value of the column's Arrow type.
+	Constants map[string][]byte `json:"constants,omitempty"`
+	// Deleted, unless nil, is a bitmap of the rows that are no longer in the table, compressed with zlib.
+	Deleted []byte `json:"deleted,omitempty"`
 }
 
-// A Snapshot holds the files that a target had when it was listed, in byte order of their relative paths.
+// A Snapshot holds the files that a target had when it was listed. Those of a directory or a glob are
+// in byte order of their relative paths. Those of a table are in its order, and those of a list in its members'.
+//
+// INVARIANT: no two files have the same Path.
 type Snapshot struct {
 	// Given is the target as the user wrote it.
 	Given string
-	// Root is the resolved directory that relative paths start from.
+	// Root is the resolved directory that relative paths start from. A stream or a list may have none.
 	Root  string
 	IsDir bool
 	Files []File
@@ -37,6 +49,12 @@ type Snapshot struct {
 	Pruned int
 	// Skipped lists what may be data and is not among Files, in byte order.
 	Skipped []Skipped
+
+	// Table is set for a version of a table, and Name is then what the Describer knows it as.
+	Table *Table
+	Name  string
+	// Members is set for a list. Their files have their own relative paths.
+	Members []*Snapshot
 }
 
 // A Lister lists the targets of one call.
@@ -44,6 +62,8 @@ type Lister struct {
 	Run     *task.Run
 	Store   store.Store
 	Formats registry.Formats
+	// Describer is nil if every target is a path.
+	Describer Describer
 }
 
 // Options narrow a listing.
@@ -58,10 +78,25 @@ type Options struct {
 	Inventory bool
 	// Quiet drops the warnings.
 	Quiet bool
+	// Tables lets the target be a table. The caller must then take its rows from package input, and never take
+	// a file for a delivery: the next version may have the same rows in other files.
+	Tables bool
 }
 
 // List finds the files of a target.
 func (l Lister) List(given string, options Options) (*Snapshot, error) {
+	s, err := l.list(given, options)
+	if err == nil && len(s.Files) == 0 && !options.Inventory && !options.Quiet {
+		l.Run.Notes.Add(
+			"every partition is pruned, so no file is read. Check partition_filter and the rules on keys for", s.Given)
+	}
+	return s, err
+}
+
+func (l Lister) list(given string, options Options) (*Snapshot, error) {
+	if l.IsDescribed(given) {
+		return l.listDescribed(given, given, options)
+	}
 	wanted, err := parsePartitionFilter(options.PartitionFilter)
 	if err != nil {
 		return nil, err
@@ -82,6 +117,9 @@ func (l Lister) List(given string, options Options) (*Snapshot, error) {
 		err = w.single(given, info.Version)
 	case fault.Missing(err) && strings.ContainsAny(given, wildcards) && !options.Inventory:
 		err = w.glob(given)
+	}
+	if err == errIsDelta {
+		return l.listDescribed(given, w.snapshot.Root, options)
 	}
 	if err != nil {
 		return nil, err
@@ -106,10 +144,8 @@ func (w *walker) single(given string, version store.Version) (err error) {
 // conclude fails if nothing was found, and otherwise warns of what was left out.
 func (w *walker) conclude() error {
 	s := w.snapshot
-	slices.SortFunc(s.Skipped, func(a, b Skipped) int { return strings.Compare(a.Rel, b.Rel) })
-	s.Skipped = slices.Compact(s.Skipped)
-	empty := len(s.Files) == 0 && !w.options.Inventory
-	if empty && s.Pruned == 0 && !w.filteredOut {
+	s.sortSkipped()
+	if len(s.Files) == 0 && !w.options.Inventory && s.Pruned == 0 && !w.filteredOut {
 		return s.noDataFiles()
 	}
 	if w.options.Quiet {
@@ -124,11 +160,12 @@ func (w *walker) conclude() error {
 	if len(w.wanted) > 0 && !s.IsDir {
 		notes.Add("partition_filter has no effect on a file or a glob, only on a directory")
 	}
-	if empty {
-		notes.Add("every partition is pruned, so no file is read. Check partition_filter and the rules on keys for",
-			s.Given)
-	}
 	return nil
+}
+
+func (s *Snapshot) sortSkipped() {
+	slices.SortFunc(s.Skipped, func(a, b Skipped) int { return strings.Compare(a.Rel, b.Rel) })
+	s.Skipped = slices.Compact(s.Skipped)
 }
 
 func (s *Snapshot) noDataFiles() error {

@@ -19,9 +19,9 @@ type walker struct {
 
 	mu       sync.Mutex // guards what follows
 	snapshot *Snapshot
-	found    [][]File // by directory, each in order
-	unknown  []File   // those that are skipped for their names alone
-	tables   []table  // that a glob reaches into
+	found    [][]File   // by directory, each in order
+	unknown  []File     // those that are skipped for their names alone
+	tables   []tableDir // that a glob reaches into
 	next     []branch
 	// filteredOut is set once a data file has been left out for lacking a key of the partition filter.
 	filteredOut bool

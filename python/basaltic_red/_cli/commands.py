@@ -16,6 +16,7 @@ from .._errors import BadValueError, BasalticError, shell_wording
 from .._results import words
 from .._results.report import Report
 from .._results.tables import united_schema
+from .._targets import Target
 from . import flags
 
 _WELL, _FOUND_PROBLEMS, _COULD_NOT_RUN, _INTERRUPTED = 0, 1, 2, 130
@@ -60,7 +61,9 @@ def _split(args: argparse.Namespace) -> int:
         args.trash,
         args.partition_filter,
         rules=_rules(args),
-        schema=united_schema(like, options, skip_errors=skips) if like else None,
+        schema=united_schema(Target("--schema", like), options, skip_errors=skips)
+        if like
+        else None,
         incremental=args.incremental,
         overwrite=args.overwrite,
         with_source=args.with_source,

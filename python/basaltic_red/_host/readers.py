@@ -8,9 +8,11 @@ import pyarrow as pa
 
 from .._job import wire
 from .._registry import Delimited, Formats
+from .._targets import Target
 from .streams import Input, as_input
 
 if TYPE_CHECKING:
+    from .._targets.table import Table
     from .spool import Spool
 
 _Batches: TypeAlias = tuple[pa.Schema, Iterator[pa.RecordBatch]]
@@ -103,11 +105,20 @@ class Host:
     """The readers that one job has open in Python."""
 
     def __init__(
-        self, data: Input | None, formats: Formats, budget: int, query: Callable[[str], _Batches]
+        self,
+        data: Input | None,
+        formats: Formats,
+        budget: int,
+        query: Callable[[str], _Batches],
+        target: Target | None,
     ) -> None:
         """``data`` is the call's own, or None, and ``query`` runs a subquery."""
         self._data, self._formats, self._budget, self._query = data, formats, budget, query
+        self.target = target
+        """Has the tables whose rows come as a stream."""
         self._spool: Spool | None = None
+        self._table_spools: dict[str, Spool] | None = None
+        """Is set once those must give the same rows each time."""
         self._streams: dict[int, tuple[str, _Batches]] = {}
         self.failure: Exception | None = None
         """What the latest reader to fail has raised."""
@@ -131,8 +142,8 @@ class Host:
                 return {}, schema
             return {}, self._next(*self._streams[question["next"]])
         except Exception as error:
-            if reader in (wire.INPUT_READER, wire.QUERY_READER):  # Their own error says it best.
-                raise
+            if reader in (wire.INPUT_READER, wire.QUERY_READER, wire.TABLE_READER):
+                raise  # Their own error says it best.
             self.failure = error
             return {"error": _fault(error)}, None
 
@@ -141,18 +152,37 @@ class Host:
         self._streams.clear()
         if self._spool is not None:
             self._spool.close()
+        for spool in (self._table_spools or {}).values():
+            spool.close()
 
     def _keep_input(self) -> None:
         from .spool import Spool
 
-        assert self._data is not None
+        if self._data is None:
+            self._table_spools = {}
+            return
         reader, is_in_memory = self._data
         self._spool = Spool(reader.schema)
         self._spool.fill(iter(reader), math.inf if is_in_memory else self._budget // 8)
 
+    def _table_batches(self, name: str, table: "Table") -> Iterator[pa.RecordBatch]:
+        from .spool import Spool
+
+        if self._table_spools is None:
+            yield from table.batches()
+            return
+        if name not in self._table_spools:
+            room = self._budget // 8 >> len(self._table_spools)  # All take at most twice as much.
+            self._table_spools[name] = Spool(table.schema)
+            self._table_spools[name].fill(table.batches(), room)
+        yield from self._table_spools[name]
+
     def _open(self, reader: str, path: str, block: int) -> _Batches:
         if reader == wire.QUERY_READER:
             return self._query(path)
+        if reader == wire.TABLE_READER and self.target is not None:
+            table = self.target.table(path)
+            return table.schema, self._table_batches(path, table)
         if reader == wire.INPUT_READER and self._spool is not None:
             return self._spool.schema, iter(self._spool)
         if reader in _BUILT_IN:

@@ -1,17 +1,17 @@
 """The tables that a call's SQL can name."""
 
-import os
 from collections.abc import Mapping
 from typing import TypeAlias
 
 import pyarrow as pa
 
 from .. import _args
-from .._args import ArrowStream, StrPath
+from .._args import ArrowStream
 from .._errors import BadValueError
+from .._targets import Target, TargetLike, unless_data
 from .streams import as_reader, is_in_memory
 
-Tables: TypeAlias = Mapping[str, StrPath | ArrowStream]
+Tables: TypeAlias = Mapping[str, "TargetLike | ArrowStream"]
 
 
 class NamedTables:
@@ -26,20 +26,15 @@ class NamedTables:
         for name, source in (given or {}).items():
             if _args.text("a table's name", name) in self:
                 raise BadValueError(f"tables has {name!r} twice, as SQL ignores the case of names")
-            if isinstance(source, str | os.PathLike):
-                source = _args.path(f"tables[{name!r}]", source)
-            elif not hasattr(source, "__arrow_c_stream__"):
-                expected = "a path, or a table of pyarrow, Polars, pandas or DuckDB"
-                raise _args.wrong_type(f"tables[{name!r}]", expected, source)
-            self._sources[name.lower()] = source
+            self._sources[name.lower()] = unless_data(f"tables[{name!r}]", source) or source
 
     def __contains__(self, name: str) -> bool:
         return name.lower() in self._sources
 
-    def __getitem__(self, name: str) -> str | pa.Table:
+    def __getitem__(self, name: str) -> Target | pa.Table:
         """Return a target or a table. A stream is read whole, as a query may scan it twice."""
         source = self._sources[name.lower()]
-        if isinstance(source, str | pa.Table):
+        if isinstance(source, Target | pa.Table):
             return source
         if id(source) not in self._read:
             self._read[id(source)] = as_reader(name, source).read_all()

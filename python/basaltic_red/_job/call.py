@@ -13,6 +13,7 @@ from .._args.options import encode_options
 from .._host.readers import Host
 from .._host.streams import Input, with_length
 from .._host.tables import NamedTables
+from .._targets import Target
 from . import wire
 from .progress import Progress
 
@@ -53,6 +54,7 @@ class Call(Generic[_Result]):
         executor: "Executor | None" = None,
         tables: object = None,
         outputs: Sequence[str] = (),
+        target: Target | None = None,
     ) -> None:
         if executor is not None and not hasattr(executor, "submit"):
             raise _args.wrong_type("executor", "a concurrent.futures.Executor", executor)
@@ -67,6 +69,8 @@ class Call(Generic[_Result]):
             environment["registered"] = _registry.encode(self.formats)
         if executor is not None:
             environment["executor"] = True
+        if target is not None and target.described:
+            environment["described"] = target.described
 
         self._operation = str(operation)
         self._request: Mapping[str, object] = request or {}
@@ -74,6 +78,7 @@ class Call(Generic[_Result]):
         self._executor = executor
         self._tables = NamedTables(tables)
         self._outputs = outputs
+        self._target = target
         self._show_progress = _args.flag("show_progress", show_progress)
         self._stream: Input | None = None
         self._whole: pa.RecordBatch | None = None
@@ -137,7 +142,8 @@ class Call(Generic[_Result]):
         return conclusion
 
     def _host(self) -> Host:
-        return Host(self._stream, self.formats, self.environment["budget"], self._open_subquery)
+        budget = self.environment["budget"]
+        return Host(self._stream, self.formats, budget, self._open_subquery, self._target)
 
     def _open_subquery(self, query: str) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
         from .._sql.subquery import open_subquery
@@ -191,6 +197,10 @@ class Call(Generic[_Result]):
     def _answer(
         self, question: wire.Question, host: Host, progress: Progress
     ) -> tuple[wire.Answer, pa.Schema | pa.RecordBatch | None]:
+        if name := question.get("describe"):
+            self._target = host.target = self._target or Target("target", name)
+            with _storage.using(self._storage_options):
+                return {"description": self._target.describe(name)}, None
         if "spread" not in question or self._executor is None:
             return host.answer(question)
         from .cluster import spread

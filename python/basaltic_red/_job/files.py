@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from .._targets import Target
 from . import wire
 from .call import Call
 
@@ -30,8 +31,17 @@ def write_text(path: str, text: str) -> None:
     Call(wire.WRITE_TEXT, wire.TextRequest(path=path, text=text)).result()
 
 
+class TableSource(NamedTuple):
+    """Where the rows of a table are."""
+
+    target: Target
+    name: str
+    """What a request calls it, within that target."""
+    paths: list[str]
+
+
 class DataFile(NamedTuple):
-    """One file of a target."""
+    """One file of a target, or one whole table."""
 
     path: str
     stem: str
@@ -40,29 +50,36 @@ class DataFile(NamedTuple):
     disk_parquet: str
     """The path at which another engine can read it as Parquet, or else empty."""
     listed: wire.File
+    table: TableSource | None = None
 
 
-def list_files(target: str, read_options: object) -> list[DataFile]:
+def list_files(target: Target, read_options: object) -> list[DataFile]:
     """Return the files that every other call would read."""
-    files = []
-    for entry in Call(wire.LIST, wire.PathRequest(path=target), read_options=read_options).result():
+    files, request = [], wire.PathRequest(path=target.name)
+    for entry in Call(wire.LIST, request, read_options=read_options, target=target).result():
         file = entry["file"]
         keys = {key["name"]: key["value"] for key in file.get("partition", [])}
-        files.append(DataFile(file["path"], entry["stem"], keys, entry["disk_parquet"], file))
+        name, paths = entry.get("target"), entry.get("paths", [])
+        table = TableSource(target, name, paths) if name else None
+        files.append(
+            DataFile(file["path"], entry["stem"], keys, entry["disk_parquet"], file, table)
+        )
     return files
 
 
 def check_unchanged(files: Iterable[DataFile]) -> None:
     """Raise an OSError if a file is no longer the version that was listed."""
-    Call(wire.UNCHANGED, wire.UnchangedRequest(files=[file.listed for file in files])).result()
+    listed = [file.listed for file in files if file.table is None]  # Our own reader had those.
+    Call(wire.UNCHANGED, wire.UnchangedRequest(files=listed)).result()
 
 
 def schema_of(file: DataFile, read_options: object, num_threads: object = None) -> pa.Schema:
     """Return a file's schema. For a text file that takes a pass over all of it."""
     call = Call(
         wire.SCHEMA,
-        wire.PathRequest(path=file.path),
+        file.listed,
         read_options=read_options,
         num_threads=num_threads,
+        target=file.table.target if file.table else None,
     )
     return call.collect()[0][0][0].schema

@@ -27,9 +27,12 @@ def schemas_of(
     *,
     optional: Callable[[DataFile], object] = lambda _: False,
 ) -> list[FileSchema]:
-    """Return each file's schema. An ``optional`` file that cannot be read has no columns."""
+    """Return the schemas of a target's files. An ``optional`` one that cannot be read has none."""
     request = wire.SchemasRequest(files=[file.listed for file in files])
-    call = Call(wire.SCHEMAS, request, read_options=read_options, num_threads=num_threads)
+    target = next((file.table.target for file in files if file.table), None)
+    call = Call(
+        wire.SCHEMAS, request, read_options=read_options, num_threads=num_threads, target=target
+    )
     sent = {like: batches[0][0].schema for like, batches in call.collect().items()}
     found = []
     for position, (file, entry) in enumerate(zip(files, call.result(), strict=True)):

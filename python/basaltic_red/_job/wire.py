@@ -55,6 +55,7 @@ class Environment(TypedDict):
     plain: NotRequired[bool]
     registered: NotRequired[dict[str, Registration]]
     read: NotRequired[ReadOptions]
+    described: NotRequired[list[str]]
     streaming: NotRequired[bool]
     executor: NotRequired[bool]
     worker: NotRequired[bool]
@@ -101,6 +102,7 @@ class Question(TypedDict):
     next: NotRequired[int]
     close: NotRequired[int]
     spread: NotRequired[Spread]
+    describe: NotRequired[str]
     keep_input: NotRequired[bool]
 
 
@@ -111,6 +113,47 @@ class Fault(TypedDict):
     path: NotRequired[str]
 
 
+class Column(TypedDict):
+    id: NotRequired[int]
+    names: NotRequired[list[str]]
+    parts: NotRequired[list["Column"]]
+
+
+class Table(TypedDict):
+    id: NotRequired[str]
+    stream: NotRequired[str]
+    schema: NotRequired[str]
+    columns: NotRequired[list[Column]]
+    arrow_types: NotRequired[bool]
+
+
+class Version(TypedDict):
+    size: int
+    mtime_ns: int
+
+
+class Key(TypedDict):
+    name: str
+    value: str | None
+
+
+class File(TypedDict):
+    path: str
+    rel: str
+    version: Version
+    partition: NotRequired[list[Key]]
+    table: NotRequired[Table]
+    constants: NotRequired[dict[str, str]]
+    deleted: NotRequired[str]
+
+
+class Description(TypedDict):
+    members: NotRequired[list[str]]
+    table: NotRequired[Table]
+    location: NotRequired[str]
+    files: NotRequired[list[File]]
+
+
 class WorkerConclusion(TypedDict):
     result: NotRequired[Any]
     error: NotRequired[Fault]
@@ -119,6 +162,7 @@ class WorkerConclusion(TypedDict):
 
 class Answer(TypedDict):
     error: NotRequired[Fault]
+    description: NotRequired[Description]
     conclusions: NotRequired[list[WorkerConclusion]]
 
 
@@ -216,27 +260,12 @@ class Ingested(TypedDict):
     rows: int
 
 
-class Version(TypedDict):
-    size: int
-    mtime_ns: int
-
-
-class Key(TypedDict):
-    name: str
-    value: str | None
-
-
-class File(TypedDict):
-    path: str
-    rel: str
-    version: Version
-    partition: NotRequired[list[Key]]
-
-
 class Listed(TypedDict):
     file: File
     stem: str
     disk_parquet: str
+    target: NotRequired[str]
+    paths: NotRequired[list[str]]
 
 
 class LocateRequest(TypedDict):
@@ -478,7 +507,7 @@ PREVIEW: Operation[PreviewRequest, Sent] = Operation("preview")
 READ: Operation[ReadRequest, Sent] = Operation("read")
 READ_BYTES: Operation[PathRequest, str] = Operation("read_bytes")
 RESOLVE: Operation[PathRequest, str] = Operation("resolve")
-SCHEMA: Operation[PathRequest, Nothing] = Operation("schema")
+SCHEMA: Operation[File, Nothing] = Operation("schema")
 SCHEMAS: Operation[SchemasRequest, list[FileSchema]] = Operation("schemas")
 SPLIT: Operation[SplitRequest, Sent] = Operation("split")
 SPLIT_FILE: Operation[PartsRequest, int] = Operation("split_file")
@@ -493,6 +522,7 @@ WRITE_TEXT: Operation[TextRequest, Nothing] = Operation("write_text")
 EVENT_PENDING, EVENT_ASK, EVENT_DONE = 0, 3, 4
 INPUT_READER = ".input"
 QUERY_READER = ".query"
+TABLE_READER = ".table"
 ORC_READER = ".orc"
 FEATHER_READER = ".feather"
 PARQUET_READER = ".parquet"

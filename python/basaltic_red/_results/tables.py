@@ -9,6 +9,7 @@ from .._args.options import encode_schema
 from .._errors import BadValueError, BasalticError, worded
 from .._job import Call, files, wire
 from .._job.schemas import schemas_of
+from .._targets import Target
 from .report import Report
 
 _Error = TypeVar("_Error", bound=BasalticError)
@@ -107,7 +108,7 @@ def unite(tables: Mapping[str, pa.Table]) -> pa.Table:
     return pa.Table.from_arrays(columns, schema=schema)
 
 
-def united_schema(target: str, read_options: object, *, skip_errors: bool = False) -> pa.Schema:
+def united_schema(target: Target, read_options: object, *, skip_errors: bool = False) -> pa.Schema:
     """Return the schema that one table of all of a target's files has, or of the readable ones."""
     listed = files.list_files(target, read_options)
     found = schemas_of(listed, read_options, optional=lambda _: skip_errors)

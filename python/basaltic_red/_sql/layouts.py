@@ -28,7 +28,7 @@ def layouts_of(
     for file, found in zip(files, schemas, strict=True):
         footer = footers.get(file.path)
         if footer or len(found.schema):
-            likeness = found.like, found.inferred, footer
+            likeness = found.like, found.inferred, footer, file.table is None
             firsts.setdefault(likeness, (file, found, footer))
             likenesses.append((file, likeness))
 
@@ -97,7 +97,15 @@ class _Choice:
                 return direct
         names = [name or f"v{position}" for position, name in enumerate(names)]  # As DuckDB does.
         ours = self._scans.arrow_layout(file, schema, names)
-        return replace(ours, inferred=found.inferred)
+        wanted = self._wanted(names, schema) if file.table else {}
+        return replace(ours, inferred=found.inferred, wanted=wanted)
+
+    def _wanted(self, names: Sequence[str], schema: pa.Schema) -> dict[str, str]:
+        """Return the columns of a table that the query needs. Counting rows takes any one."""
+        if self._names.has_twin(schema.names):
+            return {}
+        pairs = list(zip(names, schema.names, strict=True))
+        return dict([pair for pair in pairs if self._mentions.may_need(pair[0])] or pairs[:1])
 
     def _is_exact(
         self, direct: Layout, schema: pa.Schema, names: Sequence[str], footer: Footer

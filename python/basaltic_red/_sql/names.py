@@ -81,6 +81,19 @@ class Mentions:
         rows = {folded(n["column_names"][-1]) for n in nodes if n.get("column_names")} & tables
         self._everything = bool(rows) or any(map(_reads_unnamed, nodes))
 
+        # These err on the side of reading: `name.upper()` has its column where a schema would be.
+        self._words = {folded(v) for n in nodes for v in n.values() if isinstance(v, str)}
+        named = {folded(n["table_name"]) for n in nodes if n.get("type") == "BASE_TABLE"}
+        receivers = {folded(n["schema"]) for n in nodes if isinstance(n.get("schema"), str)}
+        self._is_opaque = not (tables | named).isdisjoint(
+            {folded(n["column_names"][-1]) for n in nodes if n.get("column_names")}
+            | receivers - {""}
+        ) or any(n.get("type") == "TABLE_FUNCTION" for n in nodes)
+
+    def may_need(self, name: str) -> bool:
+        """Tell whether a column has to be read. If not, nulls can take its place."""
+        return self._is_opaque or self.may_read(name) or folded(name) in self._words
+
     def may_read(self, name: str) -> bool:
         """Tell whether the query can get at a column. If not, its values do not matter."""
         return self._everything or folded(name) in self._folded

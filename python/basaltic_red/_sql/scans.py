@@ -48,6 +48,8 @@ class Layout:
     """Whether the types come from the files' text."""
     as_text: Collection[str] = ()
     """The names in the files of the columns that are read as they are written."""
+    wanted: dict[str, str] = field(default_factory=dict)
+    """If not all columns are read: the own name of each that is, by its name in the view."""
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -107,9 +109,10 @@ class _Rescannable:
             raise
 
     def _conform(self, batch: pa.RecordBatch, layout: Layout, position: int) -> pa.RecordBatch:
-        rows, columns = len(batch), dict(zip(layout.fields, batch.columns, strict=True))
+        rows = len(batch)
+        columns = dict(zip(layout.wanted or layout.fields, batch.columns, strict=True))
         # Only the query knows whether it reads a column, so it is left to fail by the flag.
-        for name in layout.fitted:
+        for name in columns.keys() & layout.fitted:
             values = fitting.fit(columns.pop(name), self._types[name])
             columns[unfit_flag(name)] = pa.repeat(values is None, rows)
             if values is not None:
@@ -137,10 +140,14 @@ class Scans:
 
     def reading(self, file: DataFile, layout: Layout) -> Call[wire.Sent]:
         """Return the call that has our own reader read a file."""
+        request = wire.ReadRequest(target=file.table.name if file.table else file.path)
+        if layout.wanted:
+            request["slice"] = {"offset": 0, "limit": 1 << 62, "columns": [*layout.wanted.values()]}
         with _storage.using(self.storage_options):
             call = Call(
                 wire.READ,
-                wire.ReadRequest(target=file.path),
+                request,
+                target=file.table.target if file.table else None,
                 read_options=self._options_for(layout),
                 num_threads=self.threads,
             )

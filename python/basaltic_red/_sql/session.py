@@ -17,6 +17,7 @@ from .._errors import BudgetError, DeniedError, EngineError, Lines
 from .._host.tables import NamedTables
 from .._job import files
 from .._results.tables import advising_one_type
+from .._targets import Target
 from .names import Mentions, identifier
 from .scans import Scans
 from .views import NEAREST_IN_SQL, NEEDED_BY_OTHERS, Views
@@ -98,7 +99,9 @@ class Session:
         self.schema: pa.Schema = self._reader.schema
         self.types = list(map(str, relation.types))
         """What DuckDB calls the columns' types."""
-        self.paths = [file.path for file in self._views.files]
+        self.paths = [
+            p for f in self._views.files for p in (f.table.paths if f.table else [f.path])
+        ]
         """Of the files that the query names."""
 
     def next_batch(self) -> pa.RecordBatch | None:
@@ -153,7 +156,7 @@ class Session:
         for name in named.values():
             self._views.name(name, self._tables[name], mentions)
         for node in paths:
-            node["table_name"] = self._views.of(_args.path("a path", node["table_name"]), mentions)
+            node["table_name"] = self._views.of(Target("a path", node["table_name"]), mentions)
             node["qualified_name"] = {"path": [node["table_name"]]}
         return self._scalar("SELECT json_deserialize_sql(?)", json.dumps(tree)) if paths else query
 

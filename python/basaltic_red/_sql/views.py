@@ -9,6 +9,7 @@ import pyarrow as pa
 from duckdb.sqltypes import DuckDBPyType
 
 from .._job.files import DataFile, list_files
+from .._targets import Target
 from . import fitting
 from .columns import key_type, widened
 from .layouts import layouts_of
@@ -37,24 +38,25 @@ class Views:
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, scans: Scans) -> None:
         self._connection, self._scans = connection, scans
-        self._by_target: dict[str, str] = {}
+        self._by_target: dict[Target | str, str] = {}
         self.files: list[DataFile] = []
         """Of all views."""
         self.breaks_lines = False
         """Whether some name in a view has a line break."""
 
-    def name(self, name: str, source: str | pa.Table, mentions: Mentions) -> None:
+    def name(self, name: str, source: Target | pa.Table, mentions: Mentions) -> None:
         """Make a view of a target or a table, under a name of the user's."""
-        if isinstance(source, str):
+        if isinstance(source, Target):
             view = self.of(source, mentions)
         else:
             view = self._scans.fresh_name()
             self._connection.from_arrow(fitting.fit_table(name, source)).create_view(view)
         self._connection.execute(f"CREATE VIEW {identifier(name)} AS FROM {view}")
 
-    def of(self, target: str, mentions: Mentions) -> str:
+    def of(self, target: Target, mentions: Mentions) -> str:
         """Return the name of a target's view."""
-        if target not in self._by_target:
+        key = target if target.described else target.name  # Two frames may have one name.
+        if key not in self._by_target:
             files = list_files(target, self._scans.read_options)
             self.files += files
             self._note_breaks(file.path for file in files)
@@ -63,9 +65,9 @@ class Views:
             for layout in {layout for _, layout in paired}:
                 self._note_breaks([*layout.types, *layout.types.values()])
             query = _Union(self._scans, mentions, files, paired).query()
-            name = self._by_target[target] = self._scans.fresh_name()
+            name = self._by_target[key] = self._scans.fresh_name()
             self._connection.execute(f"CREATE VIEW {name} AS {query}")
-        return self._by_target[target]
+        return self._by_target[key]
 
     def _note_breaks(self, names: Iterable[str]) -> None:
         self.breaks_lines |= "\n" in "".join(names)

@@ -19,6 +19,7 @@ import (
 const (
 	Input   = ".input"
 	Query   = ".query" // Its path is SQL.
+	Table   = ".table" // Its path is the name of a target.
 	ORC     = ".orc"
 	Feather = ".feather"
 	Parquet = ".parquet"
@@ -32,12 +33,13 @@ type source struct {
 	// file is nil for the call's own data. Python goes by its path, so we look out for another version there.
 	file   *store.File
 	reader string
-	query  string
-	schema *arrow.Schema
-	rows   int64
-	stream format.Stream
-	used   bool
-	batch  arrow.RecordBatch // being divided into parts
+	// subject is what the reader is to read, if that is no file.
+	subject string
+	schema  *arrow.Schema
+	rows    int64
+	stream  format.Stream
+	used    bool
+	batch   arrow.RecordBatch // being divided into parts
 }
 
 // OpenInput opens the table or stream that Python has passed in.
@@ -45,7 +47,12 @@ func OpenInput(env *format.Env) (format.Source, error) { return open(&source{env
 
 // OpenQuery has Python run SQL.
 func OpenQuery(env *format.Env, query string) (format.Source, error) {
-	return open(&source{env: env, reader: Query, query: query})
+	return open(&source{env: env, reader: Query, subject: query})
+}
+
+// OpenTable opens a target whose rows its own library gives.
+func OpenTable(env *format.Env, name string) (format.Source, error) {
+	return open(&source{env: env, reader: Table, subject: name})
 }
 
 // Open has Python open a file with the named reader. The file stays the caller's to close.
@@ -78,7 +85,7 @@ func open(s *source) (_ format.Source, err error) {
 }
 
 func (s *source) openStream(block int) (format.Stream, error) {
-	path := s.query
+	path := s.subject
 	if s.file != nil {
 		if path = s.file.DiskPath(); path == "" {
 			return nil, fault.New(fault.Mismatch,

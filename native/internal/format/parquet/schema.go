@@ -49,14 +49,17 @@ type topColumn struct {
 
 // findMapping works out the schema, once for all the files of a call that share it.
 func (f *file) findMapping() (*mapping, error) {
-	type memoKey struct{ elements, metadata string }
+	type memoKey struct {
+		elements, metadata string
+		parquetTypes       bool
+	}
 	var keys, values []string
 	for i, key := range f.keys {
 		if key != stampKey {
 			keys, values = append(keys, key), append(values, f.values[i])
 		}
 	}
-	key := memoKey{string(f.rawSchema), strings.Join(append(keys, values...), "\x00")}
+	key := memoKey{string(f.rawSchema), strings.Join(append(keys, values...), "\x00"), f.ParquetTypes}
 	type entry struct {
 		key memoKey
 		*mapping
@@ -99,7 +102,7 @@ func (f *file) newMapping(metadata arrow.Metadata) (*mapping, error) {
 	if origin != nil {
 		metadata = origin.Metadata()
 	}
-	if origin != nil && origin.NumFields() == len(fields) {
+	if origin != nil && origin.NumFields() == len(fields) && !f.ParquetTypes {
 		for i := range fields {
 			fields[i] = m.restore(fields[i], origin.Field(i), m.columns[i].flat != nil)
 		}

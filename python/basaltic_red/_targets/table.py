@@ -1,0 +1,167 @@
+"""What the tables of all libraries have in common, and how their files are described."""
+
+import base64
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .. import _settings, _storage
+from .._args.options import encode_schema
+from .._errors import BasalticError, DeniedError, MismatchError, file_error
+from .._job import wire
+
+
+class Table(ABC):
+    """One version of a table. Our reader takes its files if it can, and otherwise its stream."""
+
+    name: str
+    """What messages call it."""
+    schema: pa.Schema
+    """Of all its rows, by either way."""
+    id = ""
+    """The same for all of its versions, if it has any."""
+    location = ""
+    """Its directory, if our reader can reach that."""
+    arrow_types = False
+    """Whether it goes by the Arrow schema that a writer has left in each Parquet file."""
+    is_confined = False
+    """Whether it was named by a path, and so is held to ``BASALTIC_RED_DATA_ROOT``."""
+
+    @abstractmethod
+    def read(self) -> Iterator[pa.RecordBatch]:
+        """Have its own library read the rows."""
+
+    def files(self) -> list[wire.File] | None:
+        """Return its Parquet files, or None unless our reader is sure to get their rows right."""
+        return None
+
+    def columns(self) -> list[wire.Column]:
+        """Say where those files store each column of the schema."""
+        raise NotImplementedError
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """Yield the rows of ``read`` in the table's schema. Nothing is read before the first."""
+        for batch in self.read():
+            yield batch if batch.schema == self.schema else batch.cast(self.schema)
+
+    def describe(self, name: str) -> wire.Description:
+        """Return its files, or else a stream of that name."""
+        files = self.files()
+        table: wire.Table = {"id": self.id}
+        if files:
+            table["schema"], table["columns"] = encode_schema(self.schema), self.columns()
+            table["arrow_types"] = self.arrow_types
+            return {"table": table, "location": self.location, "files": files}
+        if files is None and self.is_confined and _settings.data_root():
+            raise DeniedError(
+                f"only its own library can read {name}, and that would not keep within "
+                "BASALTIC_RED_DATA_ROOT. Open the table with it, and pass the result"
+            )
+        table["stream"] = name  # Without files, that is what gives the columns.
+        return {"table": table, "location": self.location}
+
+
+@contextmanager
+def blaming(table: str, library: str) -> Iterator[None]:
+    """Say which table a library has failed on. ``table`` reads on to "that"."""
+    try:
+        yield
+    except (BasalticError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split()) or type(error).__name__
+        message = f"{table} that {library} cannot read: {cause}"
+        if isinstance(error, OSError):
+            raise file_error(message, error.errno) from error
+        raise MismatchError(message) from error
+
+
+def our_path(location: str, *, has_own_keys: bool) -> str:
+    """Return the path at which our reader finds a location, or nothing if it may not find it.
+
+    A table that was opened with keys or an endpoint of its own is not where the environment's lead.
+    """
+    scheme, is_url, rest = location.partition("://")
+    if not is_url:
+        return location.removeprefix("file:") if location.startswith("file:/") else location
+    if scheme == "file":
+        return rest.removeprefix("localhost")
+    if scheme in ("s3", "s3a", "s3n") and (_storage.given() or not has_own_keys):
+        return f"s3://{rest}"
+    return ""
+
+
+def plain_field(field: pa.Field, name: str | None = None) -> pa.Field:
+    """Return a field in the types that Parquet has, with no metadata but its description."""
+    kind = field.type
+    if pa.types.is_struct(kind):
+        kind = pa.struct(map(plain_field, kind))
+    elif pa.types.is_map(kind):
+        kind = pa.map_(plain_field(kind.key_field, "key"), plain_field(kind.item_field, "value"))
+    elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        kind = pa.list_(plain_field(kind.value_field, "element"))
+    kind = {"large_string": pa.string(), "large_binary": pa.binary()}.get(str(kind), kind)
+    metadata = field.metadata or {}
+    comment = metadata.get(b"comment") or metadata.get(b"doc")
+    return pa.field(name or field.name, kind, field.nullable, comment and {b"comment": comment})
+
+
+class Values:
+    """A column of values that each stand for all rows of a file, as partition values do."""
+
+    def __init__(self, values: pa.Array) -> None:
+        values = values.storage if isinstance(values, pa.ExtensionArray) else values
+        coded = values.dictionary_encode()
+        self._codes: list[int | None] = coded.indices.to_pylist()
+        self._bytes = [_encoded(value) for value in _each_as_bytes(coded.dictionary)]
+        try:
+            self._texts = coded.dictionary.cast(pa.string()).to_pylist()
+        except pa.ArrowException:
+            self._texts = [value.hex() for value in _each_as_bytes(coded.dictionary)]
+
+    def add(self, file: wire.File, position: int, name: str, *, is_key: bool = True) -> None:
+        """Give a file the value at a position, for the column of that name."""
+        code = self._codes[position]
+        if code is not None:
+            file.setdefault("constants", {})[name] = self._bytes[code]
+        if is_key:
+            text = None if code is None else self._texts[code]
+            file.setdefault("partition", []).append({"name": name, "value": text})
+
+
+def _each_as_bytes(values: pa.Array) -> list[bytes]:
+    if pa.types.is_boolean(values.type):
+        values = values.cast(pa.uint8())
+    if str(values.type).removeprefix("large_") in ("string", "binary"):
+        return list(values.cast(pa.large_binary()).to_pylist())
+    return list(values.view(pa.binary(values.type.byte_width)).to_pylist())
+
+
+def _encoded(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def new_file(path: str) -> wire.File:
+    """Start the description of a file. Its relative path and version are found by the listing."""
+    return {"path": path, "rel": "", "version": {"size": 0, "mtime_ns": 0}}
+
+
+def add_values(files: list[wire.File], columns: Mapping[str, pa.Array]) -> None:
+    """Give each file its row of the partition columns."""
+    for name, column in columns.items():
+        values = Values(column)
+        for position, file in enumerate(files):
+            values.add(file, position, name)
+
+
+def delete_rows(file: wire.File, is_deleted: Any) -> None:
+    """Mark a file's rows as deleted. The array has no nulls, and may end before the file does."""
+    # A bitmap's last byte may hold anything past its last row.
+    padded = pa.concat_arrays([is_deleted, pa.repeat(False, -len(is_deleted) % 8)])
+    if pc.any(padded).as_py():
+        file["deleted"] = _encoded(zlib.compress(padded.buffers()[1][: len(padded) // 8], 1))
