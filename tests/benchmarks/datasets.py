@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute
 import pyarrow.parquet as pq
+from deltalake import DeltaTable, write_deltalake
 
 import taxi_lake
 
@@ -80,6 +81,16 @@ _rewritten("uncompressed", lambda table, path: pq.write_table(table, path, compr
 _rewritten("by_polars", lambda table, path: pl.from_arrow(table).write_parquet(path))
 _rewritten("by_duckdb", lambda table, path: duckdb.from_arrow(table).write_parquet(path))
 _rewritten("nulls", _with_nulls)
+
+
+@_dataset
+def delta(data: Data, out: Path) -> None:
+    """The lake as deltalake writes it, a commit and a partition a month, and then one delete."""
+    for month in range(12):
+        table = data.month(month)
+        table = table.append_column("month", pa.repeat(month + 1, len(table)))
+        write_deltalake(out, table, mode="append", partition_by=["month"])
+    DeltaTable(out).delete("month = 1 AND trip_distance = 0")
 
 
 @_dataset

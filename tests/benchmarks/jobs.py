@@ -73,6 +73,13 @@ def count(data: Data) -> Iterator[Result]:
 
 
 @job
+def delta(data: Data) -> Iterator[Result]:
+    table = data.dir("delta")
+    others = peers.count_delta(table, TWO_RULES)
+    yield versus("Count a local Delta table", counting(table, TWO_RULES), others, 1.3)
+
+
+@job
 def split(data: Data) -> Iterator[Result]:
     yield split_race("Split one Parquet file", data.files("lake")[0], TWO_RULES, 1.5)
 
