@@ -3,9 +3,6 @@
 // costs more than decoding into them.
 package mem
 
-// #include <stdlib.h>
-import "C"
-
 import (
 	"fmt"
 	"sync/atomic"
@@ -18,13 +15,18 @@ const (
 	// Slack is the number of bytes past its length that every block may be read
 	// and written, so that vector kernels need no scalar tail.
 	Slack = 256
-	// A header before each block holds its size, and keeps it aligned for Arrow.
+	// The bytes before each block hold a blockHeader, and keep it aligned for Arrow.
 	header = 64
-	// Blocks below this size come from malloc, and the rest from the pool.
+	// Blocks below this size come from slabs, and the rest from the pool.
 	minPooled = 16 << 10
 	// No block is larger, so that its size cannot overflow.
 	maxBlock = 1 << 40
 )
+
+type blockHeader struct {
+	size   int // with the header and the slack
+	offset int // within its slab, or -1 if it has none
+}
 
 var live atomic.Int64
 
@@ -45,15 +47,15 @@ func Get[T any](n int) []T {
 	size := (header + n*width + Slack + 63) &^ 63
 	var block unsafe.Pointer
 	if size < minPooled {
-		block = C.aligned_alloc(header, C.size_t(size))
-	} else {
-		block, size = blocks.get(size)
+		block, size = getSmall(size)
+	} else if block, size = blocks.get(size); block != nil {
+		(*blockHeader)(block).offset = -1
 	}
 	if block == nil {
 		panic(fault.New(fault.Memory, "the system refused %d MB of memory. Lower BASALTIC_RED_MAX_RAM_GB, "+
 			"or use filter_batches for a result too big to hold", size>>20+1))
 	}
-	*(*int)(block) = size
+	(*blockHeader)(block).size = size
 	live.Add(int64(size))
 	return unsafe.Slice((*T)(unsafe.Add(block, header)), (size-header)/width)[:n]
 }
@@ -78,12 +80,12 @@ func Put[T any](values []T) {
 		return
 	}
 	block := unsafe.Add(unsafe.Pointer(unsafe.SliceData(values)), -header)
-	size := *(*int)(block)
-	live.Add(-int64(size))
-	if size < minPooled {
-		C.free(block)
+	h := *(*blockHeader)(block)
+	live.Add(-int64(h.size))
+	if h.offset >= 0 {
+		putSmall(block, h)
 	} else {
-		blocks.put(block, size)
+		blocks.put(block, h.size)
 	}
 }
 

@@ -1,0 +1,99 @@
+package mem
+
+import (
+	"math/bits"
+	"sync"
+	"unsafe"
+)
+
+// Small blocks are cut from slabs, which come from the pool and go back once they are empty. malloc would keep
+// what is freed in the arena of the thread that allocated it. Goroutines move between threads, so the many small
+// blocks of a wide table would be resident several times over.
+
+const slabSize = 64 << 10
+
+// A slab holds blocks of one size.
+type slab struct {
+	start unsafe.Pointer
+	size  int
+	free  []int32 // the offsets of its free blocks, with the capacity for all
+	place int     // in its shelf's open, while it has a free block
+}
+
+// A shelf holds the slabs of one block size.
+//
+// INVARIANT: open has just the slabs with a free block.
+type shelf struct {
+	sync.Mutex
+	slabs map[unsafe.Pointer]*slab // by their start
+	open  []*slab
+}
+
+// shelves is indexed by the block size, in units of header.
+var shelves [minPooled/header + 1]shelf
+
+// getSmall is pool.get for a multiple of header below minPooled. It sets the block's offset.
+func getSmall(size int) (unsafe.Pointer, int) {
+	step := max(1<<(bits.Len(uint(size))-4), header)
+	size = (size + step - 1) &^ (step - 1)
+	s := &shelves[size/header]
+	s.Lock()
+	defer s.Unlock()
+	if len(s.open) == 0 && !s.addSlab(size) {
+		return nil, size
+	}
+
+	from := s.open[len(s.open)-1]
+	offset := from.free[len(from.free)-1]
+	if from.free = from.free[:len(from.free)-1]; len(from.free) == 0 {
+		s.close(from)
+	}
+	block := unsafe.Add(from.start, offset)
+	(*blockHeader)(block).offset = int(offset)
+	return block, size
+}
+
+func putSmall(block unsafe.Pointer, h blockHeader) {
+	s := &shelves[h.size/header]
+	s.Lock()
+	defer s.Unlock()
+	to := s.slabs[unsafe.Add(block, -h.offset)]
+	if to.free = append(to.free, int32(h.offset)); len(to.free) == 1 {
+		s.reopen(to)
+	}
+
+	// The last slab stays, or a block that comes and goes would take one along each time.
+	if len(to.free) == cap(to.free) && len(s.open) > 1 {
+		s.close(to)
+		delete(s.slabs, to.start)
+		blocks.put(to.start, to.size)
+	}
+}
+
+// addSlab reports whether the system had the memory.
+func (s *shelf) addSlab(blockSize int) bool {
+	start, size := blocks.get(slabSize)
+	if start == nil {
+		return false
+	}
+	added := &slab{start: start, size: size, free: make([]int32, size/blockSize)}
+	for i := range added.free {
+		added.free[i] = int32(i * blockSize)
+	}
+	if s.slabs == nil {
+		s.slabs = map[unsafe.Pointer]*slab{}
+	}
+	s.slabs[start] = added
+	s.reopen(added)
+	return true
+}
+
+func (s *shelf) reopen(opened *slab) {
+	opened.place, s.open = len(s.open), append(s.open, opened)
+}
+
+func (s *shelf) close(closed *slab) {
+	last := s.open[len(s.open)-1]
+	last.place, s.open[closed.place] = closed.place, last
+	s.open = s.open[:len(s.open)-1]
+}
