@@ -31,13 +31,13 @@ func EmptyBatch(schema *arrow.Schema) *Batch {
 // Add sets a column to the selected rows of v.
 func (b *Batch) Add(col int, v *column.Vector, rows *column.Selection) { b.Columns[col] = v.Take(rows) }
 
-// An array takes about this much beside its values, here and on its way to Python.
-const bytesPerArray = 1 << 10
+// BytesPerArray is about what an array takes beside its values, here and on its way to Python.
+const BytesPerArray = 1 << 10
 
 // Size implements task.Result.
 func (b *Batch) Size() (size int64) {
 	for _, data := range b.Columns {
-		size += bytesPerArray + column.Footprint(data)
+		size += BytesPerArray + column.Footprint(data)
 	}
 	return size
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/fault"
+	"basalticred/native/internal/input"
 	"basalticred/native/internal/store"
 	"basalticred/native/internal/task"
 )
@@ -37,6 +38,8 @@ type Event struct {
 	Batches []arrow.RecordBatch
 
 	replies chan Reply
+	// handled, unless nil, is closed when the receiver comes back for the next event.
+	handled chan struct{}
 }
 
 // A Reply answers a question. The job takes over its batch.
@@ -54,12 +57,14 @@ type Job struct {
 	run    *task.Run
 
 	// An inline job has finished by the time Start returns, and has put its events in queue.
-	inline   bool
-	queue    []Event
-	events   chan Event
-	finished chan struct{}
-	asking   chan Reply   // of the latest question
-	warned   atomic.Int64 // the number of warnings at the latest batch
+	inline    bool
+	streaming bool
+	queue     []Event
+	events    chan Event
+	finished  chan struct{}
+	asking    chan Reply    // of the latest question
+	handling  chan struct{} // of the latest event
+	warned    atomic.Int64  // the number of warnings at the latest batch
 }
 
 // Start begins a job. If input has a batch, that is all of the call's data and is small: the
@@ -103,7 +108,7 @@ func start(message []byte, input Reply, files store.Store) *Job {
 
 	// A stream may be one batch ahead of its reader. Other calls keep all that they are sent anyway.
 	j.events = make(chan Event, 256)
-	if environment.Streaming {
+	if j.streaming = environment.Streaming; j.streaming {
 		j.events = make(chan Event, 1)
 	}
 	task.Go(work, finish)
@@ -137,7 +142,27 @@ func (j *Job) Send(file int, batches ...arrow.RecordBatch) error {
 	if n := int64(j.run.Notes.Len()); j.warned.Swap(n) != n {
 		e.Message, _ = json.Marshal(wordings(j.run.Notes.Warnings())) // Strings cannot fail.
 	}
-	return j.send(e)
+	if j.streaming && j.isWide(batches) {
+		e.handled = make(chan struct{})
+	}
+	if err := j.send(e); err != nil || e.handled == nil {
+		return err
+	}
+	select {
+	case <-e.handled:
+		return nil
+	case <-j.ctx.Done():
+		return j.ctx.Err()
+	}
+}
+
+// isWide reports whether batches have so many arrays that a stream cannot afford to be ahead of its reader.
+func (j *Job) isWide(batches []arrow.RecordBatch) bool {
+	var arrays int64
+	for _, batch := range batches {
+		arrays += batch.NumCols()
+	}
+	return arrays*input.BytesPerArray > j.run.Budget/32
 }
 
 // Retract implements input.Output.
@@ -167,9 +192,13 @@ func (j *Job) Wait(timeout time.Duration) (e Event) {
 		e, j.queue = j.queue[0], j.queue[1:]
 		return e
 	}
+	if j.handling != nil {
+		close(j.handling)
+		j.handling = nil
+	}
 	select {
 	case e = <-j.events:
-		j.asking = e.replies
+		j.asking, j.handling = e.replies, e.handled
 	case <-time.After(timeout):
 	}
 	return e

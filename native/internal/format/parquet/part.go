@@ -184,7 +184,7 @@ func (r *partReader) use(col int, done bool, fn func(*cursor)) {
 	}
 	r.held -= c.held()
 	fn(c)
-	if done || r.held > 0 && r.held+c.held() > r.Env.Run.Share()/2 {
+	if done || r.held > 0 && r.held+c.held() > r.Env.Run.Spare(len(r.request.Columns)) {
 		c.release()
 	}
 	r.held += c.held()
