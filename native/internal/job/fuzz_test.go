@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -100,11 +101,17 @@ func fuzzFile(f *testing.F, name string, check func(t *testing.T, path string)) 
 	}
 	path := filepath.Join(f.TempDir(), name)
 	f.Fuzz(func(t *testing.T, content []byte) {
-		if err := os.WriteFile(path, content, 0o600); err != nil {
+		if err := writeOld(path, content); err != nil {
 			t.Fatal(err)
 		}
 		check(t, path)
 	})
+}
+
+// writeOld backdates a file, as the store waits for the clock to tick before it reads a new one.
+func writeOld(path string, content []byte) error {
+	past := time.Now().Add(-time.Second)
+	return cmp.Or(os.WriteFile(path, content, 0o600), os.Chtimes(path, past, past))
 }
 
 // checkText is for the formats without a schema, where a panic is a bug and not the file's fault.
@@ -161,7 +168,7 @@ func FuzzXLSX(f *testing.F) {
 				err = cmp.Or(err, archive.Copy(other))
 			}
 		}
-		err = cmp.Or(err, archive.Close(), os.WriteFile(path+".xlsx", out.Bytes(), 0o600))
+		err = cmp.Or(err, archive.Close(), writeOld(path+".xlsx", out.Bytes()))
 		if err != nil {
 			t.Fatal(err)
 		}
