@@ -67,8 +67,9 @@ func (r *flatReader) read(b batch, from, to int64, yield func(*format.Chunk) err
 			return fault.Damaged("the columns of the batch at offset %d differ in length", b.offset)
 		}
 	}
+	mayNotFit := b.size > r.Env.ChunkBytes() // Measuring the text takes two reads for each column.
 	for ; s.from < to; s.from += int64(s.rows) {
-		for s.rows = int(to - s.from); s.rows > 1 && s.textBytes() > r.Env.ChunkBytes(); {
+		for s.rows = int(to - s.from); mayNotFit && s.rows > 1 && s.textBytes() > r.Env.ChunkBytes(); {
 			s.rows /= 2
 		}
 		if err := (&format.Chunk{Len: s.rows, Load: s.load}).Yield(yield); err != nil {

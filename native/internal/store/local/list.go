@@ -63,9 +63,13 @@ func (s *Store) List(ctx context.Context, path string, versioned func(name strin
 // statAt describes an entry without walking its directory's path again. One that has gone is left without a kind.
 func (s *Store) statAt(ctx context.Context, fd int, dir string, entry *store.Entry) error {
 	var raw unix.Stat_t
-	err := s.do(ctx, "stat", dir+"/"+entry.Name, func() error {
-		return unix.Fstatat(fd, entry.Name, &raw, unix.AT_SYMLINK_NOFOLLOW)
-	})
+	stat := func() error { return unix.Fstatat(fd, entry.Name, &raw, unix.AT_SYMLINK_NOFOLLOW) }
+
+	// Only a failure needs the whole path, and spelling it out for each file is a tenth of Doctor's time.
+	var err error
+	if s.Inject != nil || stat() != nil {
+		err = s.do(ctx, "stat", dir+"/"+entry.Name, stat)
+	}
 	entry.Info = infoOf(&raw)
 	if fault.Missing(err) {
 		entry.Kind, err = 0, nil
