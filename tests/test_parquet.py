@@ -1,6 +1,7 @@
 """The flat Parquet path and the writer, against pyarrow and against their plain twins."""
 
 import duckdb
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -250,3 +251,15 @@ def test_a_nested_page_of_deltas_cannot_declare_a_huge_block(value, encoding, ve
     path.write_bytes(raw[:at] + b"\x80\x80\x80\x80\x0f\x01\x4d" + raw[at + 7 :])
     with pytest.raises(OSError, match="a.parquet.*bad delta header"):
         read(path)
+
+
+def test_other_readers_decode_pages_without_matches(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pa.table({"x": rng.geometric(0.02, 600_000), "y": rng.integers(0, 256, 600_000)})
+    source = parquet(tmp_path / "in/a.parquet", table)
+    br.lake.generate_gold_table(source.parent, tmp_path / "out", "1", rules=[])
+    written = tmp_path / "out/a.parquet"
+    assert pq.read_table(written) == table
+    assert pl.read_parquet(written).equals(pl.from_arrow(table))
+    assert duckdb.sql(f"FROM '{written}'").to_arrow_table() == table
+    assert written.stat().st_size < 1.03 * source.stat().st_size

@@ -27,7 +27,11 @@ type dictionaryPage struct {
 	hasNaN  bool
 }
 
-const unused = math.MaxUint32
+const (
+	unused = math.MaxUint32
+	// wanted marks in remap the entries that are about to be copied. Setting bits would make each wait for the last.
+	wanted = unused - 1
+)
 
 func (d *dictionaryPage) release() {
 	mem.Put(d.plain)
@@ -76,18 +80,23 @@ func (d *dictionaryPage) translate(l *outLeaf, source *column.Dictionary, codes 
 
 	// After the first pages every code is usually known, and one gather is all the work.
 	ours := mem.Get[uint32](len(codes))
-	kernel.Gather(ours, d.remap, codes)
-	if kernel.Largest(ours) == unused {
-		fresh := kernel.NewMask(source.Len())
+	if d.count == 0 {
+		for _, code := range codes {
+			d.remap[code] = wanted
+		}
+	} else if kernel.Gather(ours, d.remap, codes); kernel.Largest(ours) != unused {
+		return ours
+	} else {
 		for row := range kernel.Within(ours, unused, 0).Ones() {
-			fresh.Set(int(codes[row]))
+			d.remap[codes[row]] = wanted
 		}
-		if !d.copyEntries(l, source, fresh) {
-			mem.Put(ours)
-			return nil
-		}
-		kernel.Gather(ours, d.remap, codes)
 	}
+
+	if !d.copyEntries(l, source, kernel.Within(d.remap, wanted, 0)) {
+		mem.Put(ours)
+		return nil
+	}
+	kernel.Gather(ours, d.remap, codes)
 	return ours
 }
 

@@ -130,11 +130,7 @@ func (g *Group) appendPage(c *chunkEncoder, dst *[]byte, body []byte, kind int, 
 	if len(body) >= 1<<31 {
 		panic(fault.TooBig("one page", int64(len(body))))
 	}
-	ints := 0
-	if kind == pageData && c.physical == typeInt64 && c.plainPages > 0 {
-		ints = c.open.present
-	}
-	packed := g.compress(c, body, ints)
+	packed := g.compress(c, body, kind)
 	var header encoder
 	header.objectElement(func() {
 		header.i32(headerType, kind)

@@ -18,6 +18,7 @@ type chunkEncoder struct {
 	// lowBytes is what chooseLowBytes made of the first plain page with enough integers.
 	lowBytes       int
 	lowBytesChosen bool
+	codeTrial      literalTrial
 
 	head, pages            []byte // the dictionary page, and the data pages that are closed
 	codedPages, plainPages int32

@@ -32,10 +32,7 @@ func chooseLowBytes(scratch *[]byte, sample []byte) (best int) {
 
 // packInts is Zstd.compress for a page that ends in n integers of 64 bits, where n is not 0.
 func packInts(scratch *[]byte, page []byte, n, low int) []byte {
-	const header = "\x28\xb5\x2f\xfd\xa0" // One segment, with its size in four bytes.
-	*scratch = mem.Resize(*scratch, len(page)+len(page)/4+64)
-	frame := binary.LittleEndian.AppendUint32(append((*scratch)[:0], header...), uint32(len(page)))
-
+	frame := startFrame(scratch, page)
 	ints := mem.Cast[uint64](page[len(page)-8*n:])
 	stored, isFirst := 0, true // The frame holds the page up to stored.
 	for from := 1; from < n; {
@@ -52,8 +49,17 @@ func packInts(scratch *[]byte, page []byte, n, low int) []byte {
 		frame = appendRun(appendRawBlocks(frame, page[stored:start]), ints[from:][:run], low, isFirst)
 		stored, isFirst, from = start+8*run, false, from+run
 	}
-	return appendBlockHeader(appendRawBlocks(frame, page[stored:]), blockRaw, 0, 1)
+	return endFrame(appendRawBlocks(frame, page[stored:]))
 }
+
+// startFrame returns the header of a page's frame, in the block that it keeps in scratch.
+func startFrame(scratch *[]byte, page []byte) []byte {
+	const header = "\x28\xb5\x2f\xfd\xa0" // One segment, with its size in four bytes.
+	*scratch = mem.Resize(*scratch, len(page)+len(page)/4+64)
+	return binary.LittleEndian.AppendUint32(append((*scratch)[:0], header...), uint32(len(page)))
+}
+
+func endFrame(frame []byte) []byte { return appendBlockHeader(frame, blockRaw, 0, 1) }
 
 // sharedRun counts the integers after the first that have its high bytes.
 func sharedRun(ints []uint64, low int) int {
@@ -106,12 +112,17 @@ func appendRun(frame []byte, ints []uint64, low int, isFirst bool) []byte {
 	return append(frame[:len(frame)+size], sequences...)
 }
 
-// compress returns a page's body compressed. ints is the number of plain 64-bit integers that it ends in.
-func (g *Group) compress(c *chunkEncoder, body []byte, ints int) []byte {
+// compress returns the body of a chunk's page compressed.
+func (g *Group) compress(c *chunkEncoder, body []byte, kind int) []byte {
 	const sample = 4096
-	if g.config.codec != Zstd || ints < sample {
+	ints := c.open.present // The body ends in so many, if they are plain and of 64 bits.
+	switch {
+	case g.config.codec == Zstd && kind == pageData && c.plainPages == 0:
+		return c.codeTrial.compress(&g.packed, body)
+	case g.config.codec != Zstd || kind != pageData || c.physical != typeInt64 || ints < sample:
 		return g.config.codec.compress(&g.packed, body)
 	}
+
 	if !c.lowBytesChosen {
 		c.lowBytes, c.lowBytesChosen = chooseLowBytes(&g.packed, body[len(body)-8*sample:]), true
 	}
