@@ -87,7 +87,9 @@ func (r *Run) Claim(size int64) (release func()) { return r.claim(&r.heavy, size
 func (r *Run) ClaimColumns(n int) (release func()) { return r.claim(&r.wide, int64(n)*bytesPerColumn) }
 
 // Spare returns the bytes that a worker on so many columns may keep only to save time.
-func (r *Run) Spare(columns int) int64 { return max(r.Share()/32, r.Share()/2-int64(columns)*bytesPerColumn) }
+func (r *Run) Spare(columns int) int64 {
+	return max(r.Share()/32, r.Share()/2-int64(columns)*bytesPerColumn)
+}
 
 // A column takes about this much in types, arrays and encoders.
 const bytesPerColumn = 4 << 10
