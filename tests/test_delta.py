@@ -1,7 +1,6 @@
 """Delta tables as targets, against deltalake's own scans."""
 
 import datetime as dt
-import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
@@ -16,7 +15,7 @@ from deltalake import DeltaTable, write_deltalake
 import basaltic_red as br
 from basaltic_red._cli import main
 from basaltic_red._targets import delta
-from helpers import contents, counts, findings, parquet, query, read, text
+from helpers import contents, counts, findings, parquet, query, read, run_python, text
 from tables import (
     assert_rows,
     change_schema,
@@ -156,10 +155,18 @@ def test_files_come_in_the_order_of_their_commits():
     assert read(T)["id"].to_pylist() == list(range(12))
 
 
+@pytest.mark.parametrize("name", ["100%", "a#b", "a?b", "a[1]*", "é ü", "k=1"])
+def test_any_name_of_a_directory(name):
+    append(rows(0, 2), configuration=VECTORS)
+    delete_by_vector(T, logged(T, "add")[0], [0])
+    assert ids(read(T.rename(name))) == [1]
+
+
 def test_a_table_without_files_has_its_columns():
     DeltaTable.create(T, rows(0, 1).schema)
     assert read(T) == rows(0, 1)[:0]
     assert query("SELECT count(s) FROM 't'") == [(0,)]
+    assert br.filter.filter_files_parallel(T, [], "k=1")["total_rows"] == 0
     with pytest.raises(br.RuleError, match='no column "nothing"'):
         counts(T, "nothing > 0")
 
@@ -206,6 +213,16 @@ class TestPartitions:
         br.lake.process_and_write_lake(T, CLEAN, TRASH, "k=1", rules=[])
         assert ids(read(CLEAN)) == [0, 2, 4, 5, 6, 7, 8, 9]
 
+    def test_a_filtered_run_after_another_partitioning(self):
+        append(rows(0, 4))
+        br.lake.process_and_write_lake(T, CLEAN, TRASH, rules=[])
+        write_deltalake(
+            T, rows(0, 4), mode="overwrite", schema_mode="overwrite", partition_by=["k"]
+        )
+        with pytest.warns(br.BasalticWarning, match="Run again without a partition filter"):
+            br.lake.process_and_write_lake(T, CLEAN, TRASH, "k=1", rules=[])
+        assert ids(read(CLEAN)) == [1, 3]
+
     def test_a_key_with_an_underscore_is_not_hidden(self):
         append(pa.table({"id": [0], "_p": [1]}), partition_by=["_p"])
         br.lake.process_and_write_lake(T, CLEAN, TRASH, rules=[])
@@ -219,8 +236,7 @@ class TestDeletionVectors:
         table = rows(0, 5000)
         nested = [None if n % 7 == 0 else {"l": [n] * (n % 3)} for n in range(5000)]
         table = table.append_column("n", pa.array(nested))
-        append(table, "a b%", configuration=VECTORS)
-        shutil.move("a b%", T)
+        append(table, configuration=VECTORS)
         (add,) = logged(T, "add")
         pq.write_table(table, T / add["path"], row_group_size=700)
         add["size"] = (T / add["path"]).stat().st_size
@@ -380,6 +396,23 @@ class TestRefusals:
         with pytest.raises(ValueError, match="Delta table that deltalake cannot read"):
             read(T)
 
+    def test_a_path_that_the_library_takes_for_another(self, history):
+        append(rows(0, 1), "aA")
+        with pytest.raises(ValueError, match="would take its path for .*aA"):
+            read(T.rename("a%41"))
+
+    def test_a_forked_child_hears_why_the_library_fails(self, history):
+        code = """
+            import multiprocessing
+            br.filter.validate("t", [])
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                try:
+                    pool.apply_async(br.filter.filter_files_parallel, ("t", [])).get(60)
+                except OSError as error:
+                    print(error)
+        """
+        assert "deltalake cannot read: Forked process" in run_python(code)
+
     def test_without_the_extra(self, history, monkeypatch):
         monkeypatch.setitem(sys.modules, "deltalake", None)
         with pytest.raises(ImportError, match=r"Delta table.*basaltic-red\[delta\]"):
@@ -399,6 +432,8 @@ class TestRefusals:
         for target in ".", T / "k=1":
             with pytest.raises(ValueError, match="give its directory as the target"):
                 read(target)
+        with pytest.warns(br.BasalticWarning, match="the list has files of a Delta table"):
+            read(DeltaTable(T).file_uris())
         with pytest.raises(ValueError, match="one of them is a table"):
             read([T, DeltaTable(T, version=1)])
 

@@ -148,6 +148,13 @@ class TestDatasets:
                 (len(dataset.to_table()),)
             ]
 
+    def test_one_that_turns_into_a_stream_warns_of_its_earlier_outputs(self, hive):
+        write(hive)
+        with pytest.warns(br.BasalticWarning, match="may repeat.*k-1"):
+            write(hive.filter(ds.field("id") > 0))
+        with pytest.warns(br.BasalticWarning, match="may repeat.*stream.parquet"):
+            write(hive)
+
     def test_one_of_a_tables_files_warns(self):
         write_deltalake("delta", pa.table({"id": [1]}))
         with pytest.warns(br.BasalticWarning, match="Delta table, whose files include deleted"):

@@ -98,6 +98,7 @@ func (w Writer) run(mirror Mirror, finish func(*lakeRun, *Written) error) (writt
 		}
 		if err == nil {
 			r.failIfUncompared(&written.Report)
+			r.warnOfStreams()
 			err = cmp.Or(r.warnOfOtherRules(), r.warnOfMoved())
 		}
 		return err

@@ -40,12 +40,42 @@ func (r *lakeRun) checkStream(source target.File, key string, found *stamp) (*st
 // removeSuperseded removes the outputs of the files that a table no longer has. Those stay on the disk for its older
 // versions, but their rows are deleted, or have just been written again from the files that took their place.
 func (r *lakeRun) removeSuperseded() error {
-	isSuperseded := r.snapshot.Supersedes(r.writer.Options.PartitionFilter)
-	return r.remove(slices.DeleteFunc(slices.Sorted(maps.Keys(r.inventory.byKey)), func(key string) bool {
+	var superseded []string
+	for _, key := range r.leftovers() {
 		s := r.inventory.byKey[key]
-		isOurs := slices.ContainsFunc(r.mirror.outputs(), func(o Output) bool { return o.Side == s.Side })
-		return !isOurs || r.replaced[key] || !isSuperseded(s.Source, s.Table, s.Partition)
-	}))
+		// What has taken the place of a file in another partition has not been written.
+		isElsewhere, isKeyed := target.CheckKeys(r.writer.Options.PartitionFilter, s.Partition)
+		if isElsewhere || !r.snapshot.Supersedes(s.Source, s.Table) {
+			continue
+		}
+		if superseded = append(superseded, key); !isKeyed {
+			r.opener.Run.Notes.Add("outputs that are out of date, and may have had rows of other partitions, are "+
+				"removed. Run again without a partition filter to write those rows. The outputs were", key)
+		}
+	}
+	return r.remove(superseded)
+}
+
+// warnOfStreams is for an output that has both a stream's rows and those of another run. A dataset, for one,
+// is a stream in one run and files in the next, if their schemas have come to agree.
+func (r *lakeRun) warnOfStreams() {
+	isUnknown := func(f target.File) bool { return f.IsStream() && f.Table.ID == "" }
+	writesOne := slices.ContainsFunc(r.snapshot.Files, isUnknown)
+	for _, key := range r.leftovers() {
+		if s := r.inventory.byKey[key]; writesOne || s.IsStream && s.Table == "" {
+			r.opener.Run.Notes.Add("a stream does not say where its rows are from, so the outputs of this run may "+
+				"repeat those of an earlier one. Remove these if they do", key)
+		}
+	}
+}
+
+// leftovers returns, in order, the outputs of earlier runs that are in the place of no input of this one.
+func (r *lakeRun) leftovers() []string {
+	covered := r.covered()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.inventory.byKey)), func(key string) bool {
+		side := r.inventory.byKey[key].Side
+		return covered[key] || !slices.ContainsFunc(r.mirror.outputs(), func(o Output) bool { return o.Side == side })
+	})
 }
 
 // remove removes outputs, and the directories that this leaves empty.

@@ -2,7 +2,6 @@ package target
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"basalticred/native/internal/fault"
@@ -14,7 +13,8 @@ import (
 type Describer interface {
 	// Describes reports whether a name stands for such a target.
 	Describes(name string) bool
-	// Describe takes such a name, or the resolved directory of a Delta table. It gives one name one answer.
+	// Describe takes such a name, or the resolved directory of a Delta table. It gives one name one answer,
+	// of which the caller gets a copy of its own.
 	Describe(name string) (*Description, error)
 }
 
@@ -27,6 +27,8 @@ type Description struct {
 	Location string `json:"location,omitempty"`
 	// Files are in the order of their rows. They have no Rel, Version or Table yet, and their paths are not resolved.
 	Files []File `json:"files,omitempty"`
+	// Empty is set for a table without files. It is a stream all the same, as that has its columns.
+	Empty bool `json:"empty,omitempty"`
 }
 
 // A Table says how its Parquet files make up its rows, or else that they come as a stream.
@@ -80,21 +82,21 @@ func (l Lister) listDescribed(given, name string, options Options) (*Snapshot, e
 	}
 	if s.Table.Stream != "" {
 		s.Files = []File{{Path: name, Rel: streamName, Table: s.Table}}
-		if options.PartitionFilter != "" {
+		if options.PartitionFilter != "" && !described.Empty {
 			return nil, fault.New(fault.Value, "%s cannot pick among the rows of %s, which come as a stream",
 				fault.Either("partition_filter", "--partition-filter"), given)
 		}
 		return s, nil
 	}
 
+	if err := l.place(s, described.Files); err != nil {
+		return nil, err
+	}
 	if err := s.takePartitions(described.Files, options.PartitionFilter); err != nil {
 		return nil, err
 	}
-	if err := l.place(s); err != nil {
-		return nil, err
-	}
 	if s.Table.ID == "" && !options.Quiet {
-		if err := l.warnIfInTable(s); err != nil {
+		if err := l.warnIfInTable(given, s.Root); err != nil {
 			return nil, err
 		}
 	}
@@ -146,10 +148,11 @@ func partitionPath(keys []Key) (path string) {
 }
 
 // place resolves the paths of a table's files, and gives them their relative ones. A file need not be under the root.
-func (l Lister) place(s *Snapshot) (err error) {
-	resolved, seen := map[string]string{}, map[string]bool{}
-	for i := range s.Files {
-		file := &s.Files[i]
+func (l Lister) place(s *Snapshot, files []File) (err error) {
+	resolved := map[string]string{}
+	s.live = map[string]bool{}
+	for i := range files {
+		file := &files[i]
 		dir, name := store.Split(file.Path)
 		if resolved[dir] == "" {
 			if resolved[dir], err = l.Store.Resolve(l.Run.Context, dir); err != nil {
@@ -157,10 +160,10 @@ func (l Lister) place(s *Snapshot) (err error) {
 			}
 		}
 		file.Path = store.Join(resolved[dir], name)
-		if seen[file.Path] {
+		if s.live[file.Path] {
 			return fault.New(fault.Value, "%s has the file %s twice", s.Given, file.Path)
 		}
-		seen[file.Path], file.Rel = true, relative(file.Path, s.Root)
+		s.live[file.Path], file.Rel = true, relative(file.Path, s.Root)
 	}
 	return nil
 }
@@ -189,20 +192,16 @@ func (l Lister) findVersions(files []File) error {
 	})
 }
 
-// Supersedes returns a test of whether a file was once part of a table of this snapshot, and no longer is.
-// It takes the file's path, its table's ID and its keys, as they were. A file outside of the partition filter
-// that the snapshot was listed with does not count, as what has taken its place is not in the snapshot either.
-func (s *Snapshot) Supersedes(filter string) func(path, id string, keys []Key) bool {
-	wanted, _ := parsePartitionFilter(filter) // Listing has checked it.
-	live := map[string]bool{}
-	for _, file := range s.Files {
-		live[file.Path] = true
+// Supersedes reports whether a file was once part of a table of this snapshot, and no longer is.
+// It takes the file's path, and the ID of the table that it was read as part of, if any.
+func (s *Snapshot) Supersedes(path, id string) (superseded bool) {
+	for _, leaf := range s.Leaves() {
+		if leaf.live[path] {
+			return false
+		}
+		if leaf.Table != nil && leaf.Table.ID != "" {
+			superseded = superseded || leaf.Table.ID == id || leaf.Root != "" && store.Within(path, leaf.Root)
+		}
 	}
-	return func(path, id string, keys []Key) bool {
-		contradicts, _ := wanted.check(keys)
-		return !live[path] && !contradicts && slices.ContainsFunc(s.Leaves(), func(leaf *Snapshot) bool {
-			hasVersions := leaf.Table != nil && leaf.Table.ID != ""
-			return hasVersions && (leaf.Table.ID == id || leaf.Root != "" && store.Within(path, leaf.Root))
-		})
-	}
+	return superseded
 }

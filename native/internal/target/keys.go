@@ -72,6 +72,12 @@ func sameValue(a, b *string) bool {
 	return *a == *b || xOK && yOK && x == y
 }
 
+// CheckKeys is check for a partition filter that a listing has accepted.
+func CheckKeys(filter string, keys []Key) (contradicts, complete bool) {
+	wanted, _ := parsePartitionFilter(filter)
+	return wanted.check(keys)
+}
+
 // check reports whether keys contradict the filter, and whether they have every one of its keys.
 func (f partitionFilter) check(keys []Key) (contradicts, complete bool) {
 	complete = true

@@ -60,7 +60,22 @@ func (l Lister) listMembers(given string, members []string, options Options) (*S
 		}
 	}
 	s.sortSkipped()
-	return s, nil
+	if options.Quiet {
+		return s, nil
+	}
+	return s, l.warnOfLoneFiles(s)
+}
+
+// warnOfLoneFiles looks for tables around the members of a list that are files. The others have been seen to.
+func (l Lister) warnOfLoneFiles(s *Snapshot) error {
+	var dirs []string
+	for _, member := range s.Members {
+		if member.isFile {
+			dirs = append(dirs, member.Root)
+		}
+	}
+	dirs = slices.Compact(slices.Sorted(slices.Values(dirs)))
+	return l.Run.Each(len(dirs), func(i int) error { return l.warnIfInTable("the list", dirs[i]) })
 }
 
 // withoutRepeats drops the files that have been seen. A table's file has other rows in another version, or on its own.

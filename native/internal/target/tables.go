@@ -126,13 +126,13 @@ func (w *walker) checkEnclosingTable() error {
 	return nil
 }
 
-// warnIfInTable is for a dataset, whose maker may have taken all the files that lie in a table's directory.
-func (l Lister) warnIfInTable(s *Snapshot) error {
-	for dir := s.Root; ; dir = store.Dir(dir) {
+// warnIfInTable is for a dataset or a list of files, whose maker may have taken them from a table's directory.
+func (l Lister) warnIfInTable(given, dir string) error {
+	for ; ; dir = store.Dir(dir) {
 		entries, err := l.peek(dir)
 		kind, kindErr := l.tableKind(dir, entries)
 		if kind != "" {
-			l.Run.Notes.Add(s.Given+" has files of "+notItsRows(kind)+". This is about", dir)
+			l.Run.Notes.Add(given+" has files of "+notItsRows(kind)+". This is about", dir)
 		}
 		if err = cmp.Or(err, kindErr); err != nil || kind != "" || !mayBeInTable(dir) {
 			return err

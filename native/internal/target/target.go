@@ -55,6 +55,10 @@ type Snapshot struct {
 	Name  string
 	// Members is set for a list. Their files have their own relative paths.
 	Members []*Snapshot
+
+	// live holds the paths of all files of a table, also those that a partition filter has left out.
+	live   map[string]bool
+	isFile bool
 }
 
 // A Lister lists the targets of one call.
@@ -136,6 +140,7 @@ func NotALake(given string) error {
 func (w *walker) single(given string, version store.Version) (err error) {
 	dir, name := store.Split(given)
 	s := w.snapshot
+	s.isFile = true
 	s.Root, err = w.lister.Store.Resolve(w.lister.Run.Context, dir)
 	s.Files = []File{{Path: store.Join(s.Root, name), Rel: name, Version: version, Partition: keysOf(s.Root)}}
 	return err

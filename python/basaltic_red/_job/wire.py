@@ -152,6 +152,7 @@ class Description(TypedDict):
     table: NotRequired[Table]
     location: NotRequired[str]
     files: NotRequired[list[File]]
+    empty: NotRequired[bool]
 
 
 class WorkerConclusion(TypedDict):

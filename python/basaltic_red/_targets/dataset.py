@@ -12,7 +12,7 @@ from pyarrow.fs import LocalFileSystem
 from .._job import wire
 from .table import Table, add_values, new_file
 
-_KEY_TYPES = pa.types.is_primitive, pa.types.is_decimal, pa.types.is_string
+_KEY_TYPES = pa.types.is_integer, pa.types.is_string, pa.types.is_date, pa.types.is_timestamp
 
 
 class Dataset(Table):
@@ -58,6 +58,7 @@ class Dataset(Table):
             and isinstance(dataset.filesystem, LocalFileSystem)
             and isinstance(dataset.format, ds.ParquetFileFormat)
             and dataset.format.equals(ds.ParquetFileFormat())
+            and dataset.partition_expression.equals(ds.scalar(True))
             and not getattr(dataset, "_scan_options", True)  # It holds the filter.
             and len(set(self.schema.names)) == len(self.schema)
         )

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator
 from typing import Any, Self
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .. import _storage
-from .._errors import MissingExtraError
+from .._errors import BadValueError, MissingExtraError
 from .._job import files as stored
 from .._job import wire
 from .table import Table, add_values, blaming, delete_rows, new_file, our_path, plain_field
@@ -35,6 +35,15 @@ def _library_options(path: str) -> dict[str, str] | None:
     return options
 
 
+def _refuse_escapes(location: str) -> None:
+    """deltalake 1.7 decodes a location once too often, and so takes another directory's log."""
+    if unquote(location) != location:
+        raise BadValueError(
+            f"{location} is a Delta table, but deltalake would take its path for "
+            f"{unquote(location)}. Move it to a path without %"
+        )
+
+
 class Delta(Table):
     """The version that a ``DeltaTable`` has loaded."""
 
@@ -42,6 +51,7 @@ class Delta(Table):
         self._table = table
         self._has_own_keys = bool(getattr(table, "_storage_options", True))
         self._uri = unquote(table.table_uri).rstrip("/")
+        _refuse_escapes(self._uri)
         self.location = our_path(self._uri, has_own_keys=self._has_own_keys)
         self._subject = f"{self.location or self._uri} is a Delta table"
         with blaming(self._subject, "deltalake"):
@@ -62,8 +72,10 @@ class Delta(Table):
                 'Install it with: pip install "basaltic-red[delta]"'
             ) from error
         stored.resolve(f"{path}/_delta_log")  # It may be a link out of the data root.
+        _refuse_escapes(path)
+        uri = quote(path, safe="/:") if "://" in path else path
         with blaming(f"{path} is a Delta table", "deltalake"):
-            opened = DeltaTable(path, storage_options=_library_options(path))
+            opened = DeltaTable(uri, storage_options=_library_options(path))
         opened._storage_options = None  # They are the call's, and no others.
         table = cls(opened)
         table.is_confined = True

@@ -62,8 +62,8 @@ class Table(ABC):
                 f"only its own library can read {name}, and that would not keep within "
                 "BASALTIC_RED_DATA_ROOT. Open the table with it, and pass the result"
             )
-        table["stream"] = name  # Without files, that is what gives the columns.
-        return {"table": table, "location": self.location}
+        table["stream"] = name
+        return {"table": table, "location": self.location, "empty": files is not None}
 
 
 @contextmanager
@@ -73,7 +73,10 @@ def blaming(table: str, library: str) -> Iterator[None]:
         yield
     except (BasalticError, MemoryError):
         raise
-    except Exception as error:
+    except BaseException as error:
+        # A panic in Rust is no Exception. It would end a pool's worker without a word.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         cause = " ".join(str(error).split()) or type(error).__name__
         message = f"{table} that {library} cannot read: {cause}"
         if isinstance(error, OSError):
