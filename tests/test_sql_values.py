@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.feather
 import pytest
+from pyarrow import feather
 
 import basaltic_red as br
 from basaltic_red._sql import fitting, views
@@ -258,3 +259,23 @@ def test_files_that_each_add_a_column_share_a_scan(tmp_path, monkeypatch):
     added = {f"c{n}": [n if row == n else None for row in range(40)] for n in range(40)}
     assert columns("FROM 'in'") == {"n": list(range(40))} | added
     assert len(runs) == 1
+
+
+@pytest.mark.parametrize("extra", ["nested", "dictionary"])
+def test_joining_files_with_few_of_the_columns_moves_no_value(extra, tmp_path, rng):
+    odd = {"nested": lambda v: pa.array([[str(x)] for x in v], pa.list_(pa.string()))}.get(
+        extra, lambda v: pa.array(map(str, v), pa.string()).dictionary_encode()
+    )
+    want = []
+    for i in range(40):
+        values = list(range(rng.choice([0, 1, 3, 9000] if i % 8 == 0 else [0, 1, 3])))
+        names = rng.sample(range(20), rng.choice([1, 2, 15]))
+        table = pa.table({"file": pa.array([i] * len(values), pa.int64())})
+        for n in names:
+            table = table.append_column(
+                f"c{n}", odd(values) if n < 3 else pa.array(values, "int64")
+            )
+        feather.write_feather(table, tmp_path / f"{i:02}.arrow")
+        want += table.to_pylist()
+    got = br.sql.execute_sql(f"FROM '{tmp_path}'").to_pylist()
+    assert [{n: v for n, v in row.items() if v is not None} for row in got] == want

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import duckdb
@@ -18,6 +18,7 @@ from .._errors import BasalticError
 from .._job import Call, wire
 from .._job.files import DataFile, schema_of
 from . import fitting
+from .filling import Piece, filled
 from .names import folded
 
 POSITION = "file_index"
@@ -95,10 +96,11 @@ class _Rescannable:
         return self._schema.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object:
-        reader = pa.RecordBatchReader.from_batches(self._schema, self._batches())
+        batches = filled(self._pieces(), self._schema)
+        reader = pa.RecordBatchReader.from_batches(self._schema, batches)
         return reader.__arrow_c_stream__(requested_schema)
 
-    def _batches(self) -> Iterator[pa.RecordBatch]:
+    def _pieces(self) -> Iterator[Piece]:
         try:
             for position, (file, layout) in enumerate(self._run):
                 with closing(self._scans.reading(file, layout).stream()) as batches:
@@ -108,7 +110,7 @@ class _Rescannable:
             self._scans.failure = error
             raise
 
-    def _conform(self, batch: pa.RecordBatch, layout: Layout, position: int) -> pa.RecordBatch:
+    def _conform(self, batch: pa.RecordBatch, layout: Layout, position: int) -> Piece:
         rows = len(batch)
         columns = dict(zip(layout.wanted or layout.fields, batch.columns, strict=True))
         # Only the query knows whether it reads a column, so it is left to fail by the flag.
@@ -119,9 +121,7 @@ class _Rescannable:
                 columns[name] = values
         if self._numbered:
             columns[POSITION] = pa.repeat(pa.scalar(position, pa.int32()), rows)
-        nulls = cache(partial(pa.nulls, rows))  # One array serves all absent columns of a type.
-        arrays = [columns[n] if n in columns else nulls(kind) for n, kind in self._types.items()]
-        return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
+        return Piece(rows, columns)
 
 
 class Scans:
