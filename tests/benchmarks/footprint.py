@@ -9,7 +9,10 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 import basaltic_red as br
 import peers
@@ -59,6 +62,37 @@ def memory(data: Data) -> Iterator[Result]:
         yield Result(f"Peak memory, {name}", peak(data, ours), peaks[least], least, None, "B")
     large, small = peak(data, count, "months_120"), peak(data, count, "months_12")
     yield Result("Peak memory, count of 120 files", large, small, "12 files", 0.8, "B")
+
+
+_WIDE_PEAK = """
+import os, re, sys
+import basaltic_red as br
+os.environ["BASALTIC_RED_MAX_RAM_GB"] = "0.25"
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+br.build_info()
+source, clean, trash = sys.argv[1:]
+rules, before = ["c0 > 0"], peak()
+{}
+print(peak() - before)
+"""
+
+
+@job
+def wide(data: Data) -> Iterator[Result]:
+    """Hold 20,000 columns to a budget of 256 MB, and report the worst of three formats."""
+    out = data.scratch()
+    cells = np.arange(500)
+    frame = pl.DataFrame({f"c{i}": (cells + i) % 9 for i in range(20_000)})
+    pq.write_table(frame.to_arrow(), out / "a.parquet")
+    frame.write_csv(out / "a.csv")
+    frame.head(50).write_ndjson(out / "a.jsonl")
+    for name, statement in [
+        ("write", "br.lake.process_and_write_lake(source, clean, trash, rules=rules)"),
+        ("filter_batches", "for pair in br.filter.filter_batches(source, rules): pass"),
+    ]:
+        code = _WIDE_PEAK.format(statement)
+        worst = max(_python(code, f, out / "clean", out / "trash") for f in out.glob("a.*"))
+        yield Result(f"Peak memory, {name}, 20,000 columns", worst, 256 << 20, "the budget", 1, "B")
 
 
 @job
