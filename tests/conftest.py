@@ -1,6 +1,8 @@
 import contextlib
+import os
 import random
 from itertools import product
+from unittest import mock
 
 import pytest
 
@@ -23,6 +25,27 @@ def _clean_state(monkeypatch):
 def in_tmp(tmp_path):
     with contextlib.chdir(tmp_path):  # The tunings undo what monkeypatch has done.
         yield
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    with contextlib.closing(cloud.Server()) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(s3_server):
+    """A new bucket, which calls reach only with ``storage_options=bucket.options``."""
+    return cloud.Bucket(s3_server)
+
+
+@pytest.fixture
+def s3(bucket):
+    """The same, with its endpoint in the environment."""
+    with mock.patch.dict(
+        os.environ, AWS_ENDPOINT_URL=bucket.server.url
+    ):  # It outlasts the tunings.
+        yield bucket
 
 
 @pytest.fixture

@@ -156,6 +156,6 @@ def test_a_tilde_is_the_home_directory_unless_there_is_such_a_directory(tmp_path
 def test_a_url_is_not_taken_for_a_local_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     path = parquet(tmp_path / "a.parquet", {"x": [1]})
-    with pytest.raises(FileNotFoundError, match="s3://bucket/clean is a URL"):
-        br.lake.process_and_write_lake(path, "s3://bucket/clean", "trash", rules=[])
+    with pytest.raises(FileNotFoundError, match="hdfs://… is a URL, but only local paths and s3"):
+        br.lake.process_and_write_lake(path, "hdfs://host/clean", "trash", rules=[])
     assert list(tmp_path.iterdir()) == [path]

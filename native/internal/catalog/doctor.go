@@ -176,7 +176,7 @@ func (c *checkup) compare(healing bool) error {
 
 func (c *checkup) rehash() error {
 	c.opener.Run.BytesTotal.Add(target.Size(c.lake.Files))
-	err := c.opener.Run.Each(len(c.lake.Files), func(i int) error {
+	err := c.opener.EachFile(c.opener.Run.Workers, c.lake.Files, func(i int) error {
 		defer c.opener.Run.BytesDone.Add(c.lake.Files[i].Version.Size)
 		if c.states[i] != healthy {
 			return nil

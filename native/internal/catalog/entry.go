@@ -42,6 +42,7 @@ type Entry struct {
 	Rel      string `json:"rel"`
 	Size     int64  `json:"size"`
 	MtimeMs  int64  `json:"mtime_ms"`
+	ETag     string `json:"etag"` // in an object store, where MtimeMs is 0
 	Rows     int64  `json:"rows"`
 	Stats    string `json:"stats"`
 	Locators string `json:"locators"`
@@ -56,7 +57,7 @@ type Entry struct {
 
 // matches reports whether the entry is about this version of its file.
 func (e *Entry) matches(version store.Version) bool {
-	return e != nil && !e.corrupt && e.Size == version.Size && e.MtimeMs == version.MtimeMs()
+	return e != nil && !e.corrupt && e.Size == version.Size && e.MtimeMs == version.MtimeMs() && e.ETag == version.ETag
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -65,7 +66,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // one changed digit in an offset would give the wrong rows.
 func (e *Entry) checksum() uint32 {
 	sum := crc32.Checksum(mem.Cast[byte]([]int64{e.Size, e.MtimeMs, e.Rows}), castagnoli)
-	for _, field := range []string{e.Rel, e.Stats, e.Locators, e.Hash, e.Reader} {
+	for _, field := range []string{e.Rel, e.Stats, e.Locators, e.Hash, e.Reader, e.ETag} {
 		sum = crc32.Update(sum, castagnoli, mem.Bytes(field))
 	}
 	return sum

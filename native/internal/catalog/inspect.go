@@ -48,7 +48,7 @@ func Inspect(opener *input.Opener, options Options, files []target.File) (found 
 	}
 	var mu sync.Mutex
 	opener.Run.BytesTotal.Add(target.Size(files))
-	err = opener.Run.Each(len(files), func(i int) error {
+	err = opener.EachFile(opener.Run.Workers, files, func(i int) error {
 		one, err := inspectUntilStable(opener, options, files[i])
 		mu.Lock()
 		defer mu.Unlock()
@@ -68,7 +68,8 @@ func inspectUntilStable(opener *input.Opener, options Options, file target.File)
 	}
 
 	for range inspections {
-		entry := &Entry{Rel: file.Rel, Size: file.Version.Size, MtimeMs: file.Version.MtimeMs()}
+		v := file.Version
+		entry := &Entry{Rel: file.Rel, Size: v.Size, MtimeMs: v.MtimeMs(), ETag: v.ETag}
 		err := opener.With(file, func(t *input.Table) error { return entry.fill(opener, options, t) })
 		now, statErr := opener.Store.Stat(opener.Run.Context, file.Path)
 		switch {

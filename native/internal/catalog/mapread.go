@@ -99,15 +99,15 @@ func (m *storedMap) send(out input.Output) error {
 // A page is some consecutive entries of a map, decoded as they are asked for.
 type page struct {
 	chunk   *format.Chunk
-	columns [colCheck + 1]int // where each is in the map, or -1
-	texts   [colCheck]func(row int) string
+	columns [columnCount]int // where each is in the map, or -1
+	texts   [columnCount]func(row int) string
 	numbers [colCheck][]int64
 }
 
 // pages visits the map in order, until visit returns task.ErrEnough.
 func (m *storedMap) pages(visit func(*page) error) error {
 	return m.guard(func() error {
-		var columns [colCheck + 1]int
+		var columns [columnCount]int
 		for i, field := range mapFields {
 			columns[i] = slices.IndexFunc(m.source.Schema().Fields(), func(f arrow.Field) bool {
 				return f.Name == field.Name && arrow.TypeEqual(f.Type, field.Type)
@@ -163,6 +163,7 @@ func (p *page) entry(row int) Entry {
 		Rel:      p.text(colRel, row),
 		Size:     p.number(colSize, row),
 		MtimeMs:  p.number(colMtime, row),
+		ETag:     p.text(colETag, row),
 		Rows:     p.number(colRows, row),
 		Stats:    p.text(colStats, row),
 		Locators: p.text(colLocators, row),
@@ -177,7 +178,7 @@ func (p *page) entry(row int) Entry {
 }
 
 func (e Entry) clone() *Entry {
-	for _, text := range []*string{&e.Rel, &e.Stats, &e.Locators, &e.Hash, &e.Reader} {
+	for _, text := range []*string{&e.Rel, &e.Stats, &e.Locators, &e.Hash, &e.Reader, &e.ETag} {
 		*text = strings.Clone(*text)
 	}
 	return &e

@@ -9,7 +9,8 @@ import (
 	"basalticred/native/internal/fault"
 )
 
-// The map's columns. The oldest maps end after colStats, and the next after colLocators. The last two are our own.
+// The map's columns. The oldest maps end after colStats, and the next after colLocators. The rest are our own,
+// and only the map of an object store has the last.
 const (
 	colRel = iota
 	colSize
@@ -21,6 +22,8 @@ const (
 	colHash
 	colReader
 	colCheck
+	colETag
+	columnCount
 )
 
 var mapFields = []arrow.Field{
@@ -34,6 +37,7 @@ var mapFields = []arrow.Field{
 	{Name: "content_hash", Type: arrow.BinaryTypes.String, Nullable: true},
 	{Name: "reader_json", Type: arrow.BinaryTypes.String, Nullable: true},
 	{Name: "entry_crc32c", Type: arrow.PrimitiveTypes.Uint32, Nullable: true},
+	{Name: "etag", Type: arrow.BinaryTypes.String, Nullable: true},
 }
 
 // The newest format that is understood, and the one that is written.

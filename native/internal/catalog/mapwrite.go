@@ -22,7 +22,11 @@ const batchBytes = 4 << 20
 // writeMap replaces the map with one of the entries, which it sorts.
 func writeMap(opener *input.Opener, root string, options Options, entries []*Entry) error {
 	slices.SortFunc(entries, func(a, b *Entry) int { return strings.Compare(a.Rel, b.Rel) })
-	schema := arrow.NewSchema(mapFields, new(options.metadata()))
+	fields := mapFields
+	if !store.IsRemote(root) {
+		fields = fields[:colETag]
+	}
+	schema := arrow.NewSchema(fields, new(options.metadata()))
 	return store.WriteFile(opener.Run.Context, opener.Store, store.Join(root, MapName), func(draft io.Writer) error {
 		buffered := bufio.NewWriterSize(draft, 1<<20)
 		w, err := arrowipc.NewFileWriter(buffered, arrowipc.WithSchema(schema))
@@ -69,4 +73,7 @@ func (e Entry) appendTo(b *array.RecordBuilder, firstRow int64) {
 	text(colHash, e.Hash)
 	text(colReader, e.Reader)
 	b.Field(colCheck).(*array.Uint32Builder).Append(e.checksum())
+	if len(b.Fields()) > colETag {
+		text(colETag, e.ETag)
+	}
 }

@@ -46,6 +46,8 @@ type Error struct {
 	Errno   int    `json:"errno,omitempty"`
 	// Path is set once Message names the file, so that it is named only once.
 	Path string `json:"path,omitempty"`
+	// Systemic is set if Errno is about a whole store, as for a missing bucket or wrong keys, and not about Path.
+	Systemic bool `json:"systemic,omitempty"`
 }
 
 func (e *Error) Error() string { return Word(e.Message).Python }
@@ -112,14 +114,16 @@ func HasErrno(err error, numbers ...syscall.Errno) bool {
 }
 
 // Missing reports whether err says that a file, or a directory above it, does not exist.
-func Missing(err error) bool { return HasErrno(err, syscall.ENOENT, syscall.ENOTDIR) }
+func Missing(err error) bool {
+	return HasErrno(err, syscall.ENOENT, syscall.ENOTDIR) && !From(err).Systemic
+}
 
 // IsSystemic reports whether err says nothing about the file that it arose in: the store has failed,
 // or we have, or the call was cancelled. Such a file may be read without trouble the next time, so no
 // call may draw a conclusion about it, or go on without it.
 func IsSystemic(err error) bool {
 	absent := Missing(err) || HasErrno(err, syscall.EACCES, syscall.EPERM)
-	return Is(err, Store) && !absent || Is(err, Internal) || Is(err, Cancelled)
+	return Is(err, Store) && !absent || Is(err, Internal) || Is(err, Cancelled) || err != nil && From(err).Systemic
 }
 
 // Skippable reports whether the file at path is at fault, gone or forbidden, so that a call may go on with the others.

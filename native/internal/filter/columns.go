@@ -73,7 +73,7 @@ func (c *columnFinder) Has(name string) bool {
 	}
 
 	if !found() && !c.sawAll && c.fatal == nil {
-		err := c.opener.Run.Each(len(c.files), func(i int) error {
+		err := c.opener.EachFile(c.opener.Run.Workers, c.files, func(i int) error {
 			if err := c.look(i, true); err != nil || !found() {
 				return err
 			}

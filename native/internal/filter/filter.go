@@ -9,7 +9,6 @@ import (
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
-	"basalticred/native/internal/task"
 )
 
 // Settings say what to check, and how.
@@ -81,7 +80,7 @@ func (f *Filter) EachFile(atOnce int, files []target.File, fn func(target.File) 
 	run := f.opener.Run
 	run.BytesTotal.Add(target.Size(files))
 	skipped := make([]FileError, len(files))
-	err := task.Each(run.Context, atOnce, len(files), func(i int) error {
+	err := f.opener.EachFile(atOnce, files, func(i int) error {
 		err := fn(files[i])
 		if !f.Skips(files[i], err) {
 			return err

@@ -30,7 +30,7 @@ func (f *Filter) Split(files []target.File, out input.Output, collector Collecto
 	}
 	run := f.opener.Run
 	run.BytesTotal.Add(target.Size(files))
-	return run.Each(len(files), func(i int) error {
+	return f.opener.EachFile(run.Workers, files, func(i int) error {
 		var sent int64
 		return f.Attempt(files[i], AllColumns, func(p *Pass) (err error) {
 			if sent > 0 { // by an attempt that failed

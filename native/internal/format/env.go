@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"basalticred/native/internal/spill"
 	"basalticred/native/internal/task"
 )
 
@@ -13,6 +14,7 @@ type Env struct {
 	Run     *task.Run
 	Options Options
 	Host    Host
+	Scratch *spill.Area
 	// DeclaredText reports whether the type that the user has given a column is text. The opener sets it.
 	DeclaredText func(name string) bool
 	// Plain turns off the fast paths, so that tests can compare them with the general ones.

@@ -79,6 +79,8 @@ type Part struct {
 	Block *Locator
 	// Fetch, unless nil, reads ahead what Read will need. It is called first, and takes no worker's place.
 	Fetch func() error
+	// FetchBytes is about what Fetch reads.
+	FetchBytes int64
 	// Read must be called exactly once, as it frees what the part holds. A chunk is valid only during yield.
 	Read func(yield func(*Chunk) error) error
 }

@@ -25,6 +25,7 @@ func joined(next func() (*Part, error), size int64) func() (*Part, error) {
 			}
 			whole.Bytes += part.Bytes
 			whole.Size += part.Size
+			whole.FetchBytes += part.FetchBytes
 			whole.Last = part.Last
 			if part.Size == 0 {
 				break

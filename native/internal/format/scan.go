@@ -96,7 +96,7 @@ func (s Scan[R]) Run(run *task.Run, source Source) error {
 			defer unclaim()
 			return s.Work(chunksOf(run, part, t, maxRows), emit)
 		}
-		return &task.Piece[R]{Fetch: part.Fetch, Work: work}, part.Last, nil
+		return &task.Piece[R]{Fetch: part.Fetch, FetchBytes: part.FetchBytes, Work: work}, part.Last, nil
 	}, s.Take)
 }
 

@@ -63,7 +63,10 @@ func NewOpener(c Config) (*Opener, error) {
 		Locale:  text.LocaleOf(c.Options),
 		config:  c,
 	}
-	o.env = &format.Env{Run: c.Run, Options: c.Options, Host: c.Host, Plain: c.Plain, DeclaredText: o.isDeclaredText}
+	o.env = &format.Env{
+		Run: c.Run, Options: c.Options, Host: c.Host, Scratch: c.Scratch, Plain: c.Plain,
+		DeclaredText: o.isDeclaredText,
+	}
 	if err := cmp.Or(o.Formats.Check(), text.CheckFormats(c.Options)); err != nil {
 		return nil, err
 	}

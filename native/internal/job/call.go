@@ -11,7 +11,6 @@ import (
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/spill"
 	"basalticred/native/internal/store"
-	"basalticred/native/internal/store/local"
 )
 
 // A call is an operation being carried out.
@@ -27,7 +26,7 @@ type call struct {
 	isInputKept, mustAsk bool
 }
 
-// run carries out an operation on a store, which is the file system if that is nil.
+// run carries out an operation on a store, or on those that its keys name if that is nil.
 func (c *call) run(name string, request json.RawMessage, files store.Store) (result any, err error) {
 	operation, known := operations[name]
 	if !known {
@@ -39,7 +38,7 @@ func (c *call) run(name string, request json.RawMessage, files store.Store) (res
 	}
 
 	if files == nil {
-		files = local.New(e.Root)
+		files = c.stores()
 	}
 	scratch := spill.NewArea(e.Scratch, e.Budget/4)
 	defer scratch.Close()

@@ -111,7 +111,7 @@ type UnchangedRequest struct {
 }
 
 func (c *call) unchanged(r UnchangedRequest) (Nothing, error) {
-	return Nothing{}, c.job.run.Each(len(r.Files), func(i int) error {
+	return Nothing{}, c.opener.EachFile(c.job.run.Workers, r.Files, func(i int) error {
 		now, err := c.opener.Store.Stat(c.context(), r.Files[i].Path)
 		switch {
 		case fault.Missing(err): // It was read whole before it went, or that engine has failed.

@@ -55,7 +55,7 @@ func (s *schemaSet) add(file int, schema *arrow.Schema) *sharedSchema {
 func (c *call) schemas(r SchemasRequest) ([]FileSchema, error) {
 	set := schemaSet{byID: map[string][]*sharedSchema{}}
 	shared, found := make([]*sharedSchema, len(r.Files)), make([]FileSchema, len(r.Files))
-	err := c.job.run.Each(len(r.Files), func(i int) error {
+	err := c.opener.EachFile(c.job.run.Workers, r.Files, func(i int) error {
 		err := c.opener.With(r.Files[i], func(t *input.Table) error {
 			if err := t.Infer(nil, 0); err != nil {
 				return err

@@ -14,7 +14,7 @@ import (
 
 // checkInputs finds, before anything is written, the rules and types that do not suit some file.
 func (r *lakeRun) checkInputs(f *filter.Filter, files []target.File) error {
-	return r.opener.Run.Each(len(files), func(i int) error {
+	return r.opener.EachFile(r.opener.Run.Workers, files, func(i int) error {
 		err := f.Check(files[i], func(pass *filter.Pass) error {
 			_, err := r.mirror.sidesOf(r.opener, pass, nil)
 			return err
@@ -37,7 +37,7 @@ func (r *lakeRun) checkOutputs() (err error) {
 
 	files := r.snapshot.Files
 	r.before, r.upToDate = make([]*stamp, len(files)), make([]bool, len(files))
-	err = r.opener.Run.Each(len(files), func(i int) error {
+	err = r.opener.EachFile(r.opener.Run.Workers, files, func(i int) error {
 		stamps := map[Side]*stamp{}
 		for _, output := range r.mirror.outputs() {
 			found, err := r.checkOutput(output, files[i])

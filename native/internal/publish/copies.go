@@ -51,7 +51,7 @@ func (in *ingester) reviewCopies(files []target.File, dir string) error {
 		}
 		in.transfers[file.Path] = t
 	}
-	return in.opener.Run.Each(len(replacing), func(i int) error {
+	return in.opener.EachFile(in.opener.Run.Workers, replacing, func(i int) error {
 		return in.compareRows(counter, placed[in.transfers[replacing[i].Path].key], replacing[i])
 	})
 }
@@ -71,8 +71,9 @@ func (in *ingester) findCopy(source target.File, strays map[string]target.File) 
 			return false, err
 		}
 		pair := fmt.Sprintf("%s (for %s)", stray.Path, source.Path)
-		// Some stores keep only whole seconds.
-		if same && stray.Version.MtimeNs/1e9 >= source.Version.MtimeNs/1e9 {
+		// Some file systems keep only whole seconds, and the versions of an object store have no time.
+		haveTimes := stray.Version.ETag == "" && source.Version.ETag == ""
+		if same && haveTimes && stray.Version.MtimeNs/1e9 >= source.Version.MtimeNs/1e9 {
 			in.opener.Run.Notes.Add("inputs that another target has copied already are not copied again, as their "+
 				"rows would be there twice. Remove these copies to give them today's names", pair)
 			delete(strays, name)

@@ -60,7 +60,7 @@ func Ingest(opener *input.Opener, given, dir string, normalize bool) (Ingested, 
 		if err := to.reviewCopies(files, dirs[0]); err != nil {
 			return err
 		}
-		return opener.Run.Each(len(files), func(i int) error { return publish(opener, to, files[i]) })
+		return opener.EachFile(opener.Run.Workers, files, func(i int) error { return publish(opener, to, files[i]) })
 	})
 	return Ingested{len(files), to.rows.Load()}, err
 }

@@ -39,7 +39,7 @@ func takeInventory(opener *input.Opener, outputs []Output) (*inventory, error) {
 
 func (inv *inventory) add(opener *input.Opener, output Output, files []target.File) error {
 	stamps := make([]*stamp, len(files))
-	err := opener.Run.Each(len(files), func(i int) (err error) {
+	err := opener.Run.EachRequest(len(files), func(i int) (err error) {
 		if match, _ := (registry.Formats{}).ByName(files[i].Rel); match.Parquet {
 			stamps[i], err = readStamp(opener, files[i].Path)
 		}

@@ -132,8 +132,10 @@ func (m *Mirror) sidesOf(opener *input.Opener, pass *filter.Pass, stage *Stage) 
 
 // Stage implements Destination.
 func (w *mirrorWriter) Stage(source target.File, stage *Stage) error {
-	w.encoding <- struct{}{}
-	defer func() { <-w.encoding }()
+	if !w.opener.Run.IsWide() { // Remote files wait for the store while they are encoded, too.
+		w.encoding <- struct{}{}
+		defer func() { <-w.encoding }()
+	}
 	return w.filter.Attempt(source, filter.AllColumns, func(pass *filter.Pass) error {
 		stage.Begin(pass.Table.File)
 		files, err := w.mirror.sidesOf(w.opener, pass, stage)

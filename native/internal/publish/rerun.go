@@ -176,7 +176,7 @@ func (r *lakeRun) orphans(test func(*stamp) bool) ([]string, error) {
 		return !isOurs || s.IsStream || listed[s.Source] || r.replaced[key] || !test(s)
 	})
 
-	err := r.opener.Run.Each(len(keys), func(i int) error {
+	err := r.opener.Run.EachRequest(len(keys), func(i int) error {
 		_, err := r.opener.Store.Stat(r.opener.Run.Context, r.inventory.byKey[keys[i]].Source)
 		if !fault.Missing(err) {
 			keys[i] = ""

@@ -1,6 +1,8 @@
 package spill
 
 import (
+	"cmp"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +19,34 @@ func (a *Area) Share() (string, error) {
 	if a.shared != "" {
 		return a.shared, nil
 	}
+	dir, err := a.newDir()
+	a.shared = dir
+	return dir, err
+}
+
+// Lend writes a file for a library that reads only paths, and returns its path. It lasts until remove or Close.
+func (a *Area) Lend(name string, write func(io.Writer) error) (path string, remove func(), err error) {
+	a.lending.Do(func() { a.lent, a.lentErr = a.newDir() })
+	if a.lentErr != nil {
+		return "", nil, a.lentErr
+	}
+	dir, err := os.MkdirTemp(a.lent, "")
+	if err != nil {
+		return "", nil, a.failure("write to", err)
+	}
+	path, remove = filepath.Join(dir, name), func() { _ = os.RemoveAll(dir) }
+	file, err := os.Create(path)
+	if err == nil {
+		err = cmp.Or(write(file), file.Close())
+	}
+	if err != nil {
+		remove()
+	}
+	return path, remove, a.failure("write to", err)
+}
+
+// newDir makes a directory that Close removes, or after a kill the next newDir on this machine.
+func (a *Area) newDir() (string, error) {
 	// Not every file system tells one machine of another's locks, so each sweeps only its own directories.
 	host, _ := os.Hostname() // Any name will do, as long as it is always the same.
 	ours := prefix + host + "@"
@@ -33,7 +63,6 @@ func (a *Area) Share() (string, error) {
 			unlock()
 		}
 	})
-	a.shared = dir
 	return dir, nil
 }
 

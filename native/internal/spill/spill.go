@@ -28,6 +28,10 @@ type held struct{ data []byte }
 type Area struct {
 	root string
 
+	lending sync.Once
+	lent    string // the directory of the files that are lent
+	lentErr error
+
 	mu       sync.Mutex
 	room     int64 // bytes that may still stay in memory
 	shared   string
@@ -180,5 +184,6 @@ func (a *Area) failure(action string, err error) error {
 		errno = syscall.EIO
 	}
 	return fault.Refuse(errno, a.root, "cannot %s the scratch directory %s: %v. Rules across rows keep their keys "+
-		"there. Set BASALTIC_RED_SCRATCH_DIR to a directory with room, which any workers share", action, a.root, errno)
+		"there, and Python's readers their copies of remote files. Set BASALTIC_RED_SCRATCH_DIR to a directory with "+
+		"room, which any workers share", action, a.root, errno)
 }

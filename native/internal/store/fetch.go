@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"basalticred/native/internal/fault"
 	"basalticred/native/internal/mem"
 )
 
@@ -15,6 +16,8 @@ const (
 	maxGap = 8 << 10
 	// Ranges are not joined past this size, so that several can be under way at once.
 	maxJoined = 8 << 20
+	// To save a remote request, a gap is also read if it is no more than this share of the ranges beside it.
+	gapShare = 16
 )
 
 // Fetched holds ranges of a file in memory, until it is released. A nil one holds nothing.
@@ -28,7 +31,14 @@ type Fetched struct {
 // Fetch reads ranges that will be needed, in as few requests as is worth it. The file's own reads are
 // then served from them too. It returns nil if the budget has no room: those reads then go to the store.
 func (f *File) Fetch(wanted []Range) (*Fetched, error) {
-	held := &Fetched{file: f, ranges: join(wanted, f.Size)}
+	from, isRemote := f.object, f.ahead != nil
+	if isRemote {
+		if f.Size <= wholeBytes { // It is in memory already.
+			return nil, nil
+		}
+		from = f.ahead.Object
+	}
+	held := &Fetched{file: f, ranges: join(wanted, f.Size, isRemote)}
 	for _, r := range held.ranges {
 		held.size += r.End - r.Start
 	}
@@ -36,13 +46,7 @@ func (f *File) Fetch(wanted []Range) (*Fetched, error) {
 		return nil, nil
 	}
 
-	held.blocks = make([][]byte, len(held.ranges))
-	read := func(i int) error {
-		r := held.ranges[i]
-		held.blocks[i] = mem.Get[byte](int(r.End - r.Start))
-		return f.object.Read(f.run.Context, held.blocks[i], r.Start)
-	}
-	if err := f.run.Each(len(held.ranges), read); err != nil {
+	if err := fault.Guard(func() error { return held.read(from) }); err != nil {
 		held.Release()
 		return nil, err
 	}
@@ -53,15 +57,40 @@ func (f *File) Fetch(wanted []Range) (*Fetched, error) {
 	return held, nil
 }
 
+// read fills the blocks. A long one takes several requests, as one connection carries only so much.
+func (held *Fetched) read(from Object) error {
+	type request struct {
+		dst    []byte
+		offset int64
+	}
+	var requests []request
+	for _, r := range held.ranges {
+		block := mem.Get[byte](int(r.End - r.Start))
+		held.blocks = append(held.blocks, block)
+		for at := 0; at < len(block); at += maxJoined {
+			requests = append(requests, request{block[at:min(at+maxJoined, len(block))], r.Start + int64(at)})
+		}
+	}
+	run := held.file.run
+	return run.EachRequest(len(requests), func(i int) error {
+		return from.Read(run.Context, requests[i].dst, requests[i].offset)
+	})
+}
+
 // join sorts ranges, cuts them to the file, and makes one of those that lie close together.
-func join(ranges []Range, size int64) (joined []Range) {
+func join(ranges []Range, size int64, isRemote bool) (joined []Range) {
+	var previous int64 // the length of the range before
 	byStart := func(a, b Range) int { return cmp.Compare(a.Start, b.Start) }
 	for _, r := range slices.SortedFunc(slices.Values(ranges), byStart) {
 		r = Range{max(r.Start, 0), min(r.End, size)}
-		last := len(joined) - 1
+		last, gap := len(joined)-1, int64(maxGap)
+		if isRemote {
+			gap = max(gap, (previous+r.End-r.Start)/gapShare)
+		}
+		previous = r.End - r.Start
 		switch {
 		case r.Start >= r.End:
-		case last >= 0 && r.Start-joined[last].End <= maxGap && r.End-joined[last].Start <= maxJoined:
+		case last >= 0 && r.Start-joined[last].End <= gap && r.End-joined[last].Start <= maxJoined:
 			joined[last].End = max(joined[last].End, r.End)
 		default:
 			joined = append(joined, r)

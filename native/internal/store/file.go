@@ -19,6 +19,8 @@ type File struct {
 	run    *task.Run
 	store  Store
 	object Object
+	// ahead is object if that is remote, and otherwise nil.
+	ahead *readAhead
 
 	mu      sync.RWMutex
 	fetched []*Fetched
@@ -31,7 +33,12 @@ func OpenFile(run *task.Run, s Store, key string, expected *Version) (*File, err
 		return nil, fault.InFile(key, err)
 	}
 	version := object.Version()
-	return &File{Path: key, Version: version, Size: version.Size, run: run, store: s, object: object}, nil
+	f := &File{Path: key, Version: version, Size: version.Size, run: run, store: s, object: object}
+	if IsRemote(key) {
+		f.ahead = newReadAhead(run, object)
+		f.object = f.ahead
+	}
+	return f, nil
 }
 
 // ReadAt implements io.ReaderAt.

@@ -16,11 +16,24 @@ func Join(dir, name string) string {
 	return strings.TrimSuffix(dir, "/") + "/" + name
 }
 
-// Split returns a key's directory and its last name. The directory of a lone name is empty, and that of "/" is itself.
+// IsRemote reports whether a key is a URL of S3, for which Hadoop has two more spellings.
+// Each request for it then takes long, however little it asks for.
+func IsRemote(key string) bool {
+	if len(key) < len("s3://") || key[0]|0x20 != 's' || key[1] != '3' {
+		return false
+	}
+	return strings.HasPrefix(key[2:], "://") || strings.HasPrefix(key[2:], "a://") || strings.HasPrefix(key[2:], "n://")
+}
+
+// Split returns a key's directory and its last name. The directory of a lone name is empty, and that of "/" or
+// of a bucket is itself.
 func Split(key string) (dir, name string) {
 	at := strings.LastIndexByte(key, '/')
 	if at < 0 {
 		return "", key
+	}
+	if IsRemote(key) && at == strings.IndexByte(key, ':')+2 {
+		return key, ""
 	}
 	return key[:max(at, 1)], key[at+1:]
 }

@@ -38,10 +38,11 @@ type Store interface {
 	DiskPath(key string) string
 }
 
-// A Version tells one content of a file from another.
+// A Version tells one content of a file from another. It has a time on a disk, and an ETag in an object store.
 type Version struct {
-	Size    int64 `json:"size"`
-	MtimeNs int64 `json:"mtime_ns"`
+	Size    int64  `json:"size"`
+	MtimeNs int64  `json:"mtime_ns"`
+	ETag    string `json:"etag,omitempty"`
 }
 
 // MtimeMs returns the time of the last change in Unix milliseconds.
@@ -117,7 +118,7 @@ func Conflict(key string) error {
 	return fault.Refuse(syscall.EEXIST, key, "another writer has written %s meanwhile. Try again", key)
 }
 
-// A Lock keeps other writers from a directory. It ends with its process.
+// A Lock keeps other writers from a directory. It ends with its process, or in an object store soon after.
 type Lock interface {
 	// Sweep removes the drafts that killed writers have left in the directory, and if deep is set, below it.
 	Sweep(ctx context.Context, deep bool) error
@@ -135,4 +136,10 @@ func Locked(dir string) error {
 // NotAFile is the error for opening something else than a file.
 func NotAFile(key string) error {
 	return fault.Refuse(syscall.EINVAL, key, "%s is a directory or a device, where a file is needed", key)
+}
+
+// OutsideRoot is the error for a key that the data root forbids.
+func OutsideRoot(key, root string) error {
+	return fault.Refuse(syscall.EACCES, key,
+		"Path traversal denied: %s lies outside BASALTIC_RED_DATA_ROOT (%s)", key, root)
 }

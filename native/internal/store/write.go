@@ -51,13 +51,17 @@ func Copy(ctx context.Context, to io.Writer, from Object) error {
 	return nil
 }
 
-const copyBytes = 1 << 20
+// Each piece may be a request.
+const copyBytes = 8 << 20
 
 // AwaitLock waits until it has a directory's lock, and clears the drafts that a killed writer left directly in it.
 func AwaitLock(ctx context.Context, s Store, dir string) (Lock, error) {
 	lock, err := s.Lock(ctx, dir)
-	for fault.HasErrno(err, syscall.EWOULDBLOCK) {
-		time.Sleep(20 * time.Millisecond)
+	for pause := 20 * time.Millisecond; fault.HasErrno(err, syscall.EWOULDBLOCK); {
+		time.Sleep(pause)
+		if IsRemote(dir) { // Each try is paid for.
+			pause = min(2*pause, 500*time.Millisecond)
+		}
 		lock, err = s.Lock(ctx, dir)
 	}
 	if err != nil {

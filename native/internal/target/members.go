@@ -26,7 +26,7 @@ func (s *Snapshot) Covers(key string) bool {
 // listMembers lists several targets as one, in their order. Its root is the directory that they all lie in, if any.
 func (l Lister) listMembers(given string, members []string, options Options) (*Snapshot, error) {
 	s := &Snapshot{Given: given, Members: make([]*Snapshot, len(members))}
-	err := l.Run.Each(len(members), func(i int) (err error) {
+	err := l.Run.EachRequest(len(members), func(i int) (err error) {
 		s.Members[i], err = l.list(members[i], options)
 		return err
 	})

@@ -45,7 +45,7 @@ func (w *walker) walk(root string) (err error) {
 	}
 	for level := []branch{{positions: w.reach(nil, 0)}}; len(level) > 0; level, w.next = w.next, nil {
 		slices.SortFunc(level, func(a, b branch) int { return strings.Compare(a.rel, b.rel) })
-		if err := run.Each(len(level), func(i int) error { return w.visit(level[i]) }); err != nil {
+		if err := run.EachRequest(len(level), func(i int) error { return w.visit(level[i]) }); err != nil {
 			return err
 		}
 	}

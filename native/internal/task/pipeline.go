@@ -1,6 +1,7 @@
 package task
 
 import (
+	"context"
 	"errors"
 	"sync"
 
@@ -17,6 +18,8 @@ type Result interface {
 type Piece[R Result] struct {
 	// Fetch, unless nil, does the piece's waiting for the store. It holds no worker's slot meanwhile.
 	Fetch func() error
+	// FetchBytes is about what Fetch holds until Work is done.
+	FetchBytes int64
 	// Work may emit any number of results. It is called even if Fetch has failed, as it frees what the piece holds.
 	Work func(emit func(R) error) error
 }
@@ -29,6 +32,9 @@ type Piece[R Result] struct {
 // Pipelines of one run share its workers, so one per file may be active at once.
 func Pipeline[R Result](run *Run, next func() (piece *Piece[R], last bool, err error), take func(R) error) error {
 	p := &pipeline[R]{run: run, next: next, take: take, workers: 1, finished: map[int][]R{}}
+	if p.fetching, p.remote = run.fetching, run.remote.Load(); p.remote != nil {
+		p.fetching = p.remote.fetching
+	}
 	p.turn.L = &p.mu
 	_ = p.work()
 	p.helpers.Wait()
@@ -52,12 +58,15 @@ var errOvertaken = errors.New("an earlier piece failed")
 //
 // A piece is claimed and fetched under one of the run's fetching tokens, which it then trades for a slot.
 //
-// INVARIANT: pieces get their slots in order. So one that holds a slot waits only for others that do.
+// INVARIANT: pieces get their room and their slots in order. So one that holds either waits only for others that do.
 type pipeline[R Result] struct {
 	run     *Run
 	take    func(R) error
 	first   firstError
 	helpers sync.WaitGroup
+
+	fetching chan struct{}
+	remote   *remoteLimits // nil unless the run is wide
 
 	source  sync.Mutex // guards the four fields below
 	next    func() (*Piece[R], bool, error)
@@ -74,10 +83,10 @@ type pipeline[R Result] struct {
 
 func (p *pipeline[R]) work() error {
 	for {
-		p.run.fetching <- struct{}{}
+		p.fetching <- struct{}{}
 		piece, index := p.claim()
 		if piece == nil {
-			<-p.run.fetching
+			<-p.fetching
 			return nil
 		}
 		if piece.Fetch != nil {
@@ -85,10 +94,20 @@ func (p *pipeline[R]) work() error {
 		}
 
 		p.takeSlot(index)
-		<-p.run.fetching
+		<-p.fetching
 		p.fail(index, fault.Guard(func() error { return p.runPiece(piece, index) }))
 		<-p.run.slots
+		if size := p.roomFor(piece); size > 0 {
+			p.remote.room.Release(size)
+		}
 	}
+}
+
+func (p *pipeline[R]) roomFor(piece *Piece[R]) int64 {
+	if p.remote == nil || piece == nil {
+		return 0
+	}
+	return min(piece.FetchBytes, p.remote.size)
 }
 
 func (p *pipeline[R]) takeSlot(index int) {
@@ -122,7 +141,13 @@ func (p *pipeline[R]) claim() (piece *Piece[R], index int) {
 	p.drained = p.drained || piece == nil
 
 	// There are more workers than slots, so that some can fetch while the others work. One thread stays one.
-	if !p.drained && p.workers < 2*p.run.Workers-1 {
+	workers := 2*p.run.Workers - 1
+	if size := p.roomFor(piece); size > 0 {
+		// Those who hold it end soon after a cancellation, and this piece must be run all the same.
+		_ = p.remote.room.Acquire(context.Background(), size)
+		workers = max(workers, maxWaitingPieces)
+	}
+	if !p.drained && p.workers < workers {
 		p.workers++
 		p.helpers.Add(1)
 		Go(p.work, func(error) { p.helpers.Done() })

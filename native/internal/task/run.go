@@ -30,6 +30,7 @@ type Run struct {
 
 	slots    chan struct{} // one token per piece that is being worked on
 	fetching chan struct{} // one token per piece that is being fetched, or waits for a slot
+	remote   atomic.Pointer[remoteLimits]
 	heavy    sync.Mutex
 	wide     sync.Mutex
 	parked   atomic.Int64 // bytes of results that wait for their turn

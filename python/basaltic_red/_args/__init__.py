@@ -1,6 +1,5 @@
 """Checks of arguments, with the errors that the whole API shares."""
 
-import errno
 import math
 import numbers
 import operator
@@ -8,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, SupportsIndex, TypeAlias, TypeVar
 
-from .._errors import BadCountError, BadTypeError, BadValueError, file_error
+from .._errors import BadCountError, BadTypeError, BadValueError
 
 StrPath: TypeAlias = str | os.PathLike[str]
 _T = TypeVar("_T")
@@ -60,13 +59,9 @@ def path(name: str, value: object) -> str:
         raise wrong_type(name, "a str or os.PathLike", value, advice)
     if "\0" in spelled:
         raise BadValueError(f"{name} holds a null character: {spelled!r}")
-    # Taken as they are, these would make an output directory named "~" or "s3:".
-    first, _, rest = spelled.partition("/")
-    if first == "~" and not _exists(first):
+    # Taken as it is, this would make an output directory named "~".
+    if spelled.partition("/")[0] == "~" and not _exists("~"):
         spelled = os.path.expanduser(spelled)
-    elif first.endswith(":") and rest.startswith("/") and not _exists(first):
-        message = f"{spelled} is a URL, but files must be local. Mount the store, or copy them"
-        raise file_error(message, errno.ENOENT)
     return text(name, spelled)
 
 

@@ -111,6 +111,7 @@ class Fault(TypedDict):
     message: str
     errno: NotRequired[int]
     path: NotRequired[str]
+    systemic: NotRequired[bool]
 
 
 class Column(TypedDict):
@@ -130,6 +131,7 @@ class Table(TypedDict):
 class Version(TypedDict):
     size: int
     mtime_ns: int
+    etag: NotRequired[str]
 
 
 class Key(TypedDict):

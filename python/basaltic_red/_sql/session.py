@@ -45,7 +45,9 @@ def _connect(threads: int) -> duckdb.DuckDBPyConnection:
     with suppress(duckdb.InvalidInputException):  # A notebook without ipywidgets has no bar.
         connection.execute("SET enable_progress_bar = false")
     if root := _settings.data_root():
-        connection.execute("SET allowed_directories = ?", [[files.resolve(root), spill]])
+        root = files.resolve(root)  # If it is a URL, only our own readers can reach it.
+        allowed = [root, spill] if root.startswith("/") else [spill]
+        connection.execute("SET allowed_directories = ?", [allowed])
         connection.execute("SET enable_external_access = false")
     return connection
 

@@ -4,6 +4,7 @@ package hosted
 
 import (
 	"cmp"
+	"io"
 	"slices"
 	"strconv"
 
@@ -40,6 +41,10 @@ type source struct {
 	stream  format.Stream
 	used    bool
 	batch   arrow.RecordBatch // being divided into parts
+
+	// copied is the path of a remote file's copy on the disk, once there is one.
+	copied     string
+	removeCopy func()
 }
 
 // OpenInput opens the table or stream that Python has passed in.
@@ -78,6 +83,7 @@ func (o owner) Close() {
 
 func open(s *source) (_ format.Source, err error) {
 	if s.stream, err = s.openStream(-1); err != nil {
+		s.dropCopy()
 		return nil, err
 	}
 	s.schema, s.rows = cutRows(s.stream.Schema())
@@ -85,12 +91,9 @@ func open(s *source) (_ format.Source, err error) {
 }
 
 func (s *source) openStream(block int) (format.Stream, error) {
-	path := s.subject
-	if s.file != nil {
-		if path = s.file.DiskPath(); path == "" {
-			return nil, fault.New(fault.Mismatch,
-				"it cannot be read within an archive or off the local disk, as only Python reads it. Unpack it first")
-		}
+	path, err := s.path()
+	if err != nil {
+		return nil, err
 	}
 	stream, err := s.env.Host.OpenStream(s.reader, path, block)
 	if err != nil {
@@ -99,9 +102,34 @@ func (s *source) openStream(block int) (format.Stream, error) {
 	return stream, nil
 }
 
+// path returns what Python is to open.
+func (s *source) path() (_ string, err error) {
+	switch f := s.file; {
+	case f == nil:
+		return s.subject, nil
+	case f.DiskPath() != "":
+		return f.DiskPath(), nil
+	case f.IsUnpacked() || !store.IsRemote(f.Path):
+		return "", fault.New(fault.Mismatch,
+			"it cannot be read within an archive or off the local disk, as only Python reads it. Unpack it first")
+	case s.copied == "":
+		s.copied, s.removeCopy, err = s.env.Scratch.Lend(store.Base(f.Path), func(to io.Writer) error {
+			_, err := io.Copy(to, f.From(0))
+			return err
+		})
+	}
+	return s.copied, err
+}
+
+func (s *source) dropCopy() {
+	if s.removeCopy != nil {
+		s.removeCopy()
+	}
+}
+
 // checkVersion comes after Python has read, so that what it read is known to be of the version that we opened.
 func (s *source) checkVersion() error {
-	if s.file == nil {
+	if s.file == nil || s.copied != "" {
 		return nil
 	}
 	changed, err := s.file.Changed()
@@ -133,6 +161,11 @@ func (s *source) Schema() *arrow.Schema { return s.schema }
 func (s *source) Rows() int64 { return s.rows }
 
 func (s *source) Close() {
+	s.closeStream()
+	s.dropCopy()
+}
+
+func (s *source) closeStream() {
 	s.hold(nil)
 	s.stream.Close()
 }
@@ -156,7 +189,7 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 		if err != nil {
 			return nil, 0, err
 		}
-		s.Close()
+		s.closeStream()
 		s.stream = stream
 	}
 	s.used = true

@@ -15,6 +15,7 @@ const uncountedHeader = 100
 type groupFetch struct {
 	file   *file
 	ranges []store.Range
+	size   int64 // of the chunks in ranges
 	users  atomic.Int32
 
 	once    sync.Once
@@ -27,19 +28,18 @@ func (s *source) newGroupFetch(group *rowGroup, columns []int, rows int64) *grou
 	g := &groupFetch{file: s.file}
 	g.users.Store(1)
 
-	var size int64
 	for _, col := range columns {
 		for _, meta := range group.columns[s.columns[col].firstLeaf:s.columns[col].endLeaf] {
 			if meta.start < s.Size-int64(len(s.tail)) {
 				end := meta.start + meta.size + uncountedHeader
 				g.ranges = append(g.ranges, store.Range{Start: meta.start, End: end})
-				size += meta.size
+				g.size += meta.size
 			}
 		}
 	}
 	// A slice needs only a few of the pages, and a huge group would leave no room for the others.
-	if 2*rows < group.rows || size > s.Env.Run.Budget/32 {
-		g.ranges = nil
+	if 2*rows < group.rows || g.size > s.Env.Run.Budget/32 {
+		g.ranges, g.size = nil, 0
 	}
 	return g
 }

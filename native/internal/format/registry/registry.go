@@ -81,6 +81,9 @@ type Match struct {
 	compression     format.Compression
 }
 
+// IsPlain reports whether the file is not compressed as a whole.
+func (m Match) IsPlain() bool { return m.compression == "" }
+
 // Walked reports whether a walk of a directory takes such a file. The other compressions are
 // mostly for archives of old deliveries, so they are read only on request.
 func (m Match) Walked() bool {

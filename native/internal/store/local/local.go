@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -83,8 +82,7 @@ func (s *Store) do(ctx context.Context, op, path string, call func() error) erro
 // confined is do for a path that has not been checked against the root yet.
 func (s *Store) confined(ctx context.Context, op, path string, call func() error) error {
 	if s.root != "" && !store.Within(resolve(path, maxLinks), s.root) {
-		return fault.Refuse(syscall.EACCES, path,
-			"Path traversal denied: %s lies outside BASALTIC_RED_DATA_ROOT (%s)", path, s.root)
+		return store.OutsideRoot(path, s.root)
 	}
 	return s.do(ctx, op, path, call)
 }

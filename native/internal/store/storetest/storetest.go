@@ -98,6 +98,13 @@ func (s suite) moving() {
 	s.must(store.CopyAndRemove(s.ctx, s.store, s.key("deep/k=a%2Fb c/b"), s.key("b")))
 	s.must(s.store.Move(s.ctx, s.key("b"), s.key("c")))
 	s.wantContent("c", "new")
+	listed, err := s.store.List(s.ctx, s.dir, func(string) bool { return true })
+	s.must(err)
+	for _, entry := range listed {
+		if _, err := s.read(entry.Name, &entry.Version); entry.Kind == store.Regular && err != nil {
+			s.Errorf("the version that is listed for %s gave %v", entry.Name, err)
+		}
+	}
 
 	for _, left := range []string{"a", "b", "deep/k=a%2Fb c/b"} {
 		if err := s.store.Move(s.ctx, s.key(left), s.key("c")); !fault.Missing(err) {

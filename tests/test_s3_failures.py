@@ -1,0 +1,238 @@
+"""What goes wrong with S3: bad settings, a store that fails, and writers that are stopped."""
+
+import errno
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import basaltic_red as br
+import cloud
+from basaltic_red import _storage
+from helpers import counts, python, run_python
+
+FILES = 6
+WRITE = "br.lake.process_and_write_lake(*sys.argv[1:], rules=['x % 2 == 0'], show_progress=False)"
+
+
+@pytest.fixture
+def dirs(s3, monkeypatch, tmp_path):
+    """An input with the numbers below twice ``FILES``, and two outputs."""
+    monkeypatch.setenv("BASALTIC_RED_SCRATCH_DIR", str(tmp_path))
+    for i in range(FILES):
+        s3.put(f"in/{i}.csv", f"x\n{2 * i}\n{2 * i + 1}\n")
+    return s3 / "in", s3 / "clean", s3 / "trash"
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setenv("BASALTIC_RED_S3_TIMEOUT", "1")
+
+
+def write(dirs, **options):
+    return br.lake.process_and_write_lake(*dirs, rules=["x % 2 == 0"], **options)
+
+
+def assert_whole(s3, dirs):
+    s3.plan()
+    for odd, url in enumerate(dirs[1:]):
+        found = br.read.slice_cols(url, ["x"], 0, 99)["x"].to_pylist()
+        assert found == list(range(odd, 2 * FILES, 2))
+    assert [key for key in s3.list_keys() if "/." in key] == []
+
+
+def stuck_writer(s3, dirs, match):
+    """Start a writer, and return it once it waits for a request that is never answered."""
+    hang = {"match": match, "do": "hang"}
+    s3.plan(hang)
+    child = subprocess.Popen(**python(WRITE, *dirs), stderr=subprocess.PIPE)
+    while not any(re.match(match, line) for line in s3.plan(hang)["requests"]):
+        assert child.poll() is None, child.stderr.read()
+        time.sleep(0.02)
+    return child
+
+
+def test_the_suite_is_confined():
+    sent = _storage.settings({})["variables"]
+    assert sent["AWS_ENDPOINT_URL"].startswith("http://127.0.0.1:")
+    assert sent["AWS_CONFIG_FILE"] == sent["AWS_SHARED_CREDENTIALS_FILE"] == os.devnull
+    assert sent["AWS_EC2_METADATA_DISABLED"] == sent["BASALTIC_RED_S3_LOOPBACK_ONLY"] == "true"
+    assert cloud.KEYS.items() <= sent.items()
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "words"),
+    [
+        ("us-east-1", TypeError, "storage_options must be a dict"),
+        ({"aws_secret": "hunter2"}, ValueError, "no key 'aws_secret'. Its keys are aws_access"),
+        ({"aws_secret_access_key": b"hunter2"}, TypeError, "must be a str, not bytes"),
+        ({"aws_session_token": "hunter2\n"}, ValueError, "line break"),
+        ({"aws_secret_access_key": "hunter2"}, ValueError, "needs both"),
+        ({"aws_skip_signature": "hunter2"}, ValueError, "true or false"),
+        ({"region": "a", "AWS_REGION": "b"}, ValueError, "twice"),
+        ({"aws_endpoint_url": "127.0.0.1"}, ValueError, "must be like https://host"),
+        ({"aws_allow_http": False}, ValueError, "not encrypted"),
+        ({"aws_profile": "absent"}, ValueError, 'no profile "absent"'),
+        (
+            {"aws_access_key_id": "hunter2", "aws_secret_access_key": "hunter2"},
+            PermissionError,
+            "not accept the keys",
+        ),
+    ],
+)
+def test_bad_options_are_named_and_not_shown(options, error, words, s3):
+    with pytest.raises(error, match=words) as raised:
+        br.filter.validate(s3 / "a.csv", [], on_error="skip", storage_options=options)
+    assert "hunter2" not in repr(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("url", "error", "words"),
+    [
+        ("gs://bucket/a?hunter2", FileNotFoundError, "can be read as s3://bucket/key, with HMAC"),
+        ("abfss://c@account/a?hunter2", FileNotFoundError, "For Azure, mount"),
+        (Path("s3://bucket/a"), FileNotFoundError, "pathlib.Path. Pass it as a str"),
+        ("s3://key:hunter2@bucket/a", ValueError, "go in storage_options"),
+        ("s3://", ValueError, "an S3 URL is s3://bucket/key"),
+        ("s3://no-such-bucket/a.csv", FileNotFoundError, 'has no bucket "no-such-bucket"'),
+    ],
+)
+@pytest.mark.usefixtures("in_tmp")
+def test_urls_that_lead_nowhere(url, error, words, dirs):
+    for call in lambda: counts(url), lambda: write([dirs[0], url, dirs[2]]):
+        with pytest.raises(error, match=words) as raised:
+            call()
+        assert "hunter2" not in str(raised.value)
+    assert os.listdir() == []
+
+
+def test_no_secret_is_stored(dirs, s3):
+    options = {name.lower(): key for name, key in cloud.KEYS.items()}
+    write(dirs, storage_options=options).report.to_html(s3 / "r.html", storage_options=options)
+    br.lake.create_map(dirs[1], storage_options=options)
+    stored = b"".join(map(s3.get, s3.list_keys()))
+    assert [key for key in cloud.KEYS.values() if key.encode() in stored] == []
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"status": 503, "code": "SlowDown"},
+        {"status": 400, "code": "ExpiredToken"},
+        {"status": 404, "code": "NoSuchBucket"},
+        {"do": "cut"},
+    ],
+    ids=str,
+)
+def test_a_failing_store_is_no_damaged_or_skipped_file(fault, dirs, s3, monkeypatch):
+    monkeypatch.setenv("BASALTIC_RED_S3_TIMEOUT", "0.6")
+    s3.plan(fault | {"match": r"GET .*/in/3\.csv"})
+    for call in (
+        lambda: br.filter.validate(dirs[0], ["x > 0"], on_error="skip"),
+        lambda: write(dirs, on_error="skip"),
+        lambda: br.lake.doctor(dirs[0], auto_heal=True),
+        lambda: br.sql.execute_sql(f"FROM '{dirs[0]}'"),
+    ):
+        with pytest.raises(OSError, match=r"in/3\.csv: cannot (read|open): the store at"):
+            call()
+
+
+def test_a_forbidden_file_is_skipped_as_a_local_one_is(dirs, s3):
+    s3.plan({"match": r"GET .*/3\.csv", "status": 403, "code": "AccessDenied"})
+    with pytest.warns(br.BasalticWarning, match="access is denied"):
+        report = br.filter.validate(dirs[0], ["x >= 0"], on_error="skip")
+    assert (report.ok, report.total_rows) == (False, 2 * FILES - 2)
+
+
+def test_keys_that_may_not_list_can_read_a_file(dirs, s3):
+    s3.plan({"match": "GET .*list-type", "status": 403, "code": "AccessDenied"})
+    assert counts(s3 / "in/1.csv") == (2, 0)
+    with pytest.raises(PermissionError, match="access is denied"):
+        counts(dirs[0])
+
+
+@pytest.mark.usefixtures("impatient")
+def test_an_endpoint_that_is_silent(dirs, s3):
+    s3.plan({"do": "hang"})
+    with pytest.raises(OSError, match="does not answer.*Check aws_endpoint_url") as raised:
+        write(dirs)
+    assert raised.value.errno == errno.ETIMEDOUT
+    assert len(s3.plan()["requests"]) <= 4
+
+
+def test_a_store_that_fails_now_and_then(dirs, s3):
+    ways = [{"status": 500}, {"do": "reset"}, {"do": "lose"}, {"do": "cut"}]
+    s3.plan(*(ways[i % 4] | {"skip": 4 + i // 8 * 3 + i, "times": 1} for i in range(24)))
+    assert write(dirs) == (FILES, 2 * FILES, FILES, FILES)
+    assert_whole(s3, dirs)
+
+
+@pytest.mark.skipif(cloud.IS_REAL, reason="the headers are signed")
+def test_a_store_that_ignores_conditions_is_only_read(dirs, s3):
+    s3.plan({"strip": ["If-None-Match"]})
+    with pytest.raises(OSError, match="does not honour conditional writes"):
+        write(dirs)
+    assert counts(dirs[0]) == (2 * FILES, 0)
+    assert len(s3.list_keys()) == FILES
+
+
+def test_writers_that_race(dirs, s3):
+    def attempt(_):
+        try:
+            return write(dirs)[1]
+        except OSError as error:
+            return error.errno
+
+    s3.plan(delay_ms=10)
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(attempt, range(4))) == {2 * FILES, errno.EWOULDBLOCK}
+    assert_whole(s3, dirs)
+
+
+def test_a_killed_writer_does_not_block_its_machine(dirs, s3, tmp_path):
+    with stuck_writer(s3, dirs, r"PUT .*/trash/3\.csv") as child:
+        with pytest.raises(OSError, match="another writer is using"):
+            write(dirs)
+        child.kill()
+    s3.plan()
+    write(dirs, incremental=True)
+    assert_whole(s3, dirs)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_lock_of_another_machine_runs_out(dirs, s3):
+    s3.put("clean/.br-lock", json.dumps({"holder": "far", "lease_seconds": 30}))
+    with pytest.raises(OSError, match=r"If it was killed, its lock ends in [23]\d seconds"):
+        write(dirs)
+    s3.put("clean/.br-lock", json.dumps({"holder": "far", "lease_seconds": -2}))
+    write(dirs)
+    assert_whole(s3, dirs)
+
+
+@pytest.mark.parametrize("match", [r"GET .*/in/3\.csv", r"PUT .*/trash/3\.csv"])
+def test_ctrl_c_does_not_wait_for_the_store(match, dirs, s3, monkeypatch):
+    monkeypatch.setenv("BASALTIC_RED_S3_TIMEOUT", "3000")
+    with stuck_writer(s3, dirs, match) as child:
+        child.send_signal(signal.SIGINT)
+        assert "KeyboardInterrupt" in child.communicate(timeout=60)[1]
+    s3.plan()
+    write(dirs)
+    assert_whole(s3, dirs)
+
+
+def test_a_forked_child_has_connections_of_its_own(dirs):
+    code = """
+        import multiprocessing
+        def count(_):
+            return br.filter.filter_files_parallel(sys.argv[1], [])["total_rows"]
+        before = count(0)
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            print(before, *pool.map(count, range(2)), count(0))
+    """
+    assert run_python(code, dirs[0]).split() == [str(2 * FILES)] * 4
