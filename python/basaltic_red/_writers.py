@@ -111,7 +111,7 @@ class LakeWriters(BuiltInRules):
         """
         clean = _args.path("clean_output_dir", clean_output_dir)
         trash = _args.path("trash_output_dir", trash_output_dir)
-        source = Target("input_dir", input_dir)
+        source = Target("input_dir", input_dir, outputs=[clean, trash])
         writing = _writing(
             self._encode_rules(rules, on_missing, now),
             source=source,
@@ -179,7 +179,7 @@ class LakeWriters(BuiltInRules):
             "version": _args.text("table_version", table_version),
             "engine": f"basaltic-red {__version__}",
         }
-        source = Target("input_dir", input_dir)
+        source = Target("input_dir", input_dir, outputs=[gold["dir"]])
         writing = _writing(
             self._encode_rules(rules, on_missing, now),
             source=source,

@@ -75,7 +75,7 @@ func (l Lister) warnOfLoneFiles(s *Snapshot) error {
 		}
 	}
 	dirs = slices.Compact(slices.Sorted(slices.Values(dirs)))
-	return l.Run.Each(len(dirs), func(i int) error { return l.warnIfInTable("the list", dirs[i]) })
+	return l.Run.EachRequest(len(dirs), func(i int) error { return l.warnIfInTable("the list", dirs[i]) })
 }
 
 // withoutRepeats drops the files that have been seen. A table's file has other rows in another version, or on its own.
@@ -101,7 +101,7 @@ func commonRoot(members []*Snapshot) (common string) {
 			common = member.Root
 		}
 		for member.Root != "" && !store.Within(member.Root, common) {
-			if store.Dir(common) == common || relative(common, "") == store.Base(common) && common[0] != '/' {
+			if store.Dir(common) == common {
 				return "" // It is the top of its store.
 			}
 			common = store.Dir(common)

@@ -157,7 +157,8 @@ class Call(Generic[_Result]):
     def _add_storage(self) -> None:
         # A call on a small table opens no file, and would notice the time that this takes.
         if self._whole is None and "storage" not in self.environment:
-            self.environment["storage"] = _storage.settings(self._storage_options)
+            lent = self._target.lent_options if self._target else {}
+            self.environment["storage"] = _storage.settings(self._storage_options or lent)
 
     @staticmethod
     def _warn(warnings: list[wire.Wording]) -> None:

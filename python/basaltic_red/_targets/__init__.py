@@ -5,7 +5,7 @@ A request names such a target, and the native library asks for its description t
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from .. import _args
@@ -51,16 +51,16 @@ def is_table(value: object) -> bool:
     return any(_is(value, *kind) for kind in (_DELTA, _ICEBERG, _DATASET, _LAZY_FRAME))
 
 
-def _as_table(value: object) -> "Table | None":
+def _as_table(value: object, may_lend: bool) -> "Table | None":
     """Return the table that an object of another library is, if it is one."""
     if _is(value, *_DELTA):
         from .delta import Delta
 
-        return Delta(value)
+        return Delta(value, may_lend=may_lend)
     if _is(value, *_ICEBERG):
         from .iceberg import Iceberg
 
-        return Iceberg(value)
+        return Iceberg(value, may_lend=may_lend)
     if _is(value, *_DATASET):
         from .dataset import Dataset
 
@@ -75,8 +75,17 @@ def _as_table(value: object) -> "Table | None":
 class Target:
     """What was given as a target. All calls that share one see the same version of its tables."""
 
-    def __init__(self, parameter: str, value: object, *, or_data: bool = False) -> None:
-        """``or_data`` says, for an error, that the parameter also takes a table in memory."""
+    def __init__(
+        self, parameter: str, value: object, *, or_data: bool = False, outputs: Sequence[str] = ()
+    ) -> None:
+        """``or_data`` says, for an error, that the parameter also takes a table in memory.
+
+        ``outputs`` are the directories that the call writes to.
+        """
+        # A call has one set of keys, so a table lends its own only if they serve nothing else.
+        self._may_lend = not isinstance(value, list | tuple) and "://" not in "".join(outputs)
+        self.lent_options: Mapping[str, str] = {}
+        """The ``storage_options`` for a call that has been given none."""
         self._tables: dict[str, Table] = {}
         self._descriptions: dict[str, wire.Description] = {}
         self.described: list[str] = []
@@ -90,7 +99,7 @@ class Target:
     def _add(self, parameter: str, value: object, or_data: bool = False) -> str:
         if isinstance(value, str | os.PathLike):
             return _args.path(parameter, value)
-        if (table := _as_table(value)) is None:
+        if (table := _as_table(value, self._may_lend)) is None:
             is_data = hasattr(value, "__arrow_c_stream__")
             advice = "br.filter.filter_table takes a table in memory" if is_data else ""
             expected = (
@@ -102,7 +111,7 @@ class Target:
         name = table.name
         if name in self._tables:
             name = f"{name} ({len(self._tables) + 1})"
-        self._tables[name] = table
+        self._tables[name], self.lent_options = table, table.lent_options
         self.described.append(name)
         return name
 

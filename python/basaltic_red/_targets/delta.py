@@ -1,6 +1,5 @@
 """Delta tables, which deltalake lists."""
 
-import os
 from collections.abc import Iterator
 from typing import Any, Self
 from urllib.parse import quote, unquote
@@ -12,7 +11,8 @@ from .. import _storage
 from .._errors import BadValueError, MissingExtraError
 from .._job import files as stored
 from .._job import wire
-from .table import Table, add_values, blaming, delete_rows, new_file, our_path, plain_field
+from . import stores
+from .table import Table, add_values, blaming, delete_rows, new_file, plain_field
 
 # What these mean for the rows is known here, or they concern only the log.
 _KNOWN_FEATURES = {
@@ -20,19 +20,6 @@ _KNOWN_FEATURES = {
     *("v2Checkpoint", "vacuumProtocolCheck"),
 }
 _LATEST_READER = 3
-
-
-def _library_options(path: str) -> dict[str, str] | None:
-    """Return the call's storage_options as deltalake wants them."""
-    if not path.startswith("s3://"):
-        return None
-    options = _storage.given()
-    variables = "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"
-    endpoints = [options.get("aws_endpoint_url"), *map(os.environ.get, variables)]
-    if endpoint := next(filter(None, endpoints), None):
-        options["aws_endpoint_url"] = endpoint
-        options.setdefault("aws_allow_http", str(endpoint.startswith("http://")).lower())
-    return options
 
 
 def _refuse_escapes(location: str) -> None:
@@ -47,12 +34,12 @@ def _refuse_escapes(location: str) -> None:
 class Delta(Table):
     """The version that a ``DeltaTable`` has loaded."""
 
-    def __init__(self, table: Any) -> None:
+    def __init__(self, table: Any, *, may_lend: bool = False) -> None:
         self._table = table
-        self._has_own_keys = bool(getattr(table, "_storage_options", True))
         self._uri = unquote(table.table_uri).rstrip("/")
         _refuse_escapes(self._uri)
-        self.location = our_path(self._uri, has_own_keys=self._has_own_keys)
+        self._settle_options(self._uri, stores.from_delta(table._storage_options or {}), may_lend)
+        self.location = self._our_path(self._uri)
         self._subject = f"{self.location or self._uri} is a Delta table"
         with blaming(self._subject, "deltalake"):
             self._version, self._metadata = table.version(), table.metadata()
@@ -73,9 +60,11 @@ class Delta(Table):
             ) from error
         stored.resolve(f"{path}/_delta_log")  # It may be a link out of the data root.
         _refuse_escapes(path)
-        uri = quote(path, safe="/:") if "://" in path else path
+        uri, options = path, None
+        if stores.is_s3(path):
+            uri, options = quote(path, safe="/:"), stores.for_delta(_storage.given())
         with blaming(f"{path} is a Delta table", "deltalake"):
-            opened = DeltaTable(uri, storage_options=_library_options(path))
+            opened = DeltaTable(uri, storage_options=options)
         opened._storage_options = None  # They are the call's, and no others.
         table = cls(opened)
         table.is_confined = True
@@ -139,7 +128,7 @@ class Delta(Table):
         """Return where our reader finds a file of the log, or nothing."""
         path = unquote(logged)
         if "://" in logged or logged.startswith(("/", "file:/")):
-            return our_path(path, has_own_keys=self._has_own_keys)
+            return self._our_path(path)
         return f"{self.location}/{path}"
 
     def _add_deletions(self, files: list[wire.File], counts: list[int | None]) -> bool:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyiceberg.expressions import AlwaysTrue
+from pyiceberg.io import load_file_io
 from pyiceberg.io.pyarrow import ArrowScan, schema_to_pyarrow
 from pyiceberg.manifest import DataFileContent, FileFormat, ManifestContent
 from pyiceberg.schema import index_by_id
@@ -17,8 +18,10 @@ from pyiceberg.table import DataScan
 from pyiceberg.transforms import IdentityTransform
 from pyiceberg.types import ListType, MapType, StructType
 
+from .. import _storage
 from .._job import wire
-from .table import Table, Values, blaming, delete_rows, new_file, our_path, plain_field
+from . import stores
+from .table import Table, Values, blaming, delete_rows, new_file, plain_field
 
 _LATEST_FORMAT = 3
 _READS_AT_ONCE = 16
@@ -27,10 +30,16 @@ _READS_AT_ONCE = 16
 class Iceberg(Table):
     """A table's current snapshot, or the one that a scan has picked."""
 
-    def __init__(self, given: Any) -> None:
-        self._scan = scan = given.scan() if hasattr(given, "scan") else given
+    def __init__(self, given: Any, *, may_lend: bool = False) -> None:
+        scan = given.scan() if hasattr(given, "scan") else given
         self._metadata = metadata = scan.table_metadata
-        self._has_own_keys = any(key.startswith(("s3.", "client.")) for key in scan.io.properties)
+        own = stores.from_iceberg(scan.io.properties)
+        if own == {} and _storage.given() and stores.is_s3(metadata.location):
+            properties = scan.io.properties | stores.for_iceberg(_storage.given())
+            scan = scan.update(io=load_file_io(properties, metadata.location))
+        self._scan = scan
+        self._settle_options(metadata.location, own, may_lend)
+
         location = self._path(metadata.location) or metadata.location
         self._subject = f"{location} is an Iceberg table"
         with blaming(self._subject, "pyiceberg"):
@@ -49,7 +58,7 @@ class Iceberg(Table):
             self.id, self.location = str(metadata.table_uuid), self._path(metadata.location)
 
     def _path(self, location: str) -> str:
-        return our_path(location, has_own_keys=self._has_own_keys).rstrip("/")
+        return self._our_path(location).rstrip("/")
 
     def read(self) -> Iterator[pa.RecordBatch]:
         scan = self._scan

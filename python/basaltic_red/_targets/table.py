@@ -1,6 +1,7 @@
 """What the tables of all libraries have in common, and how their files are described."""
 
 import base64
+import re
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,9 @@ from .. import _settings, _storage
 from .._args.options import encode_schema
 from .._errors import BasalticError, DeniedError, MismatchError, file_error
 from .._job import wire
+from . import stores
+
+_COLOUR = re.compile(r"\x1b\[\d+m")
 
 
 class Table(ABC):
@@ -31,6 +35,24 @@ class Table(ABC):
     """Whether it goes by the Arrow schema that a writer has left in each Parquet file."""
     is_confined = False
     """Whether it was named by a path, and so is held to ``BASALTIC_RED_DATA_ROOT``."""
+    lent_options: Mapping[str, str] = {}
+    """Its own ``storage_options``, if our reader is to use those."""
+    _reaches_s3 = True
+
+    def _settle_options(self, location: str, own: dict[str, str] | None, may_lend: bool) -> None:
+        """Decide how our reader gets at S3. ``own`` is None for options that only the library has.
+
+        A table with an endpoint or keys of its own need not be where the environment's lead.
+        """
+        if _storage.given() or own == {}:
+            return
+        if own and may_lend and stores.is_s3(location):
+            self.lent_options = own
+        else:
+            self._reaches_s3 = False
+
+    def _our_path(self, location: str) -> str:
+        return stores.our_path(location, reaches_s3=self._reaches_s3)
 
     @abstractmethod
     def read(self) -> Iterator[pa.RecordBatch]:
@@ -77,26 +99,11 @@ def blaming(table: str, library: str) -> Iterator[None]:
         # A panic in Rust is no Exception. It would end a pool's worker without a word.
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
-        cause = " ".join(str(error).split()) or type(error).__name__
+        cause = " ".join(_COLOUR.sub("", str(error)).split()) or type(error).__name__
         message = f"{table} that {library} cannot read: {cause}"
         if isinstance(error, OSError):
             raise file_error(message, error.errno) from error
         raise MismatchError(message) from error
-
-
-def our_path(location: str, *, has_own_keys: bool) -> str:
-    """Return the path at which our reader finds a location, or nothing if it may not find it.
-
-    A table that was opened with keys or an endpoint of its own is not where the environment's lead.
-    """
-    scheme, is_url, rest = location.partition("://")
-    if not is_url:
-        return location.removeprefix("file:") if location.startswith("file:/") else location
-    if scheme == "file":
-        return rest.removeprefix("localhost")
-    if scheme in ("s3", "s3a", "s3n") and (_storage.given() or not has_own_keys):
-        return f"s3://{rest}"
-    return ""
 
 
 def plain_field(field: pa.Field, name: str | None = None) -> pa.Field:
