@@ -1,7 +1,7 @@
 """Query files of any format with DuckDB's SQL.
 
-``FROM 'path'`` and ``JOIN 'path'`` take a file, a directory or a glob. Files are united by
-column name, and Hive partition keys are columns.
+``FROM 'path'`` and ``JOIN 'path'`` take a file, a directory, a glob or a Delta table. Files are
+united by column name, and Hive partition keys are columns.
 """
 
 import threading

@@ -189,7 +189,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             _add_read_flags(sub)
         return sub
 
-    _add_rule_flags(command("check", "report on a file, directory or glob", "target"))
+    _add_rule_flags(command("check", "report on a file, directory, glob or Delta table", "target"))
 
     sub = command("split", "write clean and trash lakes", "input", "clean", "trash")
     _add_rule_flags(sub)
