@@ -21,7 +21,9 @@ RULES = (ROOT / "docs" / "rules.md").read_text()
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_example(code, tmp_path, monkeypatch):
+def test_example(code, tmp_path, monkeypatch, request):
+    if "s3://example" in code:
+        request.getfixturevalue("s3").server.files.create_dir("example")
     monkeypatch.chdir(tmp_path)
     assert "assert " in code
     exec(code, {})

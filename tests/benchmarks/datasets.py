@@ -99,12 +99,18 @@ def one_group(data: Data, out: Path) -> None:
     pq.write_table(table, out / "0.parquet", compression="zstd", row_group_size=len(table))
 
 
-@_dataset
-def small_files(data: Data, out: Path) -> None:
-    table, count = data.month(), data.size(5000)
-    rows = len(table) // count
-    for i in range(count):
-        pq.write_table(table.slice(i * rows, rows), out / f"{i:05}.parquet", compression="zstd")
+def _month_in_pieces(name: str, pieces: int) -> None:
+    def make(data: Data, out: Path) -> None:
+        table, count = data.month(), data.size(pieces)
+        rows = len(table) // count
+        for i in range(count):
+            pq.write_table(table.slice(i * rows, rows), out / f"{i:05}.parquet", compression="zstd")
+
+    _MAKERS[name] = make
+
+
+_month_in_pieces("small_files", 5000)
+_month_in_pieces("small_files_2000", 2000)
 
 
 @_dataset

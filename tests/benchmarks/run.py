@@ -14,11 +14,14 @@ sys.path.append(str(Path(__file__).parents[1]))  # The tests' S3 server is the b
 import across  # noqa: F401 (It adds its jobs, and those of footprint.)
 import basaltic_red as br
 import cloud
+import remote  # noqa: F401
 from datasets import Data
 from jobs import JOBS
 
 
 def amount(value: float, unit: str) -> str:
+    if unit == "n":
+        return f"{value:,.0f}"
     if unit == "B":
         return f"{value / 1e6:,.0f} MB"
     return f"{value * 1e3:,.0f} ms" if value >= 0.0995 else f"{value * 1e3:.2g} ms"

@@ -73,7 +73,8 @@ func Load(opener *input.Opener, dir string, out input.Output) error {
 // nearest returns the entries of the nearest map above a snapshot for those of its files that are
 // unchanged, by their index. A map is only a shortcut here, so one that cannot be used gives none.
 func nearest(opener *input.Opener, snapshot *target.Snapshot) (found map[int]*Entry, err error) {
-	if snapshot.Table != nil || snapshot.Members != nil { // A map knows no deleted rows, and has one root and order.
+	// A map knows no deleted rows, and has one root and order.
+	if snapshot.Table != nil || snapshot.Members != nil || snapshot.Root == "" {
 		return nil, nil
 	}
 	m, err := openMap(opener, snapshot.Root)

@@ -23,6 +23,7 @@ type storedMap struct {
 	options Options
 	run     *task.Run
 	root    string
+	fetched *store.Fetched
 }
 
 func openMap(opener *input.Opener, root string) (*storedMap, error) {
@@ -32,6 +33,11 @@ func openMap(opener *input.Opener, root string) (*storedMap, error) {
 	}
 	m := &storedMap{run: opener.Run, root: root}
 	err = m.guard(func() (err error) {
+		if store.IsRemote(root) { // Its batches would take several requests each, one after another.
+			if m.fetched, err = file.Fetch([]store.Range{{End: file.Size}}); err != nil {
+				return err
+			}
+		}
 		if string(file.MustRead(make([]byte, 6), 0)) != "ARROW1" {
 			return fault.Damaged("it does not start as an Arrow file does")
 		}
@@ -41,13 +47,17 @@ func openMap(opener *input.Opener, root string) (*storedMap, error) {
 		return err
 	})
 	if err != nil {
+		m.fetched.Release()
 		file.Close()
 		return nil, err
 	}
 	return m, nil
 }
 
-func (m *storedMap) Close() { m.source.Close() }
+func (m *storedMap) Close() {
+	m.fetched.Release()
+	m.source.Close()
+}
 
 func (m *storedMap) guard(fn func() error) error {
 	return fault.InFile(store.Join(m.root, MapName), fault.Guard(fn))

@@ -40,6 +40,8 @@ type slicer struct {
 // Read sends a slice's rows, and at least one batch of every schema in the target, so that
 // they can be united as if the whole had been read. A map spares it the files and blocks outside the slice.
 func Read(opener *input.Opener, t *target.Snapshot, slice Slice, out input.Output) error {
+	opener, release := opener.InOrder(t.Files)
+	defer release()
 	s := &slicer{opener: opener, left: slice, out: out, schemas: map[string]bool{}, found: map[string]bool{}}
 	s.left.Offset = min(s.left.Offset, Everything)
 	s.left.Limit = min(s.left.Limit, Everything)

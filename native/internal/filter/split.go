@@ -57,7 +57,9 @@ func (f *Filter) Split(files []target.File, out input.Output, collector Collecto
 
 // Stream splits files in order, for a caller that takes one pair at a time.
 func (f *Filter) Stream(files []target.File, out input.Output) error {
-	f = f.withoutReport()
+	opener, release := f.opener.InOrder(files)
+	defer release()
+	f = f.withoutReport().Through(opener)
 	f.opener.Run.BytesTotal.Add(target.Size(files))
 	for i, file := range files {
 		err := f.once(file, 0, func(p *Pass) error {

@@ -1,6 +1,8 @@
 package input
 
 import (
+	"slices"
+
 	"golang.org/x/sync/semaphore"
 
 	"basalticred/native/internal/store"
@@ -31,11 +33,28 @@ func (o *Opener) EachFile(atOnce int, files []target.File, fn func(i int) error)
 	})
 }
 
+// InOrder returns an opener for files that are read one after another, which looks ahead if they are remote.
+func (o *Opener) InOrder(files []target.File) (opener *Opener, release func()) {
+	if !slices.ContainsFunc(files, func(file target.File) bool { return store.IsRemote(file.Path) }) {
+		return o, func() {}
+	}
+	expected := make([]store.Expected, len(files))
+	for i, file := range files {
+		expected[i] = store.Expected{Key: file.Path, Version: file.Version, AtEnd: o.isPlainParquet(file)}
+	}
+	ahead := store.NewPrefetcher(o.Run, o.Store, expected)
+	return o.WithStore(ahead), ahead.Release
+}
+
+func (o *Opener) isPlainParquet(file target.File) bool {
+	match, known := o.Formats.ForFile(store.Base(file.Path))
+	return known && match.Parquet && match.IsPlain()
+}
+
 // weightOf estimates the memory of an open file. Parquet holds its footer, and perhaps a part of each output.
 // Others may be unpacked whole.
 func (o *Opener) weightOf(file target.File) int64 {
-	match, known := o.Formats.ForFile(store.Base(file.Path))
-	if known && match.Parquet && match.IsPlain() {
+	if o.isPlainParquet(file) {
 		return min(2*file.Version.Size, 16<<20)
 	}
 	return 16 * file.Version.Size

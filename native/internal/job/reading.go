@@ -17,12 +17,16 @@ import (
 type ReadRequest struct {
 	Target string         `json:"target"`
 	Slice  *catalog.Slice `json:"slice,omitempty"`
+	// Files, unless nil, have been listed already. They are read in place of the target, which is then only a name.
+	Files []target.File `json:"files,omitempty"`
 }
 
-func (c *call) read(r ReadRequest) (Sent, error) {
-	snapshot, err := c.opener.List(r.Target, target.Options{Tables: true})
-	if err != nil {
-		return Sent{}, err
+func (c *call) read(r ReadRequest) (_ Sent, err error) {
+	snapshot := &target.Snapshot{Given: r.Target, Files: r.Files}
+	if r.Files == nil {
+		if snapshot, err = c.opener.List(r.Target, target.Options{Tables: true}); err != nil {
+			return Sent{}, err
+		}
 	}
 	slice := cmp.Or(r.Slice, &catalog.Slice{Limit: catalog.Everything})
 	return Sent{Paths: snapshot.Paths()}, catalog.Read(c.opener, snapshot, *slice, c.job)

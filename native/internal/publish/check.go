@@ -180,16 +180,17 @@ func (r *lakeRun) isOtherHalf(source target.File, found *stamp) (isHalf bool, er
 // checkTables refuses a table that lies within an output, in the way of a file.
 func (r *lakeRun) checkTables() error {
 	guard := target.TableGuard{Lister: r.opener.Lister()}
-	for i, file := range r.snapshot.Files {
+	files := r.snapshot.Files
+	return r.opener.Run.EachRequest(len(files), func(i int) error {
 		for _, output := range r.mirror.outputs() {
-			if dir := store.Dir(r.mirror.keyOf(r.opener, output, file)); !r.upToDate[i] && dir != output.Dir {
+			if dir := store.Dir(r.mirror.keyOf(r.opener, output, files[i])); !r.upToDate[i] && dir != output.Dir {
 				if err := guard.Check(dir, output.Dir); err != nil {
 					return err
 				}
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // agrees reports whether a source's outputs are all there, and from the source and settings as they are now.

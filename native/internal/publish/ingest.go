@@ -87,9 +87,9 @@ func (in *ingester) assignNames(files []target.File, dir string, normalize bool)
 		}
 	}
 
-	in.transfers = map[string]transfer{}
-	sources, guard := map[string]string{}, target.TableGuard{Lister: in.opener.Lister()}
-	for _, file := range files {
+	transfers, guard := make([]transfer, len(files)), target.TableGuard{Lister: in.opener.Lister()}
+	err := in.opener.Run.EachRequest(len(files), func(i int) error {
+		file := files[i]
 		stem, converted := stemOf(file)
 		t := transfer{key: store.Join(dir, file.Rel), converted: converted}
 		if converted && sharing[stem] > 1 {
@@ -101,13 +101,20 @@ func (in *ingester) assignNames(files []target.File, dir string, normalize bool)
 		if err := in.avoidOthers(&t, file, files, sharing[stem] == 1); err != nil {
 			return err
 		}
+		transfers[i] = t
+		return cmp.Or(checkInside(in.opener, t.key, dir), guard.Check(store.Dir(t.key), dir))
+	})
+	if err != nil {
+		return err
+	}
+
+	in.transfers = map[string]transfer{}
+	sources := map[string]string{}
+	for i, t := range transfers {
 		if other, taken := sources[t.key]; taken {
-			return sameOutput(other, file.Path, t.key)
+			return sameOutput(other, files[i].Path, t.key)
 		}
-		if err := cmp.Or(checkInside(in.opener, t.key, dir), guard.Check(store.Dir(t.key), dir)); err != nil {
-			return err
-		}
-		sources[t.key], in.transfers[file.Path] = file.Path, t
+		sources[t.key], in.transfers[files[i].Path] = files[i].Path, t
 	}
 
 	// A name that another file now takes is replaced, and must not be removed as well.

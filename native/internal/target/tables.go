@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/store"
@@ -80,18 +81,18 @@ func (w *walker) checkTable(dir string, entries []store.Entry) error {
 }
 
 // A TableGuard refuses to write into a table. Its own program would not see our files, or would delete them.
+// Several goroutines may share one, if the failure of any fails them all.
 type TableGuard struct {
 	Lister  Lister
-	checked map[string]bool
+	checked sync.Map
 }
 
 // Check looks at a resolved directory, at those above it as far as root, and at what root may be a partition of.
 func (g *TableGuard) Check(dir, root string) error {
-	if g.checked == nil {
-		g.checked = map[string]bool{}
-	}
-	for ; !g.checked[dir]; dir = store.Dir(dir) {
-		g.checked[dir] = true
+	for ; ; dir = store.Dir(dir) {
+		if _, isTaken := g.checked.LoadOrStore(dir, nil); isTaken {
+			return nil
+		}
 		entries, err := g.Lister.peek(dir)
 		kind, kindErr := g.Lister.tableKind(dir, entries)
 		if err = cmp.Or(err, kindErr); err != nil {
@@ -102,10 +103,9 @@ func (g *TableGuard) Check(dir, root string) error {
 				"%s is %s table, which only its own library may write to. Use another directory", dir, kind)
 		}
 		if isBelowRoot := dir != root && store.Within(dir, root); !isBelowRoot && !mayBeInTable(dir) {
-			break
+			return nil
 		}
 	}
-	return nil
 }
 
 // mayBeInTable reports whether a directory is named as a table's partitions or data are.

@@ -52,6 +52,11 @@ class DataFile(NamedTuple):
     listed: wire.File
     table: TableSource | None = None
 
+    @property
+    def is_remote(self) -> bool:
+        """Whether it is a file in an object store, where each request takes long."""
+        return self.table is None and self.path.startswith("s3://")
+
 
 def list_files(target: Target, read_options: object) -> list[DataFile]:
     """Return the files that every other call would read."""

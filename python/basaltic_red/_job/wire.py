@@ -400,6 +400,7 @@ class Slice(TypedDict):
 class ReadRequest(TypedDict):
     target: str
     slice: NotRequired[Slice]
+    files: NotRequired[list[File]]
 
 
 class SchemasRequest(TypedDict):

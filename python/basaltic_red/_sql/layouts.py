@@ -97,11 +97,11 @@ class _Choice:
                 return direct
         names = [name or f"v{position}" for position, name in enumerate(names)]  # As DuckDB does.
         ours = self._scans.arrow_layout(file, schema, names)
-        wanted = self._wanted(names, schema) if file.table else {}
+        wanted = self._wanted(names, schema) if file.table or file.is_remote else {}
         return replace(ours, inferred=found.inferred, wanted=wanted)
 
     def _wanted(self, names: Sequence[str], schema: pa.Schema) -> dict[str, str]:
-        """Return the columns of a table that the query needs. Counting rows takes any one."""
+        """Return the columns that the query needs, and so are read. Counting rows takes one."""
         if self._names.has_twin(schema.names):
             return {}
         pairs = list(zip(names, schema.names, strict=True))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
 
 import duckdb
@@ -78,6 +79,13 @@ class Footer(NamedTuple):
     """The INT96 columns, unless the file is Spark's, which never has more than microseconds."""
 
 
+def _by_call(run: Run) -> Iterator[tuple[list[DataFile], Layout]]:
+    """Group remote files that follow each other and are alike, so that one call can look ahead."""
+    for (layout, is_remote), pairs in groupby(run, lambda pair: (pair[1], pair[0].is_remote)):
+        files = [file for file, _ in pairs]
+        yield from [(files, layout)] if is_remote else (([file], layout) for file in files)
+
+
 class _Rescannable:
     """Files that our own readers read, as one table. A self-join opens it more than once."""
 
@@ -102,10 +110,13 @@ class _Rescannable:
 
     def _pieces(self) -> Iterator[Piece]:
         try:
-            for position, (file, layout) in enumerate(self._run):
-                with closing(self._scans.reading(file, layout).stream()) as batches:
-                    for _, (batch,) in batches:
+            first = 0
+            for files, layout in _by_call(self._run):
+                with closing(self._scans.reading(files, layout).stream()) as batches:
+                    for number, (batch,) in batches:
+                        position = first + number if files[0].is_remote else first
                         yield self._conform(batch, layout, position)
+                first += len(files)
         except BasalticError as error:
             self._scans.failure = error
             raise
@@ -138,9 +149,12 @@ class Scans:
         self._connection = connection
         self._count = 0
 
-    def reading(self, file: DataFile, layout: Layout) -> Call[wire.Sent]:
-        """Return the call that has our own reader read a file."""
+    def reading(self, files: Sequence[DataFile], layout: Layout) -> Call[wire.Sent]:
+        """Return the call that has our own reader read one file, or several that are remote."""
+        file = files[0]
         request = wire.ReadRequest(target=file.table.name if file.table else file.path)
+        if file.is_remote:
+            request["files"] = [each.listed for each in files]
         if layout.wanted:
             request["slice"] = {"offset": 0, "limit": 1 << 62, "columns": [*layout.wanted.values()]}
         with _storage.using(self.storage_options):

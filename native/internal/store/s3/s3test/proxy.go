@@ -55,6 +55,8 @@ type Tally struct {
 	BytesSent int64 `json:"bytes_sent"`
 	// MostAtOnce is the greatest number of requests that were under way.
 	MostAtOnce int `json:"most_at_once"`
+	// RoundTrips is the longest chain of requests in which each began after the last had ended.
+	RoundTrips int `json:"round_trips"`
 }
 
 // A Proxy stands in front of a store. Another process steers it by posting a Plan to /_plan, which returns the Tally.
@@ -97,7 +99,12 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 
 	delay, fault := p.begin(r.Method + " " + r.URL.Path + "?" + r.URL.RawQuery)
-	defer p.count(func() { p.underWay-- })
+	var trip int
+	p.count(func() { trip = p.tally.RoundTrips + 1 })
+	defer p.count(func() {
+		p.underWay--
+		p.tally.RoundTrips = max(p.tally.RoundTrips, trip)
+	})
 	time.Sleep(delay)
 	for _, header := range fault.Strip {
 		r.Header.Del(header)
