@@ -92,7 +92,7 @@ def wide(data: Data) -> Iterator[Result]:
     ]:
         code = _WIDE_PEAK.format(statement)
         worst = max(_python(code, f, out / "clean", out / "trash") for f in out.glob("a.*"))
-        yield Result(f"Peak memory, {name}, 20,000 columns", worst, 256 << 20, "the budget", 1, "B")
+        yield Result(f"Peak memory, {name}, 20,000 columns", worst, 256e6, "the budget", 1, "B")
 
 
 @job

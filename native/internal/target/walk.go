@@ -88,7 +88,9 @@ func (w *walker) visit(b branch) error {
 	if err != nil {
 		return err
 	}
-	var files []File
+	// Entries are far smaller than files, and so quicker to sort.
+	slices.SortFunc(entries, func(a, b store.Entry) int { return strings.Compare(a.Name, b.Name) })
+	files := make([]File, 0, len(entries))
 	for _, entry := range entries {
 		if w.consider(b, entry, keys) {
 			files = append(files, w.fileOf(b, entry, keys))
@@ -98,7 +100,6 @@ func (w *walker) visit(b branch) error {
 		return nil
 	}
 
-	slices.SortFunc(files, byPath)
 	w.locked(func() {
 		if hasAllKeys {
 			w.found = append(w.found, files)
