@@ -26,6 +26,8 @@ import (
 const (
 	// Blocks are cut from regions this large, so that they share huge pages.
 	regionSize = 32 << 20
+	// The first is smaller, so that a small call runs within a tight limit on the process's data.
+	firstRegionSize = 2 << 20
 	// Free memory goes back to the system once nothing has been allocated or freed for this long.
 	idleAfter = 3 * time.Second
 )
@@ -39,7 +41,7 @@ type pool struct {
 	free   map[int][]unsafe.Pointer
 	spare  int // bytes in free
 	limit  int
-	region []byte // mapped and not yet cut into blocks
+	region []byte // mapped and not yet cut into blocks; nil until the first, and again when idle
 	used   time.Time
 	timer  *time.Timer // nil when idle
 }
@@ -87,8 +89,12 @@ func (p *pool) get(size int) (unsafe.Pointer, int) {
 		return unsafe.Pointer(unsafe.SliceData(mapRegion(size))), size
 	}
 	if len(p.region) < size {
+		next := regionSize
+		if p.region == nil && size <= firstRegionSize {
+			next = firstRegionSize
+		}
 		p.dropRegion()
-		p.region = mapRegion(regionSize)
+		p.region = mapRegion(next)
 		if p.region == nil {
 			return nil, size
 		}
