@@ -36,6 +36,9 @@ type Search struct {
 	// From and To are the partitions to search.
 	From int `json:"from"`
 	To   int `json:"to"`
+
+	// grouping is set in place of Parents and Keep by a Contest, which decides between the rows itself.
+	grouping *grouping
 }
 
 // Found is the result of a Search.
@@ -129,7 +132,7 @@ func (s Search) Run(run *task.Run, area *spill.Area) (found Found, err error) {
 		mu.Lock()
 		defer mu.Unlock()
 		found.add(worker.found)
-		return nil
+		return worker.flushMembers()
 	})
 	if err == nil {
 		found.Marks, err = all.marks.store(area)
@@ -181,11 +184,14 @@ type searcher struct {
 	table  table
 	buffer []byte
 	found  Found
+	// members is a block of those that findGroups has not handed to the grouping yet.
+	members []byte
 }
 
 func (s *searcher) release() {
 	s.table.release()
 	mem.Put(s.buffer)
+	mem.Put(s.members)
 }
 
 var errCrowded = errors.New("the table is past its limit")
@@ -199,6 +205,8 @@ func (s *searcher) search(within scope) error {
 	find := s.findRepeats
 	if s.parents != nil {
 		find = s.findOrphans
+	} else if s.grouping != nil {
+		find = s.findGroups
 	}
 	if err := find(within); !errors.Is(err, errCrowded) {
 		return err

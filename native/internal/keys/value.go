@@ -2,7 +2,7 @@
 //
 // A Scatterer sorts keys by their hash into partitions, and piles them up in a spill.Area. A Search then takes one
 // partition at a time into a table that fits in the cache, and marks rows. A Set answers at once, for keys that fit
-// in memory.
+// in memory. A Contest judges rows that come in turns, and a Sieve keeps from it the old rows that no new one concerns.
 package keys
 
 import (

@@ -45,6 +45,13 @@ type Area struct {
 // It touches the disk only once it has to.
 func NewArea(root string, room int64) *Area { return &Area{root: root, room: room} }
 
+// Another returns an empty area with the room that this one has left, for work that ends before the call does.
+func (a *Area) Another() *Area {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return NewArea(a.root, a.room)
+}
+
 // Put takes over data, which is a block of package mem.
 func (a *Area) Put(data []byte) (Block, error) {
 	block, file, err := a.place(data)
