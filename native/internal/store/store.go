@@ -7,6 +7,7 @@ package store
 
 import (
 	"context"
+	"encoding/binary"
 	"io"
 	"syscall"
 
@@ -47,6 +48,12 @@ type Version struct {
 
 // MtimeMs returns the time of the last change in Unix milliseconds.
 func (v Version) MtimeMs() int64 { return v.MtimeNs / 1e6 }
+
+// Append appends bytes that tell the version from any other, for a digest.
+func (v Version) Append(dst []byte) []byte {
+	dst = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, uint64(v.Size)), uint64(v.MtimeNs))
+	return append(append(dst, v.ETag...), 0)
+}
 
 // A Kind is what a key names.
 type Kind uint8

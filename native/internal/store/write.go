@@ -24,15 +24,20 @@ func WriteFile(ctx context.Context, s Store, key string, write func(io.Writer) e
 
 // CopyAndRemove is Move for two keys between which nothing can be renamed.
 func CopyAndRemove(ctx context.Context, s Store, from, to string) error {
-	object, err := s.Open(ctx, from, nil)
+	if err := CopyFile(ctx, s, from, nil, to); err != nil {
+		return err
+	}
+	return s.Remove(ctx, from)
+}
+
+// CopyFile gives another key the bytes of a file, which is opened as by Store.Open.
+func CopyFile(ctx context.Context, s Store, from string, expected *Version, to string) error {
+	object, err := s.Open(ctx, from, expected)
 	if err != nil {
 		return err
 	}
 	defer object.Close()
-	if err := WriteFile(ctx, s, to, func(w io.Writer) error { return Copy(ctx, w, object) }); err != nil {
-		return err
-	}
-	return s.Remove(ctx, from)
+	return WriteFile(ctx, s, to, func(w io.Writer) error { return Copy(ctx, w, object) })
 }
 
 // Copy writes all the bytes of an object.

@@ -1,5 +1,6 @@
-// Package memory is a store for tests. It behaves as an object store does: a directory exists only while
-// it has files, and every call is a request, which it counts and can be made to fail.
+// Package memory is a store for tests, and for a few bytes that are to be read as a file. It behaves as an
+// object store does: a directory exists only while it has files, and every call is a request, which it counts and
+// can be made to fail.
 package memory
 
 import (
