@@ -1,5 +1,8 @@
 package format
 
+// NotWhole ends the message of each error that only Options.Whole makes one.
+const NotWhole = "Only a part of the delivery could be taken"
+
 // Options override what readers would guess. They mirror Python's ReadOptions.
 //
 // Maps and stamps store a digest of their JSON, so a field that is unset must be left out of it.
@@ -32,6 +35,8 @@ type Options struct {
 	SheetIndex *int `json:"sheet_index,omitempty"`
 	// TrashBadLines makes a malformed line a flawed row, and not an error.
 	TrashBadLines bool `json:"trash_bad_lines,omitempty"`
+	// Whole makes it an error if a file seems to be cut off, or has data in a sheet that is not read.
+	Whole bool `json:"whole,omitempty"`
 	// BadRowTolerance is the share of rows that may be flawed before a report fails. No reader looks at it.
 	BadRowTolerance *float64 `json:"bad_row_tolerance,omitempty"`
 	// ColumnTypes is an Arrow schema in IPC form. With OneType, its only field's type is for every column.

@@ -10,12 +10,16 @@ import (
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
+	"basalticred/native/internal/target"
 )
 
 // A conversion makes one column of the table from the source.
 type conversion struct {
 	source int // -1 for a column that the file lacks
-	steps  []cast.Func
+	// key, unless nil, stands in for that. check may be nil too.
+	key   *target.Key
+	check Check
+	steps []cast.Func
 	// guessed is set while the spelling that the steps read text in may be wrong.
 	guessed bool
 	// required columns send a row with a null to trash.
@@ -87,20 +91,30 @@ func (t *Table) arrange(fields []arrow.Field) error {
 	for j := range casts {
 		casts[j].source = -1
 	}
-	isTrash := IsTrash(t.schema)
+	isTrash := IsTrash(t.schema) && (t.opener.config.Fit == nil || t.opener.config.Fit.TakesTrash)
+	var extra []string
 	for i, field := range fields {
-		j := column.Match(wanted, field.Name)
+		j := t.opener.PlaceOf(field.Name)
 		if j < 0 && isTrash && IsAuditColumn(t.schema, field.Name) {
 			j = len(wanted)
 			wanted = append(wanted, field)
 			casts = append(casts, conversion{source: -1})
+		}
+		if j < 0 && t.opener.config.Fit != nil {
+			extra = append(extra, field.Name)
+			continue
+		}
+		if j >= 0 && casts[j].source >= 0 && t.opener.config.Fit != nil {
+			return fault.New(fault.Misfit, "two of its columns stand for `%s`, and one would be lost", wanted[j].Name)
 		}
 		if j < 0 || casts[j].source >= 0 {
 			return fault.New(fault.Misfit,
 				"its column %q has no place in the schema, so its values would be lost. Add it to the schema",
 				field.Name)
 		}
-		casts[j] = t.casts[i]
+		if casts[j] = t.casts[i]; t.opener.config.Fit != nil {
+			field.Name = wanted[j].Name
+		}
 		if err := t.convert(&casts[j], &field, wanted[j].Type); err != nil {
 			return err
 		}
@@ -108,7 +122,12 @@ func (t *Table) arrange(fields []arrow.Field) error {
 	for j := range casts {
 		casts[j].required = !wanted[j].Nullable
 	}
-	if rules, ok := t.schema.Metadata().GetValue(RulesKey); ok {
+	if t.opener.config.Fit != nil {
+		if err := t.fit(casts, extra); err != nil {
+			return err
+		}
+	}
+	if rules, ok := t.schema.Metadata().GetValue(RulesKey); ok && isTrash {
 		metadata = arrow.NewMetadata(append(slices.Clone(metadata.Keys()), RulesKey),
 			append(slices.Clone(metadata.Values()), rules))
 	}

@@ -1,7 +1,6 @@
 package input
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -25,7 +24,7 @@ func (t *Table) Scan(request format.Request) (func() (*format.Part, error), int6
 			return nil, 0, c.doubt
 		}
 		_, isWanted := slices.BinarySearch(wanted, col)
-		canFail := c.steps != nil || c.required
+		canFail := c.steps != nil || c.required || c.check != nil
 		if canFail {
 			eager = append(eager, col)
 		}
@@ -52,10 +51,13 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 	chunk.Load = func(col int) *column.Vector {
 		c, field := t.casts[col], t.schema.Field(col)
 		var v *column.Vector
-		if c.source < 0 {
-			v = column.OwnHeap(column.NewNulls(field.Type, raw.Len))
-		} else {
+		switch {
+		case c.source >= 0:
 			v = raw.Column(c.source)
+		case c.key != nil && c.key.Value != nil:
+			v = keyColumn(*c.key.Value, raw)
+		default:
+			v = column.OwnHeap(column.NewNulls(field.Type, raw.Len))
 		}
 		defer func() { v.Release() }() // A step may panic.
 		unfit := kernel.NewMask(raw.Len)
@@ -65,7 +67,7 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 				converted.Release()
 				panic(format.ErrGuessedWrong)
 			}
-			reportCells(chunk, v, failed, field.Name, "the value does not fit "+fmt.Sprint(converted.DataType()))
+			reportCells(chunk, v, failed, field.Name, UnfitReason(field.Name, converted.DataType()))
 			unfit.Or(failed)
 			v.Release()
 			v = column.OwnHeap(converted)
@@ -76,6 +78,10 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 					chunk.AddFlaw(row, format.Flaw{Reason: cellReason(field.Name, "the schema allows no null")})
 				}
 			}
+		}
+		if c.check != nil {
+			failed, problem := c.check(v)
+			reportCells(chunk, v, failed, field.Name, cellReason(field.Name, problem))
 		}
 		loaded := v
 		v = nil
@@ -90,13 +96,13 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 	})
 }
 
-func reportCells(chunk *format.Chunk, v *column.Vector, failed kernel.Mask, name, problem string) {
+func reportCells(chunk *format.Chunk, v *column.Vector, failed kernel.Mask, name, reason string) {
 	if failed.Count() == 0 {
 		return
 	}
 	data := v.Decode()
 	defer data.Release()
-	render, reason := column.Render(data), cellReason(name, problem)
+	render := column.Render(data)
 	for row := range failed.Ones() {
 		raw := text.Escaped(render(nil, row))
 		chunk.AddFlaw(row, format.Flaw{Reason: reason, Raw: raw, Cells: map[string]string{name: raw}})

@@ -56,7 +56,7 @@ func (o *Opener) canKeep(r *indexRange, name string, rows int64, path string) bo
 		return false
 	case !r.labels(rows): // The metadata is left over from other rows, and pandas ignores it too.
 		return false
-	case o.schema != nil && column.Match(o.schema.Fields(), name) < 0:
+	case o.schema != nil && o.config.Fit == nil && o.PlaceOf(name) < 0:
 		o.Run.Notes.Add(fmt.Sprintf("the pandas index %q has no place in the schema, so it is left out of", name), path)
 		return false
 	}

@@ -15,6 +15,7 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/hosted"
+	"basalticred/native/internal/format/parquet"
 	"basalticred/native/internal/format/registry"
 	"basalticred/native/internal/store"
 	"basalticred/native/internal/target"
@@ -32,7 +33,9 @@ type Table struct {
 
 	opener    *Opener
 	source    format.Source
+	keys      []target.Key
 	isParquet bool
+	stamp     string
 	inferrer  format.Inferrer // nil for a format with a schema
 	schema    *arrow.Schema
 	casts     []conversion // nil if the source's columns are taken as they are
@@ -65,9 +68,18 @@ func (t *Table) openSource(
 	}
 	var handler registry.Handler
 	t.source, handler, err = o.Formats.Open(file)
-	t.isParquet = handler.Parquet
+	if t.isParquet = handler.Parquet; err != nil || !t.isParquet {
+		return err
+	}
+	t.stamp = parquet.OwnStamp(t.source)
+	if t.source, err = withPartition(t.source, t.stamp); err != nil {
+		t.Close()
+	}
 	return err
 }
+
+// Stamp returns what we have put in the file's footer, if we wrote it.
+func (t *Table) Stamp() string { return t.stamp }
 
 // Close closes the file.
 func (t *Table) Close() { t.source.Close() }

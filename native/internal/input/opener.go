@@ -35,6 +35,8 @@ type Config struct {
 	Plain bool
 	// Schema, unless nil, is the IPC form of the schema that every table must have.
 	Schema []byte
+	// Fit is nil unless that schema is a contract's.
+	Fit *Fit
 }
 
 // An Opener lists and opens the files of one call.
@@ -51,6 +53,7 @@ type Opener struct {
 	// types are those of ReadOptions.column_types, and schema is the Config's.
 	types  []arrow.Field
 	schema *arrow.Schema
+	fields []arrow.Field // of schema
 }
 
 // NewOpener checks the options, and returns an opener.
@@ -84,6 +87,7 @@ func NewOpener(c Config) (*Opener, error) {
 			return nil, err
 		}
 		o.schema = withoutPandasRanges(schema)
+		o.fields = o.schema.Fields()
 	}
 	return o, nil
 }
@@ -124,6 +128,22 @@ func (o *Opener) WithStore(s store.Store) *Opener {
 	return &other
 }
 
+// Apart returns an opener for work that is done within a worker of this one's run. It has a worker of its own, so
+// that it waits for no slot, and its warnings go nowhere.
+func (o *Opener) Apart() *Opener {
+	c := o.config
+	c.Run = task.NewRun(o.Run.Context, o.Run.Budget, 1)
+	other, _ := NewOpener(c) // It has taken the same options once.
+	return other
+}
+
+// WithScratch returns an opener that spills to another area.
+func (o *Opener) WithScratch(area *spill.Area) *Opener {
+	other := *o
+	other.Scratch, other.config.Scratch = area, area
+	return &other
+}
+
 // MayFlaw reports whether an option is set that can send a row to trash for not being readable.
 func (o *Opener) MayFlaw() bool {
 	return o.Options().ColumnTypes != nil || o.schema != nil || o.Options().TrashBadLines
@@ -141,13 +161,13 @@ func (o *Opener) typeOf(name string) arrow.DataType {
 }
 
 func (o *Opener) isTyped(name string) bool {
-	return o.typeOf(name) != nil || o.schema != nil && column.Match(o.schema.Fields(), name) >= 0
+	return o.typeOf(name) != nil || o.PlaceOf(name) >= 0
 }
 
 func (o *Opener) isDeclaredText(name string) bool {
 	declared := o.typeOf(name)
 	if declared == nil && o.isTyped(name) {
-		declared = o.schema.Field(column.Match(o.schema.Fields(), name)).Type
+		declared = o.fields[o.PlaceOf(name)].Type
 	}
 	return declared != nil && column.IsText(column.ValueType(declared))
 }
@@ -190,7 +210,7 @@ func (o *Opener) Open(file target.File, inferred func(store.Version) json.RawMes
 func (o *Opener) open(
 	file target.File, expected *store.Version, inferred func(store.Version) json.RawMessage,
 ) (*Table, error) {
-	t := &Table{Path: file.Path, opener: o}
+	t := &Table{Path: file.Path, opener: o, keys: file.Partition}
 	if err := t.Guard(func() error { return t.openSource(file, expected, inferred) }); err != nil {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func lister(t *testing.T) Lister {
 		"list":  {Members: []string{"/d/x", "frame", "/d/t"}},
 		"frame": {Table: &Table{Stream: "frame"}},
 		"/d/t": {Table: &Table{ID: "id"}, Location: "/d/t", Files: []File{
-			{Path: "/d/t/k=2/b", Partition: keysOf("k=2")}, {Path: "/d/t/k=1/a", Partition: keysOf("k=1")},
+			{Path: "/d/t/k=2/b", Partition: KeysOf("k=2")}, {Path: "/d/t/k=1/a", Partition: KeysOf("k=1")},
 		}},
 	}}
 }

@@ -16,12 +16,15 @@ type Key struct {
 	Value *string `json:"value"`
 }
 
+// NullKey is the value that stands for a null.
+const NullKey = "__HIVE_DEFAULT_PARTITION__"
+
 func parseKey(dir string) (Key, bool) {
 	name, value, ok := strings.Cut(dir, "=")
 	if !ok || name == "" {
 		return Key{}, false
 	}
-	if value == "__HIVE_DEFAULT_PARTITION__" {
+	if value == NullKey {
 		return Key{Name: unescape(name)}, true
 	}
 	return Key{unescape(name), new(unescape(value))}, true
@@ -34,8 +37,8 @@ func unescape(text string) string {
 	return text
 }
 
-// keysOf returns the keys among all the directories of a path. Where a name repeats, the innermost counts.
-func keysOf(dir string) (keys []Key) {
+// KeysOf returns the keys among all the directories of a path. Where a name repeats, the innermost counts.
+func KeysOf(dir string) (keys []Key) {
 	if !strings.Contains(dir, "=") {
 		return nil
 	}

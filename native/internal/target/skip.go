@@ -74,7 +74,7 @@ func (w *walker) screen(entry store.Entry, hidden bool) (read bool, reason Reaso
 		return false, isLink
 	case entry.Kind == store.Special:
 		return false, ""
-	case known && match.Walked(), w.lister.Formats.Forced != "":
+	case known && match.Walked(), w.lister.Formats.Forced != "", w.options.Landing:
 		return true, ""
 	case entry.Version.Size == 0:
 		return false, ""

@@ -80,6 +80,10 @@ type Options struct {
 	Exclude []string
 	// Inventory is for maps: the target must be a directory, and may be empty or a table of another program.
 	Inventory bool
+	// Landing is for a contract's source, which may be empty and is no glob. It has every visible file, whatever its
+	// format, whose relative path Include matches.
+	Landing bool
+	Include Patterns
 	// Quiet drops the warnings.
 	Quiet bool
 	// Tables lets the target be a table. The caller must then take its rows from package input, and never take
@@ -87,10 +91,12 @@ type Options struct {
 	Tables bool
 }
 
+func (o Options) mayBeEmpty() bool { return o.Inventory || o.Landing }
+
 // List finds the files of a target.
 func (l Lister) List(given string, options Options) (*Snapshot, error) {
 	s, err := l.list(given, options)
-	if err == nil && len(s.Files) == 0 && !options.Inventory && !options.Quiet {
+	if err == nil && len(s.Files) == 0 && !options.mayBeEmpty() && !options.Quiet {
 		l.Run.Notes.Add(
 			"every partition is pruned, so no file is read. Check partition_filter and the rules on keys for", s.Given)
 	}
@@ -119,7 +125,7 @@ func (l Lister) list(given string, options Options) (*Snapshot, error) {
 		err = NotALake(given)
 	case err == nil:
 		err = w.single(given, info.Version)
-	case fault.Missing(err) && strings.ContainsAny(given, wildcards) && !options.Inventory:
+	case fault.Missing(err) && strings.ContainsAny(given, wildcards) && !options.mayBeEmpty():
 		err = w.glob(given)
 	}
 	if err == errIsDelta {
@@ -142,7 +148,7 @@ func (w *walker) single(given string, version store.Version) (err error) {
 	s := w.snapshot
 	s.isFile = true
 	s.Root, err = w.lister.Store.Resolve(w.lister.Run.Context, dir)
-	s.Files = []File{{Path: store.Join(s.Root, name), Rel: name, Version: version, Partition: keysOf(s.Root)}}
+	s.Files = []File{{Path: store.Join(s.Root, name), Rel: name, Version: version, Partition: KeysOf(s.Root)}}
 	return err
 }
 
@@ -150,7 +156,7 @@ func (w *walker) single(given string, version store.Version) (err error) {
 func (w *walker) conclude() error {
 	s := w.snapshot
 	s.sortSkipped()
-	if len(s.Files) == 0 && !w.options.Inventory && s.Pruned == 0 && !w.filteredOut {
+	if len(s.Files) == 0 && !w.options.mayBeEmpty() && s.Pruned == 0 && !w.filteredOut {
 		return s.noDataFiles()
 	}
 	if w.options.Quiet {

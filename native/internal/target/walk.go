@@ -15,7 +15,7 @@ type walker struct {
 	lister  Lister
 	options Options
 	wanted  partitionFilter
-	pattern []string // of a glob, by segment
+	pattern pattern // nil unless it is a glob
 
 	mu       sync.Mutex // guards what follows
 	snapshot *Snapshot
@@ -43,7 +43,7 @@ func (w *walker) walk(root string) (err error) {
 	if err := w.checkEnclosingTable(); err != nil {
 		return err
 	}
-	for level := []branch{{positions: w.reach(nil, 0)}}; len(level) > 0; level, w.next = w.next, nil {
+	for level := []branch{{positions: w.pattern.reach(nil, 0)}}; len(level) > 0; level, w.next = w.next, nil {
 		slices.SortFunc(level, func(a, b branch) int { return strings.Compare(a.rel, b.rel) })
 		if err := run.EachRequest(len(level), func(i int) error { return w.visit(level[i]) }); err != nil {
 			return err
@@ -74,7 +74,7 @@ func (w *walker) locked(fn func()) {
 // visit lists one directory, unless its keys rule it out.
 func (w *walker) visit(b branch) error {
 	dir := store.Join(w.snapshot.Root, b.rel)
-	keys, hasAllKeys := keysOf(dir), true
+	keys, hasAllKeys := KeysOf(dir), true
 	if w.snapshot.IsDir && b.hidden == "" {
 		var contradicts bool
 		contradicts, hasAllKeys = w.wanted.check(keys)
@@ -151,6 +151,9 @@ func (w *walker) consider(b branch, entry store.Entry, keys []Key) bool {
 		return false
 	}
 
+	if w.options.Include != nil && !w.options.Include.Match(b.rel+entry.Name) {
+		return false
+	}
 	read, reason := w.screen(entry, hidden || b.hidden != "")
 	if reason != "" {
 		w.locked(func() {

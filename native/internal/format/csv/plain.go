@@ -53,7 +53,11 @@ func (p *plainIndexer) index(pos int) (int, error) {
 			p.checkRecord(p.block, pos, r.end, len(r.cells))
 		} else {
 			var flaw format.Flaw
-			flaw, err = p.BadRecord(fmt.Sprint("line ", p.counter.At(pos)), problem, data[pos:r.end])
+			where := fmt.Sprint("line ", p.counter.At(pos))
+			flaw, err = p.BadRecord(where, problem, data[pos:r.end])
+			if err == nil && !r.terminated && (r.open || len(r.cells) < len(p.Names)) {
+				err = p.CutOff(where)
+			}
 			if p.flaws == nil {
 				p.flaws = map[int]format.Flaw{}
 			}

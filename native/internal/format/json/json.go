@@ -113,8 +113,12 @@ func (r *reader) parse(tape *records.Tape, block *text.Block) error {
 		case r.inArray || !r.Env.Options.TrashBadLines && isIndented(l.data[start:l.pos]):
 			return fail(problem)
 		default:
-			line, _, _ := bytes.Cut(l.data[start:], []byte("\n"))
-			flaw, err := r.BadRecord(fmt.Sprint("line ", lines.At(start)), problem, line)
+			line, _, isEnded := bytes.Cut(l.data[start:], []byte("\n"))
+			where := fmt.Sprint("line ", lines.At(start))
+			flaw, err := r.BadRecord(where, problem, line)
+			if err == nil && !isEnded {
+				err = r.CutOff(where)
+			}
 			if err != nil {
 				return err
 			}

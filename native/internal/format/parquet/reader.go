@@ -8,6 +8,7 @@ package parquet
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -66,6 +67,14 @@ func Stamp(opened format.File) (string, error) {
 	}
 	defer f.freeTail()
 	return f.value(stampKey), nil
+}
+
+// OwnStamp returns the stamp of a source, unless another writer has only copied that from the file that it read.
+func OwnStamp(opened format.Source) string {
+	if s, isParquet := opened.(*source); isParquet && strings.HasPrefix(s.createdBy, writerName) {
+		return s.value(stampKey)
+	}
+	return ""
 }
 
 // nestsHadoopLZ4 reports whether a nested column has the codec that pqarrow lacks.

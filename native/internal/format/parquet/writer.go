@@ -14,7 +14,9 @@ import (
 const version = "0.1.1"
 
 // createdBy has the form that readers parse in order to know a writer's bugs. The compiler stands for the build.
-var createdBy = "basaltic-red version " + version + " (build " + runtime.Version() + ")"
+var createdBy = writerName + " version " + version + " (build " + runtime.Version() + ")"
+
+const writerName = "basaltic-red"
 
 // A Writer puts sealed row groups into a file. The same groups always give the same bytes.
 type Writer struct {
@@ -76,6 +78,15 @@ func (w *Writer) Append(g *Group) error {
 	w.groups = append(w.groups, newListing(entry.buf))
 	w.rows += g.Rows
 	return nil
+}
+
+// Size returns the bytes that have been written.
+func (w *Writer) Size() int64 { return w.size }
+
+// Embed writes bytes between two row groups, where readers do not look, and returns their offset.
+func (w *Writer) Embed(data []byte) (offset int64, err error) {
+	offset = w.size
+	return offset, w.write(data)
 }
 
 // describe writes the fields of a RowGroup, whose chunks lie at the given offsets and reach to end.

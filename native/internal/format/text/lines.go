@@ -52,6 +52,15 @@ func (s *Stream) BadRecord(where, reason string, raw []byte) (format.Flaw, error
 	return format.Flaw{Reason: where + " " + reason, Raw: Escaped(bytes.TrimRight(raw, "\r\n"))}, nil
 }
 
+// CutOff is for a malformed record that the file ends in, without a line end. Trash can stand for that record, but
+// not for those that never came.
+func (s *Stream) CutOff(where string) error {
+	if !s.Env.Options.Whole {
+		return nil
+	}
+	return fault.New(fault.Misfit, "it ends in the middle of %s, and so seems to be cut off. "+format.NotWhole, where)
+}
+
 // Escaped returns raw as a string, with each byte that is not UTF-8 written as \xNN.
 func Escaped(raw []byte) string {
 	var out strings.Builder

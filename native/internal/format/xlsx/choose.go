@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
 )
 
 // chooseSheet returns the sheet that the options ask for, or else the first that holds data.
@@ -50,6 +51,10 @@ func (w *workbook) defaultSheet() (tab, error) {
 	}
 
 	others := slices.DeleteFunc(sheets[first+1:], func(t tab) bool { return w.probe(t) != hasData })
+	if len(others) > 0 && w.Env.Options.Whole {
+		return tab{}, fault.New(fault.Misfit, "it has data in the sheet %q, and in %s too. "+
+			fault.Option("sheet", "")+" picks one. "+format.NotWhole, sheets[first].Name, names(others, "%q"))
+	}
 	if len(others) > 0 {
 		w.Env.Run.Notes.Add(fmt.Sprintf("only the sheet %q is read, though there is data in %s too. "+
 			fault.Option("sheet", "")+" picks one. This is in", sheets[first].Name, names(others, "%q")), w.Path)
