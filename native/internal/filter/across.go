@@ -30,6 +30,8 @@ type Across struct {
 	// The coordinator keeps these, by key.
 	repeats  map[int][]Offender
 	distinct map[int]int64
+	// given stands in for the marks of UNIQUE in a file that is judged alone.
+	given map[int][]byte
 }
 
 // Parents are the result of a subquery.
@@ -90,6 +92,9 @@ func (a *Across) check(t *input.Table) error {
 
 // marks returns the rows of a chunk that the key pass has marked, which are none before that.
 func (p *Pass) marks(key int, chunk *format.Chunk, at format.Position) kernel.Mask {
+	if bitmap := p.across.given[key]; bitmap != nil {
+		return MarksOf(bitmap, chunk, at)
+	}
 	block, isFound := p.across.Marks[key]
 	if !isFound {
 		return kernel.NewMask(chunk.Len)
@@ -103,6 +108,15 @@ func (p *Pass) marks(key int, chunk *format.Chunk, at format.Position) kernel.Ma
 		panic(err)
 	}
 	return marks
+}
+
+// MarksOf returns a chunk's share of a bitmap that an earlier pass has made of its file.
+func MarksOf(bitmap []byte, chunk *format.Chunk, at format.Position) kernel.Mask {
+	first := int(at.Row())
+	if first+chunk.Len > 8*len(bitmap) {
+		panic(errChangedBetweenPasses)
+	}
+	return kernel.FromBitmap(bitmap, first, chunk.Len)
 }
 
 // Verdicts returns a digest of all that a file's verdicts owe to other files and to subqueries.

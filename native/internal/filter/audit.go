@@ -24,6 +24,8 @@ type Sink interface {
 type Halves struct {
 	Clean, Trash         Sink
 	CleanRows, TrashRows *column.Selection
+	// NumbersRows is set if the caller adds trash's audit_source_row itself.
+	NumbersRows bool
 }
 
 // Route gives the columns of a judged chunk to the sinks. Each is decoded once, and freed before the next.
@@ -39,9 +41,11 @@ func (p *Pass) Route(chunk *format.Chunk, at format.Position, v Masks, to Halves
 		return
 	}
 	for i, kind := range p.columns.audit {
-		if p.columns.keeps(kind) {
+		switch {
+		case kind == sourceRow && to.NumbersRows:
+		case p.columns.keeps(kind):
 			addAudit(i, chunk.Column(p.columns.inherited[kind]), to.TrashRows)
-		} else {
+		default:
 			addAudit(i, p.auditColumn(kind, chunk, at, v, to.TrashRows), column.All(to.TrashRows.Count))
 		}
 	}

@@ -21,6 +21,8 @@ type Settings struct {
 	BatchRows  int  `json:"batch_rows"`
 	// Now is the value of now(), in microseconds since the epoch.
 	Now int64 `json:"now"`
+	// LeftOut holds the indices of rules that keep their bit, but are not judged.
+	LeftOut []int `json:"left_out,omitempty"`
 }
 
 func (s Settings) options() rule.Options {
@@ -61,10 +63,13 @@ func New(opener *input.Opener, settings Settings, name string, files []target.Fi
 // Resume makes the filter that a spec was taken from.
 func Resume(opener *input.Opener, spec Spec) (*Filter, error) {
 	set, err := rule.Compile(spec.Settings.Rules, spec.Settings.options(), spec.Known)
-	if err == nil && spec.Across != nil {
+	if err != nil {
+		return nil, err
+	}
+	if spec.Across != nil {
 		err = spec.Across.join(opener)
 	}
-	return &Filter{spec, opener, set}, err
+	return &Filter{spec, opener, set.Without(spec.Settings.LeftOut)}, err
 }
 
 // Through returns the filter with another opener of the same call.

@@ -74,6 +74,12 @@ const (
 	NoRows          Cause = "no_rows"
 	// UncomparedOutputs are clean files of earlier runs, whose keys UNIQUE has not seen.
 	UncomparedOutputs Cause = "uncompared_outputs"
+
+	// The rest are a contract's: rows past max_trash, and what fails a table's run.
+	TooMuchTrash   Cause = "too_much_trash"
+	HeldDeliveries Cause = "held_deliveries"
+	Overdue        Cause = "overdue"
+	Orphans        Cause = "orphans"
 )
 
 // A RuleReport is the verdict on one rule.

@@ -61,7 +61,7 @@ func (f *Filter) CountDistinct(cluster target.Cluster, files []target.File, need
 
 func (f *Filter) keysFor(use rule.Use) (numbers []int) {
 	for number, key := range f.set.Keys() {
-		if key.Use == use {
+		if key.Use == use && f.set.Has(key.Rule) {
 			numbers = append(numbers, number)
 		}
 	}
@@ -91,7 +91,10 @@ func (f *Filter) newResolver(cluster target.Cluster, files []target.File, needs 
 func (r *resolver) findOrphans(numbers []int) error {
 	var large []int
 	for _, number := range numbers {
-		parents, err := r.readParents(number)
+		parents, err := r.readParents(number, func(key rule.Key) (format.Source, bool, error) {
+			result, err := r.opener.OpenQuery(key.Query)
+			return result, false, err
+		})
 		if err != nil {
 			return err
 		}
@@ -107,13 +110,16 @@ func (r *resolver) findOrphans(numbers []int) error {
 	})
 }
 
+// A Subqueries starts that of a key, and says whether it is nothing to warn of if it gives no value.
+type Subqueries func(rule.Key) (result format.Source, mayBeEmpty bool, err error)
+
 // readParents runs a key's subquery, unless another key has had the same.
-func (r *resolver) readParents(number int) (*Parents, error) {
+func (r *resolver) readParents(number int, open Subqueries) (*Parents, error) {
 	key, opener := r.set.Keys()[number], r.opener
 	if parents := r.across.Parents[key.Query]; parents != nil {
 		return parents, r.set.CheckParents(number, len(parents.Kinds))
 	}
-	result, err := opener.OpenQuery(key.Query)
+	result, mayBeEmpty, err := open(key)
 	if err != nil {
 		return nil, err
 	}
@@ -132,11 +138,16 @@ func (r *resolver) readParents(number int) (*Parents, error) {
 	}
 	if parents.Pile.Records == 0 { // Without values it has no type to go by.
 		parents.Kinds = slices.Repeat([]keys.Kind{keys.Null}, len(parents.Kinds))
+	}
+	if parents.Pile.Records == 0 && !mayBeEmpty {
 		opener.Run.Notes.Add("a subquery gives no value, so every row with a key passes NOT IN and breaks IN",
 			rule.Excerpt(key.Query))
 	}
 
-	parents.Fit = !opener.IsPlain() && opener.Run.Reserve(parents.Pile.SetSize())
+	size := parents.Pile.SetSize()
+	if parents.Fit = !opener.IsPlain() && opener.Run.Reserve(size); parents.Fit {
+		opener.Scratch.OnClose(func() { opener.Run.Unreserve(size) })
+	}
 	if parents.Fit && r.cluster == nil {
 		parents.set, err = keys.NewSet(opener.Scratch, parents.Pile)
 		opener.Scratch.Free(parents.Pile.Segments...)

@@ -133,6 +133,6 @@ func (p *Pass) splitChunk(chunk *format.Chunk, at format.Position, into FileColl
 	clean := input.NewBatch(p.Schemas.Clean, cleanRows.Count)
 	trash := input.NewBatch(p.Schemas.Trash, trashRows.Count)
 	defer pair{clean: clean, trash: trash}.Release()
-	p.Route(chunk, at, masks, Halves{clean, trash, cleanRows, trashRows})
+	p.Route(chunk, at, masks, Halves{Clean: clean, Trash: trash, CleanRows: cleanRows, TrashRows: trashRows})
 	return pair{clean.Move(), trash.Move(), collected}
 }

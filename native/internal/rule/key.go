@@ -29,6 +29,8 @@ type Key struct {
 	// Keep is set for Unique, and Query for Reference.
 	Keep  keys.Keep
 	Query string
+	// IsNegated is set for a reference under NOT, which more parents can only break.
+	IsNegated bool
 
 	parts, order []*node
 }
@@ -90,7 +92,7 @@ func (s *Set) findKeys(i int) {
 			key.parts, key.order = n.args[0].args, n.args[1].args
 			key.Keep = map[string]keys.Keep{"FIRST": keys.KeepFirst, "LAST": keys.KeepLast}[n.text]
 		case n.op == opInSelect:
-			key.Use, key.Query = Reference, n.text
+			key.Use, key.Query, key.IsNegated = Reference, n.text, s.trees[i].negates(n)
 			if slices.ContainsFunc(n.args, func(arg *node) bool { return arg.has(opInSelect) }) {
 				fail(n.pos, "what is looked up in a subquery cannot have a subquery itself")
 			}

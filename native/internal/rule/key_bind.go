@@ -171,6 +171,12 @@ func (v *Verdicts) Key(key int) keys.Values {
 	return values
 }
 
+// KeyAlone is Key without what follows BY, whose columns it does not decode.
+func (v *Verdicts) KeyAlone(key int) keys.Values {
+	defer clear(v.frame.memo)
+	return keys.Values{Rows: v.frame.rows, Parts: v.frame.keyParts(v.program.boundKeys[key].parts)}
+}
+
 func (f *frame) keyParts(operands []*operand) (parts []keys.Part) {
 	for _, o := range operands {
 		v := f.values(o)

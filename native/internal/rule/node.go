@@ -67,6 +67,18 @@ func (n *node) has(ops ...string) bool {
 	return slices.Contains(ops, n.op) || slices.ContainsFunc(n.args, func(arg *node) bool { return arg.has(ops...) })
 }
 
+// negates reports whether a node lies below an odd number of negations.
+func (n *node) negates(below *node) (negated bool) {
+	for n != below {
+		negated = negated != (n.op == "NOT" || n.op == "IS FALSE")
+		n = n.args[slices.IndexFunc(n.args, func(arg *node) (found bool) {
+			arg.walk(func(each *node) { found = found || each == below })
+			return found
+		})]
+	}
+	return negated
+}
+
 // columns calls visit for each column that the tree names.
 func (n *node) columns(visit func(*node)) {
 	n.walk(func(below *node) {

@@ -173,6 +173,19 @@ func (s *Set) Only(test func(name string) bool) *Set {
 	return &subset
 }
 
+// Without returns the rules but for some, by their indices.
+func (s *Set) Without(leftOut []int) *Set {
+	subset := *s
+	subset.trees = slices.Clone(s.trees)
+	for _, i := range leftOut {
+		subset.trees[i] = nil
+	}
+	return &subset
+}
+
+// Has reports whether rule i is not left out.
+func (s *Set) Has(i int) bool { return s.trees[i] != nil }
+
 // BareWords returns the unquoted words that are read as text or as current_date, for want of a column with that name.
 func (s *Set) BareWords() (words []string) {
 	for _, tree := range s.trees {
