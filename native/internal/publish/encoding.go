@@ -18,11 +18,21 @@ func groupBytes(run *task.Run, file *parquetFile) int64 {
 // They are a task.Result.
 type groups struct {
 	byFile     map[*parquetFile]*parquet.Group
+	files      []*parquetFile // in the order of their first use
 	rows, size int64
 	collected  filter.PartCollector // nil without a collector
+
+	// start is the position of the first chunk. A Lot notes in numbers which rows each group has.
+	start   format.Position
+	numbers map[*parquetFile]*numberRuns
 }
 
-func (g *groups) of(file *parquetFile) *parquet.Group { return g.byFile[file] }
+func (g *groups) of(file *parquetFile) *parquet.Group {
+	if g.byFile[file] == nil {
+		g.byFile[file], g.files = file.config.NewGroup(), append(g.files, file)
+	}
+	return g.byFile[file]
+}
 
 // Size is what the groups held when they were emitted.
 func (g *groups) Size() int64 { return g.size }
@@ -55,9 +65,12 @@ type encoding struct {
 	collector filter.FileCollector // may be nil
 	// add puts a chunk's rows into the groups.
 	add func(chunk *format.Chunk, at format.Position, into *groups) error
+	// complete, unless nil, is the last to add to some groups. appended, unless nil, follows once they are in order.
+	complete func(*groups)
+	appended func(*groups) error
 }
 
-// run returns the number of rows that it has read.
+// run leaves the files with nothing but their footers to write. It returns the number of rows that it has read.
 func (e encoding) run(run *task.Run, t *input.Table, request format.Request) (rows int64, err error) {
 	defer func() {
 		for _, file := range e.files {
@@ -65,8 +78,17 @@ func (e encoding) run(run *task.Run, t *input.Table, request format.Request) (ro
 		}
 	}()
 
-	limit := format.StretchBytes(run)
 	request.Verbatim = true
+	rows, err = e.scan(run, t, request)
+	for i := 0; i < len(e.files) && err == nil; i++ {
+		err = e.files[i].flush()
+	}
+	return rows, err
+}
+
+// scan is run for files that go on with another table, and so keep their joined groups.
+func (e encoding) scan(run *task.Run, t *input.Table, request format.Request) (rows int64, err error) {
+	limit := format.StretchBytes(run)
 	err = format.Scan[*groups]{
 		Request:   request,
 		JoinBelow: limit,
@@ -76,9 +98,6 @@ func (e encoding) run(run *task.Run, t *input.Table, request format.Request) (ro
 			return e.append(run, g)
 		},
 	}.Run(run, t)
-	for i := 0; i < len(e.files) && err == nil; i++ {
-		err = e.files[i].flush()
-	}
 	return rows, err
 }
 
@@ -87,6 +106,9 @@ func (e encoding) encode(chunks format.Chunks, limit int64, emit func(*groups) e
 	current := &groups{}
 	defer func() { current.Release() }()
 	flush := func() error {
+		if e.complete != nil {
+			e.complete(current)
+		}
 		current.park()
 		full := current
 		current = &groups{}
@@ -95,10 +117,10 @@ func (e encoding) encode(chunks format.Chunks, limit int64, emit func(*groups) e
 
 	err := chunks(func(chunk *format.Chunk, at format.Position) error {
 		if current.rows == 0 {
-			e.start(current)
+			e.start(current, at)
 		}
-		current.rows += int64(chunk.Len)
-		if err := e.add(chunk, at, current); err != nil || current.contentSize() < limit {
+		err := e.add(chunk, at, current)
+		if current.rows += int64(chunk.Len); err != nil || current.contentSize() < limit {
 			return err
 		}
 		return flush()
@@ -109,18 +131,15 @@ func (e encoding) encode(chunks format.Chunks, limit int64, emit func(*groups) e
 	return flush()
 }
 
-func (e encoding) start(g *groups) {
-	g.byFile = map[*parquetFile]*parquet.Group{}
-	for _, file := range e.files {
-		g.byFile[file] = file.config.NewGroup()
-	}
+func (e encoding) start(g *groups, at format.Position) {
+	g.byFile, g.start = map[*parquetFile]*parquet.Group{}, at
 	if e.collector != nil {
 		g.collected = e.collector.Part()
 	}
 }
 
 func (e encoding) append(run *task.Run, g *groups) error {
-	for _, file := range e.files {
+	for _, file := range g.files {
 		group := g.of(file)
 		delete(g.byFile, file)
 		if err := file.append(group, groupBytes(run, file)); err != nil {
@@ -129,6 +148,9 @@ func (e encoding) append(run *task.Run, g *groups) error {
 	}
 	if g.collected != nil {
 		g.collected.Done()
+	}
+	if e.appended != nil {
+		return e.appended(g)
 	}
 	return nil
 }
