@@ -27,20 +27,22 @@ func (r Rules) settings() filter.Settings {
 	return filter.Settings{Rules: append([]rule.Rule{}, r.Given...), OnMissing: r.OnMissing, Now: r.Now}
 }
 
-// compile lists a target, and compiles the rules for it. A nil target is the data that Python passes in,
-// which counts as one file.
+// listOrData lists a target. A nil one is the data that Python passes in, which counts as one file.
+func (c *call) listOrData(given *string, partitionFilter string) (*target.Snapshot, error) {
+	if given != nil {
+		return c.opener.List(*given, target.Options{PartitionFilter: partitionFilter, Tables: true})
+	}
+	if partitionFilter != "" {
+		c.job.run.Notes.Add("partition_filter has no effect on data in memory, only on a directory")
+	}
+	return &target.Snapshot{Given: input.InMemory, Files: []target.File{{Path: input.InMemory}}}, nil
+}
+
+// compile lists as listOrData does, and compiles the rules for what it finds.
 func (c *call) compile(
 	given *string, partitionFilter string, settings filter.Settings,
 ) (f *filter.Filter, snapshot *target.Snapshot, err error) {
-	if given != nil {
-		snapshot, err = c.opener.List(*given, target.Options{PartitionFilter: partitionFilter, Tables: true})
-	} else {
-		snapshot = &target.Snapshot{Given: input.InMemory, Files: []target.File{{Path: input.InMemory}}}
-		if partitionFilter != "" {
-			c.job.run.Notes.Add("partition_filter has no effect on data in memory, only on a directory")
-		}
-	}
-	if err == nil {
+	if snapshot, err = c.listOrData(given, partitionFilter); err == nil {
 		f, err = filter.New(c.opener, settings, snapshot.Given, snapshot.Files)
 	}
 	return f, snapshot, err

@@ -10,6 +10,7 @@ import (
 	"basalticred/native/internal/format/registry"
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
+	"basalticred/native/internal/pipeline"
 	"basalticred/native/internal/publish"
 )
 
@@ -39,6 +40,15 @@ var operations = map[string]operation{
 	"ingest":     typed((*call).ingest),
 	"split_file": typed((*call).splitFile),
 
+	"inspect_contract":  typed((*call).inspectContract),
+	"run_contract":      typed((*call).runContract),
+	"resolve_delivery":  typed((*call).resolveDelivery),
+	"replay_trash":      typed((*call).replayTrash),
+	"check_by_contract": typed((*call).checkByContract),
+	"contract_status":   typed((*call).contractStatus),
+	"contract_history":  typed((*call).contractHistory),
+	"read_view":         typed((*call).readView),
+
 	"exists":     typed((*call).exists),
 	"resolve":    typed((*call).resolve),
 	"read_bytes": typed((*call).readBytes),
@@ -50,6 +60,7 @@ var operations = map[string]operation{
 	filter.ScatterOperation:  typed((*call).scatterKeys),
 	filter.SearchOperation:   typed((*call).searchKeys),
 	publish.WriteOperation:   typed((*call).writeFiles),
+	pipeline.SiftOperation:   typed((*call).siftDeliveries),
 	catalog.InspectOperation: typed((*call).inspectFiles),
 }
 

@@ -17,6 +17,7 @@ import (
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/hosted"
 	"basalticred/native/internal/input"
+	"basalticred/native/internal/pipeline"
 	"basalticred/native/internal/store/s3"
 )
 
@@ -39,9 +40,11 @@ class Operation(str, Generic[_Request, _Result]):
 
 // pythonNames renames the types whose own name means too little outside their package.
 var pythonNames = map[reflect.Type]string{
-	reflect.TypeFor[format.Options](): "ReadOptions",
-	reflect.TypeFor[fault.Error]():    "Fault",
-	reflect.TypeFor[s3.Settings]():    "Storage",
+	reflect.TypeFor[format.Options]():  "ReadOptions",
+	reflect.TypeFor[fault.Error]():     "Fault",
+	reflect.TypeFor[pipeline.Result](): "RunResult",
+	reflect.TypeFor[pipeline.Input]():  "TableInput",
+	reflect.TypeFor[s3.Settings]():     "Storage",
 }
 
 // A wireWriter declares each struct as a TypedDict, after those that it refers to.
@@ -103,7 +106,7 @@ func (w *wireWriter) declare(t reflect.Type) string {
 
 func wire() string {
 	w := &wireWriter{declared: map[string]reflect.Type{}}
-	for _, message := range []any{Envelope{}, Conclusion{}, Question{}, Answer{}} {
+	for _, message := range []any{Envelope{}, Conclusion{}, Question{}, Answer{}, pipeline.Query{}} {
 		w.declare(reflect.TypeOf(message))
 	}
 

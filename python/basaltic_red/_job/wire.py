@@ -40,6 +40,7 @@ class ReadOptions(TypedDict):
     sheet_name: NotRequired[str]
     sheet_index: NotRequired[int]
     trash_bad_lines: NotRequired[bool]
+    whole: NotRequired[bool]
     bad_row_tolerance: NotRequired[float]
     column_types: NotRequired[str]
     one_type: NotRequired[bool]
@@ -169,6 +170,26 @@ class Answer(TypedDict):
     conclusions: NotRequired[list[WorkerConclusion]]
 
 
+class Subquery(TypedDict):
+    tables: list[str]
+    paths: list[str]
+
+
+class TablePaths(TypedDict):
+    source: str
+    clean: str
+    trash: str
+    clean_as_written: str
+    trash_as_written: str
+    subqueries: dict[str, Subquery]
+
+
+class ColumnTerms(TypedDict):
+    required: bool
+    sensitive: bool
+    aliases: list[str]
+
+
 class Rule(TypedDict):
     name: str
     expression: str
@@ -177,6 +198,235 @@ class Rule(TypedDict):
     description: NotRequired[str]
     allow_null: NotRequired[bool]
     fallback: NotRequired[str]
+
+
+class Terms(TypedDict):
+    name: str
+    places: TablePaths
+    schema: str
+    columns: list[ColumnTerms]
+    rules: list[Rule]
+    include: list[str]
+    partition_by: list[str]
+    compression: str
+    read: ReadOptions
+    tolerance: float
+    max_trash: float
+    drops_extra: bool
+    on_redelivery: str
+    allow_empty: bool
+    expect_every: str
+
+
+class TableInput(TypedDict):
+    path: str
+    rel: str
+    version: Version
+    keys: NotRequired[list[Key]]
+    purpose: int
+
+
+class ViewFile(TypedDict):
+    input: TableInput
+    absent: NotRequired[str]
+
+
+class View(TypedDict):
+    terms: Terms
+    schema: str
+    files: list[ViewFile]
+    from_row: int
+    to_row: int
+    scratch: str
+
+
+class Query(TypedDict):
+    sql: str
+    now: int
+    views: dict[str, View]
+
+
+class Contract(TypedDict):
+    path: str
+    state: str
+    tables: list[Terms]
+
+
+class ContractRequest(TypedDict):
+    contract: Contract
+    now: int
+
+
+class CheckRequest(TypedDict):
+    on: ContractRequest
+    table: str
+    target: str | None
+    split: bool
+
+
+class Failure(TypedDict):
+    cause: str
+    count: int
+
+
+class Totals(TypedDict):
+    total_files: int
+    pruned_dirs: int
+    total_rows: int
+    clean_rows: int
+    trash_rows: int
+
+
+class FlawExample(TypedDict):
+    file: str
+    row: int
+    reason: str
+    text: str
+
+
+class Example(TypedDict):
+    file: str
+    row: int
+    columns: list[str]
+    values: list[str | None]
+
+
+class RuleCount(TypedDict):
+    failed: int
+    failed_null: int
+    failed_alone: int
+    samples: list[Example]
+
+
+class Observed(TypedDict):
+    aggregate: str
+    value: str | None
+
+
+class Offender(TypedDict):
+    value: str | None
+    rows: int
+    at_least: bool
+
+
+class RuleReport(TypedDict):
+    rule: Rule
+    count: RuleCount
+    ok: bool
+    is_aggregate: bool
+    observed: list[Observed]
+    offenders: list[Offender]
+
+
+class FileCount(TypedDict):
+    file: str
+    total_rows: int
+    trash_rows: int
+    unreadable_rows: int
+    schema: NotRequired[str]
+    schema_before: NotRequired[str]
+    failed: NotRequired[dict[str, int]]
+
+
+class FileError(TypedDict):
+    file: str
+    error: str
+
+
+class Skipped(TypedDict):
+    file: str
+    reason: str
+
+
+class Combination(TypedDict):
+    rules: list[int]
+    rows: int
+
+
+class Report(TypedDict):
+    ok: bool
+    failures: list[Failure]
+    idle: bool
+    totals: Totals
+    unreadable_rows: int
+    flaws: list[FlawExample]
+    rules: list[RuleReport]
+    files: list[FileCount]
+    errors: list[FileError]
+    skipped_files: list[Skipped]
+    combinations: list[Combination]
+    schemas: dict[str, str]
+
+
+class Sent(TypedDict):
+    paths: list[str]
+    report: NotRequired[Report]
+
+
+class Failing(TypedDict):
+    rule: str
+    rows: int
+
+
+class Event(TypedDict):
+    run: int
+    at: int
+    table: str
+    file: str
+    version: int
+    outcome: str
+    reason: NotRequired[str]
+    total_rows: NotRequired[int]
+    trash_rows: int
+    failed: NotRequired[list[Failing]]
+
+
+class DeliveryResult(TypedDict):
+    table: str
+    file: str
+    version: int
+    outcome: str
+    reason: str
+    actions: list[str]
+    seen_at: int
+    total_rows: int | None
+    clean_rows: int
+    trash_rows: int
+    displaced_rows: int
+
+
+class TableStatus(TypedDict):
+    table: str
+    clean_rows: int
+    trash_rows: int
+    held_files: int
+    last_published: int | None
+    since: int
+    expect_every: str
+
+
+class Orphans(TypedDict):
+    rule: str
+    rows: int
+    fails: bool
+
+
+class TableResult(TypedDict):
+    status: TableStatus
+    alerts: list[Failure]
+    orphans: list[Orphans]
+    report: Report | None
+
+
+class RunResult(TypedDict):
+    ok: bool
+    deliveries: list[DeliveryResult]
+    tables: list[TableResult]
+
+
+class History(TypedDict):
+    events: list[Event]
+    now: RunResult
 
 
 class Thresholds(TypedDict):
@@ -197,14 +447,6 @@ class CountRequest(TypedDict):
     target: str
     partition_filter: str
     rules: Rules
-
-
-class Totals(TypedDict):
-    total_files: int
-    pruned_dirs: int
-    total_rows: int
-    clean_rows: int
-    trash_rows: int
 
 
 class CountFileRequest(TypedDict):
@@ -300,97 +542,6 @@ class PreviewRequest(TypedDict):
     limit: int
 
 
-class Failure(TypedDict):
-    cause: str
-    count: int
-
-
-class FlawExample(TypedDict):
-    file: str
-    row: int
-    reason: str
-    text: str
-
-
-class Example(TypedDict):
-    file: str
-    row: int
-    columns: list[str]
-    values: list[str | None]
-
-
-class RuleCount(TypedDict):
-    failed: int
-    failed_null: int
-    failed_alone: int
-    samples: list[Example]
-
-
-class Observed(TypedDict):
-    aggregate: str
-    value: str | None
-
-
-class Offender(TypedDict):
-    value: str | None
-    rows: int
-    at_least: bool
-
-
-class RuleReport(TypedDict):
-    rule: Rule
-    count: RuleCount
-    ok: bool
-    is_aggregate: bool
-    observed: list[Observed]
-    offenders: list[Offender]
-
-
-class FileCount(TypedDict):
-    file: str
-    total_rows: int
-    trash_rows: int
-    unreadable_rows: int
-    schema: NotRequired[str]
-    schema_before: NotRequired[str]
-    failed: NotRequired[dict[str, int]]
-
-
-class FileError(TypedDict):
-    file: str
-    error: str
-
-
-class Skipped(TypedDict):
-    file: str
-    reason: str
-
-
-class Combination(TypedDict):
-    rules: list[int]
-    rows: int
-
-
-class Report(TypedDict):
-    ok: bool
-    failures: list[Failure]
-    idle: bool
-    totals: Totals
-    unreadable_rows: int
-    flaws: list[FlawExample]
-    rules: list[RuleReport]
-    files: list[FileCount]
-    errors: list[FileError]
-    skipped_files: list[Skipped]
-    combinations: list[Combination]
-    schemas: dict[str, str]
-
-
-class Sent(TypedDict):
-    paths: list[str]
-    report: NotRequired[Report]
-
-
 class Slice(TypedDict):
     offset: int
     limit: int
@@ -401,6 +552,55 @@ class ReadRequest(TypedDict):
     target: str
     slice: NotRequired[Slice]
     files: NotRequired[list[File]]
+
+
+class ViewRequest(TypedDict):
+    view: View
+    columns: list[str]
+
+
+class ReplayOptions(TypedDict):
+    table: str
+    fix: dict[str, str]
+    where: str
+    clean: bool
+    dry_run: bool
+
+
+class ReplayRequest(TypedDict):
+    on: ContractRequest
+    options: ReplayOptions
+
+
+class Replayed(TypedDict):
+    result: RunResult
+    moved_to_clean: int
+    fixed_rows: int
+    moved_to_trash: int
+
+
+class Resolution(TypedDict):
+    table: str
+    file: str
+    action: str
+    version: int
+
+
+class ResolveRequest(TypedDict):
+    on: ContractRequest
+    resolution: Resolution
+
+
+class RunOptions(TypedDict):
+    only: list[str] | None
+    dry_run: bool
+    migrate: bool
+    adopt: bool
+
+
+class RunRequest(TypedDict):
+    on: ContractRequest
+    options: RunOptions
 
 
 class SchemasRequest(TypedDict):
@@ -497,6 +697,9 @@ class TextRequest(TypedDict):
     text: str
 
 
+CHECK_BY_CONTRACT: Operation[CheckRequest, Sent] = Operation("check_by_contract")
+CONTRACT_HISTORY: Operation[ContractRequest, History] = Operation("contract_history")
+CONTRACT_STATUS: Operation[ContractRequest, list[TableStatus]] = Operation("contract_status")
 COUNT: Operation[CountRequest, Totals] = Operation("count")
 COUNT_FILE: Operation[CountFileRequest, Totals] = Operation("count_file")
 CREATE_MAP: Operation[MapRequest, str] = Operation("create_map")
@@ -504,13 +707,18 @@ DOCTOR: Operation[DoctorRequest, Diagnosis] = Operation("doctor")
 EXISTS: Operation[PathRequest, bool] = Operation("exists")
 INFO: Operation[Nothing, Info] = Operation("info")
 INGEST: Operation[IngestRequest, Ingested] = Operation("ingest")
+INSPECT_CONTRACT: Operation[ContractRequest, dict[str, list[str]]] = Operation("inspect_contract")
 LIST: Operation[PathRequest, list[Listed]] = Operation("list")
 LOAD_MAP: Operation[PathRequest, Nothing] = Operation("load_map")
 LOCATE_ROW: Operation[LocateRequest, LocateResult] = Operation("locate_row")
 PREVIEW: Operation[PreviewRequest, Sent] = Operation("preview")
 READ: Operation[ReadRequest, Sent] = Operation("read")
 READ_BYTES: Operation[PathRequest, str] = Operation("read_bytes")
+READ_VIEW: Operation[ViewRequest, Nothing] = Operation("read_view")
+REPLAY_TRASH: Operation[ReplayRequest, Replayed] = Operation("replay_trash")
 RESOLVE: Operation[PathRequest, str] = Operation("resolve")
+RESOLVE_DELIVERY: Operation[ResolveRequest, RunResult] = Operation("resolve_delivery")
+RUN_CONTRACT: Operation[RunRequest, RunResult] = Operation("run_contract")
 SCHEMA: Operation[File, Nothing] = Operation("schema")
 SCHEMAS: Operation[SchemasRequest, list[FileSchema]] = Operation("schemas")
 SPLIT: Operation[SplitRequest, Sent] = Operation("split")

@@ -1,0 +1,183 @@
+package pipeline
+
+import (
+	"cmp"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/zeebo/blake3"
+	"github.com/zeebo/xxh3"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/ledger"
+	"basalticred/native/internal/mem"
+	"basalticred/native/internal/store"
+	"basalticred/native/internal/target"
+	"basalticred/native/internal/task"
+)
+
+// list returns the files of the table's source.
+func (t *table) list() (*target.Snapshot, error) {
+	snapshot, err := t.gate.Opener.List(t.Places.Source, target.Options{Landing: true, Include: t.include})
+	if fault.Missing(err) {
+		missing := *fault.From(err)
+		missing.Message = fmt.Sprintf("the source of the table %q is missing: %s. An empty directory would be no error",
+			t.Name, t.Places.Source)
+		return nil, &missing
+	}
+	return snapshot, err
+}
+
+// digestOf tells one listing from another.
+func digestOf(files []target.File) string {
+	digest := xxh3.New()
+	var line []byte
+	for _, file := range files {
+		line = file.Version.Append(append(append(line[:0], file.Rel...), 0))
+		_, _ = digest.Write(line) // A hash accepts any write.
+	}
+	return strconv.FormatUint(digest.Sum64(), 16)
+}
+
+// blockBytes is how much to hash at a time: what stays in the cache, or else what is worth a request.
+func (g *gate) blockBytes(key string) int64 {
+	if g.Opener.Store.DiskPath(key) != "" {
+		return 256 << 10
+	}
+	return min(8<<20, g.Opener.Run.Share()/4)
+}
+
+// hashOf returns the hash of a file, and those of its first bytes up to each of some ascending sizes.
+func (g *gate) hashOf(key string, expected *store.Version, cuts []int64) (hashes []string, _ store.Version, _ error) {
+	ctx := g.Opener.Run.Context
+	object, err := g.Opener.Store.Open(ctx, key, expected)
+	if err != nil {
+		return nil, store.Version{}, err
+	}
+	defer object.Close()
+
+	size := object.Version().Size
+	hasher, block := blake3.New(), mem.Get[byte](int(min(size, g.blockBytes(key))))
+	defer mem.Put(block)
+	var done int64
+	for _, end := range append(slices.Clone(cuts), size) {
+		for end = min(end, size); done < end; {
+			piece := block[:min(int64(len(block)), end-done)]
+			if err := object.Read(ctx, piece, done); err != nil {
+				return nil, store.Version{}, err
+			}
+			_, _ = hasher.Write(piece) // A hash accepts any write.
+			done += int64(len(piece))
+		}
+		hashes = append(hashes, hex.EncodeToString(hasher.Sum(nil)))
+	}
+	return append(hashes[len(cuts):], hashes[:len(cuts)]...), object.Version(), nil
+}
+
+// arrivals returns a candidate for each file whose bytes are not those that its path last had.
+func (r *tableRun) arrivals() ([]*candidate, error) {
+	var changed []target.File
+	for _, file := range r.snapshot.Files {
+		if latest := r.latestAt(ledger.Name(file.Rel)); latest == nil || latest.Seen != file.Version {
+			changed = append(changed, file)
+		}
+	}
+	run, found := r.gate.Opener.Run, make([]*candidate, len(changed))
+	err := task.Each(run.Context, 2*run.Workers, len(changed), func(i int) (err error) {
+		if found[i], err = r.identify(changed[i]); hasChanged(err) {
+			return nil
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	var arrivals []*candidate
+	for i, c := range found {
+		switch latest := r.latestAt(ledger.Name(changed[i].Rel)); {
+		case c == nil:
+			r.wait(ledger.Name(changed[i].Rel))
+		case latest != nil && latest.Hash == c.Hash:
+			r.edit(latest)
+			latest.Seen = c.Seen
+		default:
+			r.head.LastID++
+			c.ID, arrivals = r.head.LastID, append(arrivals, c)
+		}
+	}
+	return arrivals, nil
+}
+
+func (r *tableRun) identify(file target.File) (*candidate, error) {
+	name := ledger.Name(file.Rel)
+	shorter := slices.DeleteFunc(slices.Clone(r.byFile[name]), func(d *ledger.Delivery) bool {
+		return !isLive(d) || d.Size >= file.Version.Size || d.Rows != nil && *d.Rows == 0
+	})
+	slices.SortFunc(shorter, func(a, b *ledger.Delivery) int { return cmp.Compare(a.Size, b.Size) })
+	var cuts []int64
+	for _, d := range shorter {
+		cuts = append(cuts, d.Size)
+	}
+	hashes, version, err := r.gate.hashOf(file.Path, &file.Version, cuts)
+	if err != nil {
+		return nil, err
+	}
+
+	d := &ledger.Delivery{Seen: version, Identity: ledger.Identity{
+		File: name, Version: r.nextVersion(name), Hash: hashes[0], Size: version.Size,
+		Rank: ledger.Rank{Run: r.gate.ledger.Run(), File: name}, Now: r.gate.Now,
+	}}
+	for i, earlier := range shorter {
+		if earlier.Hash == hashes[i+1] {
+			d.Extends = append(d.Extends, earlier.ID)
+		}
+	}
+	in := Input{Path: ledger.Name(file.Path), Rel: name, Version: version, Keys: r.keysOf(name)}
+	return &candidate{Delivery: d, input: in}, nil
+}
+
+// keptName is where a delivery's bytes are kept. It says all that adoption needs, and has the format's extension.
+func (t *table) keptName(dir string, d *ledger.Delivery) ledger.Name {
+	own := fmt.Sprintf(keptFormat, d.ID, d.Version, d.Rank.Run, ledger.Token())
+	return ledger.Name(strings.Join([]string{dir, t.Name, own, string(d.File)}, "/"))
+}
+
+const keptFormat = "%d-v%d-run%d-%s"
+
+// keep stages a copy of a candidate's bytes, unless it has one. It fails if the source has changed.
+func (t *table) keep(c *candidate, dir string) (ledger.Name, error) {
+	g := t.gate
+	if c.Kept != "" {
+		return c.Kept, nil
+	}
+	name, key := t.keptName(dir, c.Delivery), string(c.input.Path)
+	if g.scratch == "" {
+		base := store.Base(key)
+		key = g.stagingKey() + "-" + strings.ToValidUTF8(base[max(0, len(base)-40):], "")
+		if err := store.CopyFile(g.Opener.Run.Context, g.Opener.Store, string(c.input.Path), &c.Seen, key); err != nil {
+			return "", err
+		}
+	}
+	g.ledger.Stage(t.placeOf(ledger.State, name), key)
+	return name, nil
+}
+
+// checkKept returns the key of a delivery's kept bytes, unless they are lost.
+func (g *gate) checkKept(table string, d *ledger.Delivery) (string, error) {
+	key := g.ledger.Key(ledger.Place{Table: table, Side: ledger.State, Name: d.Kept})
+	hashes, _, err := g.hashOf(key, nil, nil)
+	if fault.Missing(err) || err == nil && hashes[0] != d.Hash {
+		return "", g.lostBytes(table, d)
+	}
+	return key, err
+}
+
+// again returns the candidate for a delivery that is held or a duplicate.
+func (t *table) again(d *ledger.Delivery) (*candidate, error) {
+	key, err := t.gate.checkKept(t.Name, d)
+	return &candidate{Delivery: d, input: Input{Path: ledger.Name(key), Rel: d.File, Keys: t.keysOf(d.File)}}, err
+}
