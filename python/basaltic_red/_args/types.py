@@ -33,12 +33,18 @@ _SQL_NAMES = {
     "timestamp with time zone": pa.timestamp("us", "UTC"),
     **{f"timestamp_{unit}": pa.timestamp(unit) for unit in ("s", "ms", "ns")},
 }
+_ARROW_NAMES = [
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    *("string", "bool", "boolean", "binary", "double", "float", "float32", "float64", "date32"),
+]
 _DECIMAL = re.compile(
     r"(?:numeric|decimal(32|64|128|256)?) ?\( ?([0-9]{1,3}) ?(?:, ?([0-9]{1,3}) ?)?\)"
 )
 _TIMESTAMP = re.compile(
     r"timestamp ?\[ ?(s|ms|us|ns) ?(?:, ?(?:tz ?= ?)?([^\s\]=]+) ?)?\]", re.IGNORECASE | re.ASCII
 )
+_NESTED = re.compile(r"(list|struct|map) ?(?:<(.+)>|\((.+)\))", re.IGNORECASE)
+_FIELD = re.compile(r'(?:"([^"]+)"|([^\s:"]+))(?: ?:| )(.+)')
 _EXAMPLES = "string, int64, double, date, decimal(10,2), timestamp[us] or timestamp[us, tz=UTC]"
 
 
@@ -52,6 +58,8 @@ def parse_type(text: str) -> pa.DataType:
     """
     spaced = " ".join(text.split())
     name = spaced.lower()
+    if (nested := _nested(spaced)) is not None:
+        return nested
     if decimal := _DECIMAL.fullmatch(name):
         return _decimal(text, decimal[1], int(decimal[2]), int(decimal[3] or 0))
     if timestamp := _TIMESTAMP.fullmatch(spaced):
@@ -59,7 +67,40 @@ def parse_type(text: str) -> pa.DataType:
     try:
         return _SQL_NAMES[name] if name in _SQL_NAMES else pa.type_for_alias(name)
     except ValueError:
-        raise BadValueError(f"{text!r} is not a type such as {_EXAMPLES}") from None
+        import difflib
+
+        close = difflib.get_close_matches(name, [*_SQL_NAMES, *_ARROW_NAMES], 1, 0.7)
+        advice = f". Did you mean {close[0]!r}?" if close else ""
+        raise BadValueError(f"{text!r} is not a type such as {_EXAMPLES}{advice}") from None
+
+
+def _nested(text: str) -> pa.DataType | None:
+    """Read ``list<int64>``, ``bigint[]``, ``struct<a: date>``, ``struct(a date)`` or a map."""
+    if text.endswith("[]"):
+        return pa.list_(parse_type(text[:-2]))
+    if (nested := _NESTED.fullmatch(text)) is None:
+        return None
+    kind, parts = nested[1].lower(), _parts(nested[2] or nested[3])
+    if kind == "list" and len(parts) == 1:
+        return pa.list_(parse_type(re.sub(r"^(item|element) ?:", "", parts[0])))
+    if kind == "map" and len(parts) == 2:
+        return pa.map_(*map(parse_type, parts))
+    fields = [field for part in parts if (field := _FIELD.fullmatch(part))]
+    if kind != "struct" or len(fields) < len(parts):
+        return None
+    return pa.struct((field[1] or field[2], parse_type(field[3])) for field in fields)
+
+
+def _parts(text: str) -> list[str]:
+    """Split at the commas that no brackets or quotes enclose."""
+    parts, depth = [""], 0
+    for token in re.findall(r'"[^"]*"|.', text):
+        depth += (token in "<([") - (token in ">)]")
+        if token == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return [part.strip() for part in parts]
 
 
 def _decimal(text: str, bits: str | None, precision: int, scale: int) -> pa.DataType:
