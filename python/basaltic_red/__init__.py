@@ -7,6 +7,7 @@
 from . import dictionary, filter, formats, graph, lake, read, sql  # noqa: A004
 from ._args.options import ReadOptions
 from ._args.rules import Rule, load_rules
+from ._contract import load_contract
 from ._engine import MatrixEngine
 from ._errors import BasalticError, BasalticWarning, RuleError
 from ._info import __version__, build_info
@@ -29,6 +30,7 @@ __all__ = [
     "formats",
     "graph",
     "lake",
+    "load_contract",
     "load_rules",
     "read",
     "sql",

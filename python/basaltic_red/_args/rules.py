@@ -94,7 +94,7 @@ def _encode_rule(rule: object, name: object = None) -> wire.Rule:
     return encoded
 
 
-def _microseconds(now: object) -> int:
+def microseconds(now: object) -> int:
     """Return an instant's distance from the epoch. One without a zone is in UTC."""
     if now is None:
         now = dt.datetime.now(dt.UTC)
@@ -119,7 +119,7 @@ def encode_rules(rules: object, on_missing: object, now: object = None) -> wire.
         expected = 'a list such as ["x > 0"] or br.load_rules("rules.toml")'
         encoded = list(map(_encode_rule, _args.items("rules", rules, expected)))
     missing = _args.choice("on_missing", on_missing, "null", "error", "skip")
-    return {"given": encoded, "on_missing": missing, "now": _microseconds(now)}
+    return {"given": encoded, "on_missing": missing, "now": microseconds(now)}
 
 
 def _threshold(name: str, value: object) -> str:

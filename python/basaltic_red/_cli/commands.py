@@ -8,8 +8,6 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-import pyarrow as pa
-
 from .. import _args, filter, lake, read, sql  # noqa: A004
 from .._args.rules import Rule, load_rules
 from .._errors import BadValueError, BasalticError, shell_wording
@@ -17,9 +15,8 @@ from .._results import words
 from .._results.report import Report
 from .._results.tables import united_schema
 from .._targets import Target
-from . import flags
-
-_WELL, _FOUND_PROBLEMS, _COULD_NOT_RUN, _INTERRUPTED = 0, 1, 2, 130
+from . import contracts, flags
+from .output import COULD_NOT_RUN, FOUND_PROBLEMS, INTERRUPTED, WELL, show_table
 
 
 def _rules(args: argparse.Namespace) -> list[str | Rule]:
@@ -35,8 +32,8 @@ def _show_report(args: argparse.Namespace, report: Report) -> None:
     print(report.to_json() if args.json else report)
 
 
-def _check(args: argparse.Namespace) -> int:
-    report = filter.validate(
+def _validate(args: argparse.Namespace) -> Report:
+    return filter.validate(
         args.target,
         _rules(args),
         args.partition_filter,
@@ -46,8 +43,12 @@ def _check(args: argparse.Namespace) -> int:
         on_error=args.on_error,
         read_options=flags.read_options(args),
     )
+
+
+def _check(args: argparse.Namespace) -> int:
+    report = _validate(args) if args.contract is None else contracts.check(args)
     _show_report(args, report)
-    return _WELL if report.ok else _FOUND_PROBLEMS
+    return WELL if report.ok else FOUND_PROBLEMS
 
 
 def _split(args: argparse.Namespace) -> int:
@@ -83,7 +84,7 @@ def _split(args: argparse.Namespace) -> int:
             f"{words.plural(unchanged, 'file')} up to date. "
             f"In all {rows:,} rows: {clean:,} clean, {trash:,} trash"
         )
-    return _WELL if report.ok else _FOUND_PROBLEMS
+    return WELL if report.ok else FOUND_PROBLEMS
 
 
 def _map(args: argparse.Namespace) -> int:
@@ -92,7 +93,7 @@ def _map(args: argparse.Namespace) -> int:
             args.dir, fingerprint=args.fingerprint, read_options=flags.read_options(args)
         )
     )
-    return _WELL
+    return WELL
 
 
 def _doctor(args: argparse.Namespace) -> int:
@@ -102,34 +103,24 @@ def _doctor(args: argparse.Namespace) -> int:
     for kind in "modified", "unindexed", "missing":
         lines += [f"{kind:9}  {words.printable(rel)}" for rel in found[f"{kind}_files"]]
     print(json.dumps(found, indent=2) if args.json else "\n".join(lines))
-    return _FOUND_PROBLEMS if found["status"] == "DRIFT_DETECTED" else _WELL
-
-
-def _show_table(table: pa.Table) -> int:
-    def shown(value: pa.Scalar) -> str:
-        return str(value) if value.is_valid else "null"
-
-    rows = list(zip(*([shown(value) for value in column] for column in table.columns), strict=True))
-    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal
-    numeric = [i for i, kind in enumerate(table.schema.types) if any(f(kind) for f in kinds)]
-    print(words.aligned(table.column_names, rows, numeric))
-    return _WELL
+    return FOUND_PROBLEMS if found["status"] == "DRIFT_DETECTED" else WELL
 
 
 def _slice(args: argparse.Namespace) -> int:
     columns = args.columns.split(",") if args.columns else []
     options = flags.read_options(args)
-    return _show_table(
+    return show_table(
         read.slice_cols(args.file, columns, args.offset, args.limit, read_options=options)
     )
 
 
 def _sql(args: argparse.Namespace) -> int:
     options, tables = flags.read_options(args), flags.tables(args)
-    return _show_table(sql.execute_sql(args.query, read_options=options, tables=tables))
+    return show_table(sql.execute_sql(args.query, read_options=options, tables=tables))
 
 
 _COMMANDS = {
+    **contracts.COMMANDS,
     "check": _check,
     "split": _split,
     "map": _map,
@@ -157,10 +148,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
         except BrokenPipeError:  # As in `| head`. Python would try the pipe again at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return _COULD_NOT_RUN
+            return COULD_NOT_RUN
         except KeyboardInterrupt:
-            return _INTERRUPTED
+            return INTERRUPTED
         except Exception as error:  # An uncaught one would exit with 1, which means bad data.
             _say("error", error if isinstance(error, BasalticError) else repr(error))
-            return _COULD_NOT_RUN
+            return COULD_NOT_RUN
     return status

@@ -3,7 +3,7 @@
 import argparse
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any, NoReturn
 
@@ -59,17 +59,13 @@ def _column_types(given: Sequence[tuple[str, pa.DataType]]) -> dict[str, pa.Data
     return types
 
 
-def _named_table(given: str) -> tuple[str, str]:
-    name, equals, target = given.partition("=")
-    if not (name and equals and target):
-        raise argparse.ArgumentTypeError(f"{given!r} is not NAME=TARGET, as in users=lake/users")
-    return name, target
-
-
 def tables(args: argparse.Namespace) -> dict[str, str]:
     """Return the targets that the flags give names to."""
     named: dict[str, str] = {}
-    for name, target in args.table:
+    for given in args.table:
+        name, _, target = given.partition("=")
+        if not (name and target):
+            raise BadValueError(f"--table {given!r} is not NAME=TARGET, as in users=lake/users")
         if named.setdefault(name, target) != target:
             raise BadValueError(f"--table gives {name!r} both {named[name]} and {target}")
     return named
@@ -81,7 +77,6 @@ def _add_table_flag(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=TARGET",
         action="append",
         default=[],
-        type=_named_table,
         help="a name for SQL to use; may be repeated",
     )
 
@@ -153,6 +148,55 @@ def _add_rule_flags(parser: argparse.ArgumentParser) -> None:
     add("--html", metavar="FILE", help="also write the report as a page")
 
 
+def _assignment(given: str) -> tuple[str, str]:
+    name, equals, sql = given.partition("=")
+    if not (name.strip() and equals and sql.strip()):
+        raise argparse.ArgumentTypeError(f'{given!r} is not COLUMN=SQL, as in "amount=abs(amount)"')
+    return name.strip(), sql
+
+
+def _add_contract_commands(commands: "argparse._SubParsersAction[_Parser]") -> None:
+    def command(name: str, summary: str, *operands: str) -> Callable[..., object]:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        for operand in "contract", *operands:
+            sub.add_argument(operand, metavar=operand.upper())
+        sub.add_argument("--json", action="store_true", help="print the result as JSON")
+        return sub.add_argument
+
+    now = "the value of now(), in ISO 8601; UTC without a zone"
+    dry_run = "report the same, and write nothing"
+
+    add = command("run", "publish or hold a contract's new deliveries")
+    add("--only", metavar="TABLE", action="append", help="run just this; may be repeated")
+    add("--dry-run", action="store_true", help=dry_run)
+    add("--migrate", action="store_true", help="rewrite files for new columns, partitions or keys")
+    add("--adopt", action="store_true", help="rebuild the ledger from the files")
+    add("--now", metavar="TIME", help=now)
+    add("--html", metavar="FILE", help="also write the run as a page")
+
+    summary = "decide on a held delivery: publish, replace, append or drop"
+    add = command("resolve", summary, "table", "file", "action")
+    add("--version", metavar="N", type=int, help="among several at one path")
+
+    add = command("replay", "judge a table's trash again", "table")
+    add(
+        "--set",
+        metavar="COLUMN=SQL",
+        action="append",
+        default=[],
+        type=_assignment,
+        help="a fix; may be repeated",
+    )
+    add("--where", metavar="SQL", help="the rows that the fix is for")
+    add("--clean", action="store_true", help="judge clean again too")
+    add("--dry-run", action="store_true", help=dry_run)
+    add("--now", metavar="TIME", help=now)
+
+    command("status", "count each table's rows, and check its files against the ledger")
+    add = command("history", "list what has become of each delivery")
+    add("--html", metavar="FILE", help="write a page with charts, in place of the list")
+
+
 # Scripts may use these abbreviations, which each stood for one flag until others were added.
 _ABBREVIATIONS = {
     "--s": "--sheet",
@@ -167,7 +211,8 @@ _ABBREVIATIONS = {
 def _spelled_out(words: Sequence[str]) -> list[str]:
     flags = list(takewhile(lambda word: word != "--", words))
     parts = (word.partition("=") for word in flags)
-    spelled = [_ABBREVIATIONS.get(flag, flag) + equals + value for flag, equals, value in parts]
+    known = {} if flags[:1] == ["replay"] else _ABBREVIATIONS  # Its --s is for --set.
+    spelled = [known.get(flag, flag) + equals + value for flag, equals, value in parts]
     return spelled + list(words[len(flags) :])
 
 
@@ -175,8 +220,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     """Return the ``command`` and its arguments."""
     parser = _Parser(
         prog="basaltic-red",
-        description="Check, split, map and query a file lake.",
-        epilog="Exit status: 0 all is well, 1 rules failed or drift remains, 2 could not run.",
+        description="Guard, check, split, map and query a file lake.",
+        epilog="Exit status: 0 all is well, 1 the data needs attention, 2 could not run.",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -189,7 +234,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             _add_read_flags(sub)
         return sub
 
-    _add_rule_flags(command("check", "report on a file, directory, glob or Delta table", "target"))
+    _add_contract_commands(commands)
+
+    sub = command("check", "report on a file, directory, glob or Delta table", "target")
+    _add_rule_flags(sub)
+    sub.add_argument("--contract", metavar="FILE", help="check by the table that --table names")
 
     sub = command("split", "write clean and trash lakes", "input", "clean", "trash")
     _add_rule_flags(sub)

@@ -1,6 +1,7 @@
 """The tables that a call's SQL can name."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -12,6 +13,16 @@ from .._targets import Target, TargetLike, unless_data
 from .streams import as_reader, is_in_memory
 
 Tables: TypeAlias = Mapping[str, "TargetLike | ArrowStream"]
+
+
+class LentTable(ABC):
+    """Rows that a query can scan any number of times, with only the columns that it reads."""
+
+    schema: pa.Schema
+
+    @abstractmethod
+    def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        """Yield all rows, with some columns in the schema's order."""
 
 
 class NamedTables:
@@ -26,15 +37,17 @@ class NamedTables:
         for name, source in (given or {}).items():
             if _args.text("a table's name", name) in self:
                 raise BadValueError(f"tables has {name!r} twice, as SQL ignores the case of names")
-            self._sources[name.lower()] = unless_data(f"tables[{name!r}]", source) or source
+            if not isinstance(source, LentTable):
+                source = unless_data(f"tables[{name!r}]", source) or source
+            self._sources[name.lower()] = source
 
     def __contains__(self, name: str) -> bool:
         return name.lower() in self._sources
 
-    def __getitem__(self, name: str) -> Target | pa.Table:
+    def __getitem__(self, name: str) -> Target | pa.Table | LentTable:
         """Return a target or a table. A stream is read whole, as a query may scan it twice."""
         source = self._sources[name.lower()]
-        if isinstance(source, Target | pa.Table):
+        if isinstance(source, Target | pa.Table | LentTable):
             return source
         if id(source) not in self._read:
             self._read[id(source)] = as_reader(name, source).read_all()

@@ -3,7 +3,7 @@
 import atexit
 import json
 import time
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import pyarrow as pa
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _Request = TypeVar("_Request", bound=Mapping[str, object])
 _Result = TypeVar("_Result")
 _Batches = Generator[tuple[int, list[pa.RecordBatch]], None, None]
+_Queries = Callable[[str], tuple[pa.Schema, Iterator[pa.RecordBatch]]]
 
 # Python sees Ctrl-C only between two waits.
 _WAIT_MILLISECONDS = 50
@@ -55,7 +56,9 @@ class Call(Generic[_Result]):
         tables: object = None,
         outputs: Sequence[str] = (),
         target: Target | None = None,
+        queries: _Queries | None = None,
     ) -> None:
+        """``queries`` opens the SQL of a contract, which may need the store whatever its data."""
         if executor is not None and not hasattr(executor, "submit"):
             raise _args.wrong_type("executor", "a concurrent.futures.Executor", executor)
         self.started = time.time()
@@ -84,6 +87,9 @@ class Call(Generic[_Result]):
         self._whole: pa.RecordBatch | None = None
         self._warnings: list[wire.Wording] = []
         self._last_message: Any = None
+        self._queries = queries
+        if queries is not None:
+            self._add_storage()
 
     def on_data(self, name: str, data: object) -> Self:
         """Make the call read a table or stream, as one does whose request has no target."""
@@ -143,7 +149,8 @@ class Call(Generic[_Result]):
 
     def _host(self) -> Host:
         budget = self.environment["budget"]
-        return Host(self._stream, self.formats, budget, self._open_subquery, self._target)
+        queries = self._queries or self._open_subquery
+        return Host(self._stream, self.formats, budget, queries, self._target)
 
     def _open_subquery(self, query: str) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
         from .._sql.subquery import open_subquery

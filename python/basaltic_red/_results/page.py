@@ -33,7 +33,8 @@ _STYLE = """
 """
 
 
-def _text(value: str) -> str:
+def text(value: str) -> str:
+    """Return HTML that shows a value as it is."""
     return escape(words.printable(value))
 
 
@@ -42,9 +43,10 @@ def _row(tag: str, cells: Sequence[str], numeric: Sequence[int]) -> str:
     return "".join(f"<{tag}{kind}>{cell}</{tag}>" for kind, cell in zip(kinds, cells, strict=True))
 
 
-def _section(section: Section) -> str:
+def table(section: Section) -> str:
+    """Return a section with its title."""
     rows = "".join(
-        f"<tr>{_row('td', [_text(cell) for cell in row], section.numeric)}</tr>"
+        f"<tr>{_row('td', [text(cell) for cell in row], section.numeric)}</tr>"
         for row in section.rows
     )
     header = _row("th", section.header, section.numeric)
@@ -52,11 +54,11 @@ def _section(section: Section) -> str:
 
 
 def _rule(rule: dict[str, Any], rows: int, longest: int) -> str:
-    status, name = words.status(rule), _text(rule["name"])
+    status, name = words.status(rule), text(rule["name"])
     notes = [rule["description"]] if rule["description"] else []
     notes += [rule["expression"]] if rule["expression"] != rule["name"] else []
     notes += [f"up to {rule['tolerance'] * 100:g}% allowed"] if rule["tolerance"] else []
-    name += "".join(f"<br><small>{_text(note)}</small>" for note in notes)
+    name += "".join(f"<br><small>{text(note)}</small>" for note in notes)
     parts = {"bad": rule["failed"] - rule["failed_null"], "null": rule["failed_null"]}
     bar = "".join(
         f'<div class="{kind}" style="width:{count / longest:.2%};min-width:1px"></div>'
@@ -78,26 +80,41 @@ def _rules(report: ReportData) -> str:
     return f"<h2>Rules</h2><table><tr>{header}</tr>{rows}</table>"
 
 
-def fragment(report: ReportData) -> str:
-    """Return the report for a notebook's cell."""
-    verdict, reason = words.verdict(report)
-    target = f"<p><small>{_text(report['target'])}</small></p>" if report["target"] else ""
+def findings(report: ReportData) -> str:
+    """Return the rules and the sections of a report."""
     sections = words.sections(report, most=10, samples_per_rule=3)
+    return _rules(report) + "".join(map(table, sections))
+
+
+def framed(
+    verdict: tuple[str, str], lines: Sequence[str], note: str, body: str, style: str = ""
+) -> str:
+    """Put a verdict, with some lines and a note, above the HTML of a body."""
+    below = "".join(f"<p>{text(line)}</p>" for line in lines)
+    below += f"<p><small>{text(note)}</small></p>" if note else ""
     return (
-        f'<style>{_STYLE}</style><div class="br-report tex2jax_ignore mathjax_ignore">'
-        f'<div class="verdict {verdict}"><h1>{verdict}: {reason}</h1>'
-        f"<p>{_text(words.counts(report))}</p>{target}</div>"
-        f"{_rules(report)}{''.join(map(_section, sections))}</div>"
+        f'<style>{_STYLE}{style}</style><div class="br-report tex2jax_ignore mathjax_ignore">'
+        f'<div class="verdict {verdict[0]}"><h1>{text(": ".join(verdict))}</h1>{below}</div>'
+        f"{body}</div>"
     )
 
 
-def document(report: ReportData) -> str:
-    """Return the report as a whole document."""
+def fragment(report: ReportData) -> str:
+    """Return the report for a notebook's cell."""
+    return framed(words.verdict(report), [words.counts(report)], report["target"], findings(report))
+
+
+def whole(title: str, content: str) -> str:
+    """Make a document of a fragment."""
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width,initial-scale=1">'
         '<meta http-equiv="Content-Security-Policy" '
         "content=\"default-src 'none';style-src 'unsafe-inline'\">"
-        f"<title>Data quality: {words.verdict(report)[0]}</title></head>"
-        f"<body>{fragment(report)}</body></html>\n"
+        f"<title>{text(title)}</title></head><body>{content}</body></html>\n"
     )
+
+
+def document(report: ReportData) -> str:
+    """Return the report as a whole document."""
+    return whole(f"Data quality: {words.verdict(report)[0]}", fragment(report))

@@ -18,7 +18,16 @@ class Section(NamedTuple):
 
 def plural(count: int, noun: str) -> str:
     """Count something in words."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    many = f"{noun[:-1]}ies" if noun.endswith("ry") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else many}"
+
+
+def duration(seconds: int) -> str:
+    """Give a length of time in the largest unit that it has two of."""
+    for unit, size in ("day", 86400), ("hour", 3600), ("minute", 60):
+        if seconds >= 2 * size:
+            return plural(seconds // size, unit)
+    return plural(seconds, "second")
 
 
 def share(part: int, whole: int) -> str:
@@ -57,19 +66,25 @@ def verdict(report: ReportData) -> tuple[str, str]:
         return "PASSED", "there was nothing to do"
     if report["ok"]:
         return "PASSED", "every error rule is within its tolerance"
+    causes = [reason(**failure, rules=len(report["rules"])) for failure in report["failures"]]
+    return "FAILED", ", ".join(causes)
 
-    def reason(cause: str, count: int) -> str:
-        return {
-            "broken_rules": f"{count} of {plural(len(report['rules']), 'rule')} broken",
-            "unreadable_files": f"{plural(count, 'file')} unreadable",
-            "unreadable_rows": f"{plural(count, 'row')} unreadable",
-            "no_readable_row": f"{plural(count, 'file')} without a readable row",
-            "uncompared_outputs": f"{plural(count, 'earlier output')} may repeat a key, as only "
-            "today's inputs are compared and remembering keys takes a contract",
-            "no_rows": "no rows were read",
-        }[cause]
 
-    return "FAILED", ", ".join(reason(**failure) for failure in report["failures"])
+def reason(cause: str, count: int, rules: int = 0) -> str:
+    """Put one failure into words."""
+    return {
+        "broken_rules": f"{count} of {plural(rules, 'rule')} broken",
+        "unreadable_files": f"{plural(count, 'file')} unreadable",
+        "unreadable_rows": f"{plural(count, 'row')} unreadable",
+        "no_readable_row": f"{plural(count, 'file')} without a readable row",
+        "uncompared_outputs": f"{plural(count, 'earlier output')} may repeat a key, as only "
+        "today's inputs are compared and remembering keys takes a contract",
+        "no_rows": "no rows were read",
+        "too_much_trash": f"{plural(count, 'row')} rejected, which is more than max_trash allows",
+        "held_deliveries": f"{plural(count, 'delivery')} held",
+        "overdue": f"nothing published for {duration(count)}",
+        "orphans": f"{plural(count, 'clean row')} orphaned",
+    }[cause]
 
 
 def counts(report: ReportData) -> str:
@@ -104,7 +119,8 @@ def _first_of_each_rule(rows: list[list[str]], most: int) -> list[list[str]]:
     return [row for own in by_rule.values() for row in own[:most]]
 
 
-def _capped(title: str, rows: list[list[str]], most: int) -> tuple[str, list[list[str]]]:
+def capped(title: str, rows: list[list[str]], most: int) -> tuple[str, list[list[str]]]:
+    """Return the first rows of a table, with a title that tells of the rest."""
     return (f"{title} ({most} of {len(rows):,})" if len(rows) > most else title), rows[:most]
 
 
@@ -145,14 +161,14 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
     ]
     tables = [
         ("Aggregates", observed, ["rule", "observed"], []),
-        (*_capped("Unreadable files", errors, 2 * most), ["file", "error"], []),
+        (*capped("Unreadable files", errors, 2 * most), ["file", "error"], []),
         ("Unreadable rows", flaws, ["file", "row", "reason", "text"], [1]),
-        (*_capped("Passed over", skipped, 2 * most), ["file", "reason"], []),
-        (*_capped("Broken together", together, most), ["rules", "rows"], [1]),
-        (*_capped("Worst files", worst, most), ["file", "rows", "trash", "share"], [1, 2, 3]),
-        (*_capped("Schema changes", changes, 2 * most), ["file", "column", "change", "type"], []),
-        (*_capped("Commonest bad values", repeated, 20 * most), ["rule", "value", "rows"], [2]),
-        (*_capped("Sample rows", samples, 20 * most), ["rule", "file", "row", "values"], [2]),
+        (*capped("Passed over", skipped, 2 * most), ["file", "reason"], []),
+        (*capped("Broken together", together, most), ["rules", "rows"], [1]),
+        (*capped("Worst files", worst, most), ["file", "rows", "trash", "share"], [1, 2, 3]),
+        (*capped("Schema changes", changes, 2 * most), ["file", "column", "change", "type"], []),
+        (*capped("Commonest bad values", repeated, 20 * most), ["rule", "value", "rows"], [2]),
+        (*capped("Sample rows", samples, 20 * most), ["rule", "file", "row", "values"], [2]),
     ]
     return [
         Section(title, header, rows, numeric) for title, rows, header, numeric in tables if rows

@@ -1,6 +1,5 @@
 """One query on a DuckDB connection of its own."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -20,6 +19,7 @@ from .._results.tables import advising_one_type
 from .._targets import Target
 from .names import Mentions, identifier
 from .scans import Scans
+from .tree import Tree
 from .views import NEAREST_IN_SQL, NEEDED_BY_OTHERS, Views
 
 _BATCH_ROWS = 65536
@@ -63,17 +63,6 @@ def _set_clock(connection: duckdb.DuckDBPyConnection, now: int) -> None:
     }.items():
         for name in names:
             connection.execute(f"CREATE MACRO {identifier(name)}() AS {instant}::{kind}")
-
-
-def _objects(node: object) -> Iterator[dict[str, Any]]:
-    """Yield every JSON object of a tree."""
-    pending = [node]
-    while pending:
-        if isinstance(node := pending.pop(), dict):
-            yield node
-            pending += node.values()
-        elif isinstance(node, list):
-            pending += node
 
 
 class Session:
@@ -127,40 +116,24 @@ class Session:
                     self._connection.interrupt()
                     wait([future], timeout=0.05)
 
-    def _scalar(self, query: str, parameter: str) -> str:
-        return str(self._connection.execute(query, [parameter]).fetchall()[0][0])
-
     def _with_views(self, query: str) -> str:
         """Swap each path in the query's syntax tree for a view."""
-        tree = json.loads(self._scalar("SELECT json_serialize_sql(?)", query))
-        if tree["error"] and tree["error_type"] == "parser":
-            raise EngineError(f"the query cannot be parsed: {tree['error_message']}")
-        if tree["error"] or len(tree["statements"]) != 1:
-            raise EngineError("the query must be one SELECT, DESCRIBE or SUMMARIZE statement")
-        nodes = list(_objects(tree))
-        ctes = {cte["key"].lower() for n in nodes for cte in n.get("cte_map", {}).get("map", [])}
-        paths, named = [], {}
-        for node in nodes:
-            if node.get("type") != "BASE_TABLE" or node["schema_name"]:
-                continue
-            name = node["table_name"]
-            quoted = "'" + name.replace("'", "''") + "'" in query or not name.isidentifier()
-            if name in self._tables:
+        tree, paths, named = Tree(self._connection, query), [], {}
+        for node in tree.tables():
+            if (name := node["table_name"]) in self._tables:
                 named[name.lower()] = name
-            elif quoted and name.lower() not in ctes:
-                stem = name.rstrip("/").rpartition("/")[2].partition(".")[0]
-                node["alias"] = node["alias"] or stem
+            elif tree.is_path(name):
+                tree.give_alias(node)
                 paths.append(node)
         if not paths and not named:
             return query
 
-        mentions = Mentions(nodes)
+        mentions = Mentions(tree.nodes)
         for name in named.values():
             self._views.name(name, self._tables[name], mentions)
         for node in paths:
-            node["table_name"] = self._views.of(Target("a path", node["table_name"]), mentions)
-            node["qualified_name"] = {"path": [node["table_name"]]}
-        return self._scalar("SELECT json_deserialize_sql(?)", json.dumps(tree)) if paths else query
+            tree.rename(node, self._views.of(Target("a path", node["table_name"]), mentions))
+        return tree.sql()
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:

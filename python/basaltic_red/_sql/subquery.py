@@ -15,11 +15,11 @@ _UUID = pa.field("", pa.binary(16), metadata={"ARROW:extension:name": "arrow.uui
 
 
 @contextmanager
-def _blaming_the_rule(query: str) -> Iterator[None]:
+def _blaming(what: str) -> Iterator[None]:
     try:
         yield
     except EngineError as error:
-        raise RuleError(Lines(f"in the subquery ({printable(query.strip())}), {error}")) from None
+        raise RuleError(Lines(f"in {printable(what)}, {error}")) from None
 
 
 def _refuse_outputs(paths: Sequence[str], outputs: Sequence[str]) -> None:
@@ -37,10 +37,14 @@ def _as_uuids(texts: pa.Array) -> pa.Array:
 
 
 def open_subquery(
-    query: str, tables: NamedTables, threads: int, now: int, outputs: Sequence[str]
+    query: str, tables: NamedTables, threads: int, now: int, outputs: Sequence[str], what: str = ""
 ) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
-    """Return a subquery's schema and batches. UUIDs stay UUIDs, where DuckDB gives text."""
-    with _blaming_the_rule(query):
+    """Return a subquery's schema and batches. UUIDs stay UUIDs, where DuckDB gives text.
+
+    ``what`` stands for it in errors, in place of its text.
+    """
+    what = what or f"the subquery ({query.strip()})"
+    with _blaming(what):
         session = Session(query, None, threads, tables, now)
         _refuse_outputs(session.paths, outputs)
     is_uuid = [kind == "UUID" for kind in session.types]
@@ -50,7 +54,7 @@ def open_subquery(
     )
 
     def batches() -> Iterator[pa.RecordBatch]:
-        with _blaming_the_rule(query):
+        with _blaming(what):
             while (batch := session.next_batch()) is not None:
                 columns = [_as_uuids(c) if is_uuid[i] else c for i, c in enumerate(batch.columns)]
                 yield pa.RecordBatch.from_arrays(columns, schema=schema)

@@ -8,11 +8,13 @@ import duckdb
 import pyarrow as pa
 from duckdb.sqltypes import DuckDBPyType
 
+from .._host.tables import LentTable
 from .._job.files import DataFile, list_files
 from .._targets import Target
 from . import fitting
 from .columns import key_type, widened
 from .layouts import layouts_of
+from .lent import LentScan
 from .names import Mentions, Names, folded, identifier
 from .scans import POSITION, Layout, Run, Scans, unfit_flag
 
@@ -44,13 +46,19 @@ class Views:
         self.breaks_lines = False
         """Whether some name in a view has a line break."""
 
-    def name(self, name: str, source: Target | pa.Table, mentions: Mentions) -> None:
+    def name(self, name: str, source: Target | pa.Table | LentTable, mentions: Mentions) -> None:
         """Make a view of a target or a table, under a name of the user's."""
         if isinstance(source, Target):
             view = self.of(source, mentions)
         else:
             view = self._scans.fresh_name()
-            self._connection.from_arrow(fitting.fit_table(name, source)).create_view(view)
+            is_lent = isinstance(source, LentTable)
+            rows = (
+                LentScan(name, source, mentions, self._scans)
+                if is_lent
+                else fitting.fit_table(name, source)
+            )
+            self._connection.from_arrow(rows).create_view(view)
         self._connection.execute(f"CREATE VIEW {identifier(name)} AS FROM {view}")
 
     def of(self, target: Target, mentions: Mentions) -> str:

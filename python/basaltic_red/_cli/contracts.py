@@ -1,0 +1,78 @@
+"""The commands of a contract."""
+
+import argparse
+import json
+
+import pyarrow as pa
+
+from .._args.options import ReadOptions
+from .._contract import load_contract
+from .._errors import BadValueError
+from .._results.report import Report
+from .._results.run import Replay, Run, json_rows
+from . import flags
+from .output import FOUND_PROBLEMS, WELL, show_table
+
+
+def _show(args: argparse.Namespace, outcome: Run | Replay) -> int:
+    print(outcome.to_json() if args.json else outcome)
+    return WELL if outcome.ok else FOUND_PROBLEMS
+
+
+def _show_rows(args: argparse.Namespace, table: pa.Table) -> int:
+    if not args.json:
+        return show_table(table)
+    print(json.dumps(json_rows(table), indent=2))
+    return WELL
+
+
+def _run(args: argparse.Namespace) -> int:
+    run = load_contract(args.contract).run(
+        only=args.only, dry_run=args.dry_run, migrate=args.migrate, adopt=args.adopt, now=args.now
+    )
+    status = _show(args, run)  # What was committed is told even if the page cannot be written.
+    if args.html:
+        run.to_html(args.html)
+    return status
+
+
+def _resolve(args: argparse.Namespace) -> int:
+    contract = load_contract(args.contract)
+    return _show(args, contract.resolve(args.table, args.file, args.action, version=args.version))
+
+
+def _replay(args: argparse.Namespace) -> int:
+    if len(fix := dict(args.set)) < len(set(args.set)):
+        raise BadValueError("--set gives one column two values. Keep one")
+    replay = load_contract(args.contract).replay(
+        args.table, fix, where=args.where, clean=args.clean, dry_run=args.dry_run, now=args.now
+    )
+    return _show(args, replay)
+
+
+def _status(args: argparse.Namespace) -> int:
+    return _show_rows(args, load_contract(args.contract).status())
+
+
+def _history(args: argparse.Namespace) -> int:
+    history = load_contract(args.contract).history(html=args.html)
+    return WELL if args.html and not args.json else _show_rows(args, history)
+
+
+def check(args: argparse.Namespace) -> Report:
+    """Do what ``check --contract`` asks for."""
+    if len(set(args.table)) != 1:
+        raise BadValueError("--contract takes one --table, with the name of a table in it")
+    has_own_terms = args.rule or args.rules or args.partition_filter or args.on_missing != "null"
+    if has_own_terms or flags.read_options(args) != ReadOptions():
+        raise BadValueError("--contract says what the rules are and how to read, so no flag can")
+    return load_contract(args.contract).check(args.table[0], args.target, now=args.now)
+
+
+COMMANDS = {
+    "run": _run,
+    "resolve": _resolve,
+    "replay": _replay,
+    "status": _status,
+    "history": _history,
+}

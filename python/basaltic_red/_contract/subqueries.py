@@ -1,0 +1,116 @@
+"""The SQL of a contract, whose tables are rows that the native library lends."""
+
+import base64
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+
+import duckdb
+import pyarrow as pa
+
+from .. import _storage
+from .._errors import BadValueError, Lines, RuleError
+from .._host.tables import LentTable, NamedTables
+from .._job import Call, files, wire
+from .._sql.subquery import open_subquery
+from .._sql.tree import Tree
+from .file import ContractFile, nearest
+
+
+def inspect_subqueries(file: ContractFile, queries: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """Note in the request what each table's subqueries read, and return the SQL to run for each."""
+    sql = {}
+    with duckdb.connect() as connection:
+        for terms in file.request["tables"]:
+            for query in queries[terms["name"]]:
+                with file.blaming(terms["name"]):
+                    tree = Tree(connection, query)
+                    terms["places"]["subqueries"][query] = _bind(tree, file)
+                    sql[query] = tree.sql()
+    return sql
+
+
+def _bind(tree: Tree, file: ContractFile) -> wire.Subquery:
+    """Make a query's paths absolute, and return what it reads."""
+    names = {terms["name"].lower(): terms["name"] for terms in file.request["tables"]}
+    reads: wire.Subquery = {"tables": [], "paths": []}
+    for function in tree.table_functions():
+        if re.fullmatch(r"read_\w+|\w+_scan|glob", function):
+            raise BadValueError(
+                f"a subquery cannot call {function}. Name the file, as in FROM 'a.csv'"
+            )
+
+    for node in tree.tables():
+        name = node["table_name"]
+        if name.lower() in tree.ctes:
+            continue
+        if name.lower() not in names and not tree.is_path(name):
+            raise BadValueError(
+                f"a subquery names no table {name!r}. {nearest(name, names.values())}"
+            )
+        table = names.get(name.lower()) or _table_at(file.locate("a path", name), file.request)
+        if table is not None:
+            reads["tables"].append(table)
+        else:
+            reads["paths"].append(file.locate("a path", name))
+        tree.rename(node, table or reads["paths"][-1])
+    return reads
+
+
+def _table_at(path: str, contract: wire.Contract) -> str | None:
+    """Return the table whose clean rows a path is. A run changes those only at its end."""
+    resolved = files.resolve(path).rstrip("/") + "/"
+    for terms in contract["tables"]:
+        clean, trash = (files.resolve(terms["places"][side]) + "/" for side in ("clean", "trash"))
+        if resolved == clean:
+            return terms["name"]
+        if resolved.startswith((clean, trash)) or clean.startswith(resolved):
+            raise BadValueError(
+                f"a subquery reads {path}, which the contract writes. Name the table "
+                f"{terms['name']!r} for its clean rows"
+            )
+    return None
+
+
+class _View(LentTable):
+    def __init__(self, view: wire.View) -> None:
+        self._view, self._storage_options = view, _storage.given()
+        self.schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(view["schema"])))
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        with _storage.using(self._storage_options):
+            call = Call(wire.READ_VIEW, wire.ViewRequest(view=self._view, columns=list(columns)))
+        call.environment["budget"] //= 4  # as for any scan of DuckDB's
+        with closing(call.stream()) as sent:
+            for _, (batch,) in sent:
+                yield batch
+
+
+def open_query(
+    query: wire.Query, subquery: str | None, contract: wire.Contract
+) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+    """Start a subquery, given the SQL to run for it, or else the query of a fix."""
+    tables = NamedTables({name: _View(view) for name, view in query["views"].items()})
+    has_secrets = any(c["sensitive"] for terms in contract["tables"] for c in terms["columns"])
+
+    @contextmanager
+    def censored() -> Iterator[None]:
+        try:
+            yield
+        except RuleError as error:
+            # What DuckDB finds wrong with a query names no value. What it finds as it runs may.
+            kind = re.search(r"\b(?!Binder|Parser|Catalog)([A-Z][A-Za-z ]*) Error:", str(error))
+            if has_secrets and kind:
+                cause = f"{kind[1]} Error. Its message is left out, as it may be sensitive"
+                error = RuleError(Lines(f"{str(error)[: kind.start()]}{cause}"))
+            raise error from None
+
+    what = f"the subquery ({query['sql'].strip()})" if subquery else "the fix"
+    with censored():
+        schema, rows = open_subquery(subquery or query["sql"], tables, 0, query["now"], (), what)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        with censored():
+            yield from rows
+
+    return schema, batches()
