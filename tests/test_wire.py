@@ -8,6 +8,7 @@ import pyarrow as pa
 import basaltic_red as br
 from basaltic_red._job import Call, files, wire
 from basaltic_red._targets import Target
+from gate import Site
 from helpers import parquet, text
 
 
@@ -52,6 +53,17 @@ def use_every_operation(root):
     br.dictionary.export_data_dictionary_md(lake, root / "columns.md")
     text(root / "rules.toml", '[[rule]]\nexpression = "x > 0"\n')
     br.load_rules("~/rules.toml")
+
+    site = Site(
+        root / "site", t={"rule": ["x > 0", "x IN (SELECT x FROM t)"], "columns": {"x": "int8"}}
+    )
+    site.deliver("a.csv", "x\n1\n-1\n")
+    (
+        site.run(),
+        site.contract.resolve("t", "a.csv", "publish"),
+        site.contract.replay("t", {"x": "1"}),
+    )
+    site.contract.status(), site.contract.history(), site.contract.check("t", pa.table({"x": [1]}))
 
 
 def test_every_request_and_result(tmp_path, monkeypatch):

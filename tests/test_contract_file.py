@@ -1,0 +1,156 @@
+"""A contract's file, and its commands."""
+
+import json
+import shlex
+
+import pyarrow as pa
+import pytest
+
+import basaltic_red as br
+from basaltic_red._args.types import parse_type
+from basaltic_red._cli import main
+from gate import Site, rule
+from helpers import text
+
+COLUMNS = {"id": "int", "x": "text"}
+
+
+@pytest.mark.parametrize(
+    ("terms", "message"),
+    [
+        ({"tolerence": 1}, "table.t: there is no key 'tolerence'. Did you mean 'tolerance'"),
+        ({"tolerance": 5}, "table.t.tolerance: .* 0 to 1"),
+        ({"allow_empty": "yes"}, "table.t.allow_empty: it must be a bool"),
+        ({"on_redelivery": "overwrite"}, "table.t.on_redelivery: .*'replace'"),
+        ({"columns": {}}, "table.t.columns: there is none"),
+        ({"columns": {"id": "itn64"}}, "table.t.columns.id.type: 'itn64' is not a type.*'int64'"),
+        ({"columns": {"id": {"required": True}}}, "table.t.columns.id.type: it is missing"),
+        ({"columns": {"id": {"type": "int", "requierd": True}}}, "Did you mean 'required'"),
+        ({"columns": {"id": "int", "ID": "int"}}, "table.t.columns: .*one name"),
+        ({"columns": {"id": "int", "x": {"type": "int", "aliases": ["id"]}}}, "one name"),
+        ({"columns": {"audit_raw": "text"}}, "Trash needs the names"),
+        ({"rule": [{"expresion": "id > 0"}]}, r"table.t.rule\[0\]: .*Did you mean 'expression'"),
+        ({"rule": [rule("id > 0", severity="fatal")]}, r"table.t.rule\[0\]: severity"),
+        ({"rule": ["idd > 0"]}, 'table.t: rule 0 .*Did you mean "id"'),
+        ({"rule": ["id LIKE 'a%'"]}, "table.t: rule 0"),
+        ({"rule": ["id IN (SELECT id FROM tt)"]}, "table.t: .*no table 'tt'. Did you mean 't'"),
+        ({"rule": ["id IN (SELECT id FROM 'trash/t')"]}, "which the contract writes"),
+        ({"rule": ["id IN (SELECT id FROM read_csv('a.csv'))"]}, "cannot call read_csv"),
+        ({"rule": ["id IN (SELECT id FROM t WHERE)"]}, "table.t: the query cannot be parsed"),
+        ({"partition_by": ["xx"]}, 'table.t.partition_by: .*Did you mean "x"'),
+        ({"partition_by": ["x", "id"]}, "one column must be left"),
+        (
+            {"columns": COLUMNS | {"s": {"type": "text", "sensitive": True}}, "partition_by": "s"},
+            "is sensitive",
+        ),
+        ({"columns": COLUMNS | {"s": "blob"}, "partition_by": "s"}, "cannot hold a binary"),
+        ({"columns": COLUMNS | {"a/b": "int"}, "partition_by": "a/b"}, "would not take that name"),
+        ({"expect_every": "nightly"}, "table.t.expect_every: .*no length of time"),
+        ({"include": ["../*.csv"]}, "table.t.include: .*no glob"),
+        ({"include": []}, "no file would be a delivery"),
+        ({"compression": "zip"}, "table.t.compression"),
+        ({"read": {"delimeter": ";"}}, "table.t.read: .*Did you mean 'delimiter'"),
+        ({"read": {"format": "doc"}}, "table.t.read: there is no format"),
+        ({"read": {"column_types": {}}}, "columns gives the types"),
+        ({"source": "${NO_SUCH_VARIABLE}/t"}, "table.t.source: .*NO_SUCH_VARIABLE is not set"),
+        ({"source": "."}, "table.t.source: .* overlaps .*state"),
+        ({"trash": "lake/t/bad"}, "table.t.trash: .* overlaps .* table.t.clean"),
+        ({"clean": "landing/t/../t/out"}, "overlaps .* table.t.source"),
+    ],
+)
+def test_a_mistake_names_its_place(tmp_path, terms, message):
+    with pytest.raises(ValueError, match=f"contract.toml, .*{message}"):
+        br.load_contract(Site(tmp_path, t={"columns": COLUMNS} | terms).path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "version: it is missing"),
+        ("version = 2\nnew = 1", "reads version 1, and not 2"),
+        ("version = 1\n[tables.t]", "Did you mean 'table'"),
+        ("version = 1\n[table]", "table: there is none"),
+        ('version = 1\n[table."../t"]', "cannot be a table's name"),
+        ("version = 1\n[table.t]\n[table.T]", "there twice"),
+        ("version = 1\n[table.t]", "table.t.source: it is missing"),
+        ("version =", "is not TOML"),
+    ],
+)
+def test_a_file_that_is_no_contract(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        br.load_contract(text(tmp_path / "c.toml", content))
+
+
+def test_a_cycle_is_an_error(tmp_path):
+    tables = {
+        a: {"columns": COLUMNS, "rule": [f"id IN (SELECT id FROM {b})"]}
+        for a, b in ("ab", "bc", "cb")
+    }
+    with pytest.raises(ValueError, match="in a circle.*b → c → b"):
+        br.load_contract(Site(tmp_path, **tables).path)
+
+
+def test_tables_share_a_source_that_a_variable_names(tmp_path, monkeypatch):
+    monkeypatch.setenv("LANDING", str(tmp_path / "site/landing"))
+    shared = {"source": "${LANDING}/a", "columns": COLUMNS}
+    site = Site(
+        tmp_path / "site", a=shared | {"include": "a_*"}, b=shared | {"include": ["eu/**/b_*.csv"]}
+    )
+    for i, file in enumerate(["a_1.csv", "eu/a_2.csv", "eu/b_1.csv", "eu/x/b_2.csv", "b_3.csv"]):
+        site.deliver(file, f"id,x\n{i},x\n")
+    monkeypatch.chdir(tmp_path)
+    contract = br.load_contract("site/contract.toml")
+    monkeypatch.chdir("/")
+    assert contract.run().ok
+    assert (site.clean(), site.clean(table="b")) == ([0, 1], [2, 3])
+
+
+def test_nested_types():
+    point = pa.struct({"a b": pa.decimal128(3, 1), "c": pa.list_(pa.int64())})
+    for name in (
+        'struct<"a b": decimal(3,1), c: list<item: int64>>',
+        'STRUCT("a b" DECIMAL(3, 1), c BIGINT[])',
+    ):
+        assert parse_type(name) == point
+    assert parse_type("map<text, int>") == pa.map_(pa.string(), pa.int32())
+
+
+@pytest.mark.filterwarnings("always::basaltic_red.BasalticWarning")
+def test_the_commands(tmp_path, monkeypatch, capsys):
+    def run(line):
+        status, (out, err) = main(shlex.split(line)), capsys.readouterr()
+        return status, out + err
+
+    site = Site(tmp_path, t={"columns": {"id": "int", "x": "int"}, "rule": ["x > 0"]})
+    site.deliver("it's.csv", "id,x\n1,1\n2,-2\n")
+    monkeypatch.chdir(tmp_path)
+    assert run("check landing/t --contract contract.toml --table t")[0] == 1
+    assert run("check landing/t --contract contract.toml")[0] == 2
+    assert run("check landing/t --contract contract.toml --table t -r 'x > 1'")[0] == 2
+    status, out = run("run contract.toml --dry-run --json --only t")
+    assert (status, json.loads(out)["deliveries"][0]["outcome"]) == (1, "held")
+    assert not (tmp_path / "state").exists()
+
+    status, out = run("run contract.toml --html run.html --now 2026-01-01")
+    assert (status, out.splitlines()[0]) == (1, "FAILED: 1 delivery held in t")
+    assert "HELD" in (tmp_path / "run.html").read_text()
+    advised = next(line for line in out.splitlines() if " publish " in line)
+    assert run(advised.partition("basaltic-red")[2].partition("#")[0])[0] == 0
+    assert run("run contract.toml")[0] == 0
+
+    assert run("replay contract.toml t --set x=1 --set x=2")[0] == 2
+    status, out = run("replay contract.toml t --set 'x=abs(x)' --where 'id = 2'")
+    assert (status, out.splitlines()[1]) == (
+        0,
+        "1 row of t moved to clean (1 fixed); 0 in trash now",
+    )
+    assert json.loads(run("status contract.toml --json")[1])[0]["clean_rows"] == 2
+    assert "2026-01-01" in run("status contract.toml")[1]
+    assert "published" in run("history contract.toml")[1]
+    assert run("history contract.toml --html history.html") == (0, "")
+    assert "<svg" in (tmp_path / "history.html").read_text()
+
+    site.change(partition_by="x")
+    status, out = run("run contract.toml")
+    assert (status, "have run --migrate rewrite" in out) == (2, True)
+    assert run("run contract.toml --migrate --adopt")[0] == 0
