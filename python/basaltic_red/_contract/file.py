@@ -28,7 +28,7 @@ _TABLE_KEYS = (
 )
 # It is the name of a directory too.
 _TABLE_NAME = re.compile(r"[^\W_][\w .-]{0,59}")
-_VARIABLE = re.compile(r"\$\{([^}]*)\}")
+_VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}")  # $${ stands for ${ itself.
 
 
 def nearest(word: str, words: Collection[str]) -> str:
@@ -178,6 +178,8 @@ def _check_names(names: list[str]) -> None:
 
 
 def _variable(found: re.Match[str]) -> str:
+    if found[1] is None:
+        return "${"
     if not (value := os.environ.get(found[1])):
         raise BadValueError(f"the environment variable {found[1]} is not set, or is empty")
     return value
