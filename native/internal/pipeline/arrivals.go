@@ -148,17 +148,20 @@ func (t *table) keptName(dir string, d *ledger.Delivery) ledger.Name {
 
 const keptFormat = "%d-v%d-run%d-%s"
 
-// keep stages a copy of a candidate's bytes, unless it has one. It fails if the source has changed.
+// keep stages a copy of a candidate's bytes, unless it has one in that directory. It fails if the source has changed.
 func (t *table) keep(c *candidate, dir string) (ledger.Name, error) {
 	g := t.gate
-	if c.Kept != "" {
+	expected := &c.Seen
+	if strings.HasPrefix(string(c.Kept), dir+"/") {
 		return c.Kept, nil
+	} else if c.Kept != "" {
+		expected = nil
 	}
 	name, key := t.keptName(dir, c.Delivery), string(c.input.Path)
 	if g.scratch == "" {
 		base := store.Base(key)
 		key = g.stagingKey() + "-" + strings.ToValidUTF8(base[max(0, len(base)-40):], "")
-		if err := store.CopyFile(g.Opener.Run.Context, g.Opener.Store, string(c.input.Path), &c.Seen, key); err != nil {
+		if err := store.CopyFile(g.Opener.Run.Context, g.Opener.Store, string(c.input.Path), expected, key); err != nil {
 			return "", err
 		}
 	}

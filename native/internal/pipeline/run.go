@@ -139,8 +139,11 @@ func (r *tableRun) drain(queue []*candidate, rejudges bool) error {
 			return err
 		}
 		b := newBatch(r)
-		for i := 0; i < len(due) && !b.isClosed; i++ {
-			c, err := r.again(due[i])
+		for _, d := range due {
+			if b.isClosed || !isLive(d) { // One before it may have taken its place.
+				continue
+			}
+			c, err := r.again(d)
 			if err == nil {
 				_, err = b.offer(c)
 			}
