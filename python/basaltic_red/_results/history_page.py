@@ -132,7 +132,8 @@ def document(history: wire.History, contract: wire.Contract) -> str:
     """Return the history as a whole document."""
     now, events = history["now"], history["events"]
     body = run_page.alerts(now, contract) + run_page.wide(run_words.sections(now, most=0)[-1])
-    for name in dict.fromkeys(event["table"] for event in events):
+    alerted = {table["status"]["table"] for table in now["tables"] if table["alerts"]}
+    for name in sorted(dict.fromkeys(e["table"] for e in events), key=lambda n: n not in alerted):
         body += _table(name, [event for event in events if event["table"] == name])
     line = "Nothing has been delivered yet"
     if events:

@@ -33,6 +33,7 @@ _EFFECTS = {
     "append": "keeps the earlier version's rows, and adds these",
     "drop": "gives it up for good",
 }
+_AGAIN = "judges it again, once the contract or what it refers to has changed"
 
 
 def when(microseconds: int) -> str:
@@ -64,7 +65,7 @@ def _held(delivery: wire.DeliveryResult, contract: wire.Contract) -> Alert:
         )
         for a in delivery["actions"]
     ]
-    steps.append(Step(_command("run", contract), "judges it again, once the contract has changed"))
+    steps.append(Step(_command("run", contract), _AGAIN))
     subject = f"{file} (version {version}, first seen {when(delivery['seen_at'])})"
     return Alert("held", table, subject, delivery["reason"], steps)
 
