@@ -50,12 +50,13 @@ class Data:
         return pq.read_table(self.files("lake")[number])
 
 
-def _dataset(make: Maker) -> Maker:
+def dataset(make: Maker) -> Maker:
+    """Declare the data set that a function makes, under its name."""
     _MAKERS[make.__name__] = make
     return make
 
 
-@_dataset
+@dataset
 def lake(data: Data, out: Path) -> None:
     taxi_lake.write_lake(out, rows=data.size(4_300_000))
 
@@ -83,7 +84,7 @@ _rewritten("by_duckdb", lambda table, path: duckdb.from_arrow(table).write_parqu
 _rewritten("nulls", _with_nulls)
 
 
-@_dataset
+@dataset
 def delta(data: Data, out: Path) -> None:
     """The lake as deltalake writes it, a commit and a partition a month, and then one delete."""
     for month in range(12):
@@ -93,7 +94,7 @@ def delta(data: Data, out: Path) -> None:
     DeltaTable(out).delete("month = 1 AND trip_distance = 0")
 
 
-@_dataset
+@dataset
 def one_group(data: Data, out: Path) -> None:
     table = data.month()
     pq.write_table(table, out / "0.parquet", compression="zstd", row_group_size=len(table))
@@ -113,7 +114,7 @@ _month_in_pieces("small_files", 5000)
 _month_in_pieces("small_files_2000", 2000)
 
 
-@_dataset
+@dataset
 def text_heavy(data: Data, out: Path) -> None:
     rows = data.size(2_000_000)
     table = duckdb.sql(
@@ -131,13 +132,13 @@ def _text_rows(data: Data, rows: int) -> pa.Table:
     return table.cast(pa.schema(seconds))
 
 
-@_dataset
+@dataset
 def csv(data: Data, out: Path) -> None:
     frame = pl.from_arrow(_text_rows(data, 1_900_000))
     frame.write_csv(out / "trips.csv", datetime_format="%Y-%m-%d %H:%M:%S")
 
 
-@_dataset
+@dataset
 def json_lines(data: Data, out: Path) -> None:
     pl.from_arrow(_text_rows(data, 450_000)).write_ndjson(out / "trips.ndjson")
 
@@ -156,7 +157,7 @@ def _copies(name: str, count: int, source: Callable[[Data], Path], per_day: int 
     _MAKERS[name] = make
 
 
-@_dataset
+@dataset
 def tiny(data: Data, out: Path) -> None:
     pq.write_table(pa.table({"id": [1, 2], "fare": [2.5, 9.0]}), out / "tiny.parquet")
 
@@ -197,13 +198,13 @@ _keyed(
 )
 
 
-@_dataset
+@dataset
 def customers(data: Data, out: Path) -> None:
     query = f"SELECT i AS serial, (hash(i) >> 1)::BIGINT AS scattered FROM range({data.size(5_000_000)}) t(i)"
     pq.write_table(duckdb.sql(query).to_arrow_table(), out / "0.parquet", compression="zstd")
 
 
-@_dataset
+@dataset
 def orders(data: Data, out: Path) -> None:
     """One in a hundred has no customer."""
     each, known = data.size(50_000_000) // 12, data.size(5_000_000)

@@ -14,6 +14,7 @@ sys.path.append(str(Path(__file__).parents[1]))  # The tests' S3 server is the b
 import across  # noqa: F401 (It adds its jobs, and those of footprint.)
 import basaltic_red as br
 import cloud
+import contracts  # noqa: F401
 import remote  # noqa: F401
 from datasets import Data
 from jobs import JOBS
