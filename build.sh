@@ -4,7 +4,7 @@ set -euo pipefail
 
 usage() {
   cat <<'TEXT'
-usage: ./build.sh demo [TARGET RULE...]   run the life cycle on a made-up lake, or check your own data
+usage: ./build.sh demo [TARGET RULE...]   run a few nights of a made-up gate, or check your own data
        ./build.sh test [PYTEST ARGS]      run the Go and Python tests; with arguments, only those of pytest
        ./build.sh bench [JOB...]          race Polars, DuckDB and pyarrow
        ./build.sh fuzz [TIME [TARGET...]] run each fuzz target, for 5m unless told otherwise

@@ -62,6 +62,8 @@ def test_the_notebook(tmp_path, monkeypatch):
 
 def test_the_demo():
     output = subprocess.check_output([sys.executable, ROOT / "tests/benchmarks/demo.py"], text=True)
+    verdicts = re.findall(r"^(PASSED|FAILED)", output, re.MULTILINE)
+    assert verdicts == ["PASSED", "FAILED", "FAILED", "PASSED", "PASSED", "PASSED", "PASSED"]
     assert re.search(r"HEALTHY .*'trash_rows': 0}$", output)
 
 
