@@ -11,6 +11,7 @@ from ._contract import load_contract
 from ._engine import MatrixEngine
 from ._errors import BasalticError, BasalticWarning, RuleError
 from ._info import __version__, build_info
+from ._odcs import import_contract
 from ._results.report import Report
 from .sql import PyBatchIterator
 
@@ -29,6 +30,7 @@ __all__ = [
     "filter",
     "formats",
     "graph",
+    "import_contract",
     "lake",
     "load_contract",
     "load_rules",

@@ -82,7 +82,7 @@ class MismatchError(FileError, ValueError):
 
 
 class MissingExtraError(BasalticError, ImportError, ValueError):
-    """A target takes a library that is not installed."""
+    """A target or an import takes a library that is not installed."""
 
 
 class BudgetError(BasalticError, MemoryError):

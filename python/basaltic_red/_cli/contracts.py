@@ -1,13 +1,16 @@
 """The commands of a contract."""
 
 import argparse
+import io
 import json
+import sys
 
 import pyarrow as pa
 
 from .._args.options import ReadOptions
 from .._contract import load_contract
 from .._errors import BadValueError
+from .._odcs import import_contract
 from .._results.report import Report
 from .._results.run import Replay, Run, json_rows
 from . import flags
@@ -23,6 +26,13 @@ def _show_rows(args: argparse.Namespace, table: pa.Table) -> int:
     if not args.json:
         return show_table(table)
     print(json.dumps(json_rows(table), indent=2))
+    return WELL
+
+
+def _init(args: argparse.Namespace) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # TOML is UTF-8 in any locale.
+        sys.stdout.reconfigure(encoding="utf-8")
+    print(import_contract(args.odcs), end="")
     return WELL
 
 
@@ -70,6 +80,7 @@ def check(args: argparse.Namespace) -> Report:
 
 
 COMMANDS = {
+    "init": _init,
     "run": _run,
     "resolve": _resolve,
     "replay": _replay,

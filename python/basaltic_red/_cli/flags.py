@@ -166,6 +166,10 @@ def _add_contract_commands(commands: "argparse._SubParsersAction[_Parser]") -> N
     now = "the value of now(), in ISO 8601; UTC without a zone"
     dry_run = "report the same, and write nothing"
 
+    summary = "print a contract to start from"
+    init = commands.add_parser("init", help=summary, description=summary).add_argument
+    init("--from", dest="odcs", metavar="FILE", required=True, help="import this file of ODCS 3")
+
     add = command("run", "publish or hold a contract's new deliveries")
     add("--only", metavar="TABLE", action="append", help="run just this; may be repeated")
     add("--dry-run", action="store_true", help=dry_run)
@@ -211,7 +215,7 @@ _ABBREVIATIONS = {
 def _spelled_out(words: Sequence[str]) -> list[str]:
     flags = list(takewhile(lambda word: word != "--", words))
     parts = (word.partition("=") for word in flags)
-    known = {} if flags[:1] == ["replay"] else _ABBREVIATIONS  # Its --s is for --set.
+    known = {} if flags[:1] in (["replay"], ["init"]) else _ABBREVIATIONS  # for --set and --from
     spelled = [known.get(flag, flag) + equals + value for flag, equals, value in parts]
     return spelled + list(words[len(flags) :])
 

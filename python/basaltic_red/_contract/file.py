@@ -83,11 +83,14 @@ class _Section:
 
 
 class ContractFile:
-    """What a contract says, with defaults filled in and paths made absolute."""
+    """What a contract says, with defaults filled in and paths made absolute.
 
-    def __init__(self, path: str) -> None:
+    ``text`` stands in for the content of the file.
+    """
+
+    def __init__(self, path: str, text: str | None = None) -> None:
         self._base = files.resolve(posixpath.dirname(path) or ".")
-        top = _Section(path, "", _parse(path), None)
+        top = _Section(path, "", _parse(path, text), None)
         top.get("version", _check_version)
         top = _Section(path, "", top.content, ("version", "state", "table"))
         self._tables = top.section("table", None)
@@ -148,11 +151,11 @@ class ContractFile:
         }
 
 
-def _parse(path: str) -> dict[str, Any]:
+def _parse(path: str, text: str | None) -> dict[str, Any]:
     import tomllib
 
     try:
-        return tomllib.loads(files.read_bytes(path).decode("utf-8-sig"))
+        return tomllib.loads(text or files.read_bytes(path).decode("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BadValueError(f"{path} is not TOML in UTF-8: {error}") from None
 
