@@ -61,6 +61,7 @@ class Server:
             region="us-east-1",
             endpoint_override=self.url,
             allow_bucket_creation=True,
+            allow_delayed_open=True,  # A small file then takes one request.
         )
         """Another program's view of it."""
 

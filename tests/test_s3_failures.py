@@ -30,11 +30,6 @@ def dirs(s3, monkeypatch, tmp_path):
     return s3 / "in", s3 / "clean", s3 / "trash"
 
 
-@pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setenv("BASALTIC_RED_S3_TIMEOUT", "1")
-
-
 def write(dirs, **options):
     return br.lake.process_and_write_lake(*dirs, rules=["x % 2 == 0"], **options)
 
@@ -131,16 +126,18 @@ def test_no_secret_is_stored(dirs, s3):
     ids=str,
 )
 def test_a_failing_store_is_no_damaged_or_skipped_file(fault, dirs, s3, monkeypatch):
-    monkeypatch.setenv("BASALTIC_RED_S3_TIMEOUT", "0.6")
+    monkeypatch.setenv("BASALTIC_RED_S3_TIMEOUT", "4")
     s3.plan(fault | {"match": r"GET .*/in/3\.csv"})
-    for call in (
-        lambda: br.filter.validate(dirs[0], ["x > 0"], on_error="skip"),
-        lambda: write(dirs, on_error="skip"),
-        lambda: br.lake.doctor(dirs[0], auto_heal=True),
-        lambda: br.sql.execute_sql(f"FROM '{dirs[0]}'"),
-    ):
+    with ThreadPoolExecutor(4) as pool:
+        calls = [
+            pool.submit(br.filter.validate, dirs[0], ["x > 0"], on_error="skip"),
+            pool.submit(write, dirs, on_error="skip"),
+            pool.submit(br.lake.doctor, dirs[0], auto_heal=True),
+            pool.submit(br.sql.execute_sql, f"FROM '{dirs[0]}'"),
+        ]
+    for call in calls:
         with pytest.raises(OSError, match=r"in/3\.csv: cannot (read|open): the store at"):
-            call()
+            call.result()
 
 
 def test_a_forbidden_file_is_skipped_as_a_local_one_is(dirs, s3):
@@ -157,8 +154,8 @@ def test_keys_that_may_not_list_can_read_a_file(dirs, s3):
         counts(dirs[0])
 
 
-@pytest.mark.usefixtures("impatient")
-def test_an_endpoint_that_is_silent(dirs, s3):
+def test_an_endpoint_that_is_silent(dirs, s3, monkeypatch):
+    monkeypatch.setenv("BASALTIC_RED_S3_TIMEOUT", "1")
     s3.plan({"do": "hang"})
     with pytest.raises(OSError, match="does not answer.*Check aws_endpoint_url") as raised:
         write(dirs)

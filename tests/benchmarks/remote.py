@@ -137,7 +137,7 @@ def s3_count(data: Data) -> Iterator[Result]:
 def s3_small(data: Data) -> Iterator[Result]:
     with bucket_with(small=data.dir("small_files_2000")) as bucket:
         others = peers_counting(bucket, "small")
-        yield versus("S3: count 2,000 small files", counting(bucket, "small"), others, 1.3, 3)
+        yield versus("S3: count 2,000 small files", counting(bucket, "small"), others, 1.3, 1)
         url, on = bucket / "small", {"storage_options": bucket.options}
         br.lake.create_map(url, **on)
         yield idle("S3: Doctor on those, in requests", bucket, lambda: br.lake.doctor(url, **on))

@@ -68,14 +68,14 @@ func TestAWriterThatWasSuspendedChangesNothingOnceItHasLostItsLock(t *testing.T)
 
 func TestAWriterThatWasSuspendedGoesOnIfNobodyCame(t *testing.T) {
 	r := newRig(t)
-	r.lease = 60 * time.Millisecond
 	held := r.lock("lake")
 	held.suspend()
-	time.Sleep(r.lease)
-	r.lease, held.claim.LeaseSeconds = lease, lease.Seconds()
 	held.renewed.Store(new(time.Now().Add(-lease)))
 
 	r.must(r.write("lake/a", small, store.Precondition{}))
+	if held.age() >= lease {
+		t.Error("it has written without renewing its lock")
+	}
 	held.Release(false)
 	r.wantOnly("lake/a")
 }
@@ -98,7 +98,7 @@ func TestTheNextWriterClearsUpAfterOneThatWasKilled(t *testing.T) {
 	next.must(held.witness.file.Close()) // So does the kernel.
 
 	_, err = next.server.SDK().CreateMultipartUpload(t.Context(),
-		&sdk.CreateMultipartUploadInput{Bucket: &next.bucket, Key: new("lake/theirs")})
+		&sdk.CreateMultipartUploadInput{Bucket: &next.top.bucket, Key: new(next.top.child("lake/theirs").key)})
 	next.must(err)
 	next.plant("lake/.br-draft-permit-1", nil)
 	next.plant("lake/.br-trial-1-x", nil)
@@ -113,12 +113,11 @@ func TestTheNextWriterClearsUpAfterOneThatWasKilled(t *testing.T) {
 }
 
 func TestALockThatCouldNotBeRemovedDoesNotBlockThisMachine(t *testing.T) {
-	r := newRig(t).impatient()
+	r := newRig(t)
 	held := r.lock("lake")
 	r.server.Inject(Fault{Status: 500})
 	held.Release(true)
 	r.wantOnly("lake/.br-lock")
-	r.isDown.Store(false)
 	r.lock("lake").Release(false)
 	r.wantOnly()
 }

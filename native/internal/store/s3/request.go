@@ -43,7 +43,7 @@ func (s *Store) try(ctx context.Context, at place, do attempt) error {
 		if isLate || attempts == maxAttempts || isUnreached && attempts >= maxAttemptsUnreached {
 			return exhausted{err, attempts}
 		}
-		pause := min(s.patience/600<<(attempts-1), s.patience/6)
+		pause := s.pause * time.Duration(min(1<<(attempts-1), 100))
 		select {
 		case <-time.After(pause/2 + rand.N(pause/2+1)):
 		case <-ctx.Done():
@@ -92,7 +92,7 @@ func (s *Store) tidy(do func(context.Context) error) error {
 	if s.isDown.Load() {
 		return context.DeadlineExceeded
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), s.patience/6)
+	ctx, cancel := context.WithTimeout(context.Background(), max(s.patience/6, grace))
 	defer cancel()
 	err := do(ctx)
 	if err != nil && ctx.Err() != nil {

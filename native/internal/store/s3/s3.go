@@ -57,6 +57,7 @@ type Store struct {
 	room      atomic.Int64  // for sealed drafts that wait in memory
 
 	// Tests make these smaller.
+	pause        time.Duration // after a first failure
 	lease        time.Duration
 	maxCopyBytes int64
 
@@ -69,7 +70,7 @@ func New(ctx context.Context, c Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{session: n, scratch: c.Scratch, lease: lease, maxCopyBytes: maxPartBytes}
+	s := &Store{session: n, scratch: c.Scratch, pause: n.patience / 600, lease: lease, maxCopyBytes: maxPartBytes}
 	if c.Root != "" {
 		root, err := parse(c.Root)
 		if err != nil {

@@ -33,20 +33,22 @@ func newStore(t *testing.T, settings Settings) *Store {
 	if err != nil {
 		t.Fatal(err)
 	}
+	s.pause = 100 * time.Microsecond
 	return s
 }
 
-// A rig is a store on an empty bucket.
+// A rig is a store on an empty directory.
 type rig struct {
 	*testing.T
 	*Store
 	server *s3test.Server
-	bucket string
+	top    place
 }
 
 func newRig(t *testing.T) rig {
 	server, url := s3test.Start(t)
-	return rig{t, newStore(t, Settings{Variables: server.Variables()}), server, strings.TrimPrefix(url, "s3://")}
+	top, _ := parse(url)
+	return rig{t, newStore(t, Settings{Variables: server.Variables()}), server, top}
 }
 
 // impatient returns another call's store on the same bucket, which gives up within a second.
@@ -57,7 +59,7 @@ func (r rig) impatient() rig {
 	return r
 }
 
-func (r rig) url(key string) string { return store.Join("s3://"+r.bucket, key) }
+func (r rig) url(key string) string { return store.Join(r.top.String(), key) }
 
 func (r rig) must(err error) {
 	r.Helper()
@@ -84,7 +86,7 @@ func (r rig) write(key string, content []byte, when store.Precondition) error {
 // plant writes any key, as another program could.
 func (r rig) plant(key string, content []byte) {
 	_, err := r.server.SDK().PutObject(r.Context(),
-		&sdk.PutObjectInput{Bucket: &r.bucket, Key: &key, Body: bytes.NewReader(content)})
+		&sdk.PutObjectInput{Bucket: &r.top.bucket, Key: new(r.top.prefix() + key), Body: bytes.NewReader(content)})
 	r.must(err)
 }
 
@@ -104,20 +106,22 @@ func (r rig) wantContent(key string, want []byte) {
 	}
 }
 
-// wantOnly checks the keys in the bucket, and the keys of its uploads after a plus sign.
+// wantOnly checks the keys in the directory, and the keys of its uploads after a plus sign.
 func (r rig) wantOnly(want ...string) {
 	r.Helper()
 	r.server.Inject()
-	objects, err := r.server.SDK().ListObjectsV2(r.Context(), &sdk.ListObjectsV2Input{Bucket: &r.bucket})
+	client, bucket, prefix := r.server.SDK(), r.top.bucket, r.top.prefix()
+	objects, err := client.ListObjectsV2(r.Context(), &sdk.ListObjectsV2Input{Bucket: &bucket, Prefix: &prefix})
 	r.must(err)
 	var got []string
 	for _, object := range objects.Contents {
-		got = append(got, *object.Key)
+		got = append(got, strings.TrimPrefix(*object.Key, prefix))
 	}
-	open, err := r.server.SDK().ListMultipartUploads(r.Context(), &sdk.ListMultipartUploadsInput{Bucket: &r.bucket})
+	open, err := client.ListMultipartUploads(r.Context(),
+		&sdk.ListMultipartUploadsInput{Bucket: &bucket, Prefix: &prefix})
 	if err == nil {
 		for _, upload := range open.Uploads {
-			got = append(got, "+"+*upload.Key)
+			got = append(got, "+"+strings.TrimPrefix(*upload.Key, prefix))
 		}
 	} else if codeOf(err) != "NoSuchUpload" {
 		r.Fatal(err)
@@ -189,7 +193,7 @@ func TestListingOfManyAndOddKeys(t *testing.T) {
 	}
 
 	r.server.Inject(Fault{Match: "GET .*continuation", Status: 500})
-	_, err = r.impatient().List(t.Context(), r.url("lake"), nil)
+	_, err = r.List(t.Context(), r.url("lake"), nil)
 	r.wantError(err, syscall.EIO, "cannot list")
 }
 
@@ -209,10 +213,9 @@ func TestFailuresThatPassAreRetried(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			r.patience = 3 * time.Second
 			lock, err := r.Lock(t.Context(), r.url("lake"))
 			r.must(err)
-			r.must(r.checkConditions(t.Context(), place{r.bucket, "a"}, true))
+			r.must(r.checkConditions(t.Context(), r.top.child("a"), true))
 
 			// Each kind of request meets it twice. Only a lost answer to the start of an upload leaves something.
 			var faults []Fault
@@ -248,7 +251,7 @@ func TestAnAnswerThatIsLostDoesNotHideALostRace(t *testing.T) {
 
 func TestAnErrorWithinASuccessIsOne(t *testing.T) {
 	for _, code := range []string{"InternalError", ""} {
-		r := newRig(t).impatient()
+		r := newRig(t)
 		r.plant("a", small)
 		r.server.Inject(Fault{Match: "POST .*uploadId|PUT .*moved", Status: 200, Code: code})
 		r.wantError(r.write("large", large, store.Precondition{}), syscall.EIO, "cannot write")
@@ -272,7 +275,10 @@ func TestFailuresThatLastAreTheStores(t *testing.T) {
 	} {
 		t.Run(c.words, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t).impatient()
+			r := newRig(t)
+			if c.Do == s3test.Hang {
+				r = r.impatient()
+			}
 			r.server.Inject(c.Fault)
 			ctx, key := t.Context(), r.url("a.csv")
 			r.must(task.Each(ctx, 4, 4, func(i int) (err error) {
@@ -297,7 +303,7 @@ func TestFailuresThatLastAreTheStores(t *testing.T) {
 
 func TestAFailedUploadLeavesNothing(t *testing.T) {
 	live := mem.Live()
-	r := newRig(t).impatient()
+	r := newRig(t)
 	r.server.Inject(Fault{Match: "PUT .*partNumber=2", Status: 500})
 	r.wantError(r.write("a", large, store.Precondition{}), syscall.EIO, "cannot write")
 	r.wantOnly()
@@ -363,7 +369,7 @@ func TestTheRegionIsFoundOutUnlessOneIsNamed(t *testing.T) {
 	moved := Fault{Status: 301, Code: "PermanentRedirect", Region: "eu-west-1", Times: 1}
 	r.server.Inject(moved)
 	r.wantContent("a.csv", small)
-	if _, client := r.session.bucket(r.bucket); client.Options().Region != "eu-west-1" {
+	if _, client := r.session.bucket(r.top.bucket); client.Options().Region != "eu-west-1" {
 		t.Errorf("the region is %s", client.Options().Region)
 	}
 

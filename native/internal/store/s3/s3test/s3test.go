@@ -72,15 +72,20 @@ func checkingKeys(next http.Handler) http.Handler {
 	})
 }
 
-// Start starts a server that ends with the test, and returns it with the URL of an empty bucket.
+// Start starts a server that ends with the test, and returns it with the URL of a directory that does not exist yet.
 func Start(t testing.TB) (*Server, string) {
 	s := Listen()
 	t.Cleanup(s.Close)
-	bucket := "b-" + strings.ToLower(rand.Text()[:12])
-	if _, err := s.SDK().CreateBucket(t.Context(), &sdk.CreateBucketInput{Bucket: &bucket}); err != nil {
+	name := strings.ToLower(rand.Text()[:12])
+	bucket := "b-" + name
+	if IsReal() { // SeaweedFS takes seconds over a new bucket's first file.
+		bucket = "shared"
+	}
+	_, err := s.SDK().CreateBucket(t.Context(), &sdk.CreateBucketInput{Bucket: &bucket})
+	if err != nil && !strings.Contains(err.Error(), "BucketAlready") {
 		t.Fatal(err)
 	}
-	return s, "s3://" + bucket
+	return s, "s3://" + bucket + "/" + name
 }
 
 // SDK returns a client that stands for another program.
