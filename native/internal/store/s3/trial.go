@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -14,18 +13,14 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/mem"
 	"basalticred/native/internal/store"
-	"basalticred/native/internal/task"
 )
 
 // A trial finds out whether a bucket honours conditions. A store that ignores them says nothing, and lets two
 // writers both win. One that has passed is not tried again.
 type trial struct{ passed atomic.Bool }
 
-const (
-	// A trial's object is named by this and the time, so that a sweep can tell one that a kill has left.
-	trialPrefix = ".br-trial-"
-	racers      = 3
-)
+// A trial's object is named by this and the time, so that a sweep can tell one that a kill has left.
+const trialPrefix = ".br-trial-"
 
 // checkConditions tries them out beside a key, on single requests or on uploads in parts.
 func (s *Store) checkConditions(ctx context.Context, beside place, inParts bool) error {
@@ -58,45 +53,29 @@ func (s *Store) checkConditions(ctx context.Context, beside place, inParts bool)
 	return nil
 }
 
-// findFlaw says how the store has failed the trial, or else returns "".
+// findFlaw says how the store has failed the trial, or else returns "". The writes take turns. A race between
+// them would seldom catch a store out, and SeaweedFS takes seconds to settle one.
 func (s *Store) findFlaw(ctx context.Context, at place, inParts bool) (string, error) {
 	absent, wrong := store.Precondition{Absent: true}, store.Precondition{Replaces: &store.Version{ETag: "0"}}
-	if !inParts { // The stores that get this wrong take a missing file for a match.
-		if won, err := s.race(ctx, at, wrong, 1, false); err != nil || won != 0 {
-			return "If-Match has let a missing file be replaced", err
+	for _, step := range []struct {
+		when store.Precondition
+		want error
+		flaw string
+	}{
+		{wrong, errLost, "If-Match has let a file be made that was not there"},
+		{absent, nil, "If-None-Match has kept a new file from being made"},
+		{absent, errLost, "If-None-Match has let a file be replaced"},
+		{wrong, errLost, "If-Match has let another version be replaced"},
+	} {
+		err := s.writeID(ctx, newWrite(at, step.when), inParts)
+		if err != nil && err != errLost {
+			return "", err
 		}
-	}
-	if won, err := s.race(ctx, at, absent, racers, inParts); err != nil || won != 1 {
-		return fmt.Sprintf("If-None-Match has let %d of %d writers make one file", won, racers), err
-	}
-
-	found, err := s.head(ctx, at)
-	if err != nil {
-		return "", err
-	}
-	present := store.Precondition{Replaces: new(versionOf(0, found.ETag))}
-	if won, err := s.race(ctx, at, present, racers, inParts); err != nil || won != 1 {
-		return fmt.Sprintf("If-Match has let %d of %d writers replace one version", won, racers), err
+		if err != step.want {
+			return step.flaw, nil
+		}
 	}
 	return "", nil
-}
-
-// race has so many writers go for one key at once, and returns how many have won.
-func (s *Store) race(ctx context.Context, at place, when store.Precondition, n int, inParts bool) (won int, _ error) {
-	var mu sync.Mutex
-	err := task.Each(ctx, n, n, func(int) error {
-		err := s.writeID(ctx, newWrite(at, when), inParts)
-		mu.Lock()
-		defer mu.Unlock()
-		if err == nil {
-			won++
-		}
-		if err == errLost {
-			return nil
-		}
-		return err
-	})
-	return won, err
 }
 
 // writeID makes a write with its own id for content, so that no two have one ETag.
