@@ -3,8 +3,10 @@
 import atexit
 import json
 import os
+import re
 import socket
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
@@ -114,3 +116,13 @@ class Bucket:
     def get(self, key: str) -> bytes:
         with self.server.files.open_input_stream(f"{self.name}/{key}", compression=None) as file:
             return file.read()
+
+    def stuck(self, command: dict[str, Any], match: str) -> subprocess.Popen[str]:
+        """Start a process, and return it once it waits for a request that is never answered."""
+        hang: dict[str, object] = {"match": match, "do": "hang"}
+        self.plan(hang)
+        child = subprocess.Popen(**command, stderr=PIPE)
+        while not any(re.match(match, line) for line in self.plan(hang)["requests"]):
+            assert child.poll() is None, child.stderr.read()
+            time.sleep(0.02)
+        return child

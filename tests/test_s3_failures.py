@@ -3,10 +3,7 @@
 import errno
 import json
 import os
-import re
 import signal
-import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -40,17 +37,6 @@ def assert_whole(s3, dirs):
         found = br.read.slice_cols(url, ["x"], 0, 99)["x"].to_pylist()
         assert found == list(range(odd, 2 * FILES, 2))
     assert [key for key in s3.list_keys() if "/." in key] == []
-
-
-def stuck_writer(s3, dirs, match):
-    """Start a writer, and return it once it waits for a request that is never answered."""
-    hang = {"match": match, "do": "hang"}
-    s3.plan(hang)
-    child = subprocess.Popen(**python(WRITE, *dirs), stderr=subprocess.PIPE)
-    while not any(re.match(match, line) for line in s3.plan(hang)["requests"]):
-        assert child.poll() is None, child.stderr.read()
-        time.sleep(0.02)
-    return child
 
 
 def test_the_suite_is_confined():
@@ -193,7 +179,7 @@ def test_writers_that_race(dirs, s3):
 
 
 def test_a_killed_writer_does_not_block_its_machine(dirs, s3, tmp_path):
-    with stuck_writer(s3, dirs, r"PUT .*/trash/3\.csv") as child:
+    with s3.stuck(python(WRITE, *dirs), r"PUT .*/trash/3\.csv") as child:
         with pytest.raises(OSError, match="another writer is using"):
             write(dirs)
         child.kill()
@@ -215,7 +201,7 @@ def test_the_lock_of_another_machine_runs_out(dirs, s3):
 @pytest.mark.parametrize("match", [r"GET .*/in/3\.csv", r"PUT .*/trash/3\.csv"])
 def test_ctrl_c_does_not_wait_for_the_store(match, dirs, s3, monkeypatch):
     monkeypatch.setenv("BASALTIC_RED_S3_TIMEOUT", "3000")
-    with stuck_writer(s3, dirs, match) as child:
+    with s3.stuck(python(WRITE, *dirs), match) as child:
         child.send_signal(signal.SIGINT)
         assert "KeyboardInterrupt" in child.communicate(timeout=60)[1]
     s3.plan()

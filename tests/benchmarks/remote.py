@@ -154,3 +154,27 @@ def s3_write(data: Data) -> Iterator[Result]:
 
         others = peers_writing(bucket, [file.name for file in data.files("lake")])
         yield versus("S3: write clean and trash", ours, others, 2, 1)
+
+
+CONTRACT = """
+version = 1
+state = "state"
+
+[table.trips]
+source = "landing"
+clean = "clean"
+trash = "trash"
+columns = { id = "int64", fare = "float64" }
+rule = [{ expression = "fare > 0", tolerance = 1 }, { expression = "UNIQUE (id)" }]
+"""
+
+
+@job
+def s3_contract(data: Data) -> Iterator[Result]:
+    landing = data.scratch()
+    for i in range(data.size(2000)):
+        (landing / f"{i:05}.csv").write_text(f"id,fare\n{2 * i},9.5\n{2 * i + 1},-3\n")
+    with bucket_with(landing=landing) as bucket:
+        contract = br.load_contract(bucket.put("c.toml", CONTRACT), storage_options=bucket.options)
+        contract.run().raise_if_failed()
+        yield idle("S3: a contract's run with nothing new, in requests", bucket, contract.run)

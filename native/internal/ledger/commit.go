@@ -81,6 +81,10 @@ func (l *Ledger) Begin(lock store.Lock) error {
 	if err := l.createReceipt(l.ctx, Token(), changes{}); err != nil {
 		return err
 	}
+	// An upload that it has left in an object store is known by a marker in staging, and so has to go first.
+	if err := lock.Sweep(l.ctx, true); err != nil {
+		return err
+	}
 	return l.clearStaging(l.ctx, "")
 }
 
@@ -318,7 +322,7 @@ func (held outputLocks) release(failed bool) {
 
 // finish carries out the latest receipt, from wherever that has got to. It adds before it removes.
 func (l *Ledger) finish(ctx context.Context, c changes, held outputLocks) error {
-	err := task.Each(ctx, atOnce, len(c.Moves), func(i int) error {
+	err := task.Each(ctx, l.atOnce(), len(c.Moves), func(i int) error {
 		to := l.home(c.Moves[i].To)
 		err := l.store.Move(ctx, l.inStaging(c.Moves[i].Staged), to)
 		if fault.Missing(err) && l.unfinished != nil {
@@ -331,7 +335,7 @@ func (l *Ledger) finish(ctx context.Context, c changes, held outputLocks) error 
 	}
 	l.unfinished, l.elsewhere = nil, map[Place]string{}
 
-	err = task.Each(ctx, atOnce, len(c.Removals), func(i int) error {
+	err = task.Each(ctx, l.atOnce(), len(c.Removals), func(i int) error {
 		return l.store.Remove(ctx, l.home(c.Removals[i]))
 	})
 	if err != nil {
@@ -355,5 +359,7 @@ func (l *Ledger) clearStaging(ctx context.Context, prefix string) error {
 	for _, name := range names {
 		delete(l.staging, name)
 	}
-	return task.Each(ctx, atOnce, len(names), func(i int) error { return l.store.Remove(ctx, l.inStaging(names[i])) })
+	return task.Each(ctx, l.atOnce(), len(names), func(i int) error {
+		return l.store.Remove(ctx, l.inStaging(names[i]))
+	})
 }

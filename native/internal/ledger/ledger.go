@@ -25,9 +25,6 @@ const (
 	DuplicatesDir = "duplicates"
 )
 
-// So many requests to the store are under way at once.
-const atOnce = 16
-
 // Dirs are the resolved outputs of a table.
 type Dirs struct{ Clean, Trash string }
 
@@ -83,6 +80,14 @@ func Open(ctx context.Context, s store.Store, state string, dirs map[string]Dirs
 	return l, err
 }
 
+// atOnce is how many requests to the store are under way.
+func (l *Ledger) atOnce() int {
+	if store.IsRemote(l.state) {
+		return 64
+	}
+	return 16
+}
+
 // list takes a directory that is not there for an empty one.
 func list(ctx context.Context, s store.Store, dir string, versioned func(string) bool) ([]store.Entry, error) {
 	entries, err := s.List(ctx, dir, versioned)
@@ -136,7 +141,7 @@ func (l *Ledger) readRecent(present map[int]bool) error {
 
 	first := max(l.checkpoint(), latest.summary.Base)
 	recent := make([]*receipt, l.number-first+1)
-	err = task.Each(l.ctx, atOnce, len(recent), func(i int) (err error) {
+	err = task.Each(l.ctx, l.atOnce(), len(recent), func(i int) (err error) {
 		switch number := first + i; {
 		case number == l.checkpoint():
 			recent[i], err = readReceipt(l.ctx, l.store, l.inLedger(checkpointPrefix, number), number)
@@ -258,7 +263,7 @@ func (l *Ledger) dirOf(table string, side Side) string {
 // History returns the events of all receipts, in order. Those before an adoption may be lost.
 func (l *Ledger) History() ([]Event, error) {
 	events := make([][]Event, l.number)
-	err := task.Each(l.ctx, atOnce, l.number, func(i int) error {
+	err := task.Each(l.ctx, l.atOnce(), l.number, func(i int) error {
 		var changed struct {
 			Events []Event `json:"events"`
 		}

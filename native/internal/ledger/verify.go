@@ -36,7 +36,7 @@ func (l *Ledger) Find(table string, side Side, within string) (found []Found, _ 
 	root := l.dirOf(table, side)
 	for level := []string{within}; len(level) > 0; {
 		var next []string
-		err := task.Each(l.ctx, atOnce, len(level), func(i int) error {
+		err := task.Each(l.ctx, l.atOnce(), len(level), func(i int) error {
 			entries, err := list(l.ctx, l.store, store.Join(root, level[i]), func(string) bool { return true })
 			mu.Lock()
 			defer mu.Unlock()

@@ -16,19 +16,35 @@ import (
 	"basalticred/native/internal/mem"
 	"basalticred/native/internal/store"
 	"basalticred/native/internal/target"
-	"basalticred/native/internal/task"
 )
 
-// list returns the files of the table's source.
-func (t *table) list() (*target.Snapshot, error) {
-	snapshot, err := t.gate.Opener.List(t.Places.Source, target.Options{Landing: true, Include: t.include})
-	if fault.Missing(err) {
-		missing := *fault.From(err)
-		missing.Message = fmt.Sprintf("the source of the table %q is missing: %s. An empty directory would be no error",
-			t.Name, t.Places.Source)
-		return nil, &missing
+// list finds the files of the table's source. Of one in S3 that is not there, only the ledger can tell
+// whether it is a mistake or has been emptied, so that is left to checkSource.
+func (r *tableRun) list() (err error) {
+	r.snapshot, err = r.gate.Opener.List(r.Places.Source, target.Options{Landing: true, Include: r.include})
+	if !fault.Missing(err) {
+		return err
 	}
-	return snapshot, err
+	missing := *fault.From(err)
+	missing.Message = fmt.Sprintf("the source of the table %q is missing: %s. ", r.Name, r.Places.Source)
+	if !store.IsRemote(r.source) {
+		missing.Message += "An empty directory would be no error"
+		return &missing
+	}
+	missing.Message += keepAdvice
+	r.snapshot, r.absence = &target.Snapshot{Given: r.Places.Source, Root: r.source, IsDir: true}, &missing
+	return nil
+}
+
+const keepAdvice = "In S3 a directory goes with its last file, so keep a hidden one in it, such as .keep"
+
+// checkSource takes a source that is not there for empty, if it has had deliveries.
+func (r *tableRun) checkSource() error {
+	if r.absence == nil || r.head.LastID == 0 {
+		return r.absence
+	}
+	r.gate.Opener.Run.Notes.Add("sources that are not there are taken for empty. "+keepAdvice, r.source)
+	return nil
 }
 
 // digestOf tells one listing from another.
@@ -86,7 +102,7 @@ func (r *tableRun) arrivals() ([]*candidate, error) {
 		}
 	}
 	run, found := r.gate.Opener.Run, make([]*candidate, len(changed))
-	err := task.Each(run.Context, 2*run.Workers, len(changed), func(i int) (err error) {
+	err := r.gate.Opener.EachFile(2*run.Workers, changed, func(i int) (err error) {
 		if found[i], err = r.identify(changed[i]); hasChanged(err) {
 			return nil
 		}
@@ -161,7 +177,8 @@ func (t *table) keep(c *candidate, dir string) (ledger.Name, error) {
 	if g.scratch == "" {
 		base := store.Base(key)
 		key = g.stagingKey() + "-" + strings.ToValidUTF8(base[max(0, len(base)-40):], "")
-		if err := store.CopyFile(g.Opener.Run.Context, g.Opener.Store, string(c.input.Path), expected, key); err != nil {
+		err := store.CopyFile(g.Opener.Run.Context, g.Opener.Store, string(c.input.Path), expected, key)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -129,7 +129,16 @@ func (t *table) scanAll(opener *input.Opener, j judging, entrants []*entrant) er
 	if err != nil {
 		return err
 	}
-	return opener.Run.Each(len(entrants), func(i int) error { return t.scan(opener, f, entrants[i], nil) })
+	return eachEntrant(opener, entrants, func(i int) error { return t.scan(opener, f, entrants[i], nil) })
+}
+
+// eachEntrant is input.Opener.EachFile for their files.
+func eachEntrant(opener *input.Opener, entrants []*entrant, fn func(i int) error) error {
+	files := make([]target.File, len(entrants))
+	for i, e := range entrants {
+		files[i] = e.file()
+	}
+	return opener.EachFile(opener.Run.Workers, files, fn)
 }
 
 // scanned is what has been found in one part of a file.

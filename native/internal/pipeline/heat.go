@@ -169,7 +169,7 @@ func (h *heat) scanSeated(entering []keys.Clause) error {
 	if err != nil {
 		return err
 	}
-	return run.Each(len(seated), func(i int) error {
+	return eachEntrant(opener, seated, func(i int) error {
 		return f.Attempt(seated[i].file(), filter.RuleColumns, func(p *filter.Pass) error {
 			return h.scanSeatedFile(p, seated[i], sieves)
 		})
@@ -230,7 +230,7 @@ func (t *table) judgeTogether(j judging, entering, seated []*entrant) (displaced
 		}
 		h := t.newHeat(opener, entering, seated)
 		defer h.release()
-		err = opener.Run.Each(len(entering), func(i int) error { return t.scan(opener, f, entering[i], h) })
+		err = eachEntrant(opener, entering, func(i int) error { return t.scan(opener, f, entering[i], h) })
 		if err != nil || h == nil {
 			return err
 		}

@@ -101,7 +101,7 @@ func (r *tableRun) compete(opener *input.Opener, f *filter.Filter, open []*candi
 	}
 	h := r.newHeat(opener, entering, r.entrantsOn(ledger.Clean, forStored))
 	defer h.release()
-	err := opener.Run.Each(len(open), func(i int) error {
+	err := eachEntrant(opener, entering, func(i int) error {
 		err := r.scan(opener, f, entering[i], h)
 		if isFaultOf(err, entering[i].Input) {
 			open[i].sifted, open[i].isAdmitted, err = &Sifted{Failure: fault.From(err)}, false, nil

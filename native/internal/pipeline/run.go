@@ -42,6 +42,8 @@ func Run(call Call, options RunOptions) (*Result, error) {
 type tableRun struct {
 	*table
 	snapshot *target.Snapshot
+	// absence is the error for a source in S3 that is not there.
+	absence error
 
 	// byFile holds the deliveries of each path by their version, and byContent all by contentOf.
 	byFile    map[ledger.Name][]*ledger.Delivery
@@ -66,7 +68,7 @@ func (g *gate) listSources(only *[]string) (runs []*tableRun, err error) {
 			continue
 		}
 		r := &tableRun{table: t}
-		if r.snapshot, err = t.list(); err != nil {
+		if err := r.list(); err != nil {
 			return nil, err
 		}
 		runs = append(runs, r)
@@ -75,6 +77,9 @@ func (g *gate) listSources(only *[]string) (runs []*tableRun, err error) {
 }
 
 func (r *tableRun) run() error {
+	if err := r.checkSource(); err != nil {
+		return err
+	}
 	listing := digestOf(r.snapshot.Files)
 	if r.head.Listing == listing && r.head.Totals.Held == 0 && !r.gate.Opener.IsPlain() {
 		return nil // It is this that spares a run with nothing new from decoding the ledger.

@@ -16,7 +16,6 @@ import (
 	"basalticred/native/internal/rule"
 	"basalticred/native/internal/store"
 	"basalticred/native/internal/target"
-	"basalticred/native/internal/task"
 )
 
 // SiftOperation names the work that a cluster does for a run. Its workers write only into staging, so one that
@@ -100,8 +99,17 @@ func (d *design) siftAll(opener *input.Opener, f *filter.Filter, all []sifting) 
 	run := opener.Run
 	run.BytesTotal.Add(sizeOf(all))
 	results, encoding := make([]Sifted, len(all)), d.encodingTokens(run)
-	// Most of a small delivery's time goes into waiting for the store.
-	err := task.Each(run.Context, 2*cap(encoding), len(all), func(i int) error {
+	files := make([]target.File, len(all))
+	for i, s := range all {
+		files[i] = s.Input.file()
+	}
+
+	// Most of a small delivery's time goes into waiting for the store, and for a remote one also while it is encoded.
+	atOnce, isLarge := 2*cap(encoding), func(s sifting) bool { return s.Delivery.Size > 1<<20 }
+	if run.IsWide() && !slices.ContainsFunc(all, isLarge) {
+		encoding = make(tokens, len(all))
+	}
+	err := opener.EachFile(atOnce, files, func(i int) error {
 		err := d.sift(opener, f, all[i], encoding, &results[i])
 		if isFaultOf(err, all[i].Input) {
 			results[i], err = Sifted{Failure: fault.From(err)}, nil

@@ -19,11 +19,21 @@ import (
 	"basalticred/native/internal/spill"
 	"basalticred/native/internal/store"
 	"basalticred/native/internal/store/memory"
+	"basalticred/native/internal/store/s3"
+	"basalticred/native/internal/store/s3/s3test"
 	"basalticred/native/internal/task"
 )
 
 // newStore returns the store that the tests run on, and a directory in it that does not exist yet.
-func newStore(*testing.T) (store.Store, string) { return memory.New(), "/site" }
+// That is S3 under .ci/with-seaweedfs.
+func newStore(t *testing.T) (store.Store, string) {
+	if !s3test.IsReal() {
+		return memory.New(), "/site"
+	}
+	server, dir := s3test.Start(t)
+	config := s3.Config{Settings: s3.Settings{Variables: server.Variables()}, Budget: 1 << 30, Scratch: t.TempDir()}
+	return inputtest.Must(s3.New(t.Context(), config)), dir
+}
 
 // A site is a contract with one table, of the columns id, k and x.
 type site struct {
