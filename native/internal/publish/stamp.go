@@ -47,8 +47,9 @@ type stamp struct {
 
 	// The rest is for a source that is part of a table: that table's ID, the source's keys in it,
 	// and a digest of all that the table says of the source's columns and deleted rows.
+	// The member "partition" is taken: readers know it as an input.Partition.
 	Table      string       `json:"table,omitempty"`
-	Partition  []target.Key `json:"partition,omitempty"`
+	Partition  []target.Key `json:"table_keys,omitempty"`
 	Projection string       `json:"projection,omitempty"`
 	// IsStream is set if Source is no file, but only the name of a stream.
 	IsStream bool `json:"stream,omitempty"`
