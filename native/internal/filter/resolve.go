@@ -17,7 +17,7 @@ import (
 
 // A resolver leads the key passes of one call.
 type resolver struct {
-	*Filter
+	filter  *Filter
 	across  *Across
 	cluster target.Cluster
 	files   []target.File
@@ -92,7 +92,7 @@ func (r *resolver) findOrphans(numbers []int) error {
 	var large []int
 	for _, number := range numbers {
 		parents, err := r.readParents(number, func(key rule.Key) (format.Source, bool, error) {
-			result, err := r.opener.OpenQuery(key.Query)
+			result, err := r.filter.opener.OpenQuery(key.Query)
 			return result, false, err
 		})
 		if err != nil {
@@ -103,7 +103,7 @@ func (r *resolver) findOrphans(numbers []int) error {
 		}
 	}
 	return r.eachPile(large, func(number int, search keys.Search, _ []keys.Kind) (err error) {
-		search.Parents = &r.across.Parents[r.set.Keys()[number].Query].Pile
+		search.Parents = &r.across.Parents[r.filter.set.Keys()[number].Query].Pile
 		found, err := r.search(search)
 		r.across.Marks[number] = found.Marks
 		return err
@@ -115,16 +115,16 @@ type Subqueries func(rule.Key) (result format.Source, mayBeEmpty bool, err error
 
 // readParents runs a key's subquery, unless another key has had the same.
 func (r *resolver) readParents(number int, open Subqueries) (*Parents, error) {
-	key, opener := r.set.Keys()[number], r.opener
+	key, opener := r.filter.set.Keys()[number], r.filter.opener
 	if parents := r.across.Parents[key.Query]; parents != nil {
-		return parents, r.set.CheckParents(number, len(parents.Kinds))
+		return parents, r.filter.set.CheckParents(number, len(parents.Kinds))
 	}
 	result, mayBeEmpty, err := open(key)
 	if err != nil {
 		return nil, err
 	}
 	defer result.Close()
-	program, err := r.set.BindParents(number, rule.Scope{
+	program, err := r.filter.set.BindParents(number, rule.Scope{
 		Fields: result.Schema().Fields(), Spelling: func(int) cell.Spelling { return cell.Spelling{} },
 	})
 	if err != nil {
@@ -156,8 +156,8 @@ func (r *resolver) readParents(number int, open Subqueries) (*Parents, error) {
 }
 
 func (r *resolver) scatterParents(number int, program *rule.Program, result format.Source) (keys.Pile, error) {
-	run := r.opener.Run
-	scatterer := keys.NewScatterer(r.opener.Scratch, run.Share()/2, r.opener.IsPlain())
+	run := r.filter.opener.Run
+	scatterer := keys.NewScatterer(r.filter.opener.Scratch, run.Share()/2, r.filter.opener.IsPlain())
 	defer scatterer.Release()
 	scatter := func(chunks format.Chunks) (struct{}, error) {
 		return struct{}{}, chunks(func(chunk *format.Chunk, _ format.Position) error {
@@ -178,11 +178,11 @@ func (r *resolver) scatterParents(number int, program *rule.Program, result form
 func (r *resolver) findRepeats(numbers []int) error {
 	var rejected []spill.Block
 	return r.eachPile(numbers, func(number int, search keys.Search, kinds []keys.Kind) error {
-		key := r.set.Keys()[number]
+		key := r.filter.set.Keys()[number]
 		search.Keep, search.Excluded = key.Keep, rejected
 		found, err := r.search(search)
 		r.across.Marks[number] = found.Marks
-		if r.set.Rules[key.Rule].Rejects() {
+		if r.filter.set.Rules[key.Rule].Rejects() {
 			rejected = append(rejected, found.Marks)
 		}
 		for _, repeat := range found.Repeats {
@@ -199,7 +199,7 @@ func (r *resolver) eachPile(numbers []int, visit func(number int, _ keys.Search,
 		return nil
 	}
 	if len(r.files) == 1 && r.files[0].Path == input.InMemory || slices.ContainsFunc(r.files, target.File.IsStream) {
-		if err := r.opener.KeepInput(); err != nil {
+		if err := r.filter.opener.KeepInput(); err != nil {
 			return err
 		}
 	}
@@ -216,7 +216,7 @@ func (r *resolver) eachPile(numbers []int, visit func(number int, _ keys.Search,
 		if err != nil {
 			return err
 		}
-		r.opener.Scratch.Free(scattered.Piles[i].Segments...)
+		r.filter.opener.Scratch.Free(scattered.Piles[i].Segments...)
 	}
 	return nil
 }
@@ -230,9 +230,9 @@ func (r *resolver) commonKinds(number int, kindsOf func(target.File) []keys.Kind
 				common, shownBy = append(common, keys.Null), append(shownBy, "")
 			}
 			if !kind.Fits(common[i]) {
-				return nil, r.set.KeyError(number, "%s is %s in %s but %s in %s, and those cannot be compared. "+
-					"Give it one type with %s", r.set.Keys()[number].PartName(i), common[i], shownBy[i], kind,
-					file.Path,
+				set := r.filter.set
+				return nil, set.KeyError(number, "%s is %s in %s but %s in %s, and those cannot be compared. "+
+					"Give it one type with %s", set.Keys()[number].PartName(i), common[i], shownBy[i], kind, file.Path,
 					fault.Option("column_types", ""))
 			}
 			if common[i] == keys.Null {
@@ -262,7 +262,7 @@ func (w SearchWork) Do(opener *input.Opener) (keys.Found, error) {
 
 func (r *resolver) search(search keys.Search) (keys.Found, error) {
 	if r.cluster == nil {
-		return search.Run(r.opener.Run, r.opener.Scratch)
+		return search.Run(r.filter.opener.Run, r.filter.opener.Scratch)
 	}
 	var requests []any
 	var sizes []int64
@@ -278,5 +278,5 @@ func (r *resolver) search(search keys.Search) (keys.Found, error) {
 	if err != nil {
 		return keys.Found{}, err
 	}
-	return search.Unite(r.opener.Scratch, shares)
+	return search.Unite(r.filter.opener.Scratch, shares)
 }

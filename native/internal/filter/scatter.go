@@ -61,12 +61,12 @@ func (r *resolver) scatter(numbers []int) (*Scattered, []keys.Source, error) {
 		}
 	}
 
-	work := ScatterWork{r.Spec, r.opener.SchemaMessage(), numbers, r.needs}
+	work := ScatterWork{r.filter.Spec, r.filter.opener.SchemaMessage(), numbers, r.needs}
 	all := &Scattered{make([]keys.Pile, len(numbers)), map[string]ScatteredFile{}}
 	err := target.Step[ScatterWork, *Scattered]{
 		Operation: ScatterOperation,
 		Work:      work,
-		Do:        func(files []target.File) (*Scattered, error) { return r.Scatter(work, files) },
+		Do:        func(files []target.File) (*Scattered, error) { return r.filter.Scatter(work, files) },
 		Merge: func(some *Scattered) {
 			maps.Copy(all.Files, some.Files)
 			for i, pile := range some.Piles {
