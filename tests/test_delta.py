@@ -149,6 +149,17 @@ def test_sql_reads_each_column_that_it_needs(sql, want):
     assert query(sql, tables={"t": T}) == [(want,)]
 
 
+def test_a_directory_with_a_random_name_is_still_the_tables():
+    mapped = {"delta.columnMapping.mode": "name"}
+    write_deltalake(T, rows(0, 1), partition_by=["k"], configuration=mapped)
+    (file,) = T.glob("??/*.parquet")
+    with pytest.raises(ValueError, match="give its directory as the target"):
+        read(file.parent)
+    for target in file, [file], f"{file.parent}/*":
+        with pytest.warns(br.BasalticWarning, match="a Delta table"):
+            read(target)
+
+
 def test_files_come_in_the_order_of_their_commits():
     for first in range(0, 12, 2):
         append(rows(first, first + 2))
@@ -436,6 +447,23 @@ class TestRefusals:
             read(DeltaTable(T).file_uris())
         with pytest.raises(ValueError, match="one of them is a table"):
             read([T, DeltaTable(T, version=1)])
+
+    def test_one_of_its_files(self, history):
+        with pytest.warns(br.BasalticWarning, match="the file is part of a Delta table.*/t$"):
+            read(DeltaTable(T).file_uris()[0])
+
+    @pytest.mark.parametrize("output", ["t/clean", "t/a/b/c", "t/k=1/new", "t/_delta_log"])
+    def test_writing_other_rows_into_it(self, history, output):
+        pq.write_table(rows(0, 2), "other.parquet")
+        before = contents(T)
+        for write in (
+            lambda: br.lake.process_and_write_lake("other.parquet", CLEAN, output, rules=[]),
+            lambda: br.lake.generate_gold_table("other.parquet", output, "v1", rules=[]),
+            lambda: br.lake.ingest("other.parquet", output),
+        ):
+            with pytest.raises(ValueError, match="/t is a Delta table, which only its own library"):
+                write()
+        assert contents(T) == before
 
     @pytest.mark.parametrize("output", ["t", "t/clean", "t/k=1", "t/_delta_log", "."])
     def test_writing_into_it(self, history, output):

@@ -3,6 +3,7 @@ package target
 import (
 	"cmp"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -42,13 +43,34 @@ func (l Lister) tableKind(dir string, entries []store.Entry) (string, error) {
 			return hudi, nil
 		case name == "metadata":
 			described, err := l.peek(store.Join(dir, name))
-			isIceberg := func(e store.Entry) bool { return strings.Contains(e.Name, ".metadata.json") }
-			if err != nil || slices.ContainsFunc(described, isIceberg) {
+			if err != nil || slices.ContainsFunc(described, isIcebergVersion) {
 				return iceberg, err
 			}
 		}
 	}
 	return "", nil
+}
+
+var icebergVersion = regexp.MustCompile(`^v?\d.*\.metadata\.json`)
+
+func isIcebergVersion(e store.Entry) bool { return icebergVersion.MatchString(e.Name) }
+
+// marks are the directories that make the one above them a table, in the order in which they count.
+var marks = []struct{ name, kind string }{{"_delta_log", delta}, {".hoodie", hudi}, {"metadata", iceberg}}
+
+// firstTable returns the first of some directories that is a table. Its kind is "" if none is.
+// It asks for all their marks at once and lists none of them, as they may be huge.
+func (l Lister) firstTable(dirs []string) (tableDir, error) {
+	found := make([]tableDir, len(dirs)*len(marks))
+	err := l.Run.EachRequest(len(found), func(i int) error {
+		dir, mark := dirs[i/len(marks)], marks[i%len(marks)]
+		entries, err := l.peek(store.Join(dir, mark.name))
+		if len(entries) > 0 && (mark.kind != iceberg || slices.ContainsFunc(entries, isIcebergVersion)) {
+			found[i] = tableDir{dir, mark.kind}
+		}
+		return err
+	})
+	return cmp.Or(found...), err
 }
 
 // peek lists a directory beside or above a target. One that we may not see is not known to be a table.
@@ -87,31 +109,46 @@ type TableGuard struct {
 	checked sync.Map
 }
 
-// Check looks at a resolved directory, at those above it as far as root, and at what root may be a partition of.
+// Check looks at a resolved directory, and at all those above it. root is the output that it lies in.
 func (g *TableGuard) Check(dir, root string) error {
-	for ; ; dir = store.Dir(dir) {
-		if _, isTaken := g.checked.LoadOrStore(dir, nil); isTaken {
-			return nil
-		}
+	for ; store.Within(dir, root) && g.take(dir); dir = store.Dir(dir) {
 		entries, err := g.Lister.peek(dir)
 		kind, kindErr := g.Lister.tableKind(dir, entries)
-		if err = cmp.Or(err, kindErr); err != nil {
+		if err = cmp.Or(err, kindErr, tableDir{dir, kind}.refuseWriting()); err != nil {
 			return err
 		}
-		if kind != "" {
-			return fault.New(fault.Value,
-				"%s is %s table, which only its own library may write to. Use another directory", dir, kind)
-		}
-		if isBelowRoot := dir != root && store.Within(dir, root); !isBelowRoot && !mayBeInTable(dir) {
-			return nil
-		}
 	}
+
+	var above []string
+	for ; g.take(dir); dir = store.Dir(dir) {
+		above = append(above, dir)
+	}
+	table, err := g.Lister.firstTable(above)
+	return cmp.Or(err, table.refuseWriting())
 }
+
+// take reports whether a directory is still to be checked. The top of a store is its own parent, and so ends a climb.
+func (g *TableGuard) take(dir string) bool {
+	_, isTaken := g.checked.LoadOrStore(dir, nil)
+	return !isTaken
+}
+
+func (t tableDir) refuseWriting() error {
+	if t.kind == "" {
+		return nil
+	}
+	return fault.New(fault.Value,
+		"%s is %s table, which only its own library may write to. Use another directory", t.path, t.kind)
+}
+
+// spreadingName is that of the directories over which Delta, or else Iceberg, spreads files at random.
+var spreadingName = regexp.MustCompile(`^([[:alnum:]]{2}|[01]{4}|[01]{8})$`)
 
 // mayBeInTable reports whether a directory is named as a table's partitions or data are.
 func mayBeInTable(dir string) bool {
-	_, isKey := parseKey(store.Base(dir))
-	return isKey || store.Base(dir) == "data"
+	name := store.Base(dir)
+	_, isKey := parseKey(name)
+	return store.Dir(dir) != dir && (isKey || name == "data" || spreadingName.MatchString(name))
 }
 
 // checkEnclosingTable is checkTable for a root that is a partition, or the data directory, of a table.
@@ -138,6 +175,22 @@ func (l Lister) warnIfInTable(given, dir string) error {
 			return err
 		}
 	}
+}
+
+// warnIfFileOfTable is for a file that is named on its own.
+func (l Lister) warnIfFileOfTable(s *Snapshot) error {
+	if match, known := l.Formats.ByName(s.Files[0].Rel); !known || !match.Parquet {
+		return nil
+	}
+	dirs := []string{s.Root}
+	for dir := s.Root; mayBeInTable(dir); dir = store.Dir(dir) {
+		dirs = append(dirs, store.Dir(dir))
+	}
+	table, err := l.firstTable(dirs)
+	if table.kind != "" {
+		l.Run.Notes.Add("the file is part of "+notItsRows(table.kind)+". This is about", table.path)
+	}
+	return err
 }
 
 // warnOfTables names the tables that a glob has taken files from.

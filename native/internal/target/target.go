@@ -100,6 +100,9 @@ func (l Lister) List(given string, options Options) (*Snapshot, error) {
 		l.Run.Notes.Add(
 			"every partition is pruned, so no file is read. Check partition_filter and the rules on keys for", s.Given)
 	}
+	if err == nil && s.isFile && !options.Quiet {
+		err = l.warnIfFileOfTable(s)
+	}
 	return s, err
 }
 
