@@ -160,6 +160,17 @@ def test_a_directory_with_a_random_name_is_still_the_tables():
             read(target)
 
 
+def test_a_file_that_was_replaced_behind_the_log():
+    write_deltalake(T, rows(0, 4))
+    pq.write_table(rows(0, 3), *T.glob("*.parquet"))
+    with pytest.raises(OSError, match="has 3 rows, where its table has noted 4"):
+        read(T)
+
+    (add,) = logged(T, "add")
+    commit(T, {"add": add | {"stats": None}})  # A writer need not count them.
+    assert ids(read(T)) == [0, 1, 2]
+
+
 def test_files_come_in_the_order_of_their_commits():
     for first in range(0, 12, 2):
         append(rows(first, first + 2))
@@ -308,7 +319,7 @@ class TestDeletionVectors:
 
     def test_a_file_that_is_too_short_for_its_vector(self, live):
         pq.write_table(live[:9], next(T.glob("*.parquet")))
-        with pytest.raises(OSError, match="deleted rows past its last"):
+        with pytest.raises(OSError, match="has 9 rows, where its table has noted 5000"):
             read(T)
 
 

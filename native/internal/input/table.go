@@ -54,6 +54,9 @@ func (o *Opener) asPartOfTable(source format.Source, file target.File) (format.S
 	if err != nil {
 		return nil, err
 	}
+	if rows := declaredRows(source); file.StoredRows != nil && rows != *file.StoredRows {
+		return nil, fault.Damaged("it has %d rows, where its table has noted %d", rows, *file.StoredRows)
+	}
 	stored := source.Schema().Fields()
 	if !canBeFound(file.Table.Columns, stored) {
 		return nil, fault.New(fault.Unreadable,

@@ -30,6 +30,8 @@ type File struct {
 	// Constants holds, by the name of a column, the value that every row has if the file does not store that column:
 	// the typed value of a partition, or a default. It is the bytes of one value of the column's Arrow type.
 	Constants map[string][]byte `json:"constants,omitempty"`
+	// StoredRows, unless nil, is how many rows the table has noted for the file, deleted ones included.
+	StoredRows *int64 `json:"stored_rows,omitempty"`
 	// Deleted, unless nil, is a bitmap of the rows that are no longer in the table, compressed with zlib.
 	Deleted []byte `json:"deleted,omitempty"`
 }

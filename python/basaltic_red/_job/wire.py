@@ -147,6 +147,7 @@ class File(TypedDict):
     partition: NotRequired[list[Key]]
     table: NotRequired[Table]
     constants: NotRequired[dict[str, str]]
+    stored_rows: NotRequired[int]
     deleted: NotRequired[str]
 
 

@@ -106,10 +106,11 @@ class Delta(Table):
         actions = pa.table(self._table.get_add_actions())
         if not len(actions):
             return []
-        needed = {"path", "modification_time", "partition", "deletion_vector"}
+        needed = {"path", "modification_time", "num_records", "partition", "deletion_vector"}
         actions = actions.select([name for name in actions.column_names if name in needed])
         actions = actions.sort_by([("modification_time", "ascending"), ("path", "ascending")])
-        files = [new_file(self._path(path)) for path in actions["path"].to_pylist()]
+        paths = map(self._path, actions["path"].to_pylist())
+        files = list(map(new_file, paths, actions["num_records"].to_pylist()))
         if not all(file["path"] for file in files):
             return None
 

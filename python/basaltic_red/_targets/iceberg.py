@@ -94,7 +94,7 @@ class Iceberg(Table):
             tasks = self._tasks()
             if not all(map(self._is_readable, tasks)):
                 return None
-            files = [new_file(self._path(task.file.file_path)) for task in tasks]
+            files = [new_file(self._path(t.file.file_path), t.file.record_count) for t in tasks]
             self._add_defaults(files)
             self._add_partitions(files, tasks)
             self._add_deletions(files, tasks)

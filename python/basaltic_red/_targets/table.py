@@ -156,9 +156,12 @@ def _encoded(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
-def new_file(path: str) -> wire.File:
+def new_file(path: str, rows: int | None = None) -> wire.File:
     """Start the description of a file. Its relative path and version are found by the listing."""
-    return {"path": path, "rel": "", "version": {"size": 0, "mtime_ns": 0}}
+    file: wire.File = {"path": path, "rel": "", "version": {"size": 0, "mtime_ns": 0}}
+    if rows is not None:
+        file["stored_rows"] = rows
+    return file
 
 
 def add_values(files: list[wire.File], columns: Mapping[str, pa.Array]) -> None:
