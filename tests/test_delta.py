@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
 
+import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -31,6 +32,7 @@ from tables import (
 pytestmark = pytest.mark.usefixtures("in_tmp")
 T, CLEAN, TRASH = Path("t"), Path("clean"), Path("trash")
 VECTORS = {"delta.enableDeletionVectors": "true"}
+NOT_IN_DUCKDB_1 = pytest.mark.skipif(duckdb.__version__.startswith("1."), reason="DuckDB 2 has it")
 
 
 def rows(first, last):
@@ -137,7 +139,8 @@ class TestEveryCall:
         ("SELECT count(*) FROM t", 1),
         ("SELECT s.upper() FROM t", "S1"),
         ("SELECT t FROM t", {"id": 1, "k": 1, "s": "s1"}),
-        ("SELECT t.to_json()->>'s' FROM t", "s1"),
+        ("SELECT to_json(t)->>'s' FROM t", "s1"),
+        pytest.param("SELECT t.to_json()->>'s' FROM t", "s1", marks=NOT_IN_DUCKDB_1),
         ("SELECT #3 FROM t", "s1"),
         ("SELECT c FROM t AS u(a, b, c)", "s1"),
         ("SELECT max(a.s) FROM t a JOIN t b USING (k)", "s1"),
