@@ -1,5 +1,7 @@
 """Delta and Iceberg tables in S3, on the tests' own server."""
 
+import re
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -85,6 +87,17 @@ def test_a_log_that_cannot_be_read(delta, s3):
     with pytest.raises(OSError, match="Delta table that deltalake cannot read.*403") as caught:
         br.filter.validate(delta, [], on_error="skip")
     assert "x1b" not in str(caught.value)
+
+
+@pytest.mark.parametrize("file", ["json", "bin"])
+def test_no_secret_that_the_store_repeats_is_shown(file, delta, s3):
+    echo = "</Code><Message>Expired</Message><Token-0>of-a-role</Token-0><Code>"
+    s3.plan({"match": f"GET .*{file}", "status": 400, "code": f"test-secret given-token{echo}"})
+    options = {"aws_session_token": "given-token"}
+    with pytest.raises(OSError, match="deltalake cannot read.*Expired") as caught:
+        br.filter.validate(delta, [], storage_options=options)
+    shown = "".join(traceback.format_exception(caught.value))
+    assert not re.search("test-secret|given-token|of-a-role", shown)
 
 
 @pytest.mark.parametrize("kind", ["delta", "iceberg"])

@@ -12,7 +12,8 @@ from .._errors import BadValueError, MissingExtraError
 from .._job import files as stored
 from .._job import wire
 from . import stores
-from .table import Table, add_values, blaming, delete_rows, new_file, plain_field
+from .blame import Blame
+from .table import Table, add_values, delete_rows, new_file, plain_field
 
 # What these mean for the rows is known here, or they concern only the log.
 _KNOWN_FEATURES = {
@@ -38,10 +39,11 @@ class Delta(Table):
         self._table = table
         self._uri = unquote(table.table_uri).rstrip("/")
         _refuse_escapes(self._uri)
-        self._settle_options(self._uri, stores.from_delta(table._storage_options or {}), may_lend)
+        options = table._storage_options or {}
+        self._settle_options(self._uri, stores.from_delta(options), may_lend)
         self.location = self._our_path(self._uri)
-        self._subject = f"{self.location or self._uri} is a Delta table"
-        with blaming(self._subject, "deltalake"):
+        self._blame = Blame(f"{self.location or self._uri} is a Delta table", "deltalake", options)
+        with self._blame:
             self._version, self._metadata = table.version(), table.metadata()
             self._fields = pa.schema(table.schema().to_arrow())
         self.name = f"{self.location or self._uri} (version {self._version})"
@@ -63,7 +65,7 @@ class Delta(Table):
         uri, options = path, None
         if stores.is_s3(path):
             uri, options = quote(path, safe="/:"), stores.for_delta(_storage.given())
-        with blaming(f"{path} is a Delta table", "deltalake"):
+        with Blame(f"{path} is a Delta table", "deltalake", {}):
             opened = DeltaTable(uri, storage_options=options)
         opened._storage_options = None  # They are the call's, and no others.
         table = cls(opened)
@@ -75,12 +77,12 @@ class Delta(Table):
             raise ValueError(f"it has gone from version {self._version} to {now} during the call")
 
     def read(self) -> Iterator[pa.RecordBatch]:
-        with blaming(self._subject, "deltalake"):
+        with self._blame:
             self._check_version()
             yield from pa.RecordBatchReader.from_stream(self._table.scan())
 
     def files(self) -> list[wire.File] | None:
-        with blaming(self._subject, "deltalake"):
+        with self._blame:
             self._check_version()
             return self._files() if self.location and self._is_understood() else None
 

@@ -21,7 +21,8 @@ from pyiceberg.types import ListType, MapType, StructType
 from .. import _storage
 from .._job import wire
 from . import stores
-from .table import Table, Values, blaming, delete_rows, new_file, plain_field
+from .blame import Blame
+from .table import Table, Values, delete_rows, new_file, plain_field
 
 _LATEST_FORMAT = 3
 _READS_AT_ONCE = 16
@@ -41,8 +42,8 @@ class Iceberg(Table):
         self._settle_options(metadata.location, own, may_lend)
 
         location = self._path(metadata.location) or metadata.location
-        self._subject = f"{location} is an Iceberg table"
-        with blaming(self._subject, "pyiceberg"):
+        self._blame = Blame(f"{location} is an Iceberg table", "pyiceberg", scan.io.properties)
+        with self._blame:
             self._projection = scan.projection()
             fields = schema_to_pyarrow(self._projection, include_field_ids=False)
         self.schema = pa.schema(map(plain_field, fields))
@@ -62,7 +63,7 @@ class Iceberg(Table):
 
     def read(self) -> Iterator[pa.RecordBatch]:
         scan = self._scan
-        with blaming(self._subject, "pyiceberg"):
+        with self._blame:
             if scan.limit is not None:
                 yield from scan.to_arrow_batch_reader()
                 return
@@ -90,7 +91,7 @@ class Iceberg(Table):
     def files(self) -> list[wire.File] | None:
         if not (self._is_whole and self.location and self._is_understood()):
             return None
-        with blaming(self._subject, "pyiceberg"):
+        with self._blame:
             tasks = self._tasks()
             if not all(map(self._is_readable, tasks)):
                 return None

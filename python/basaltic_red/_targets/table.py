@@ -1,11 +1,9 @@
 """What the tables of all libraries have in common, and how their files are described."""
 
 import base64
-import re
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -13,11 +11,9 @@ import pyarrow.compute as pc
 
 from .. import _settings, _storage
 from .._args.options import encode_schema
-from .._errors import BasalticError, DeniedError, MismatchError, file_error
+from .._errors import DeniedError
 from .._job import wire
 from . import stores
-
-_COLOUR = re.compile(r"\x1b\[\d+m")
 
 
 class Table(ABC):
@@ -86,24 +82,6 @@ class Table(ABC):
             )
         table["stream"] = name
         return {"table": table, "location": self.location, "empty": files is not None}
-
-
-@contextmanager
-def blaming(table: str, library: str) -> Iterator[None]:
-    """Say which table a library has failed on. ``table`` reads on to "that"."""
-    try:
-        yield
-    except (BasalticError, MemoryError):
-        raise
-    except BaseException as error:
-        # A panic in Rust is no Exception. It would end a pool's worker without a word.
-        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
-            raise
-        cause = " ".join(_COLOUR.sub("", str(error)).split()) or type(error).__name__
-        message = f"{table} that {library} cannot read: {cause}"
-        if isinstance(error, OSError):
-            raise file_error(message, error.errno) from error
-        raise MismatchError(message) from error
 
 
 def plain_field(field: pa.Field, name: str | None = None) -> pa.Field:
