@@ -89,11 +89,19 @@ def test_a_log_that_cannot_be_read(delta, s3):
     assert "x1b" not in str(caught.value)
 
 
+def test_a_log_that_never_comes(delta, s3, monkeypatch):
+    monkeypatch.setenv("BASALTIC_RED_S3_TIMEOUT", "1.5")
+    s3.plan({"match": "GET .*00.json", "do": "hang"})
+    with pytest.raises(OSError, match="deltalake cannot read.*timed out"):
+        br.filter.validate(delta, [])
+    assert sum("00.json" in request for request in s3.plan()["requests"]) == 1
+
+
 @pytest.mark.parametrize("file", ["json", "bin"])
 def test_no_secret_that_the_store_repeats_is_shown(file, delta, s3):
     echo = "</Code><Message>Expired</Message><Token-0>of-a-role</Token-0><Code>"
     s3.plan({"match": f"GET .*{file}", "status": 400, "code": f"test-secret given-token{echo}"})
-    options = {"aws_session_token": "given-token"}
+    options = KEYS | {"aws_session_token": "given-token"}
     with pytest.raises(OSError, match="deltalake cannot read.*Expired") as caught:
         br.filter.validate(delta, [], storage_options=options)
     shown = "".join(traceback.format_exception(caught.value))

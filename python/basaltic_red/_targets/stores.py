@@ -1,5 +1,6 @@
 """Has a table's library and our reader reach the same S3 store, with the keys that either has."""
 
+import math
 import os
 from collections.abc import Mapping
 
@@ -76,7 +77,9 @@ def for_delta(options: Mapping[str, str]) -> dict[str, str]:
     theirs = _with_endpoint(options)
     if theirs.get("aws_endpoint_url", "").startswith("http://"):
         theirs.setdefault("aws_allow_http", "true")
-    return theirs
+    # Left to itself it keeps trying for three minutes, deaf to Ctrl-C. Our reader has checked this.
+    patience = f"{math.ceil(1000 * float(os.environ.get('BASALTIC_RED_S3_TIMEOUT') or 30))}ms"
+    return theirs | {"timeout": patience, "retry_timeout": patience}
 
 
 def for_iceberg(options: Mapping[str, str]) -> dict[str, str]:
