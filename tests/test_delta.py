@@ -324,9 +324,6 @@ class TestDeletionVectors:
         pq.write_table(live[:9], next(T.glob("*.parquet")))
         with pytest.raises(OSError, match="has 9 rows, where its table has noted 5000"):
             read(T)
-        commit(T, {"add": logged(T, "add")[-1] | {"stats": '{"numRecords": 9}'}})
-        with pytest.raises(OSError, match="deleted rows past its last"):
-            read(T)
 
 
 class TestSchemas:

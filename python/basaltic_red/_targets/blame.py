@@ -10,7 +10,7 @@ from .._errors import BasalticError, MismatchError, file_error
 
 _COLOUR = re.compile(r"\x1b\[\d+m")
 _SECRET_NAME = re.compile(r"key|secret|token|password|credential|sas", re.IGNORECASE)
-# After its message, S3 repeats the request's key and token, which may come from a role or a profile.
+# After its message, S3 repeats the request's key and token, which may be those of a role.
 _ECHO = re.compile(r"(?<=</Message>).*?(?=</Error>|\Z)", re.DOTALL)
 _SHORTEST_SECRET = 4  # Anything shorter would be found in ordinary words.
 
