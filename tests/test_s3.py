@@ -155,6 +155,17 @@ def test_only_the_columns_of_the_rules_are_fetched(s3, tmp_path, rng):
     assert s3.plan()["bytes_sent"] < 1.5 * path.stat().st_size / 8
 
 
+def test_large_row_groups_are_fetched_once_and_in_turn(s3, tmp_path, rng, monkeypatch):
+    path = parquet(tmp_path / "a.parquet", noise(rng, 600_000, "ab"), row_group_size=300_000)
+    for name in "ab":
+        s3.put(f"lake/{name}.parquet", path.read_bytes())
+    want = tuple(2 * n for n in counts(path, "a > 0", "b > 0"))
+    monkeypatch.setenv("BASALTIC_RED_MAX_RAM_GB", "0.07")
+    s3.plan()
+    assert counts(s3 / "lake", "a > 0", "b > 0") == want
+    assert len(gets(s3.plan())) <= 3 + 4
+
+
 @pytest.mark.parametrize(
     "count",
     [

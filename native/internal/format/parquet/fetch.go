@@ -16,6 +16,7 @@ type groupFetch struct {
 	file   *file
 	ranges []store.Range
 	size   int64 // of the chunks in ranges
+	isHuge bool
 	users  atomic.Int32
 
 	once    sync.Once
@@ -38,10 +39,23 @@ func (s *source) newGroupFetch(group *rowGroup, columns []int, rows int64) *grou
 		}
 	}
 	// A slice needs only a few of the pages, and a huge group would leave no room for the others.
-	if 2*rows < group.rows || g.size > s.Env.Run.Budget/32 {
+	limit := s.Env.Run.Budget / 32
+	if g.isHuge = g.size > limit; store.IsRemote(s.Path) { // There, reading by pages costs more than waiting for room.
+		limit = s.Env.Run.Budget / 10
+	}
+	if 2*rows < group.rows || g.size > limit {
 		g.ranges, g.size = nil, 0
 	}
 	return g
+}
+
+// shareOf returns a part's FetchBytes. The first of a huge group answers for all of it, so that it waits
+// until the groups before it have made room.
+func (g *groupFetch) shareOf(group *rowGroup, from, rows int64) int64 {
+	if g.isHuge && from == 0 {
+		return g.size
+	}
+	return int64(float64(g.size) * float64(rows) / float64(group.rows))
 }
 
 // view returns the file as one that reads from the fetched chunks. The first call fetches them.

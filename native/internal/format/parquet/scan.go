@@ -88,7 +88,7 @@ func (sc *scan) next() (*format.Part, error) {
 	last := sc.row == sc.end || sc.index == len(s.groups)-1 && rows == left
 	return &format.Part{
 		Rows: rows, Bytes: int64(float64(s.Size) * share), Size: r.joinableSize(), Last: last,
-		Fetch: r.fetchChunks, FetchBytes: r.fetch.size * rows / group.rows, Read: r.read,
+		Fetch: r.fetchChunks, FetchBytes: r.fetch.shareOf(group, from, rows), Read: r.read,
 	}, nil
 }
 
