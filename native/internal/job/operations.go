@@ -11,6 +11,7 @@ import (
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 	"basalticred/native/internal/pipeline"
+	"basalticred/native/internal/profile"
 	"basalticred/native/internal/publish"
 )
 
@@ -24,6 +25,7 @@ var operations = map[string]operation{
 	"validate":   typed((*call).validate),
 
 	"read":      typed((*call).read),
+	"profile":   typed((*call).profile),
 	"list":      typed((*call).list),
 	"schema":    typed((*call).schema),
 	"schemas":   typed((*call).schemas),
@@ -62,6 +64,7 @@ var operations = map[string]operation{
 	publish.WriteOperation:   typed((*call).writeFiles),
 	pipeline.SiftOperation:   typed((*call).siftDeliveries),
 	catalog.InspectOperation: typed((*call).inspectFiles),
+	profile.Operation:        typed((*call).profileFiles),
 }
 
 // An operation is a function, and the types of its request and result.

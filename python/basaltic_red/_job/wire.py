@@ -543,6 +543,58 @@ class PreviewRequest(TypedDict):
     limit: int
 
 
+class ProfileRequest(TypedDict):
+    target: str | None
+    partition_filter: str
+
+
+class UnreadFile(TypedDict):
+    file: str
+    error: str
+
+
+class ValueCount(TypedDict):
+    value: str
+    rows: int
+
+
+class Histogram(TypedDict):
+    low: str
+    high: str
+    rows: list[int]
+    below: int
+    above: int
+
+
+class ColumnProfile(TypedDict):
+    column: str
+    family: str
+    is_partition: bool
+    values: int
+    nulls: int
+    nans: int
+    distinct: int | None
+    min: str | None
+    max: str | None
+    mean: float | None
+    exact: bool
+    percentiles: list[str]
+    commonest: list[ValueCount]
+    histogram: Histogram | None
+    number_share: float | None
+    date_share: float | None
+
+
+class Profile(TypedDict):
+    total_files: int
+    total_rows: int
+    unreadable_rows: int
+    errors: list[UnreadFile]
+    skipped_files: list[Skipped]
+    columns: list[ColumnProfile]
+    schema: str
+
+
 class Slice(TypedDict):
     offset: int
     limit: int
@@ -713,6 +765,7 @@ LIST: Operation[PathRequest, list[Listed]] = Operation("list")
 LOAD_MAP: Operation[PathRequest, Nothing] = Operation("load_map")
 LOCATE_ROW: Operation[LocateRequest, LocateResult] = Operation("locate_row")
 PREVIEW: Operation[PreviewRequest, Sent] = Operation("preview")
+PROFILE: Operation[ProfileRequest, Profile] = Operation("profile")
 READ: Operation[ReadRequest, Sent] = Operation("read")
 READ_BYTES: Operation[PathRequest, str] = Operation("read_bytes")
 READ_VIEW: Operation[ViewRequest, Nothing] = Operation("read_view")

@@ -1,0 +1,78 @@
+// Package profile describes the columns of a snapshot, from one pass over its rows.
+//
+// All that the pass gathers is a function of the set of rows, each known by its file and number. So threads,
+// chunks and the order of merging never change a profile.
+package profile
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"basalticred/native/internal/fault"
+	"basalticred/native/internal/format"
+	"basalticred/native/internal/input"
+	"basalticred/native/internal/target"
+)
+
+// Operation is what a cluster's worker knows Gather as.
+const Operation = "profile_files"
+
+// Work is empty, as a worker needs only the files.
+type Work struct{}
+
+// Of profiles a snapshot, on the cluster unless that is nil.
+func Of(opener *input.Opener, cluster target.Cluster, snapshot *target.Snapshot) (*Profile, error) {
+	var all Summary
+	step := target.Step[Work, *Summary]{
+		Operation: Operation,
+		Do:        func(files []target.File) (*Summary, error) { return Gather(opener, files) },
+		Merge:     all.merge,
+	}
+	if err := step.Run(cluster, snapshot.Files); err != nil {
+		return nil, err
+	}
+
+	slices.SortFunc(all.Errors, func(a, b UnreadFile) int { return strings.Compare(a.Rel, b.Rel) })
+	p := &Profile{
+		Files: all.Files, Rows: all.Rows, Unreadable: all.Unreadable, Errors: all.Errors, Skipped: snapshot.Skipped,
+	}
+	return p, p.describe(opener, &all)
+}
+
+// Gather reads files, and goes past those that cannot be read.
+func Gather(opener *input.Opener, files []target.File) (*Summary, error) {
+	var (
+		mu  sync.Mutex
+		all Summary
+	)
+	opener.Run.BytesTotal.Add(target.Size(files))
+	err := opener.EachFile(opener.Run.Workers, files, func(i int) error {
+		file := files[i]
+		found, err := gatherFile(opener, file)
+		if file.Path != input.InMemory && fault.Skippable(err, file.Path) {
+			opener.Run.Notes.Add("files that cannot be read are skipped", fault.From(err).Message)
+			found, err = &Summary{Errors: []UnreadFile{{file.Rel, err.Error()}}}, nil
+		}
+		if err != nil {
+			return err
+		}
+
+		mu.Lock()
+		defer mu.Unlock()
+		all.merge(found)
+		return nil
+	})
+	return &all, err
+}
+
+func gatherFile(opener *input.Opener, file target.File) (found *Summary, err error) {
+	err = opener.With(file, func(t *input.Table) error {
+		all := func() []int { return format.All(t.Schema().NumFields()) }
+		return t.Speculate(all, func() (err error) {
+			found, err = newPass(opener, t, file).run()
+			return err
+		})
+	})
+	return found, err
+}
