@@ -16,6 +16,7 @@ class MatrixEngine(filter._Methods, read._Methods, LakeWriters):
     """
 
     slice_rows = staticmethod(read.slice_rows)
+    profile = staticmethod(read.profile)
     slice_cols = staticmethod(read.slice_cols)
 
     filter_matrix = staticmethod(filter.filter_matrix)

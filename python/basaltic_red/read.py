@@ -1,19 +1,79 @@
-"""Read a few rows of a file or a lake, without reading the rest."""
+"""Look at a file or a lake: a few of its rows, or a profile of them all."""
 
+import warnings
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from . import _args
+from ._args import ArrowStream
 from ._args.options import ReadOptions
-from ._args.rules import BuiltInRules, Instant, Rules
+from ._args.rules import BuiltInRules, Instant, Rule, Rules
+from ._errors import BasalticWarning
 from ._host.tables import Tables
 from ._job import Call, wire
+from ._profile.result import Profile
+from ._results.report import Report
 from ._results.tables import Split, collect_files, collect_split, unite
 from ._storage import StorageOptions, scoped
-from ._targets import Target, TargetLike
+from ._targets import Target, TargetLike, unless_data
+from .filter import validate
 
-__all__ = ["preview_sample", "slice_cols", "slice_rows"]
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+__all__ = ["preview_sample", "profile", "slice_cols", "slice_rows"]
+
+
+@scoped
+def profile(
+    target: "TargetLike | ArrowStream",
+    *,
+    partition_filter: str | None = None,
+    read_options: ReadOptions | None = None,
+    num_threads: int | None = None,
+    show_progress: bool = True,
+    executor: "Executor | None" = None,
+    storage_options: StorageOptions | None = None,
+) -> Profile:
+    """Describe each column of a target or a frame, from one pass within the RAM budget.
+
+    A file that cannot be read warns, and is listed in ``errors``. The result depends on neither
+    threads nor ``executor``.
+    """
+    source = unless_data("target", target)
+    request: wire.ProfileRequest = {
+        "target": source.name if source else None,
+        "partition_filter": _args.optional_text("partition_filter", partition_filter),
+    }
+    call = Call(
+        wire.PROFILE,
+        request,
+        read_options=read_options,
+        num_threads=num_threads,
+        show_progress=show_progress,
+        executor=executor,
+        target=source,
+    )
+    if source is None:
+        call.on_data("target", target)
+
+    def check(rules: Sequence[Rule]) -> Report:
+        with warnings.catch_warnings(action="ignore", category=BasalticWarning):  # Already given.
+            return validate(
+                target,
+                rules,
+                partition_filter,
+                on_error="skip",
+                read_options=read_options,
+                num_threads=num_threads,
+                show_progress=show_progress,
+                storage_options=storage_options,
+            )
+
+    is_stream = source is None and not hasattr(target, "shape")
+    return Profile(call.result(), request["target"], None if is_stream else check)
 
 
 @scoped

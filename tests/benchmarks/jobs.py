@@ -156,6 +156,18 @@ def aggregates(data: Data) -> Iterator[Result]:
 
 
 @job
+def profile(data: Data) -> Iterator[Result]:
+    def race(name: str, file: Path, goal: float) -> Result:
+        def theirs() -> int:
+            return duckdb.sql(f"SUMMARIZE FROM '{file}'").to_arrow_table()["count"][0].as_py()
+
+        return versus(name, lambda: br.read.profile(file).total_rows, {"duckdb": theirs}, goal, 1)
+
+    yield race("Profile one Parquet file, one round", data.files("lake")[0], 10)
+    yield race("Profile a CSV, one round", data.files("csv")[0], 5)
+
+
+@job
 def variety(data: Data) -> Iterator[Result]:
     half, texts = ["trip_distance > 1.8", "fare_amount >= 2.5"], ["score >= 3", "email > 'user11'"]
     for name, dataset, rules in [

@@ -87,6 +87,16 @@ def _split(args: argparse.Namespace) -> int:
     return WELL if report.ok else FOUND_PROBLEMS
 
 
+def _profile(args: argparse.Namespace) -> int:
+    found = read.profile(
+        args.target, partition_filter=args.partition_filter, read_options=flags.read_options(args)
+    )
+    if args.html:
+        found.to_html(args.html)
+    print(found.to_json() if args.json else found)
+    return FOUND_PROBLEMS if found.errors else WELL
+
+
 def _map(args: argparse.Namespace) -> int:
     print(
         lake.create_map(
@@ -121,6 +131,7 @@ def _sql(args: argparse.Namespace) -> int:
 
 _COMMANDS = {
     **contracts.COMMANDS,
+    "profile": _profile,
     "check": _check,
     "split": _split,
     "map": _map,

@@ -240,6 +240,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
     _add_contract_commands(commands)
 
+    sub = command("profile", "describe each column of a file, directory, glob or table", "target")
+    sub.add_argument("--partition-filter", metavar="KEY=VALUE/...", help="read only these")
+    sub.add_argument("--json", action="store_true", help="print the profile as JSON")
+    sub.add_argument("--html", metavar="FILE", help="also write the profile as a page")
+
     sub = command("check", "report on a file, directory, glob or Delta table", "target")
     _add_rule_flags(sub)
     sub.add_argument("--contract", metavar="FILE", help="check by the table that --table names")

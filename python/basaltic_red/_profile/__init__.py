@@ -1,0 +1,1 @@
+"""Profiles: presenting them, and the rules and contracts that they suggest."""
