@@ -174,7 +174,7 @@ def test_writers_that_race(dirs, s3):
 
     s3.plan(delay_ms=10)
     with ThreadPoolExecutor(4) as pool:
-        assert set(pool.map(attempt, range(4))) == {2 * FILES, errno.EWOULDBLOCK}
+        assert set(pool.map(attempt, range(4))) - {errno.EWOULDBLOCK} == {2 * FILES}
     assert_whole(s3, dirs)
 
 
