@@ -40,7 +40,7 @@ def use_every_operation(root):
     br.filter.filter_files_parallel(lake, rules)
     br.filter.process_file(text(root / "t.csv", "passenger_count,fare_amount,trip_distance\n"))
     br.filter.validate(lake, rules)
-    br.read.profile(lake)
+    br.read.profile(lake), br.draft_contract(lake)
     br.filter.validate(pa.table({"x": [1]}), [])
     br.sql.execute_sql(f"FROM '{lake}'")
     files.schema_of(files.list_files(Target("path", path), None)[0], None)

@@ -12,6 +12,7 @@ from ._engine import MatrixEngine
 from ._errors import BasalticError, BasalticWarning, RuleError
 from ._info import __version__, build_info
 from ._odcs import import_contract
+from ._profile.draft import draft_contract
 from ._results.report import Report
 from .sql import PyBatchIterator
 
@@ -27,6 +28,7 @@ __all__ = [
     "__version__",
     "build_info",
     "dictionary",
+    "draft_contract",
     "filter",
     "formats",
     "graph",

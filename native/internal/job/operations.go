@@ -47,6 +47,7 @@ var operations = map[string]operation{
 	"resolve_delivery":  typed((*call).resolveDelivery),
 	"replay_trash":      typed((*call).replayTrash),
 	"check_by_contract": typed((*call).checkByContract),
+	"list_landing":      typed((*call).listLanding),
 	"contract_status":   typed((*call).contractStatus),
 	"contract_history":  typed((*call).contractHistory),
 	"read_view":         typed((*call).readView),

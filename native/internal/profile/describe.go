@@ -35,6 +35,8 @@ type ColumnProfile struct {
 	Name        string `json:"column"`
 	Family      Family `json:"family"`
 	IsPartition bool   `json:"is_partition"`
+	// Varies is set if any one file has two different values.
+	Varies bool `json:"varies"`
 	// Values counts the rows that it describes. Nulls counts those in which the column has no value of any family.
 	Values int64 `json:"values"`
 	Nulls  int64 `json:"nulls"`
@@ -144,7 +146,7 @@ func (g *group) describe(locale *cell.Locale) ColumnProfile {
 	var sketched int64
 	for _, v := range g.variants {
 		c.Values += v.Present
-		c.IsPartition = c.IsPartition || v.IsKey
+		c.IsPartition, c.Varies = c.IsPartition || v.IsKey, c.Varies || v.Varies
 		c.Exact = c.Exact && v.Words.Distinct == nil && v.Texts.Distinct == nil
 		sketched += v.Words.Values + v.Texts.Values
 		sum.Merge(aggregate.Sum, v.Sum)

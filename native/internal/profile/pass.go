@@ -83,6 +83,7 @@ func (p *pass) run() (*Summary, error) {
 	for i, v := range all.columns {
 		name := v.field.Name
 		v.First, v.IsKey = place{p.file.Rel, i}, i >= len(request.Columns)
+		v.Varies = v.Words.Least != v.Words.Greatest || v.Texts.Least != v.Texts.Greatest
 		found.Variants[variantID{name, twins[name], v.field.Type.String()}] = v
 		twins[name]++
 	}

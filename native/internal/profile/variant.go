@@ -14,8 +14,8 @@ import (
 // A variant is a column in one of the types that its files give it. One of its sketches stays empty.
 type variant struct {
 	First place
-	// IsKey is set if any file has it as a partition key.
-	IsKey bool
+	// IsKey is set if any file has it as a partition key, and Varies if any has two values of it.
+	IsKey, Varies bool
 	// Present counts the rows that are not null. The sketches leave out those that are NaN.
 	Present int64
 	Words   sketch[int64]
@@ -49,7 +49,7 @@ func (v *variant) merge(other *variant) {
 	if other.First.compare(v.First) < 0 {
 		v.First = other.First
 	}
-	v.IsKey = v.IsKey || other.IsKey
+	v.IsKey, v.Varies = v.IsKey || other.IsKey, v.Varies || other.Varies
 	v.Present += other.Present
 	v.Words.merge(&other.Words)
 	v.Texts.merge(&other.Texts)

@@ -11,6 +11,7 @@ from .._args.options import ReadOptions
 from .._contract import load_contract
 from .._errors import BadValueError
 from .._odcs import import_contract
+from .._profile.draft import draft_contract
 from .._results.report import Report
 from .._results.run import Replay, Run, json_rows
 from . import flags
@@ -32,7 +33,8 @@ def _show_rows(args: argparse.Namespace, table: pa.Table) -> int:
 def _init(args: argparse.Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # TOML is UTF-8 in any locale.
         sys.stdout.reconfigure(encoding="utf-8")
-    print(import_contract(args.odcs), end="")
+    text = draft_contract(args.source) if args.odcs is None else import_contract(args.odcs)
+    print(text, end="")
     return WELL
 
 

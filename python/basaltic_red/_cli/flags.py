@@ -167,8 +167,10 @@ def _add_contract_commands(commands: "argparse._SubParsersAction[_Parser]") -> N
     dry_run = "report the same, and write nothing"
 
     summary = "print a contract to start from"
-    init = commands.add_parser("init", help=summary, description=summary).add_argument
-    init("--from", dest="odcs", metavar="FILE", required=True, help="import this file of ODCS 3")
+    init = commands.add_parser("init", help=summary, description=summary)
+    either = init.add_mutually_exclusive_group(required=True).add_argument
+    either("source", metavar="SOURCE", nargs="?", help="draft it from this landing zone")
+    either("--from", dest="odcs", metavar="FILE", help="import this file of ODCS 3")
 
     add = command("run", "publish or hold a contract's new deliveries")
     add("--only", metavar="TABLE", action="append", help="run just this; may be repeated")

@@ -514,6 +514,11 @@ class Listed(TypedDict):
     paths: NotRequired[list[str]]
 
 
+class Landing(TypedDict):
+    deliveries: list[str]
+    skipped_files: list[Skipped]
+
+
 class LocateRequest(TypedDict):
     dir: str
     row: int
@@ -570,6 +575,7 @@ class ColumnProfile(TypedDict):
     column: str
     family: str
     is_partition: bool
+    varies: bool
     values: int
     nulls: int
     nans: int
@@ -762,6 +768,7 @@ INFO: Operation[Nothing, Info] = Operation("info")
 INGEST: Operation[IngestRequest, Ingested] = Operation("ingest")
 INSPECT_CONTRACT: Operation[ContractRequest, dict[str, list[str]]] = Operation("inspect_contract")
 LIST: Operation[PathRequest, list[Listed]] = Operation("list")
+LIST_LANDING: Operation[PathRequest, Landing] = Operation("list_landing")
 LOAD_MAP: Operation[PathRequest, Nothing] = Operation("load_map")
 LOCATE_ROW: Operation[LocateRequest, LocateResult] = Operation("locate_row")
 PREVIEW: Operation[PreviewRequest, Sent] = Operation("preview")

@@ -15,6 +15,7 @@ class Facts:
     type: pa.DataType
     family: str
     is_partition: bool
+    varies: bool
     values: int
     nulls: int
     nans: int

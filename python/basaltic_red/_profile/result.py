@@ -118,6 +118,9 @@ class Profile:
             files.write_text(_args.path("path", path), html)
         return html
 
+    def _keep_columns(self, is_wanted: Callable[[Facts], bool]) -> None:
+        self._facts = list(filter(is_wanted, self._facts))
+
     def _outline(self) -> words.Outline:
         totals = self.total_files, self.total_rows, self.unreadable_rows
         return words.Outline(self._target, *totals, self.errors, self.skipped_files)

@@ -79,12 +79,12 @@ def checked(
         elif broken <= candidate.most_broken * rows and candidate.rivals not in settled:
             settled |= {candidate.rivals} - {""}
             told = f"{rule.description}. Broken by {broken:,} of the {plural(rows, 'row')} profiled"
-            tolerance = _tolerance(broken, rows)
+            tolerance = tolerance_for(broken, rows)
             rules.append(dataclasses.replace(rule, description=told, tolerance=tolerance))
     return rules
 
 
-def _tolerance(broken: int, rows: int) -> float:
+def tolerance_for(broken: int, rows: int) -> float:
     """Allow thrice today's share, and as much as may hide in so few rows, up to a point."""
     return _round_up(max(_LEAST_TOLERANCE, 3 * broken / rows + min(3 / rows, 0.05)))
 
@@ -149,8 +149,10 @@ def _measure(facts: Facts) -> Iterator[Candidate]:
 def _list(facts: Facts, role: Role) -> Iterator[Candidate]:
     is_text = facts.family == "text"
     most = _MOST_WORDS if is_text and role is not Role.ID else _MOST_CODES
-    # One value may be this delivery's own, and rare ones suggest that others are yet to be seen.
-    if facts.family == "binary" or not (facts.exact and 2 <= (facts.distinct or 0) <= most):
+    # One value a file may be that delivery's own, and rare ones suggest that more are to come.
+    if facts.family == "binary" or not (
+        facts.exact and facts.varies and (facts.distinct or 0) <= most
+    ):
         return
     values = [common["value"] for common in facts.commonest]
     seen_once = sum(common["rows"] == 1 for common in facts.commonest)
