@@ -106,6 +106,12 @@ def test_files_that_differ():
     assert set(outcomes().values()) == {"published"}
 
 
+def test_digits_that_name_something_stay_text():
+    parquet(LANDING / "t.parquet", {"zip": ["10001"], "phone": ["+4930"], "weight": ["12.5"]})
+    columns = drafted()[1]["t"]["columns"]
+    assert [column["type"] for column in columns.values()] == ["string", "string", "double"]
+
+
 def test_partitions_within_and_above_the_source():
     for month in "01", "02":
         parquet(

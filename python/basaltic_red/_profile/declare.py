@@ -11,6 +11,7 @@ from .._contract import toml
 from .._errors import BadValueError, RuleError
 from .facts import Facts
 from .result import Profile
+from .roles import Role, role_of
 
 # Text is taken for numbers or dates if no more than this share of it is something else.
 _MOST_STRAYS = 0.02
@@ -93,8 +94,9 @@ def _of_text(facts: Facts) -> pa.DataType:
         has_zone = any(re.search(r":.*(Z|[+-]\d\d:?\d\d)$", text) for text in seen)
         return pa.timestamp("us", "UTC" if has_zone else None)
 
-    # Zeros or a plus in front, or very many digits, make it a code that a number would spoil.
-    is_code = any(re.match(r"0\d|\+|\d{16}", text) for text in seen)
+    # Its name, a zero or plus in front, or very many digits make it a code, which a number spoils.
+    is_named = role_of(facts) in (Role.ID, Role.CODE)
+    is_code = is_named or any(re.match(r"0\d|\+|\d{16}", text) for text in seen)
     if numbers >= 1 - _MOST_STRAYS and not is_code:
         return pa.float64() if any(re.search(r"\d[.,eE]", text) for text in seen) else pa.int64()
     return pa.string()
