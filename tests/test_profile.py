@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from fractions import Fraction
 
+import duckdb
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -203,6 +204,7 @@ def test_frames_streams_and_nothing():
     want = described(table)
     for data in pl.from_arrow(table), pl.from_arrow(table).lazy(), table.to_reader():
         assert described(data) == want
+    assert described(duckdb.from_arrow(table)) == want
     assert pick(described(table[:0])["x"], "type nulls distinct") == ("int64", 0, 0)
     assert "0 rows" in br.read.profile(table[:0]).to_html()
     twins = br.read.profile(pa.table([[1], [2]], names=["x", "x"]))

@@ -72,7 +72,8 @@ def profile(
                 storage_options=storage_options,
             )
 
-    is_stream = source is None and not hasattr(target, "shape")
+    # Only a frame has a shape. Asking the object itself would make DuckDB run its query.
+    is_stream = source is None and not hasattr(type(target), "shape")
     return Profile(call.result(), request["target"], None if is_stream else check)
 
 
