@@ -1,9 +1,12 @@
 """The data dictionary and the graph."""
 
+import re
+
 import pyarrow as pa
 import pytest
 
 import basaltic_red as br
+from gate import Site
 from helpers import parquet, text
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
@@ -44,3 +47,44 @@ def test_the_graph(tmp_path):
         "```",
     ]
     assert (tmp_path / "er.md").read_text() == br.MatrixEngine().generate_er_graph_py(tmp_path)
+
+
+def test_a_partitioned_table_is_shown_once(tmp_path):
+    lake = tmp_path / "lake"
+    parquet(lake / "orders" / "day=1" / "a.parquet", {"id": [1], "user_id": [1]})
+    parquet(lake / "orders" / "day=2" / "b.parquet", {"id": [2], "user_id": [1], "tip": [0.5]})
+    for name in (
+        "users/part-0",
+        "users/2025/01/data",
+        "raw/a*b_2025-01",
+        "raw/a*b_2025-02",
+        "raw/q1",
+    ):
+        text(lake / f"{name}.csv", "id\n1\n")
+
+    graph = br.graph.generate_er_graph(lake, by_table=True)
+    assert re.findall(r"(\w+) \{$", graph, re.MULTILINE) == ["orders", "a_b", "q1", "users"]
+    assert (
+        "int64 id PK\n        int64 user_id FK\n        double tip\n        string day\n" in graph
+    )
+    assert graph.count("||--o{") == 1
+    assert "    orders {" in br.graph.generate_er_graph(lake / "orders", by_table=True)
+    assert br.graph.generate_er_graph(lake).count(" {\n") == 7
+
+    br.MatrixEngine().export_data_dictionary_md(lake, tmp_path / "d.md", by_table=True)
+    markdown = (tmp_path / "d.md").read_text()
+    assert re.findall(r"^## (.*)", markdown, re.MULTILINE) == ["orders", r"a\*b", "q1", "users"]
+    assert markdown.count("| 4 | day | string |") == 1
+
+
+def test_the_clean_tables_of_a_contract_are_shown_once(tmp_path):
+    users = {"columns": {"id": "int64"}}
+    orders = {"columns": {"user_id": "int64", "day": "date"}, "partition_by": "day"}
+    site = Site(tmp_path, users=users, orders=orders)
+    for i, name in enumerate(["monday.csv", "sub/tuesday.csv"]):
+        site.deliver(name, f"id\n{i}\n", "users")
+        site.deliver(name, f"user_id,day\n{i},2025-01-0{i + 1}\n", "orders")
+    assert site.run().ok
+    graph = br.graph.generate_er_graph(tmp_path / "lake", by_table=True)
+    assert re.findall(r"(\w+) \{$", graph, re.MULTILINE) == ["orders", "users"], site.files()
+    assert "date32 day" in graph

@@ -5,7 +5,7 @@ from itertools import product
 import pyarrow as pa
 import pytest
 
-from basaltic_red._results.tables import _unite_schemas
+from basaltic_red._results.tables import unite_schemas
 
 INTEGERS = [getattr(pa, f"{sign}int{bits}")() for sign in ("", "u") for bits in (8, 16, 32, 64)]
 FLOATS = [pa.float16(), pa.float32(), pa.float64()]
@@ -35,7 +35,7 @@ TYPES = [pa.null(), pa.bool_(), pa.uuid(), *INTEGERS, *FLOATS, *DECIMALS, *TIMES
 
 def ours(a, b):
     try:
-        return _unite_schemas({"a": pa.schema([("x", a)]), "b": pa.schema([("x", b)])}).types[0]
+        return unite_schemas({"a": pa.schema([("x", a)]), "b": pa.schema([("x", b)])}).types[0]
     except ValueError:
         return None
 

@@ -45,11 +45,14 @@ class MatrixEngine(filter._Methods, read._Methods, LakeWriters):
         target_path: TargetLike,
         output_path: StrPath,
         *,
+        by_table: bool = False,
         read_options: ReadOptions | None = None,
         storage_options: StorageOptions | None = None,
     ) -> str:
         """Write a target's data dictionary as ``br.dictionary`` does, and return its path."""
-        dictionary.export_data_dictionary_md(target_path, output_path, read_options=read_options)
+        dictionary.export_data_dictionary_md(
+            target_path, output_path, by_table=by_table, read_options=read_options
+        )
         return _args.path("output_path", output_path)
 
     def __repr__(self) -> str:

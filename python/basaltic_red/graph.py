@@ -12,6 +12,7 @@ from ._args.options import ReadOptions
 from ._errors import printable
 from ._job.files import list_files, write_text
 from ._job.schemas import schemas_of
+from ._results.grouping import tables_of
 from ._storage import StorageOptions, scoped
 from ._targets import Target, TargetLike
 
@@ -80,24 +81,30 @@ def _diagram(entities: list[_Entity]) -> list[str]:
     return lines + links
 
 
+def _files_of(target: Target, read_options: object) -> list[tuple[str, pa.Schema]]:
+    files = list_files(target, read_options)
+    schemas = schemas_of(files, read_options)
+    return [(file.stem, found.schema) for file, found in zip(files, schemas, strict=True)]
+
+
 @scoped
 def generate_er_graph(
     path: TargetLike,
     output_path: StrPath | None = None,
     *,
+    by_table: bool = False,
     read_options: ReadOptions | None = None,
     storage_options: StorageOptions | None = None,
 ) -> str:
     """Return a fenced Mermaid ``erDiagram`` with an entity per file, and write it if asked.
 
     ``id`` or ``<table>_id`` is a table's key, and ``user_id`` links to ``user`` or ``users``.
+    With ``by_table``, a table's partitions and numbered files are one entity.
     """
-    files = list_files(Target("path", path), read_options)
-    labels, schemas = _identifiers(file.stem for file in files), schemas_of(files, read_options)
-    entities = [
-        _Entity(label, file.stem, found.schema)
-        for file, label, found in zip(files, labels, schemas, strict=True)
-    ]
+    find = tables_of if _args.flag("by_table", by_table) else _files_of
+    tables = find(Target("path", path), read_options)
+    labels = _identifiers(name for name, _ in tables)
+    entities = [_Entity(label, *table) for label, table in zip(labels, tables, strict=True)]
     markdown = "\n".join(["```mermaid", *_diagram(entities), "```", ""])
     if output_path is not None:
         write_text(_args.path("output_path", output_path), markdown)

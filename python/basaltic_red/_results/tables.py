@@ -97,7 +97,7 @@ def unite(tables: Mapping[str, pa.Table]) -> pa.Table:
         return first
     if all(table.schema.equals(first.schema) for table in others):
         return pa.concat_tables(tables.values())
-    schema = _unite_schemas({path: table.schema for path, table in tables.items()})
+    schema = unite_schemas({path: table.schema for path, table in tables.items()})
     pieces: dict[str, list[_Piece]] = {name: [] for name in schema.names}
     rows = 0
     for path, table in tables.items():
@@ -112,10 +112,11 @@ def united_schema(target: Target, read_options: object, *, skip_errors: bool = F
     """Return the schema that one table of all of a target's files has, or of the readable ones."""
     listed = files.list_files(target, read_options)
     found = schemas_of(listed, read_options, optional=lambda _: skip_errors)
-    return _unite_schemas({listed[each.like].path: each.schema for each in found})
+    return unite_schemas({listed[each.like].path: each.schema for each in found})
 
 
-def _unite_schemas(schemas: Mapping[str, pa.Schema]) -> pa.Schema:
+def unite_schemas(schemas: Mapping[str, pa.Schema]) -> pa.Schema:
+    """Return the schema that holds those of some files, given by their paths."""
     call = Call(wire.UNITE, wire.UniteRequest(schemas=list(map(encode_schema, schemas.values()))))
     sent, paths = call.collect(), list(schemas)
     if (clash := call.result()["clash"]) is None:
