@@ -169,7 +169,7 @@ func (c *partCounter) countRules(v *rule.Verdicts, flaws map[int]format.Flaw) {
 		c.rules[i].Failed += n
 		c.rules[i].Alone += n
 		bad := c.badRows(v, i, flaws)
-		c.takeExamples(i, bad)
+		c.takeExamples(v, i, bad)
 		if !c.file.pass.program.IsUnique(i) { // No null breaks that, and the key pass has its offenders.
 			c.rules[i].Null += int64(c.forNull(v, i, flaws).Count())
 			c.tallies[i].add(bad, &c.file.tallies[i])
@@ -213,14 +213,29 @@ func (c *partCounter) badRows(v *rule.Verdicts, i int, flaws map[int]format.Flaw
 	}}
 }
 
-func (c *partCounter) takeExamples(i int, bad badRows) {
+func (c *partCounter) takeExamples(v *rule.Verdicts, i int, bad badRows) {
 	r, f := &c.rules[i], c.file
 	for row := range bad.rows.Ones() {
 		if len(r.Samples) == examplesPerRule || f.hasSamples[i].Load() {
 			return
 		}
-		r.Samples = append(r.Samples, Example{f.rows.Rel, c.rows.Total + int64(row), bad.names, bad.cells(row)})
+		r.Samples = append(r.Samples, Example{
+			f.rows.Rel, c.rows.Total + int64(row), bad.names, bad.cells(row), c.keyOf(v, bad.flaws, row),
+		})
 	}
+}
+
+// keyOf returns nothing for a malformed line, whose cells are all null.
+func (c *partCounter) keyOf(v *rule.Verdicts, flaws map[int]format.Flaw, row int) (key []Cell) {
+	i, subjects := c.file.pass.program.RowKey()
+	if flaw, isFlawed := flaws[row]; subjects == 0 || isFlawed && len(flaw.Cells) == 0 {
+		return nil
+	}
+	own := c.badRows(v, i, flaws)
+	for j, value := range own.cells(row)[:subjects] {
+		key = append(key, Cell{own.names[j], value})
+	}
+	return key
 }
 
 func (c *partCounter) takeFlaws(flaws map[int]format.Flaw) {

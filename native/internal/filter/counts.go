@@ -79,6 +79,14 @@ type Example struct {
 	Row     int64     `json:"row"`
 	Columns []string  `json:"columns"`
 	Values  []*string `json:"values"`
+	// Key lets a producer find the row. It has the columns of the first UNIQUE rule, if there is one.
+	Key []Cell `json:"key,omitempty"`
+}
+
+// A Cell is the text of a column's value in one row. It is nil for a null.
+type Cell struct {
+	Column string  `json:"column"`
+	Value  *string `json:"value"`
 }
 
 // A FlawExample is a row that could not be read.

@@ -35,6 +35,7 @@ func (d *design) censorReport(r *filter.Report) {
 	}
 	for i := range r.Rules {
 		verdict, read := &r.Rules[i], d.set.Without(d.rulesBut(i)).Mentions(d.fields)
+		d.censorKeys(verdict.Count.Samples)
 		if !slices.ContainsFunc(read, func(col int) bool { return d.Columns[col].Sensitive }) {
 			continue
 		}
@@ -60,6 +61,17 @@ func (d *design) censorReport(r *filter.Report) {
 	}
 	for i, failure := range r.Errors {
 		r.Errors[i].Message = censorText(failure.Message, []*design{d})
+	}
+}
+
+// censorKeys masks the keys beside samples, which a rule has whatever it reads itself.
+func (d *design) censorKeys(samples []filter.Example) {
+	for _, sample := range samples {
+		for j, cell := range sample.Key {
+			if cell.Value != nil && d.isSensitive(cell.Column) {
+				sample.Key[j].Value = new(mask)
+			}
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/keys"
 )
@@ -40,6 +41,19 @@ func (s *Set) Keys() []Key { return s.keys }
 
 // IsUnique reports whether rule i is UNIQUE.
 func (p *Program) IsUnique(i int) bool { return p.set.trees[i] != nil && p.set.trees[i].op == opUnique }
+
+// RowKey returns the first UNIQUE rule that this file has, and how many of its Subjects its key reads. Those come
+// before the ones that only follow BY. Without such a rule, it returns no subjects.
+func (p *Program) RowKey() (rule, subjects int) {
+	for i, tree := range p.set.trees {
+		if p.IsUnique(i) && p.rules[i].holds != nil {
+			names := map[string]bool{}
+			tree.args[0].columns(func(n *node) { names[column.Fold(n.text)] = true })
+			return i, min(len(names), len(p.rules[i].slots))
+		}
+	}
+	return 0, 0
+}
 
 // MayHaveKeys reports whether any rule starts as UNIQUE does, or has a subquery. Telling for sure takes
 // the target's columns, as the base form may come first.

@@ -285,11 +285,17 @@ class FlawExample(TypedDict):
     text: str
 
 
+class Cell(TypedDict):
+    column: str
+    value: str | None
+
+
 class Example(TypedDict):
     file: str
     row: int
     columns: list[str]
     values: list[str | None]
+    key: NotRequired[list[Cell]]
 
 
 class RuleCount(TypedDict):

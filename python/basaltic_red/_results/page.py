@@ -1,5 +1,6 @@
 """A report as a page that needs nothing else. Whatever came from the user is escaped."""
 
+import datetime as dt
 from collections.abc import Sequence
 from html import escape
 from typing import Any
@@ -13,10 +14,11 @@ _STYLE = """
   margin:0 auto;padding:20px 24px;text-align:left}
 .br-report h1{font-size:20px;margin:0 0 4px;overflow-wrap:anywhere}
 .br-report h2{font-size:15px;margin:24px 0 6px}
-.br-report p{margin:2px 0}
+.br-report p{margin:2px 0;overflow-wrap:anywhere}
 .br-report .verdict{border-left:6px solid #1a7f37;background:#eefbf1;padding:12px 16px}
 .br-report .verdict.FAILED{border-color:#c62828;background:#fdf0ef}
 .br-report table{border-collapse:collapse;width:100%;table-layout:auto;font-size:13px;margin:0}
+.br-report .rows{overflow-x:auto}
 .br-report tr{background:none}
 .br-report th,.br-report td{padding:4px 10px 4px 0;border-bottom:1px solid #e4e7eb;color:inherit;
   text-align:left;vertical-align:top;overflow-wrap:anywhere;white-space:pre-wrap}
@@ -30,6 +32,8 @@ _STYLE = """
 .br-report .key{display:inline-block;width:10px;height:10px;margin:0 4px 0 10px}
 .br-report .bad{background:#c62828}
 .br-report .null{background:#7f9cc0}
+@media (max-width:640px){.br-report{padding:8px}.br-report .bar,.br-report .keys{display:none}
+  .br-report td{overflow-wrap:break-word}}
 """
 
 
@@ -43,6 +47,14 @@ def _row(tag: str, cells: Sequence[str], numeric: Sequence[int]) -> str:
     return "".join(f"<{tag}{kind}>{cell}</{tag}>" for kind, cell in zip(kinds, cells, strict=True))
 
 
+def _scrolling(rows: str) -> str:
+    return f'<div class="rows"><table>{rows}</table></div>'
+
+
+def _note(note: str) -> str:
+    return f"<p><small>{text(note)}</small></p>" if note else ""
+
+
 def table(section: Section) -> str:
     """Return a section with its title."""
     rows = "".join(
@@ -50,7 +62,8 @@ def table(section: Section) -> str:
         for row in section.rows
     )
     header = _row("th", section.header, section.numeric)
-    return f"<h2>{section.title}</h2><table><tr>{header}</tr>{rows}</table>"
+    note = _note(words.ROW_NUMBERS) if "row" in section.header else ""
+    return f"<h2>{section.title}</h2>{_scrolling(f'<tr>{header}</tr>{rows}')}{note}"
 
 
 def _rule(rule: dict[str, Any], rows: int, longest: int) -> str:
@@ -75,9 +88,10 @@ def _rules(report: ReportData) -> str:
         return ""
     longest = max(1, *(rule["failed"] for rule in report["rules"]))
     key = '<span class="key bad"></span>bad value<span class="key null"></span>null'
+    key = f'<span class="keys">{key}</span>'
     header = _row("th", ["", "rule", key, "failed", "share", "null", "alone"], [3, 4, 5, 6])
     rows = "".join(_rule(rule, report["total_rows"], longest) for rule in report["rules"])
-    return f"<h2>Rules</h2><table><tr>{header}</tr>{rows}</table>"
+    return f"<h2>Rules</h2>{_scrolling(f'<tr>{header}</tr>{rows}')}{_note(words.LEGEND)}"
 
 
 def findings(report: ReportData) -> str:
@@ -91,7 +105,7 @@ def framed(
 ) -> str:
     """Put a verdict, with some lines and a note, above the HTML of a body."""
     below = "".join(f"<p>{text(line)}</p>" for line in lines)
-    below += f"<p><small>{text(note)}</small></p>" if note else ""
+    below += _note(note)
     return (
         f'<style>{_STYLE}{style}</style><div class="br-report tex2jax_ignore mathjax_ignore">'
         f'<div class="verdict {verdict[0]}"><h1>{text(": ".join(verdict))}</h1>{below}</div>'
@@ -101,7 +115,9 @@ def framed(
 
 def fragment(report: ReportData) -> str:
     """Return the report for a notebook's cell."""
-    return framed(words.verdict(report), [words.counts(report)], report["target"], findings(report))
+    started = dt.datetime.fromisoformat(report["started_at"])
+    note = ", ".join(filter(None, [report["target"], f"{started:%Y-%m-%d %H:%M} UTC"]))
+    return framed(words.verdict(report), [words.counts(report)], note, findings(report))
 
 
 def whole(title: str, content: str) -> str:

@@ -170,6 +170,20 @@ class Report:
         return _table(rows, rule=_TEXT, file=_TEXT, row=_COUNT, values=pa.map_(_TEXT, _TEXT))
 
     @cached_property
+    def sample_keys(self) -> pa.Table:
+        """For each row of ``samples``, its ``rule``, ``file`` and ``row``, and its ``key``.
+
+        That has as text the columns of the first ``UNIQUE`` rule, and is empty without one.
+        """
+        keys = [
+            [(cell["column"], cell["value"]) for cell in sample.get("key", [])]
+            for verdict in self._found["rules"]
+            for sample in verdict["count"]["samples"]
+        ]
+        places = self.samples.drop_columns("values")
+        return places.append_column("key", pa.array(keys, pa.map_(_TEXT, _TEXT)))
+
+    @cached_property
     def schema_changes(self) -> pa.Table:
         """Each ``column`` that a ``file`` has added, dropped or retyped since the file before."""
         types = {}
@@ -240,6 +254,7 @@ class Report:
             "file_rules": self.file_rules.to_pylist(),
             "combinations": self.combinations.to_pylist(),
             "samples": [s | {"values": dict(s["values"])} for s in self.samples.to_pylist()],
+            "sample_keys": [s | {"key": dict(s["key"])} for s in self.sample_keys.to_pylist()],
             "schema_changes": self.schema_changes.to_pylist(),
         }
 

@@ -1,10 +1,17 @@
 """A report in words, for a terminal. The page shares its sentences and sections."""
 
+import textwrap
 import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 ReportData: TypeAlias = dict[str, Any]
+
+LEGEND = (
+    "failed: the rows that break the rule. share: of all rows. "
+    "null: those that break it for a missing value. alone: those that break no other rule."
+)
+ROW_NUMBERS = "Rows count from 0 within each file, after any header."
 
 
 class Section(NamedTuple):
@@ -142,9 +149,13 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
         ]
         for c in report["schema_changes"]
     ]
+    keys = [_cells(sample["key"]) for sample in report["sample_keys"]]
+    has_keys = any(keys)
     samples = [
-        [s["rule"], s["file"] or "", str(s["row"]), _cells(s["values"])] for s in report["samples"]
+        [s["rule"], s["file"] or "", str(s["row"]), *[key] * has_keys, _cells(s["values"])]
+        for s, key in zip(report["samples"], keys, strict=True)
     ]
+    of_samples = ["rule", "file", "row", *["key"] * has_keys, "values"]
     samples = _first_of_each_rule(samples, samples_per_rule)
     observed = [[a["rule"], _cells(a["observed"]) or "left out"] for a in report["aggregates"]]
     repeated = [
@@ -168,7 +179,7 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
         (*capped("Worst files", worst, most), ["file", "rows", "trash", "share"], [1, 2, 3]),
         (*capped("Schema changes", changes, 2 * most), ["file", "column", "change", "type"], []),
         (*capped("Commonest bad values", repeated, 20 * most), ["rule", "value", "rows"], [2]),
-        (*capped("Sample rows", samples, 20 * most), ["rule", "file", "row", "values"], [2]),
+        (*capped("Sample rows", samples, 20 * most), of_samples, [2]),
     ]
     return [
         Section(title, header, rows, numeric) for title, rows, header, numeric in tables if rows
@@ -210,6 +221,8 @@ def summary(report: ReportData) -> str:
             row.append(rule["description"] or "")
     if rules:
         blocks.append(aligned(header, rules, [2, 3, 4, 5]))
+    if any(rule["failed"] for rule in report["rules"]):
+        blocks.append(textwrap.fill(LEGEND, 100))
     for section in sections(report, most=5, samples_per_rule=1):
         blocks.append(f"{section.title}\n{aligned(section.header, section.rows, section.numeric)}")
     return "\n\n".join(blocks)
