@@ -219,3 +219,11 @@ def test_a_forked_child_has_connections_of_its_own(dirs):
             print(before, *pool.map(count, range(2)), count(0))
     """
     assert run_python(code, dirs[0]).split() == [str(2 * FILES)] * 4
+
+
+def test_a_listing_that_a_gateway_answers_with_404_is_no_missing_directory(s3):
+    s3.put("i/a.csv", "x\n1\n")
+    s3.put("i/b/c.csv", "x\n2\n")
+    s3.plan({"match": "GET .*prefix=i%2Fb", "status": 404})
+    with pytest.raises(OSError, match="its answer is no listing"):
+        br.filter.validate(s3 / "i", [], on_error="skip")

@@ -69,7 +69,9 @@ func (s *Store) page(
 ) (page *sdk.ListObjectsV2Output, err error) {
 	err = s.try(ctx, dir, func(ctx context.Context, client *sdk.Client) (err error) {
 		// The SDK would take any web page, or an empty answer, for a listing of nothing.
-		if page, err = client.ListObjectsV2(ctx, request); err == nil && page.IsTruncated == nil {
+		// A bare 404 is a gateway's, and must not pass for a directory that is gone.
+		page, err = client.ListObjectsV2(ctx, request)
+		if err == nil && page.IsTruncated == nil || codeOf(err) == "NotFound" {
 			return garbled("its answer is no listing. " + endpointRemedy)
 		}
 		return err
