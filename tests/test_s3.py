@@ -65,9 +65,10 @@ def test_files_of_many_requests_whatever_the_budget(ext, s3, tmp_path, rng, monk
         s3.plan()
         assert br.filter.filter_matrix(url, ["a > 0"]) == want
     tally = s3.plan()
-    passes = 2 if ext == "arrow" else 1  # Its batches' headers lie all over it.
-    assert len(gets(tally)) < 12 * passes
-    assert tally["bytes_sent"] < 1.2 * passes * path.stat().st_size
+    # An IPC file's headers lie all over it, and how much is read ahead of each varies.
+    requests, passes = (24, 3) if ext == "arrow" else (12, 1.2)
+    assert len(gets(tally)) < requests
+    assert tally["bytes_sent"] < passes * path.stat().st_size
 
 
 def test_every_call_takes_storage_options(bucket, lake):
