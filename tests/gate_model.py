@@ -125,15 +125,19 @@ class Table:
         policy = action if action in ("replace", "append") else self.on_redelivery
         if new.outcome == "duplicate":
             policy = "afresh"
-        grown = any(
-            d.rows and (new.content.startswith(d.content) or d.content.startswith(new.content))
+        grown = [
+            d
             for d in published
             if d.content != new.content
-        )
+            and (shorter := min(d, new, key=lambda each: len(each.content))).rows != []
+            and max(d.content, new.content, key=len).startswith(shorter.content)
+            and shorter.version == min(d.version, new.version)
+        ]
         is_doubted = (
             bool(published) and not action and (policy == "hold" or (policy == "append" and grown))
         )
-        replaced = published[-1:] if policy == "replace" else []
+        corrected = published if self.on_redelivery == "replace" else grown or published
+        replaced = corrected[-1:] if policy == "replace" else []
         superseded = [d for d in others if self.fate(d) == "held" and d.version < new.version]
         if self.on_redelivery != "replace":
             superseded = []

@@ -235,3 +235,10 @@ def test_check_and_filter_write_nothing(shop):
     assert "column `y`" in quietly(shop.contract.check, "orders", wide)[0].errors[0].error
     with pytest.raises(ValueError, match="column `y`"):
         shop.contract.filter("orders", wide)
+
+
+def test_a_parent_that_loses_to_its_twin_leaves_an_orphan_that_is_counted(tmp_path):
+    rules = ["x IN (SELECT id FROM t)", rule("UNIQUE (mail) KEEP FIRST")]
+    site = keyed(tmp_path, *rules, columns={"id": "int", "x": "int", "mail": "text"})
+    site.deliver("a.csv", "id,x,mail\n1,1,a\n2,1,a\n3,2,b\n")
+    assert "1 clean row orphaned" in str(site.run())

@@ -7,6 +7,7 @@ import sys
 from decimal import Decimal
 
 import duckdb
+import fastparquet
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -393,3 +394,18 @@ def test_runners_that_race_or_are_killed(tmp_path):
     assert all("another writer is using" in error for error in errors if error)
     assert (site.clean("id x"), site.trash("id x")) == (calm.clean("id x"), calm.trash("id x"))
     assert list((site.root / "state/staging").iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [("text", "a"), ("int64", 7), ("date", dt.date(2026, 1, 2)), ("bool", True), ("double", 1.5)],
+)
+def test_others_read_a_partition_that_is_null(tmp_path, kind, value):
+    site = Site(tmp_path, t={"columns": {"id": "int64", "k": kind}, "partition_by": "k"})
+    site.deliver("a.parquet", {"id": [1, 2], "k": [value, None]})
+    site.run()
+    for name, reader in READERS.items():
+        first, second = sorted(reader(tmp_path / "lake/t"), key=lambda row: row["id"])
+        assert (str(first["k"]).lower(), second["k"]) == (str(value).lower(), None), name
+    assert pd.read_parquet(site.files()[0]).columns.tolist() == ["id"]
+    assert len(fastparquet.ParquetFile(str(tmp_path / "lake/t")).to_pandas()) == 2

@@ -233,6 +233,7 @@ def test_a_migration_moves_what_clean_can_no_longer_hold(tmp_path):
         ("a", {}, "the values of `s` would be lost"),
         ("a", {"s": "int"}, '"a" that would change as int32'),
         ("007", {"s": "int"}, '"007" that would change'),
+        ("+49", {"s": "int"}, "49. that would change"),
         ("N/A", {"s": "int"}, '"N/A" that would change'),
         ("a", {"s": "list<int>"}, "cannot be converted"),
         (None, {}, None),
@@ -260,3 +261,14 @@ def test_a_wider_type_lets_a_cell_be_read_again(site):
     site.run(migrate=True)
     replay_twice(site, {"y": "4"}, where="id = 4")
     assert site.clean("id y") == [(1, 1), (3, 300), (4, 4), (7, 7.777)]
+
+
+def test_a_fix_spares_the_rows_that_it_has_displaced(tmp_path):
+    site = Site(
+        tmp_path,
+        t={"columns": {"id": "int", "n": "int"}, "rule": [rule("UNIQUE (id) KEEP LAST BY n")]},
+    )
+    site.deliver("a.csv", "id,n\n1,5\n1,9\n")
+    site.run()
+    replay_twice(site, {"n": "n + 10"})
+    assert (site.clean("n"), site.trash("n")) == ([15], [9])

@@ -401,6 +401,7 @@ def test_sensitive_values_stay_out_of_reports_messages_and_the_ledger(site):
     rules = [
         "mail LIKE '%@%'",
         "UNIQUE (mail)",
+        "id > 0",
         "max(mail) < 'a'",
         "CAST(mail AS int) IS NULL OR mail > 5",
     ]
@@ -412,6 +413,8 @@ def test_sensitive_values_stay_out_of_reports_messages_and_the_ledger(site):
     site.deliver("b.csv", "id,mail,born\n1,a@b,01/02/1977\n")
     site.deliver("c.csv", "1,SECRET5,1977-01-01\n")
     site.deliver("e.jsonl", '{"id": 1, "mail": "x", "mail": 19771977}\n')
+    site.deliver("f.csv", "id,mail,born\nSECRET@7,1,\n")
+    site.deliver("g.csv", "id,SECRET8,SECRET9\n1,a,b\n")
     site.deliver("d.jsonl", '{"id": 1, "mail": SECRET6}\n')
     run, warned = quietly(site.run)
     report, also = quietly(site.contract.check, "t", site.root / "landing/t")
@@ -428,3 +431,38 @@ def test_sensitive_values_stay_out_of_reports_messages_and_the_ledger(site):
     with pytest.raises(br.RuleError, match="Conversion Error") as caught:
         quietly(site.contract.replay, "t", {"id": "mail::INT"})
     assert "SECRET" not in str(caught.value)
+
+
+def test_a_file_that_has_grown_replaces_the_version_that_it_grew_from(site):
+    site.change(on_redelivery="append")
+    for content in GOOD, OTHER, GOOD + "4,4\n":
+        site.deliver("a.csv", content)
+        site.run()
+    site.contract.resolve("t", "a.csv", "replace")
+    assert site.clean() == [1, 2, 3, 4]
+
+
+def test_a_duplicate_can_come_to_be_held(site):
+    site.change(on_redelivery="replace")
+    site.deliver("a.csv", BAD)
+    site.deliver("b.csv", BAD)
+    site.run()
+    site.deliver("a.csv", GOOD)
+    assert site.outcomes() == [("a.csv", "published"), ("b.csv", "held")]
+    assert (site.outcomes(), site.held()) == ([("b.csv", "held")], [BAD.encode()])
+
+
+def test_what_include_leaves_out_is_not_judged_again(site):
+    site.deliver("a.csv.part", GOOD)
+    site.run()
+    site.change(include="*.csv", read={"format": "csv"})
+    assert site.outcomes() == [("a.csv.part", "held")]
+
+
+def test_any_name_can_be_resolved_as_it_is_shown(site):
+    for i, name in enumerate([b"\xe4.csv", b"\xf6.csv", b"a\nb.csv"]):
+        site.deliver(os.fsdecode(name), BAD + f"{i},1\n")
+    site.run()
+    for name in r"\xe4.csv", r"\xf6.csv", r"a\nb.csv":
+        site.contract.resolve("t", name, "drop")
+    assert site.run().ok

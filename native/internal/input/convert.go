@@ -67,7 +67,7 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 				converted.Release()
 				panic(format.ErrGuessedWrong)
 			}
-			reportCells(chunk, v, failed, field.Name, UnfitReason(field.Name, converted.DataType()))
+			t.reportCells(chunk, v, failed, field.Name, UnfitReason(field.Name, converted.DataType()))
 			unfit.Or(failed)
 			v.Release()
 			v = column.OwnHeap(converted)
@@ -81,7 +81,7 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 		}
 		if c.check != nil {
 			failed, problem := c.check(v)
-			reportCells(chunk, v, failed, field.Name, cellReason(field.Name, problem))
+			t.reportCells(chunk, v, failed, field.Name, cellReason(field.Name, problem))
 		}
 		loaded := v
 		v = nil
@@ -96,7 +96,7 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 	})
 }
 
-func reportCells(chunk *format.Chunk, v *column.Vector, failed kernel.Mask, name, reason string) {
+func (t *Table) reportCells(chunk *format.Chunk, v *column.Vector, failed kernel.Mask, name, reason string) {
 	if failed.Count() == 0 {
 		return
 	}
@@ -105,6 +105,10 @@ func reportCells(chunk *format.Chunk, v *column.Vector, failed kernel.Mask, name
 	render := column.Render(data)
 	for row := range failed.Ones() {
 		raw := text.Escaped(render(nil, row))
-		chunk.AddFlaw(row, format.Flaw{Reason: reason, Raw: raw, Cells: map[string]string{name: raw}})
+		flaw := format.Flaw{Reason: reason, Raw: raw, Cells: map[string]string{name: raw}}
+		if fit := t.opener.config.Fit; fit != nil && fit.Mask != "" {
+			flaw.Cells[name] = fit.Mask
+		}
+		chunk.AddFlaw(row, flaw)
 	}
 }

@@ -22,6 +22,9 @@ type Fit struct {
 	// DropsExtra leaves out the columns that the schema lacks. Otherwise they are an error, which ends in Advice.
 	DropsExtra bool
 	Advice     string
+	// Mask, unless empty, stands in reports for each cell that cannot be read, and in errors for names that may be
+	// cells.
+	Mask string
 	// TakesTrash lets a file have the audit columns too.
 	TakesTrash bool
 	// Checks holds, by the name of a column, what else its values must meet to be readable.
@@ -55,10 +58,13 @@ func (o *Opener) PlaceOf(name string) int {
 // fit completes the conversions that arrange has made. extra holds the file's columns that have found no place.
 func (t *Table) fit(casts []conversion, extra []string) error {
 	fit, fields := t.opener.config.Fit, t.opener.fields
-	isNamed := slices.ContainsFunc(casts, func(c conversion) bool { return c.source >= 0 })
-	if !isNamed && len(extra) > 0 { // Such names may be the values of a first row, and so are not repeated.
+	named := len(slices.DeleteFunc(slices.Clone(casts), func(c conversion) bool { return c.source < 0 }))
+	if named == 0 && len(extra) > 0 { // Such names may be the values of a first row, and so are not repeated.
 		return fault.New(fault.Misfit, "none of its columns is in the contract. It may be meant for another table, "+
 			"or lack its header")
+	}
+	if fit.Mask != "" && named <= len(extra) {
+		extra = slices.Repeat([]string{fit.Mask}, len(extra))
 	}
 
 	for _, key := range t.keys {

@@ -216,7 +216,7 @@ func (t *table) keptDelivery(name ledger.Name) (*ledger.Delivery, error) {
 	if len(segments) < 4 {
 		return nil, cannotAdopt(key, "is no kept delivery")
 	}
-	_, err := fmt.Sscanf(segments[2], keptFormat, &d.ID, &d.Version, &d.Rank.Run, new(string))
+	_, err := fmt.Sscanf(segments[2], keptFormat, &d.ID, &d.Version, &d.Rank.Run, &d.Now, new(string))
 	if err != nil || d.ID < 1 {
 		return nil, cannotAdopt(key, "is no kept delivery")
 	}
@@ -229,7 +229,7 @@ func (t *table) keptDelivery(name ledger.Name) (*ledger.Delivery, error) {
 		return nil, err
 	}
 	d.File, d.Rank.File = ledger.Name(segments[3]), ledger.Name(segments[3])
-	d.Hash, d.Size, d.Now = hashes[0], version.Size, t.gate.Now
+	d.Hash, d.Size = hashes[0], version.Size
 	return d, nil
 }
 

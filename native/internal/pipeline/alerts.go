@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -39,21 +38,33 @@ func (t *table) alerts(all bool) (alerts []filter.Failure) {
 	return alerts
 }
 
+// watchParents comes before a call's work. A reference that is new to the contract counts losses from now on.
+func (t *table) watchParents() {
+	seen := map[string]int{}
+	for _, parent := range t.parentTables() {
+		losses, isKnown := t.head.SeenLosses[parent.Name]
+		if seen[parent.Name] = losses; !isKnown {
+			seen[parent.Name] = parent.head.Losses
+		}
+	}
+	t.head.SeenLosses = seen
+}
+
+func (t *table) parentTables() []*table {
+	return slices.DeleteFunc(slices.Clone(t.gate.tables), func(other *table) bool {
+		return !slices.Contains(t.parents, other.Name)
+	})
+}
+
 // countOrphans counts the references of clean again, if a table that they go to has lost rows. While there are
 // orphans, any change may have cured them.
 func (t *table) countOrphans() error {
-	losses, changes, hasLost := map[string]int{}, []any{t.termsDigest, t.head.Changes}, false
-	for _, name := range t.parents {
-		if parent := t.gate.ledger.Head(name); parent != nil {
-			seen, isKnown := t.head.SeenLosses[name]
-			hasLost = hasLost || isKnown && seen != parent.Losses
-			losses[name], changes = parent.Losses, append(changes, parent.Changes)
-		}
+	changes, hasLost := []any{t.termsDigest, t.head.Changes}, false
+	for _, parent := range t.parentTables() {
+		hasLost = hasLost || t.head.SeenLosses[parent.Name] != parent.head.Losses
+		t.head.SeenLosses[parent.Name], changes = parent.head.Losses, append(changes, parent.head.Changes)
 	}
 	counted := catalog.Digest(changes...)
-	if !maps.Equal(losses, t.head.SeenLosses) {
-		t.head.SeenLosses = losses
-	}
 	if !hasLost && (t.head.Orphans == nil || t.head.Counted == counted) {
 		return nil
 	}

@@ -158,11 +158,11 @@ func (r *tableRun) identify(file target.File) (*candidate, error) {
 
 // keptName is where a delivery's bytes are kept. It says all that adoption needs, and has the format's extension.
 func (t *table) keptName(dir string, d *ledger.Delivery) ledger.Name {
-	own := fmt.Sprintf(keptFormat, d.ID, d.Version, d.Rank.Run, ledger.Token())
+	own := fmt.Sprintf(keptFormat, d.ID, d.Version, d.Rank.Run, d.Now, ledger.Token())
 	return ledger.Name(strings.Join([]string{dir, t.Name, own, string(d.File)}, "/"))
 }
 
-const keptFormat = "%d-v%d-run%d-%s"
+const keptFormat = "%d-v%d-run%d-at%d-%s"
 
 // keep stages a copy of a candidate's bytes, unless it has one in that directory. It fails if the source has changed.
 func (t *table) keep(c *candidate, dir string) (ledger.Name, error) {

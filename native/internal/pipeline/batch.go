@@ -107,6 +107,9 @@ func (r *tableRun) relate(c *candidate) (successor *ledger.Delivery) {
 		}
 	}
 
+	if !replaces { // One that it has grown from is the version that it corrects, whatever has come between.
+		published = cmp.Or(doubled, published)
+	}
 	switch {
 	case published == nil, c.action == actionAppend, c.Outcome == ledger.Duplicate:
 	case c.action == actionReplace, replaces && successor == nil:
@@ -227,5 +230,5 @@ func (t *table) unknownFormat(file ledger.Name) *fault.Error {
 		return nil
 	}
 	return fault.New(fault.Value, "its name tells of no known format. If it is data, read = { format = ... } says "+
-		"which it has. If not, include leaves such files out")
+		"which it has. If not, drop it, and have include leave such files out")
 }

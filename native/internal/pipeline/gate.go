@@ -137,6 +137,9 @@ func (g *gate) workOn(o opening, work func() error) error {
 		}
 	}
 	for _, t := range g.tables {
+		t.watchParents()
+	}
+	for _, t := range g.tables {
 		if err := t.fitShape(o.migrates); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -112,7 +113,7 @@ func (t *table) migrateTrash(e *entrant) (piece publish.Piece, err error) {
 			return err
 		}
 		s := t.newStamp(old.Delivery, old.DeliveryRows)
-		s.Reading = old.Reading
+		s.Past = old.Past
 		stamp := s.with(publish.Facts{IsTrash: true, Rows: e.rows})
 		piece.Size, err = publish.Copy{Key: piece.Key, Codec: t.layout.Codec, Stamp: stamp}.Write(t.gate.Opener, trash)
 		return err
@@ -169,7 +170,7 @@ func (t *table) loss(today *input.Opener, stored arrow.Field, data arrow.ArrayDa
 
 	to := t.fields[place].Type
 	convert := castTo(t.fields[place], stored.Type, today.Locale)
-	if convert == nil {
+	if convert == nil || arrow.IsNested(to.ID()) && textsIn(to) < textsIn(stored.Type) {
 		return fmt.Sprintf("`%s` is %s, which cannot be converted to %s without guessing or loss", stored.Name,
 			stored.Type, to)
 	}
@@ -178,7 +179,7 @@ func (t *table) loss(today *input.Opener, stored arrow.Field, data arrow.ArrayDa
 	changed := kernel.Filled(data.Len(), true).And(column.Validity(converted)).Not().And(present).Or(failed)
 	if column.IsText(stored.Type) && (arrow.IsInteger(to.ID()) || arrow.IsDecimal(to.ID()) || column.IsFloat(to)) {
 		textOf := column.Texts(data)
-		isCode := func(row int) bool { return present.Has(row) && hasLeadingZero(textOf(row)) }
+		isCode := func(row int) bool { return present.Has(row) && !plainNumber.Match(textOf(row)) }
 		changed.Or(kernel.MaskOf(data.Len(), isCode))
 	}
 	for row := range changed.Ones() {
@@ -188,5 +189,17 @@ func (t *table) loss(today *input.Opener, stored arrow.Field, data arrow.ArrayDa
 	return ""
 }
 
-// hasLeadingZero reports whether digits are a code, such as 007, that no number stands for.
-func hasLeadingZero(text []byte) bool { return len(text) > 1 && text[0] == '0' && text[1]-'0' < 10 }
+// plainNumber is text that a number loses nothing of, as it would of 007, +49 or $5.
+var plainNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
+
+// textsIn counts the parts of a type that are text.
+func textsIn(t arrow.DataType) (count int) {
+	if nested, isNested := t.(arrow.NestedType); isNested {
+		for _, field := range nested.Fields() {
+			count += textsIn(field.Type)
+		}
+	} else if column.IsText(t) {
+		count++
+	}
+	return count
+}

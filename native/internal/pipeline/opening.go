@@ -39,6 +39,9 @@ func (d *design) opener(base *input.Opener, purpose Purpose) (*input.Opener, err
 		TakesTrash: purpose >= forChecks,
 		Advice:     "Add it to columns or to a column's aliases, or set extra_columns = 'drop'",
 	}
+	if d.hasSensitive() {
+		fit.Mask = mask
+	}
 	for col, field := range d.fields {
 		fit.Aliases[field.Name] = d.Columns[col].Aliases
 		if slices.Contains(d.layout.PartitionBy, col) && column.IsText(field.Type) && purpose != forStored {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"basalticred/native/internal/catalog"
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/filter"
 	"basalticred/native/internal/format"
@@ -76,6 +77,7 @@ func (r *replay) run(withClean bool) error {
 	if err := r.settle(); err != nil || r.fix == nil {
 		return err
 	}
+	r.fixing = catalog.Digest(r.fix.sql)
 	fixed, err := r.round(r.fix)
 	if r.Fixed = fixed; err != nil || fixed == 0 {
 		return err
@@ -118,9 +120,13 @@ func (r *replay) round(f *fix) (moved int64, err error) {
 	if entrants == nil {
 		return 0, nil
 	}
-	readings := make([]*reading, len(entrants))
+	pasts := make([]past, len(entrants))
 	err = run.Each(len(entrants), func(i int) (err error) {
-		if readings[i], err = r.readAgain(entrants[i]); err == nil && f != nil {
+		switch pasts[i], err = r.readAgain(entrants[i]); {
+		case err != nil || f == nil:
+		case pasts[i].Fix == r.fixing:
+			entrants[i].barred = kernel.Filled(int(entrants[i].rows), true)
+		default:
 			err = f.apply(entrants[i])
 		}
 		return err
@@ -139,7 +145,7 @@ func (r *replay) round(f *fix) (moved int64, err error) {
 
 	all := make([]*rewriting, len(entrants))
 	err = run.Each(len(entrants), func(i int) (err error) {
-		all[i], err = r.rewritingOf(entrants[i], readings[i], f == nil)
+		all[i], err = r.rewritingOf(entrants[i], pasts[i], f == nil)
 		return err
 	})
 	if err != nil {
@@ -156,9 +162,9 @@ func (r *replay) round(f *fix) (moved int64, err error) {
 }
 
 // rewritingOf returns nil if a file of trash can stay. Rows go to clean as they were mended, and stay as they were.
-func (r *replay) rewritingOf(e *entrant, how *reading, recodes bool) (_ *rewriting, err error) {
+func (r *replay) rewritingOf(e *entrant, p past, recodes bool) (_ *rewriting, err error) {
 	original := r.inputOf(*e.stored, forStored)
-	w := &rewriting{delivery: e.stored.delivery, old: []ledger.File{e.stored.File}, reading: how}
+	w := &rewriting{delivery: e.stored.delivery, old: []ledger.File{e.stored.File}, past: p}
 	w.routes = []route{{from: original, verdicts: e, toTrash: true}}
 	if int64(e.rejected.Count()) < e.rows {
 		w.routes = append(w.routes, route{from: e.Input, verdicts: e, toClean: true})

@@ -21,21 +21,21 @@ import (
 )
 
 // readAgain has an entrant stand for a copy of its trash, in which what can be read today has its value and no flaw.
-// It returns how the file says that it was read.
-func (t *table) readAgain(e *entrant) (how *reading, err error) {
+// It returns the file's past.
+func (t *table) readAgain(e *entrant) (p past, err error) {
 	err = t.with(t.inputOf(*e.stored, forStored), func(trash *input.Table) error {
 		s, err := e.stored.check(trash)
-		if how = s.Reading; err != nil || how == nil || how.Digest == t.readingDigest() {
+		if p = s.Past; err != nil || p.Reading == nil || p.Reading.Digest == t.readingDigest() {
 			return err
 		}
 		opener, err := t.opener(t.gate.Opener, forReleased)
 		if err != nil {
 			return err
 		}
-		r := &rereader{table: t, opener: opener, file: e.Rel, how: how, schema: trash.Schema()}
+		r := &rereader{table: t, opener: opener, file: e.Rel, how: p.Reading, schema: trash.Schema()}
 		return t.mend(e, trash, r.change)
 	})
-	return how, err
+	return p, err
 }
 
 // mend has an entrant stand for a changed copy of a table.

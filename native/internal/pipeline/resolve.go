@@ -75,7 +75,9 @@ func (r *tableRun) find(resolution Resolution) (*ledger.Delivery, error) {
 	var found []*ledger.Delivery
 	var held []string
 	for _, d := range r.unsettled {
-		isNamed := resolution.File == shown(d.File) || resolution.File == store.Join(r.Places.Source, shown(d.File))
+		name := shown(d.File)
+		isNamed := slices.Contains([]string{name, fault.Printable(name), store.Join(r.Places.Source, name)},
+			resolution.File)
 		// A duplicate is dropped on its own only by its version, as is needed if its bytes are lost.
 		isOpen := d.Outcome == ledger.Held || resolution.Action == actionDrop && resolution.Version != 0
 		if isNamed && isOpen && (resolution.Version == 0 || resolution.Version == d.Version) {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"basalticred/native/internal/filter"
+	"basalticred/native/internal/format/text"
 	"basalticred/native/internal/ledger"
 )
 
@@ -59,7 +59,8 @@ type TableStatus struct {
 	ExpectEvery   string `json:"expect_every"`
 }
 
-func shown(name ledger.Name) string { return strings.ToValidUTF8(string(name), "\ufffd") }
+// shown spells out the bytes of a name that are not UTF-8.
+func shown(name ledger.Name) string { return text.Escaped([]byte(name)) }
 
 func (t *table) resultOf(d *ledger.Delivery, reason string) DeliveryResult {
 	result := DeliveryResult{

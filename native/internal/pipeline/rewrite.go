@@ -17,7 +17,7 @@ type rewriting struct {
 	delivery *ledger.Delivery
 	old      []ledger.File
 	routes   []route
-	reading  *reading
+	past     past
 }
 
 // A route takes the rows of one file that pass to clean, or those that are rejected to trash, or both.
@@ -34,7 +34,7 @@ func (t *table) split(entrants []*entrant) (moved int64, _ error) {
 	for _, e := range entrants {
 		d := e.stored.delivery
 		if byDelivery[d] == nil {
-			byDelivery[d] = &rewriting{delivery: d}
+			byDelivery[d] = &rewriting{delivery: d, past: past{Fix: t.fixing}}
 			all = append(all, byDelivery[d])
 		}
 		r := byDelivery[d]
@@ -61,7 +61,7 @@ func (t *table) rewrite(all []*rewriting) error {
 		}
 
 		s := t.newStamp(all[i].delivery.Identity, *all[i].delivery.Rows)
-		s.Reading = all[i].reading
+		s.Past = all[i].past
 		pieces[i], err = lot.Finish(s.with)
 		return err
 	})

@@ -8,7 +8,6 @@ import (
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/filter"
-	"basalticred/native/internal/input"
 )
 
 // mask stands for a value that is sensitive.
@@ -28,7 +27,8 @@ func (d *design) isSensitive(name string) bool {
 	return false
 }
 
-// censorReport masks all that a report has taken from sensitive columns. A malformed line may have any of them.
+// censorReport masks all that a report has taken from sensitive columns. What could not be read may be
+// from any of them, as cells slip.
 func (d *design) censorReport(r *filter.Report) {
 	if !d.hasSensitive() {
 		return
@@ -55,9 +55,7 @@ func (d *design) censorReport(r *filter.Report) {
 	}
 
 	for i, flaw := range r.Flaws {
-		if names := input.FlawedColumns(flaw.Reason); names == nil || slices.ContainsFunc(names, d.isSensitive) {
-			r.Flaws[i].Text, r.Flaws[i].Reason = mask, censorText(flaw.Reason, []*design{d})
-		}
+		r.Flaws[i].Text, r.Flaws[i].Reason = mask, censorText(flaw.Reason, []*design{d})
 	}
 	for i, failure := range r.Errors {
 		r.Errors[i].Message = censorText(failure.Message, []*design{d})

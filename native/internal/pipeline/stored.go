@@ -27,8 +27,17 @@ type stamp struct {
 	// These are for clean.
 	Numbers   []publish.Extent `json:"numbers,omitempty"`
 	Partition *input.Partition `json:"partition,omitempty"`
-	// Reading is for trash that has rows which could not be read.
+	// Past is for trash, which keeps it when it is written again.
+	Past past `json:"past,omitzero"`
+}
+
+// A past says how some rows have come to be in trash.
+type past struct {
+	// Reading is set if some of them could not be read.
 	Reading *reading `json:"reading,omitempty"`
+	// Fix is a digest of the one whose rows have displaced them. It passes them over, or each replay would undo the
+	// last.
+	Fix string `json:"fix,omitempty"`
 }
 
 // A reading says how a delivery was read.
@@ -49,7 +58,7 @@ func (d *design) newStamp(delivery ledger.Identity, rows int64) stamp {
 func (s stamp) with(facts publish.Facts) string {
 	s.Rows, s.IsTrash, s.Numbers, s.Partition = facts.Rows, facts.IsTrash, facts.Numbers, facts.Partition
 	if !s.IsTrash {
-		s.Reading = nil
+		s.Past = past{}
 	}
 	encoded, _ := json.Marshal(s) // It has nothing that can fail.
 	return string(encoded)

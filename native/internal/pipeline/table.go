@@ -49,6 +49,8 @@ type table struct {
 	// parents are the tables that it refers to, which may include itself. paths are the files that it does.
 	parents, paths []string
 	termsDigest    string
+	// fixing is as in a past, once a replay has come to its fix.
+	fixing string
 	// head is the ledger's. A table that has never run has one that the ledger does not know.
 	head *ledger.Head
 }

@@ -100,7 +100,7 @@ func (l *Lot) start(pass *filter.Pass) error {
 
 	// How a source stored its columns is not carried over, as all files have one schema.
 	hash := !pass.Table.IsAsStored() || l.opener.IsPlain()
-	clean, err := parquet.NewWriterConfig(arrow.NewSchema(fields, nil), nil, l.layout.Codec, hash)
+	clean, err := parquet.NewWriterConfig(arrow.NewSchema(fields, l.layout.pandasMetadata()), nil, l.layout.Codec, hash)
 	if err != nil {
 		return err
 	}

@@ -1,8 +1,10 @@
 package publish
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -44,9 +46,36 @@ func segmentOf(name string, value arrow.ArrayData) string {
 	return name + "=" + escape(text)
 }
 
+// looseSpelling is a null, a boolean, a number or a date in a form that some reader takes, and none writes.
+var looseSpelling = regexp.MustCompile(
+	`^((?i:null)|T(?i:rue)|F(?i:alse)|0[xXbB][[:xdigit:]]+|\d{4}-(\d-\d\d?|\d\d-\d))$`)
+
+// pandasMetadata has pandas take the columns that may be null in the names of directories as Arrow's types.
+// It would make categories of them, and cannot if one is null.
+func (l Layout) pandasMetadata() *arrow.Metadata {
+	var columns []map[string]any
+	for _, col := range l.PartitionBy {
+		field, kind := l.Schema.Field(col), "large_string"
+		if id := field.Type.ID(); arrow.IsInteger(id) || id == arrow.BOOL || id == arrow.DATE32 {
+			kind = field.Type.Name()
+		}
+		if field.Nullable {
+			columns = append(columns, map[string]any{
+				"name": field.Name, "field_name": field.Name, "metadata": nil,
+				"pandas_type": "object", "numpy_type": kind + "[pyarrow]",
+			})
+		}
+	}
+	if columns == nil {
+		return nil
+	}
+	encoded, _ := json.Marshal(map[string]any{"index_columns": []string{}, "columns": columns}) // It is all text.
+	return new(arrow.NewMetadata([]string{"pandas"}, []string{string(encoded)}))
+}
+
 // misleads reports whether readers that go by a directory's name would take a text for another value.
 func misleads(text string) bool {
-	if text == "" || text == target.NullKey || strings.EqualFold(text, "null") {
+	if text == "" || text == target.NullKey || looseSpelling.MatchString(text) {
 		return true
 	}
 	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
