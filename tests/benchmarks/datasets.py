@@ -100,6 +100,18 @@ def one_group(data: Data, out: Path) -> None:
     pq.write_table(table, out / "0.parquet", compression="zstd", row_group_size=len(table))
 
 
+@dataset
+def plain_pages(data: Data, out: Path) -> None:
+    pq.write_table(
+        data.month(),
+        out / "0.parquet",
+        compression="snappy",
+        use_dictionary=False,
+        data_page_version="2.0",
+        row_group_size=data.size(1 << 20),
+    )
+
+
 def _month_in_pieces(name: str, pieces: int) -> None:
     def make(data: Data, out: Path) -> None:
         table, count = data.month(), data.size(pieces)

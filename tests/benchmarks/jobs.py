@@ -44,32 +44,75 @@ def job(run: Job) -> Job:
 def versus(
     name: str, ours: Callable[[], int], others: Contestants, goal: float | None, rounds: int = 5
 ) -> Result:
-    seconds = peers.race({"ours": ours} | others, rounds)
-    fastest = min(others, key=seconds.__getitem__)
-    return Result(name, seconds["ours"], seconds[fastest], fastest, goal)
+    seconds = peers.race({"ours": ours} | others, rounds, rivals=others)
+    mine, fastest = seconds.pop("ours"), min(seconds, key=seconds.__getitem__)
+    return Result(name, mine, seconds[fastest], fastest, goal)
 
 
 def counting(target: Path, rules: list[str], **options: int) -> Callable[[], int]:
     return lambda: br.filter.filter_files_parallel(target, rules, **options)["clean_rows"]
 
 
-def count_race(name: str, data: Data, dataset: str, rules: list[str], goal: float | None) -> Result:
-    return versus(
-        name, counting(data.dir(dataset), rules), peers.count(data.files(dataset), rules), goal
-    )
+Field = tuple[Callable[[], int], Contestants]
+"""Our way to do a job, and the peers' ways."""
 
 
-def split_race(name: str, file: Path, rules: list[str], goal: float) -> Result:
+def count_field(data: Data, dataset: str, rules: list[str]) -> Field:
+    return counting(data.dir(dataset), rules), peers.count(data.files(dataset), rules)
+
+
+def split_field(file: Path, rules: list[str]) -> Field:
     def ours() -> int:
         return br.filter.filter_matrix(file, rules).clean.num_rows
 
-    return versus(name, ours, peers.split_file(file, rules), goal)
+    return ours, peers.split_file(file, rules)
+
+
+def write_field(file: Path, rules: list[str], out: Path) -> Field:
+    def ours() -> int:
+        return br.lake.process_and_write_lake(file, out / "clean", out / "trash", rules=rules)[2]
+
+    return ours, peers.write([file], rules, out)
+
+
+def table_field(table: pa.Table, rules: list[str]) -> Field:
+    def ours() -> int:
+        return br.filter.filter_table(table, rules).clean.num_rows
+
+    return ours, peers.split_table(table, rules)
+
+
+def count_race(name: str, data: Data, dataset: str, rules: list[str], goal: float | None) -> Result:
+    return versus(name, *count_field(data, dataset, rules), goal)
+
+
+def split_race(name: str, file: Path, rules: list[str], goal: float) -> Result:
+    return versus(name, *split_field(file, rules), goal)
+
+
+MAIN_RACES: dict[str, tuple[float, Callable[[Data], Field]]] = {
+    "Count the lake, 2 rules": (2.5, lambda data: count_field(data, "lake", TWO_RULES)),
+    "Count the lake, 5 rules": (2, lambda data: count_field(data, "lake", FIVE_RULES)),
+    "Split one Parquet file": (1.7, lambda data: split_field(data.files("lake")[0], TWO_RULES)),
+    "Write one file, 5 rules": (
+        3,
+        lambda data: write_field(data.files("lake")[0], FIVE_RULES, data.scratch()),
+    ),
+    "Count a CSV, 5 rules": (2.5, lambda data: count_field(data, "csv", FIVE_RULES)),
+    "64 rules in memory": (7, lambda data: table_field(data.month(), SIXTY_FOUR_RULES)),
+}
+"""The goal and the field of each race that is also run in fresh processes."""
+
+
+def main_race(name: str, data: Data, rounds: int = 5) -> Result:
+    goal, field = MAIN_RACES[name]
+    return versus(name, *field(data), goal, rounds)
 
 
 @job
 def count(data: Data) -> Iterator[Result]:
-    yield count_race("Count the lake, 2 rules", data, "lake", TWO_RULES, 2)
-    yield count_race("Count the lake, 5 rules", data, "lake", FIVE_RULES, 2)
+    yield main_race("Count the lake, 2 rules", data)
+    yield main_race("Count the lake, 5 rules", data)
 
 
 @job
@@ -81,18 +124,23 @@ def delta(data: Data) -> Iterator[Result]:
 
 @job
 def split(data: Data) -> Iterator[Result]:
-    yield split_race("Split one Parquet file", data.files("lake")[0], TWO_RULES, 1.5)
+    yield main_race("Split one Parquet file", data)
 
 
 @job
 def in_memory(data: Data) -> Iterator[Result]:
-    table = data.month()
-    yield versus(
-        "64 rules in memory",
-        lambda: br.filter.filter_table(table, SIXTY_FOUR_RULES).clean.num_rows,
-        peers.split_table(table, SIXTY_FOUR_RULES),
-        5,
-    )
+    yield main_race("64 rules in memory", data)
+
+
+@job
+def write_one(data: Data) -> Iterator[Result]:
+    yield main_race("Write one file, 5 rules", data, 3)
+
+
+@job
+def count_csv(data: Data) -> Iterator[Result]:
+    yield count_race("Count a CSV, 2 rules", data, "csv", TWO_RULES, 2)
+    yield main_race("Count a CSV, 5 rules", data)
 
 
 @job
@@ -119,7 +167,6 @@ def write(data: Data) -> Iterator[Result]:
 @job
 def text(data: Data) -> Iterator[Result]:
     file, out = data.files("csv")[0], data.scratch()
-    yield count_race("Count a CSV", data, "csv", TWO_RULES, 2)
     yield split_race("Split a CSV", file, TWO_RULES, 2)
     yield count_race("Count JSON Lines", data, "json_lines", TWO_RULES, None)
     yield versus(
@@ -168,12 +215,24 @@ def profile(data: Data) -> Iterator[Result]:
 
 
 @job
+def by_polars(data: Data) -> Iterator[Result]:
+    yield count_race("Count, written by Polars", data, "by_polars", TWO_RULES, 1)
+    yield split_race("Split, written by Polars", data.files("by_polars")[0], TWO_RULES, 1.3)
+
+
+@job
+def plain_pages(data: Data) -> Iterator[Result]:
+    kind = "Snappy with plain V2 pages and five row groups"
+    yield count_race(f"Count, {kind}", data, "plain_pages", TWO_RULES, 1.3)
+    yield split_race(f"Split, {kind}", data.files("plain_pages")[0], TWO_RULES, 1.3)
+
+
+@job
 def variety(data: Data) -> Iterator[Result]:
     half, texts = ["trip_distance > 1.8", "fare_amount >= 2.5"], ["score >= 3", "email > 'user11'"]
     for name, dataset, rules in [
         ("Snappy", "snappy", TWO_RULES),
         ("uncompressed", "uncompressed", TWO_RULES),
-        ("written by Polars", "by_polars", TWO_RULES),
         ("written by DuckDB", "by_duckdb", TWO_RULES),
         ("high-cardinality text", "text_heavy", texts),
         ("half the rows failing", "lake", half),

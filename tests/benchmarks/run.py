@@ -4,6 +4,9 @@ Run nothing else meanwhile. The data takes about 9 GB, and is kept for the next 
 """
 
 import argparse
+import os
+import platform
+import re
 import sys
 import tempfile
 from importlib.metadata import version
@@ -15,6 +18,8 @@ import across  # noqa: F401 (It adds its jobs, and those of footprint.)
 import basaltic_red as br
 import cloud
 import contracts  # noqa: F401
+import first_call  # noqa: F401
+import lineitem  # noqa: F401
 import remote  # noqa: F401
 from datasets import Data
 from jobs import JOBS
@@ -28,6 +33,18 @@ def amount(value: float, unit: str) -> str:
     return f"{value * 1e3:,.0f} ms" if value >= 0.0995 else f"{value * 1e3:.2g} ms"
 
 
+def processor() -> str:
+    """Name the processor. A virtual machine's name is vague, so its family and model follow."""
+    info = Path("/proc/cpuinfo")
+    text = info.read_text() if info.exists() else ""
+    fields = dict(re.findall(r"^(.+?)\s*: (.*)$", text, re.MULTILINE))
+    numbers = (key for key in ("cpu family", "model", "CPU part") if key in fields)
+    name = fields.get("model name") or platform.processor() or platform.machine()
+    return ", ".join(
+        [name, *(f"{key} {fields[key]}" for key in numbers), f"{os.cpu_count()} cores"]
+    )
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS)}")
@@ -38,6 +55,7 @@ def main() -> int:
     if unknown := set(args.jobs) - set(JOBS):
         parser.error(f"no such job: {', '.join(unknown)}")
 
+    print(processor())
     print(br.build_info(), {name: version(name) for name in ("polars", "duckdb", "pyarrow")})
     print(
         "\n| Job | Ours | Against | Theirs | Ratio | Goal |\n| --- | --: | --- | --: | --: | --: |"
