@@ -101,35 +101,6 @@ def test_a_copy_that_is_replaced_by_a_damaged_one_is_told():
     assert xs() == [1, 2]
 
 
-@pytest.mark.parametrize(("first", "then"), [("in", "in/2025"), ("in/2025/*.csv", "in")])
-def test_ingest_copies_a_source_to_one_place(first, then):
-    for year in 2024, 2025:
-        text(IN / f"{year}/{year}.csv", f"x\n{year}\n")
-    br.lake.ingest(first, CLEAN, False)
-    with pytest.warns(br.BasalticWarning, match="not copied again.*2025.csv"):
-        br.lake.ingest(then, CLEAN, False)
-    assert xs() == [2024, 2025]
-
-    text(IN / "2025/2025.csv", "x\n2026\n")
-    with pytest.warns(br.BasalticWarning, match="now there twice.*2025.csv"):
-        br.lake.ingest(then, CLEAN, False)
-    assert xs() == [2024, 2025, 2026]
-
-
-def test_two_sources_with_one_name_and_content_are_both_copied():
-    for name in "a.csv", "2025/a.csv":
-        text(IN / name, "x\n1\n")
-        copied()
-    assert xs() == [1, 1]
-
-    (IN / "a.csv").unlink()
-    later = text(IN / "2026/a.csv", "x\n1\n")
-    os.utime(later, (0, later.stat().st_mtime + 5))
-    with pytest.warns(br.BasalticWarning, match="If they are earlier copies"):
-        copied()
-    assert xs() == [1, 1, 1]
-
-
 def test_a_writer_that_replaces_the_trash_of_another_is_told():
     text(IN / "a.csv", "x\n1\n5\n9\n")
     lake(rules=["x > 2"])

@@ -12,47 +12,43 @@ import (
 	"basalticred/native/internal/target"
 )
 
-// Copies and parts have no stamp. What a rerun has to know of them, it finds out from their names and bytes.
+// Parts do not say where they are from, and nor do the copies of 0.1 or those on a file system without labels.
+// What a rerun has to know of them, it finds out from their names and bytes.
 
-// reviewCopies compares the files that are to be copied with what the directory holds already.
-func (in *ingester) reviewCopies(files []target.File, dir string) error {
-	listed, err := in.opener.List(dir, target.Options{Inventory: true, Quiet: true})
-	if fault.Missing(err) { // A store may have no empty directories.
-		return nil
-	}
-	if err != nil {
-		return err
-	}
+// reviewCopies compares the sources with what the directory holds already, where no stamp tells of their rows.
+func (in *ingester) reviewCopies(transfers []*transfer, taken map[string]*transfer) error {
 	counter, err := in.opener.Aside(in.opener.Options())
 	if err != nil {
 		return err
 	}
 
-	// What is in the place of one of today's files is no stray copy of another.
-	placed, strays := map[string]target.File{}, map[string]target.File{}
-	for _, file := range listed.Files {
-		placed[file.Path], strays[file.Rel] = file, file
-	}
-	for _, t := range in.transfers {
-		delete(strays, placed[t.key].Rel)
+	// What says whose it is, or is in the place of one of today's files, is no stray copy of another.
+	strays := map[string]target.File{}
+	for key, file := range in.stock.files {
+		if _, says := in.stock.origins[key]; !says && taken[key] == nil {
+			strays[file.Rel] = file
+		}
 	}
 
-	var replacing []target.File
-	for _, file := range files {
-		t := in.transfers[file.Path]
-		if _, exists := placed[t.key]; t.converted || file.Version.Size == 0 {
-			continue
-		} else if exists {
-			replacing = append(replacing, file)
-			continue
+	var sources, replaced []target.File
+	for _, t := range transfers {
+		placed, exists := in.stock.files[t.key]
+		earlier := in.stock.of[t.origin.identity()]
+		_, says := in.stock.origins[t.key]
+		switch {
+		case t.source.Version.Size == 0, t.converted && len(t.doubles) == 0:
+		case len(earlier) > 0:
+			sources, replaced = append(sources, t.source), append(replaced, earlier[0])
+		case exists && (!says || in.stock.has(t.key, t)):
+			sources, replaced = append(sources, t.source), append(replaced, placed)
+		case !exists:
+			if t.isCopied, err = in.findCopy(t.source, strays); err != nil {
+				return err
+			}
 		}
-		if t.isCopied, err = in.findCopy(file, strays); err != nil {
-			return err
-		}
-		in.transfers[file.Path] = t
 	}
-	return in.opener.EachFile(in.opener.Run.Workers, replacing, func(i int) error {
-		return in.compareRows(counter, placed[in.transfers[replacing[i].Path].key], replacing[i])
+	return in.opener.EachFile(in.opener.Run.Workers, sources, func(i int) error {
+		return in.compareRows(counter, replaced[i], sources[i])
 	})
 }
 

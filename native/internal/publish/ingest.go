@@ -25,16 +25,23 @@ type Ingested struct {
 // A transfer is where one file goes. A converted file has two possible names, of which former is
 // the one that it does not get, unless another file does.
 type transfer struct {
+	source      target.File
+	origin      origin
 	key, former string
 	converted   bool
-	// isCopied is set if the output has the file's bytes already, under the name that another target gave it.
+	// doubles are the keys of the source's other outputs.
+	doubles []string
+	// isFirst is set if another file is to take the place of an earlier output.
+	isFirst bool
+	// isCopied is set if a file without a label has the source's bytes, under the name that another target gives it.
 	isCopied bool
 }
 
 // An ingester is the Destination that copies files, or converts them whole.
 type ingester struct {
 	opener    *input.Opener
-	transfers map[string]transfer // by the source's path
+	stock     *stock
+	transfers map[string]*transfer // by the source's path
 	rows      atomic.Int64
 }
 
@@ -54,20 +61,55 @@ func Ingest(opener *input.Opener, given, dir string, normalize bool) (Ingested, 
 	to, files := &ingester{opener: opener}, snapshot.Files
 	opener.Run.BytesTotal.Add(target.Size(files))
 	err = holding(opener, dirs, func(locks) error {
-		if err := to.assignNames(files, dirs[0], normalize); err != nil {
+		first, err := to.plan(files, dirs[0], normalize)
+		for i := 0; i < len(first) && err == nil; i++ {
+			err = publish(opener, to, first[i].source)
+		}
+		if err != nil {
 			return err
 		}
-		if err := to.reviewCopies(files, dirs[0]); err != nil {
-			return err
-		}
-		return opener.EachFile(opener.Run.Workers, files, func(i int) error { return publish(opener, to, files[i]) })
+		return opener.EachFile(opener.Run.Workers, files, func(i int) error {
+			if to.transfers[files[i].Path].isFirst {
+				return nil
+			}
+			return publish(opener, to, files[i])
+		})
 	})
 	return Ingested{len(files), to.rows.Load()}, err
 }
 
+// plan decides where each file goes, and refuses before anything is written. It returns what stock.makeRoom does.
+func (in *ingester) plan(files []target.File, dir string, normalize bool) (first []*transfer, err error) {
+	mayBeConverted := func(file target.File) bool {
+		match, _ := in.opener.Formats.ForFile(store.Base(file.Path))
+		return match.Untyped
+	}
+	if in.stock, err = takeStock(in.opener, dir, slices.ContainsFunc(files, mayBeConverted)); err != nil {
+		return nil, err
+	}
+	transfers, err := in.assignNames(files, dir, normalize)
+	if err != nil {
+		return nil, err
+	}
+
+	in.transfers = map[string]*transfer{}
+	taken := map[string]*transfer{}
+	for _, t := range transfers {
+		if other := taken[t.key]; other != nil {
+			return nil, sameOutput(other.source.Path, t.source.Path, t.key)
+		}
+		taken[t.key], in.transfers[t.source.Path] = t, t
+	}
+	in.stock.findDoubles(transfers, taken)
+	if first, err = in.stock.makeRoom(in.opener, transfers); err != nil {
+		return nil, err
+	}
+	return first, in.reviewCopies(transfers, taken)
+}
+
 // assignNames gives a converted file its stem and ".parquet", or its whole name and that if the stem is shared:
 // with another of the files, or with one that an earlier run took from elsewhere.
-func (in *ingester) assignNames(files []target.File, dir string, normalize bool) error {
+func (in *ingester) assignNames(files []target.File, dir string, normalize bool) ([]*transfer, error) {
 	stemOf := func(file target.File) (stem string, converted bool) {
 		parent, name := store.Split(store.Join(dir, file.Rel))
 		match, _ := in.opener.Formats.ForFile(name)
@@ -79,65 +121,53 @@ func (in *ingester) assignNames(files []target.File, dir string, normalize bool)
 		sharing[stem]++
 	}
 
-	earlier := &inventory{}
-	if normalize {
-		var err error
-		if earlier, err = takeInventory(in.opener, []Output{{sideIngested, dir}}); err != nil {
-			return err
-		}
-	}
-
-	transfers, guard := make([]transfer, len(files)), target.TableGuard{Lister: in.opener.Lister()}
-	err := in.opener.Run.EachRequest(len(files), func(i int) error {
-		file := files[i]
+	transfers := make([]*transfer, len(files))
+	for i, file := range files {
 		stem, converted := stemOf(file)
-		t := transfer{key: store.Join(dir, file.Rel), converted: converted}
+		t := &transfer{source: file, key: store.Join(dir, file.Rel), converted: converted}
 		if converted && sharing[stem] > 1 {
 			t.key, t.former = t.key+".parquet", stem+".parquet"
 		} else if converted {
 			t.key, t.former = stem+".parquet", t.key+".parquet"
 		}
-		t.keepPlace(dir, earlier.names[asStored(file.Path)])
-		if err := in.avoidOthers(&t, file, files, sharing[stem] == 1); err != nil {
+		if err := in.identify(t, len(files) == 1); err != nil {
+			return nil, err
+		}
+		in.stock.keepPlace(t)
+		transfers[i] = t
+	}
+	giveWay(transfers)
+
+	guard := target.TableGuard{Lister: in.opener.Lister()}
+	return transfers, in.opener.Run.EachRequest(len(files), func(i int) error {
+		t := transfers[i]
+		stem, _ := stemOf(t.source)
+		if err := in.avoidOthers(t, t.source, files, sharing[stem] == 1); err != nil {
 			return err
 		}
-		transfers[i] = t
 		return cmp.Or(checkInside(in.opener, t.key, dir), guard.Check(store.Dir(t.key), dir))
 	})
-	if err != nil {
-		return err
-	}
-
-	in.transfers = map[string]transfer{}
-	sources := map[string]string{}
-	for i, t := range transfers {
-		if other, taken := sources[t.key]; taken {
-			return sameOutput(other, files[i].Path, t.key)
-		}
-		sources[t.key], in.transfers[files[i].Path] = files[i].Path, t
-	}
-
-	// A name that another file now takes is replaced, and must not be removed as well.
-	for source, t := range in.transfers {
-		if _, taken := sources[t.former]; taken {
-			t.former = ""
-			in.transfers[source] = t
-		}
-	}
-	return nil
 }
 
-// keepPlace has a source stay under the name that another target gave it, so that its rows are there once.
-func (t *transfer) keepPlace(dir string, names []string) {
-	isOwn := func(name string) bool { return store.Join(dir, name) == t.key || store.Join(dir, name) == t.former }
-	if t.converted && len(names) > 0 && !slices.ContainsFunc(names, isOwn) {
-		t.key, t.former = store.Join(dir, names[0]), t.key
+// identify sets a transfer's origin. Only a file that is named on its own can be a link.
+func (in *ingester) identify(t *transfer, isAlone bool) error {
+	t.origin = origin{Source: asStored(t.source.Path)}
+	if !isAlone {
+		return nil
 	}
+	linked, err := in.opener.Store.Resolve(in.opener.Run.Context, t.source.Path)
+	if linked != t.source.Path {
+		t.origin.Linked = asStored(linked)
+	}
+	return err
 }
 
 // avoidOthers keeps a transfer from replacing what another source was converted to, and a conversion from
 // replacing a copy. With maySwap, a converted file takes its other name for that.
 func (in *ingester) avoidOthers(t *transfer, source target.File, all []target.File, maySwap bool) error {
+	if in.stock.has(t.key, t) {
+		return nil
+	}
 	found, err := readStamp(in.opener, t.key)
 	if err != nil || found == nil || found.isFrom(source.Path, sideIngested) {
 		return err
@@ -173,7 +203,7 @@ func (in *ingester) Stage(source target.File, stage *Stage) error {
 		return nil
 	}
 	if !to.converted {
-		return in.copy(source.Path, to.key, stage)
+		return in.copy(to, stage)
 	}
 	return in.opener.With(source, func(t *input.Table) error {
 		all := func() []int { return format.All(t.Schema().NumFields()) }
@@ -181,7 +211,8 @@ func (in *ingester) Stage(source target.File, stage *Stage) error {
 	})
 }
 
-func (in *ingester) copy(from, to string, stage *Stage) error {
+func (in *ingester) copy(to *transfer, stage *Stage) error {
+	from := to.source.Path
 	source, err := in.opener.OpenRaw(from)
 	if err != nil {
 		return err
@@ -189,15 +220,21 @@ func (in *ingester) copy(from, to string, stage *Stage) error {
 	defer source.Close()
 	stage.Begin(source.File)
 	if source.Size == 0 {
-		if _, err := in.opener.Store.Stat(in.opener.Run.Context, to); !fault.Missing(err) {
-			warnOfEmpty(in.opener.Run, from)
+		_, err := in.opener.Store.Stat(in.opener.Run.Context, to.key)
+		if err != nil && !fault.Missing(err) {
 			return err
 		}
+		if err == nil || len(to.doubles) > 0 {
+			warnOfEmpty(in.opener.Run, from)
+			return nil
+		}
 	}
-	draft, err := stage.Create(to)
+	draft, err := stage.Create(to.key)
 	if err != nil {
 		return err
 	}
+	draft.Label(to.origin.label())
+	in.removeDoubles(to, stage)
 
 	const step = 8 << 20 // between reports of progress
 	buffer := make([]byte, min(source.Size+1, 1<<20))
@@ -209,7 +246,7 @@ func (in *ingester) copy(from, to string, stage *Stage) error {
 	return fault.InFile(from, err)
 }
 
-func (in *ingester) convert(t *input.Table, to transfer, stage *Stage) error {
+func (in *ingester) convert(t *input.Table, to *transfer, stage *Stage) error {
 	stage.Begin(t.File)
 	file, err := newParquetFile(stage, to.key, t, t.Schema(), parquet.Zstd)
 	if err != nil {
@@ -244,13 +281,24 @@ func (in *ingester) convert(t *input.Table, to transfer, stage *Stage) error {
 		if err != nil {
 			return err
 		}
-		if earlier.isFrom(t.Path, sideIngested) {
-			warnIfFewer(in.opener.Run, t.Path, earlier.totalRows(), rows)
+		if earlier.isFrom(t.Path, sideIngested) || in.stock.has(key, to) {
+			warnIfFewer(in.opener.Run, t.Path, cmp.Or(earlier, &stamp{}).totalRows(), rows)
 			if key == to.former {
 				stage.Remove(key)
 			}
 		}
 	}
-	s := stamp{Side: sideIngested, Source: t.Path, Version: t.File.Version, Semantics: semantics, CleanRows: rows}
-	return file.finish(s.String())
+	in.removeDoubles(to, stage)
+	return file.finish(stamp{
+		Side: sideIngested, Source: t.Path, Linked: to.origin.Linked, Version: t.File.Version, Semantics: semantics,
+		CleanRows: rows,
+	}.String())
+}
+
+func (in *ingester) removeDoubles(t *transfer, stage *Stage) {
+	for _, key := range t.doubles {
+		stage.Remove(key)
+		in.opener.Run.Notes.Add("outputs are removed as their sources are written in another form or under another "+
+			"name, so that no row is there twice", key)
+	}
 }

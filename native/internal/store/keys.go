@@ -25,6 +25,13 @@ func IsRemote(key string) bool {
 	return strings.HasPrefix(key[2:], "://") || strings.HasPrefix(key[2:], "a://") || strings.HasPrefix(key[2:], "n://")
 }
 
+// BucketOf returns the URL of a remote key's bucket.
+func BucketOf(key string) string {
+	scheme, rest, _ := strings.Cut(key, "://")
+	bucket, _, _ := strings.Cut(rest, "/")
+	return scheme + "://" + bucket
+}
+
 // Split returns a key's directory and its last name. The directory of a lone name is empty, and that of "/" or
 // of a bucket is itself.
 func Split(key string) (dir, name string) {

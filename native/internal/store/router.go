@@ -53,6 +53,15 @@ func (r Router) Create(ctx context.Context, key string, when Precondition) (Draf
 	return s.Create(ctx, key, when)
 }
 
+// Label implements Store.
+func (r Router) Label(ctx context.Context, key string) (string, error) {
+	s, err := r(key)
+	if err != nil {
+		return "", err
+	}
+	return s.Label(ctx, key)
+}
+
 // Move implements Store. Between two stores the bytes pass through this process.
 func (r Router) Move(ctx context.Context, from, to string) error {
 	source, sourceErr := r(from)

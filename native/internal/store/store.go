@@ -28,6 +28,8 @@ type Store interface {
 	Open(ctx context.Context, key string, expected *Version) (Object, error)
 	// Create starts a draft, which takes the key only when it is committed and the precondition holds.
 	Create(ctx context.Context, key string, when Precondition) (Draft, error)
+	// Label returns what a file's draft was labelled with, or "" if it has no label or has changed since.
+	Label(ctx context.Context, key string) (string, error)
 	// Move gives a file another key durably, and replaces what that had. It shows there whole or not at all.
 	// A kill may leave it at both keys, but never at neither.
 	Move(ctx context.Context, from, to string) error
@@ -95,6 +97,9 @@ var ErrChanged = fault.New(fault.Changed, "it changed while it was being read. T
 type Draft interface {
 	// Write only hands the bytes over. Waiting until they are safe is left to Seal.
 	io.Writer
+	// Label has a short text kept beside the bytes, where no listing or reader meets it. It comes before the first
+	// Write. A store may be unable to keep it, and Move need not.
+	Label(text string)
 	// Seal ends the writing, and makes the bytes durable. It may be called again.
 	Seal(ctx context.Context) error
 	// Commit seals the draft, and gives it its key.

@@ -25,6 +25,7 @@ type draft struct {
 	store   *Store
 	path    string
 	when    store.Precondition
+	label   string
 	hidden  string // empty once committed or discarded
 	fd      int    // -1 once closed
 	pending int    // bytes that the disk has not been asked to start on
@@ -70,6 +71,7 @@ func (d *draft) Seal(ctx context.Context) error {
 	if d.fd < 0 {
 		return nil
 	}
+	d.attachLabel()
 	if err := d.store.do(ctx, "sync", d.path, func() error { return unix.Fsync(d.fd) }); err != nil {
 		return err
 	}

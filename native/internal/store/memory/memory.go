@@ -32,6 +32,7 @@ type Store struct {
 type file struct {
 	content []byte
 	version store.Version
+	label   string
 }
 
 // New returns an empty store.
@@ -43,12 +44,12 @@ func New() *Store {
 func (s *Store) Put(key, content string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.put(key, []byte(content))
+	s.put(key, []byte(content), "")
 }
 
-func (s *Store) put(key string, content []byte) {
+func (s *Store) put(key string, content []byte, label string) {
 	s.clock += 1e9
-	s.files[key] = file{content, store.Version{Size: int64(len(content)), MtimeNs: s.clock}}
+	s.files[key] = file{content, store.Version{Size: int64(len(content)), MtimeNs: s.clock}, label}
 }
 
 // Contents returns the files below a directory by their keys, and is no request.
@@ -192,13 +193,26 @@ func (s *Store) Create(ctx context.Context, key string, when store.Precondition)
 	return &draft{ctx: ctx, store: s, key: key, when: when}, nil
 }
 
+// Label implements store.Store. It counts as a stat.
+func (s *Store) Label(ctx context.Context, key string) (label string, err error) {
+	err = s.request(ctx, "stat", key, func() error {
+		label = s.files[key].label
+		_, err := s.stat(key)
+		return err
+	})
+	return label, err
+}
+
 type draft struct {
 	ctx     context.Context
 	store   *Store
 	key     string
 	when    store.Precondition
+	label   string
 	content bytes.Buffer
 }
+
+func (d *draft) Label(text string) { d.label = text }
 
 func (d *draft) Write(data []byte) (n int, err error) {
 	err = d.store.request(d.ctx, "write", d.key, func() (err error) {
@@ -221,7 +235,7 @@ func (d *draft) Commit(ctx context.Context) error {
 		if !d.when.Holds(present) {
 			return store.Conflict(d.key)
 		}
-		d.store.put(d.key, d.content.Bytes())
+		d.store.put(d.key, d.content.Bytes(), d.label)
 		return nil
 	})
 }
@@ -236,7 +250,7 @@ func (s *Store) Move(ctx context.Context, from, to string) error {
 			return syscall.ENOENT
 		}
 		delete(s.files, from)
-		s.put(to, f.content)
+		s.put(to, f.content, f.label)
 		return nil
 	})
 }

@@ -126,6 +126,8 @@ type write struct {
 	// id goes into the object's metadata. If the answer to an attempt is lost, the next one fails its
 	// precondition, and only this tells that from losing to another writer.
 	id string
+	// label is encoded, or empty.
+	label string
 }
 
 const idKey = "br-write"
@@ -133,9 +135,16 @@ const idKey = "br-write"
 // errLost says that a write's precondition does not hold.
 var errLost = errors.New("another writer came first")
 
-func newWrite(at place, when store.Precondition) write { return write{at, when, rand.Text()} }
+func newWrite(at place, when store.Precondition) write {
+	return write{at: at, when: when, id: rand.Text()}
+}
 
-func (w write) metadata() map[string]string { return map[string]string{idKey: w.id} }
+func (w write) metadata() map[string]string {
+	if w.label == "" {
+		return map[string]string{idKey: w.id}
+	}
+	return map[string]string{idKey: w.id, labelKey: w.label}
+}
 
 func (w write) conditions() (ifMatch, ifNoneMatch *string) {
 	switch {

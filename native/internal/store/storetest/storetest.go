@@ -28,6 +28,7 @@ func Run(t *testing.T, fresh func(*testing.T) (store.Store, string)) {
 		"preconditions":                   suite.preconditions,
 		"one of many racing writers wins": suite.races,
 		"moving":                          suite.moving,
+		"labels":                          suite.labels,
 		"locks":                           suite.locks,
 		"a cancelled call does nothing":   suite.cancellation,
 	} {
@@ -87,6 +88,28 @@ func (s suite) wantContent(name, want string) {
 	s.Helper()
 	if got, err := s.read(name, nil); got != want || err != nil {
 		s.Errorf("%s holds %q, with the error %v, and not %q", name, got, err, want)
+	}
+}
+
+func (s suite) labels() {
+	s.put("plain", "x")
+	want := map[string]string{"plain": "", "small": `{"é": "a b"}`, "large": "\xff\n"}
+	for name, size := range map[string]int{"small": 1, "large": 9 << 20} {
+		draft, err := s.store.Create(s.ctx, s.key(name), store.Precondition{})
+		s.must(err)
+		defer draft.Discard()
+		draft.Label(want[name])
+		_, err = draft.Write(make([]byte, size))
+		s.must(cmp.Or(err, draft.Commit(s.ctx)))
+	}
+
+	for name, label := range want {
+		if got, err := s.store.Label(s.ctx, s.key(name)); got != label || err != nil {
+			s.Errorf("%s has the label %q, with the error %v, and not %q", name, got, err, label)
+		}
+	}
+	if _, err := s.store.Label(s.ctx, s.key("absent")); !fault.Missing(err) {
+		s.Errorf("the label of no file gives %v", err)
 	}
 }
 
