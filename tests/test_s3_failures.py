@@ -133,6 +133,63 @@ def test_a_forbidden_file_is_skipped_as_a_local_one_is(dirs, s3):
     assert (report.ok, report.total_rows) == (False, 2 * FILES - 2)
 
 
+REFUSALS = {
+    "forbidden": {"status": 403, "code": "AccessDenied"},
+    "no bucket": {"status": 404, "code": "NoSuchBucket"},
+    "a gateway's 404": {"status": 404},
+}
+
+
+@pytest.mark.parametrize("refusal", REFUSALS)
+@pytest.mark.parametrize(
+    "call",
+    ["validate", "executor", "write", "gold", "profile", "draft", "heal", "map", "check", "run"],
+)
+def test_a_store_that_refuses_every_file_has_failed(call, refusal, dirs, s3):
+    table = 'source = "in"\nclean = "clean"\ntrash = "trash"\ncolumns = { x = "int64" }'
+    contract = br.load_contract(s3.put("c.toml", f'version = 1\nstate = "s"\n[table.t]\n{table}'))
+    url, skip = dirs[0], {"on_error": "skip"}
+    s3.plan(REFUSALS[refusal] | {"match": r"(GET|HEAD) .*/in/\d\.csv"})
+    with ThreadPoolExecutor(2) as pool, pytest.raises(OSError, match=r"in/\d\.csv: cannot"):
+        {
+            "validate": lambda: br.filter.validate(url, ["UNIQUE (x)"], **skip),
+            "executor": lambda: br.filter.validate(url, [], executor=pool, **skip),
+            "write": lambda: write(dirs, **skip),
+            "gold": lambda: br.lake.generate_gold_table(url, dirs[1], "1", rules=[], **skip),
+            "profile": lambda: br.read.profile(url),
+            "draft": lambda: br.draft_contract(url),
+            "heal": lambda: br.lake.doctor(url, auto_heal=True),
+            "map": lambda: br.lake.create_map(url),
+            "check": lambda: contract.check("t", url),
+            "run": contract.run,
+        }[call]()
+    s3.plan()
+    assert len(s3.list_keys()) == FILES + 1
+
+
+def test_a_store_that_starts_to_refuse_within_a_call(dirs, s3):
+    s3.plan(REFUSALS["forbidden"] | {"match": r"GET .*/in/\d\.csv", "skip": 3})
+    with pytest.raises(PermissionError, match="it is the store that fails"):
+        br.filter.validate(dirs[0], [], on_error="skip")
+
+
+def test_files_that_are_all_forbidden_but_one_or_all_damaged_are_skipped(dirs, s3):
+    s3.plan(REFUSALS["forbidden"] | {"match": r"GET .*/in/[^3]\.csv"})
+    with pytest.warns(br.BasalticWarning, match="access is denied"):
+        assert br.filter.validate(dirs[0], [], on_error="skip").total_rows == 2
+    with pytest.warns(br.BasalticWarning, match="damaged"):
+        assert not br.filter.validate(s3.put("bad/a.parquet", "x"), [], on_error="skip")
+
+
+def test_outputs_that_are_all_refused_are_not_taken_for_absent(dirs, s3):
+    write(dirs)
+    br.lake.ingest(dirs[0], s3 / "copy")
+    s3.plan(REFUSALS["forbidden"] | {"match": r"(GET|HEAD) [^?]*/(clean|trash|copy)/\d"})
+    for call in write, lambda d: br.lake.ingest(d[0], s3 / "copy"):
+        with pytest.raises(PermissionError, match="it is the store that fails"):
+            call([s3 / "*/0.csv", *dirs[1:]])
+
+
 def test_keys_that_may_not_list_can_read_a_file(dirs, s3):
     s3.plan({"match": "GET .*list-type", "status": 403, "code": "AccessDenied"})
     assert counts(s3 / "in/1.csv") == (2, 0)

@@ -21,7 +21,7 @@ func Create(opener *input.Opener, cluster target.Cluster, dir string, options Op
 		return err
 	}
 
-	found, err := inspectAll(opener, cluster, options, lake.Files)
+	found, err := inspectAll(opener, cluster, options, lake, lake.Files)
 	if err != nil {
 		return err
 	}

@@ -192,7 +192,10 @@ func (c *checkup) rehash() error {
 		return nil
 	})
 	c.missing = append(c.missing, c.in(vanished)...)
-	return err
+	if err != nil {
+		return err
+	}
+	return c.opener.ConfirmStore(c.lake.Files, append(c.in(vanished), c.in(modified)...)...)
 }
 
 // heal writes a map with new entries for the files that need one, and reports whether all of them got it.
@@ -203,7 +206,7 @@ func (c *checkup) heal() (bool, error) {
 			stale = append(stale, file)
 		}
 	}
-	found, err := inspectAll(c.opener, nil, c.options, stale)
+	found, err := inspectAll(c.opener, nil, c.options, c.lake, stale)
 	if err != nil {
 		return false, err
 	}

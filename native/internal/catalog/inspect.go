@@ -3,6 +3,8 @@ package catalog
 import (
 	"encoding/hex"
 	"encoding/json"
+	"maps"
+	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -134,7 +136,7 @@ func hashFile(opener *input.Opener, path string) (string, error) {
 }
 
 func inspectAll(
-	opener *input.Opener, cluster target.Cluster, options Options, files []target.File,
+	opener *input.Opener, cluster target.Cluster, options Options, lake *target.Snapshot, files []target.File,
 ) (found Findings, err error) {
 	err = target.Step[Options, Findings]{
 		Operation: InspectOperation,
@@ -145,5 +147,16 @@ func inspectAll(
 	if len(found.Unstable) > 0 {
 		opener.Run.Notes.Add("files that keep changing are left for the next time", found.Unstable...)
 	}
-	return found, err
+	if err != nil || len(found.Entries) == len(files) {
+		return found, err
+	}
+
+	left := map[string]bool{}
+	for _, file := range files {
+		left[file.Rel] = true
+	}
+	for _, entry := range found.Entries {
+		delete(left, entry.Rel)
+	}
+	return found, opener.ConfirmStore(lake.Files, slices.Collect(maps.Keys(left))...)
 }

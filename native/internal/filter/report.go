@@ -112,6 +112,14 @@ func IdleReport(rules []rule.Rule, snapshot *target.Snapshot) *Report {
 
 // Report judges the detailed counts of a snapshot's files.
 func (f *Filter) Report(snapshot *target.Snapshot, counts *Counts) (*Report, error) {
+	var skipped []string
+	for _, failure := range counts.Errors {
+		skipped = append(skipped, failure.Rel)
+	}
+	if err := f.opener.ConfirmStore(snapshot.Files, skipped...); err != nil {
+		return nil, err
+	}
+
 	r := newReport(f.Spec.Settings.Rules, snapshot, counts)
 	if err := f.judgeAggregates(r, counts); err != nil {
 		return nil, err

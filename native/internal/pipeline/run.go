@@ -94,6 +94,13 @@ func (r *tableRun) run() error {
 	if err := r.drain(arrivals, true); err != nil {
 		return err
 	}
+	var waiting []string
+	for _, result := range r.waiting {
+		waiting = append(waiting, result.File)
+	}
+	if err := r.gate.Opener.ConfirmStore(r.snapshot.Files, waiting...); err != nil {
+		return err
+	}
 	if r.head.Listing = listing; r.waiting != nil {
 		r.head.Listing = ""
 	}

@@ -33,6 +33,14 @@ func Of(opener *input.Opener, cluster target.Cluster, snapshot *target.Snapshot)
 		return nil, err
 	}
 
+	var unread []string
+	for _, failure := range all.Errors {
+		unread = append(unread, failure.Rel)
+	}
+	if err := opener.ConfirmStore(snapshot.Files, unread...); err != nil {
+		return nil, err
+	}
+
 	slices.SortFunc(all.Errors, func(a, b UnreadFile) int { return strings.Compare(a.Rel, b.Rel) })
 	p := &Profile{
 		Files: all.Files, Rows: all.Rows, Unreadable: all.Unreadable, Errors: all.Errors, Skipped: snapshot.Skipped,

@@ -38,16 +38,19 @@ func takeInventory(opener *input.Opener, outputs []Output) (*inventory, error) {
 }
 
 func (inv *inventory) add(opener *input.Opener, output Output, files []target.File) error {
-	stamps := make([]*stamp, len(files))
+	stamps, unread := make([]*stamp, len(files)), make([]string, len(files))
 	err := opener.Run.EachRequest(len(files), func(i int) (err error) {
 		if match, _ := (registry.Formats{}).ByName(files[i].Rel); match.Parquet {
 			stamps[i], err = readStamp(opener, files[i].Path)
 		}
 		if fault.Skippable(err, files[i].Path) { // It is an error only if the file is in a source's place.
-			return nil
+			unread[i], err = files[i].Rel, nil
 		}
 		return err
 	})
+	if err == nil {
+		err = opener.ConfirmStore(files, slices.DeleteFunc(unread, isEmpty)...)
+	}
 	for i, s := range stamps {
 		if s == nil {
 			continue
