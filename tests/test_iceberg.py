@@ -65,6 +65,21 @@ def test_files_come_in_the_order_of_their_commits():
     assert read(table)["id"].to_pylist() == list(range(10))
 
 
+def test_a_file_that_was_replaced_behind_its_manifest():
+    table = created(rows(0, 4))
+    (task,) = table.scan().plan_files()
+    path = task.file.file_path.removeprefix("file://")
+    pq.write_table(pq.ParquetFile(path).read()[:3], path)
+    for call in read, counts:
+        with pytest.raises(OSError, match="has 3 rows, where its table has noted 4"):
+            call(table)
+
+
+def test_the_outputs_of_a_partitioned_table_can_be_read():
+    written(created(rows(0, 4), "k"))
+    assert read("clean").sort_by("id") == rows(0, 4)
+
+
 def test_an_empty_table():
     assert read(iceberg_table(Path.cwd(), rows(0, 1).schema)) == rows(0, 1)[:0]
 
