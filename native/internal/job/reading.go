@@ -2,6 +2,7 @@ package job
 
 import (
 	"cmp"
+	"slices"
 
 	"basalticred/native/internal/cast"
 	"basalticred/native/internal/catalog"
@@ -19,6 +20,8 @@ type ReadRequest struct {
 	Slice  *catalog.Slice `json:"slice,omitempty"`
 	// Files, unless nil, have been listed already. They are read in place of the target, which is then only a name.
 	Files []target.File `json:"files,omitempty"`
+	// Without holds the paths of files that are not read.
+	Without []string `json:"without,omitempty"`
 }
 
 func (c *call) read(r ReadRequest) (_ Sent, err error) {
@@ -27,6 +30,13 @@ func (c *call) read(r ReadRequest) (_ Sent, err error) {
 		if snapshot, err = c.opener.List(r.Target, target.Options{Tables: true}); err != nil {
 			return Sent{}, err
 		}
+	}
+	if r.Without != nil {
+		without := slices.Sorted(slices.Values(r.Without))
+		snapshot.Files = slices.DeleteFunc(snapshot.Files, func(file target.File) bool {
+			_, isLeftOut := slices.BinarySearch(without, file.Path)
+			return isLeftOut
+		})
 	}
 	slice := cmp.Or(r.Slice, &catalog.Slice{Limit: catalog.Everything})
 	return Sent{Paths: snapshot.Paths()}, catalog.Read(c.opener, snapshot, *slice, c.job)
@@ -44,9 +54,11 @@ type Listed struct {
 	Stem string      `json:"stem"`
 	// DiskParquet, unless empty, is the path at which another engine can read the file as Parquet.
 	DiskParquet string `json:"disk_parquet"`
-	// Target is what to read for its rows, and Paths are the files that this takes. Both are set for a table only.
-	Target string   `json:"target,omitempty"`
-	Paths  []string `json:"paths,omitempty"`
+	// Target is what to read for its rows, Paths are the files that this takes, and Keys their partition values.
+	// They are set for a table only.
+	Target string         `json:"target,omitempty"`
+	Paths  []string       `json:"paths,omitempty"`
+	Keys   [][]target.Key `json:"keys,omitempty"`
 }
 
 func (c *call) list(r PathRequest) (files []Listed, err error) {
@@ -58,7 +70,11 @@ func (c *call) list(r PathRequest) (files []Listed, err error) {
 		if leaf.Table != nil {
 			whole := target.File{Path: leaf.Name, Table: &target.Table{Stream: leaf.Name}}
 			stem := cmp.Or(store.Base(leaf.Root), leaf.Name)
-			files = append(files, Listed{File: whole, Stem: stem, Target: leaf.Given, Paths: leaf.Paths()})
+			listed := Listed{File: whole, Stem: stem, Target: leaf.Given, Paths: leaf.Paths()}
+			for _, file := range leaf.Files {
+				listed.Keys = append(listed.Keys, append([]target.Key{}, file.Partition...))
+			}
+			files = append(files, listed)
 			continue
 		}
 		for _, file := range leaf.Files {

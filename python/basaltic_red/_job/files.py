@@ -38,6 +38,8 @@ class TableSource(NamedTuple):
     name: str
     """What a request calls it, within that target."""
     paths: list[str]
+    keys: list[dict[str, str | None]]
+    """The partition values of each of those."""
 
 
 class DataFile(NamedTuple):
@@ -63,13 +65,18 @@ def list_files(target: Target, read_options: object) -> list[DataFile]:
     files, request = [], wire.PathRequest(path=target.name)
     for entry in Call(wire.LIST, request, read_options=read_options, target=target).result():
         file = entry["file"]
-        keys = {key["name"]: key["value"] for key in file.get("partition", [])}
+        keys = _by_name(file.get("partition", []))
         name, paths = entry.get("target"), entry.get("paths", [])
-        table = TableSource(target, name, paths) if name else None
+        each = list(map(_by_name, entry.get("keys", [])))
+        table = TableSource(target, name, paths, each) if name else None
         files.append(
             DataFile(file["path"], entry["stem"], keys, entry["disk_parquet"], file, table)
         )
     return files
+
+
+def _by_name(keys: Iterable[wire.Key]) -> dict[str, str | None]:
+    return {key["name"]: key["value"] for key in keys}
 
 
 def check_unchanged(files: Iterable[DataFile]) -> None:

@@ -518,6 +518,7 @@ class Listed(TypedDict):
     disk_parquet: str
     target: NotRequired[str]
     paths: NotRequired[list[str]]
+    keys: NotRequired[list[list[Key]]]
 
 
 class Landing(TypedDict):
@@ -617,6 +618,7 @@ class ReadRequest(TypedDict):
     target: str
     slice: NotRequired[Slice]
     files: NotRequired[list[File]]
+    without: NotRequired[list[str]]
 
 
 class ViewRequest(TypedDict):

@@ -79,18 +79,29 @@ class Footer(NamedTuple):
     """The INT96 columns, unless the file is Spark's, which never has more than microseconds."""
 
 
-def _by_call(run: Run) -> Iterator[tuple[list[DataFile], Layout]]:
-    """Group remote files that follow each other and are alike, so that one call can look ahead."""
-    for (layout, is_remote), pairs in groupby(run, lambda pair: (pair[1], pair[0].is_remote)):
-        files = [file for file, _ in pairs]
-        yield from [(files, layout)] if is_remote else (([file], layout) for file in files)
+def _by_call(
+    run: Run, left_out: Collection[str]
+) -> Iterator[tuple[list[int], list[DataFile], Layout]]:
+    """Group remote files that follow each other and are alike, so that one call can look ahead.
+
+    Each group comes with its files' positions in the run.
+    """
+    needed = (i for i, (file, _) in enumerate(run) if not _is_left_out(file, left_out))
+    for (layout, is_remote), group in groupby(needed, lambda i: (run[i][1], run[i][0].is_remote)):
+        for positions in [list(group)] if is_remote else ([i] for i in group):
+            yield positions, [run[i][0] for i in positions], layout
+
+
+def _is_left_out(file: DataFile, left_out: Collection[str]) -> bool:
+    paths = file.table.paths if file.table else [file.path]
+    return bool(paths) and all(path in left_out for path in paths)
 
 
 class _Rescannable:
     """Files that our own readers read, as one table. A self-join opens it more than once."""
 
-    def __init__(self, scans: "Scans", run: Run, numbered: bool) -> None:
-        self._scans, self._run, self._numbered = scans, run, numbered
+    def __init__(self, scans: "Scans", run: Run, left_out: Collection[str], numbered: bool) -> None:
+        self._scans, self._run, self._left_out, self._numbered = scans, run, left_out, numbered
         fields: dict[str, pa.Field] = {}
         for layout in dict.fromkeys(layout for _, layout in run):
             fields |= layout.fields
@@ -110,13 +121,12 @@ class _Rescannable:
 
     def _pieces(self) -> Iterator[Piece]:
         try:
-            first = 0
-            for files, layout in _by_call(self._run):
-                with closing(self._scans.reading(files, layout).stream()) as batches:
+            for positions, files, layout in _by_call(self._run, self._left_out):
+                call = self._scans.reading(files, layout, self._left_out)
+                with closing(call.stream()) as batches:
                     for number, (batch,) in batches:
-                        position = first + number if files[0].is_remote else first
+                        position = positions[number if files[0].is_remote else 0]
                         yield self._conform(batch, layout, position)
-                first += len(files)
         except BasalticError as error:
             self._scans.failure = error
             raise
@@ -149,12 +159,16 @@ class Scans:
         self._connection = connection
         self._count = 0
 
-    def reading(self, files: Sequence[DataFile], layout: Layout) -> Call[wire.Sent]:
+    def reading(
+        self, files: Sequence[DataFile], layout: Layout, left_out: Collection[str]
+    ) -> Call[wire.Sent]:
         """Return the call that has our own reader read one file, or several that are remote."""
         file = files[0]
         request = wire.ReadRequest(target=file.table.name if file.table else file.path)
         if file.is_remote:
             request["files"] = [each.listed for each in files]
+        elif file.table and left_out:
+            request["without"] = list(left_out)
         if layout.wanted:
             request["slice"] = {"offset": 0, "limit": 1 << 62, "columns": [*layout.wanted.values()]}
         with _storage.using(self.storage_options):
@@ -195,7 +209,7 @@ class Scans:
         )
         return f"getvariable('{name}')"
 
-    def table(self, run: Run, *, numbered: bool = False) -> str:
+    def table(self, run: Run, left_out: Collection[str], *, numbered: bool = False) -> str:
         """Return SQL for a table of files. It has ``POSITION`` if it is numbered, or Parquet."""
         first = run[0][1]
         if first.schema is None:
@@ -204,7 +218,7 @@ class Scans:
             options = f"union_by_name = {not alike}, hive_partitioning = false"
             return f"read_parquet({self._paths([file for file, _ in run])}, {options})"
         name = self.fresh_name()
-        self._connection.from_arrow(_Rescannable(self, run, numbered)).create_view(name)
+        self._connection.from_arrow(_Rescannable(self, run, left_out, numbered)).create_view(name)
         return name
 
     def types(self, query: str) -> dict[str, DuckDBPyType]:

@@ -19,7 +19,7 @@ from .._results.tables import advising_one_type
 from .._targets import Target
 from .names import Mentions, identifier
 from .scans import Scans
-from .tree import Tree
+from .tree import Tree, Use
 from .views import NEAREST_IN_SQL, NEEDED_BY_OTHERS, Views
 
 _BATCH_ROWS = 65536
@@ -102,7 +102,7 @@ class Session:
         if batch is None:
             self._connection.close()
             with _storage.using(self._scans.storage_options):
-                files.check_unchanged(self._views.files)
+                files.check_unchanged(self._views.needed)
         return batch
 
     def _interruptibly(self, step: Callable[[], Any]) -> Any:
@@ -129,10 +129,17 @@ class Session:
             return query
 
         mentions = Mentions(tree.nodes)
+        targets = [Target("a path", node["table_name"]) for node in paths]
+        for target, node in zip(targets, paths, strict=True):
+            self._views.note_uses(target, [Use(tree, node)])
+        for lowered, name in named.items():
+            if isinstance(source := self._tables[name], Target):
+                self._views.note_uses(source, tree.uses_of(lowered))
+
         for name in named.values():
             self._views.name(name, self._tables[name], mentions)
-        for node in paths:
-            tree.rename(node, self._views.of(Target("a path", node["table_name"]), mentions))
+        for target, node in zip(targets, paths, strict=True):
+            tree.rename(node, self._views.of(target, mentions))
         return tree.sql()
 
     @contextmanager

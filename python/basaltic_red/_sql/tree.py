@@ -1,8 +1,8 @@
 """A query's syntax tree, as DuckDB gives it."""
 
 import json
-from collections.abc import Iterator
-from typing import Any, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import duckdb
 
@@ -11,7 +11,7 @@ from .._errors import EngineError
 Node: TypeAlias = dict[str, Any]
 
 
-def _objects(node: object) -> Iterator[Node]:
+def objects(node: object) -> Iterator[Node]:
     """Yield every JSON object of a tree."""
     pending = [node]
     while pending:
@@ -20,6 +20,13 @@ def _objects(node: object) -> Iterator[Node]:
             pending += node.values()
         elif isinstance(node, list):
             pending += node
+
+
+class Use(NamedTuple):
+    """A place where a query takes rows from a table."""
+
+    tree: "Tree"
+    node: Node
 
 
 class Tree:
@@ -32,7 +39,7 @@ class Tree:
             raise EngineError(f"the query cannot be parsed: {root['error_message']}")
         if root["error"] or len(root["statements"]) != 1:
             raise EngineError("the query must be one SELECT, DESCRIBE or SUMMARIZE statement")
-        self.nodes = list(_objects(root))
+        self.nodes = list(objects(root))
         self.ctes = {
             cte["key"].lower() for n in self.nodes for cte in n.get("cte_map", {}).get("map", [])
         }
@@ -67,6 +74,23 @@ class Tree:
             self.give_alias(node)
             node["table_name"], node["qualified_name"] = name, {"path": [name]}
             self._is_changed = True
+
+    def where(self, query: str, conditions: Sequence[Node]) -> list[Any]:
+        """Return the first column of another query, under some of this one's conditions."""
+        root = json.loads(self._scalar("SELECT json_serialize_sql(?)", f"{query} WHERE 1 AND 1"))
+        both = root["statements"][0]["node"]["where_clause"]
+        both["children"][1:] = conditions
+        filtered = self._scalar("SELECT json_deserialize_sql(?)", json.dumps(root))
+        return [row[0] for row in self._connection.execute(filtered).fetchall()]
+
+    def uses_of(self, name: str) -> list[Use]:
+        """Return where a name in lower case is read, or nothing if a function may read it too."""
+        tables = [] if self.table_functions() else self.nodes
+        return [
+            Use(self, n)
+            for n in tables
+            if n.get("type") == "BASE_TABLE" and n["table_name"].lower() == name
+        ]
 
     def sql(self) -> str:
         """Return the query as it is now."""

@@ -9,17 +9,20 @@ import pyarrow as pa
 from duckdb.sqltypes import DuckDBPyType
 
 from .._host.tables import LentTable
-from .._job.files import DataFile, list_files
+from .._job.files import DataFile, TableSource, list_files
 from .._targets import Target
 from . import fitting
 from .columns import key_type, widened
 from .layouts import layouts_of
 from .lent import LentScan
 from .names import Mentions, Names, folded, identifier
+from .pruning import Partitions, ruled_out
 from .scans import POSITION, Layout, Run, Scans, unfit_flag
+from .tree import Use
 
 # Planning time grows with the square of the scans, so beyond this many, partitions share one.
 _MOST_SCANS = 32
+_KEY_TYPES = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "VARCHAR", "DATE", "BOOLEAN"}
 
 NEEDED_BY_OTHERS = "which other files need"
 """Ends the error for a value that uniting files would change."""
@@ -43,8 +46,15 @@ class Views:
         self._by_target: dict[Target | str, str] = {}
         self.files: list[DataFile] = []
         """Of all views."""
+        self.needed: list[DataFile] = []
+        """Those of them that their partition keys do not rule out."""
+        self._uses: dict[Target | str, list[list[Use]]] = defaultdict(list)
         self.breaks_lines = False
         """Whether some name in a view has a line break."""
+
+    def note_uses(self, target: Target, uses: list[Use]) -> None:
+        """Tell where the query reads a target, before any view is made. With no use, anywhere."""
+        self._uses[_key(target)].append(uses)
 
     def name(self, name: str, source: Target | pa.Table | LentTable, mentions: Mentions) -> None:
         """Make a view of a target or a table, under a name of the user's."""
@@ -63,8 +73,7 @@ class Views:
 
     def of(self, target: Target, mentions: Mentions) -> str:
         """Return the name of a target's view."""
-        key = target if target.described else target.name  # Two frames may have one name.
-        if key not in self._by_target:
+        if (key := _key(target)) not in self._by_target:
             files = list_files(target, self._scans.read_options)
             self.files += files
             self._note_breaks(file.path for file in files)
@@ -72,13 +81,26 @@ class Views:
             paired = layouts_of(files, self._scans, mentions)
             for layout in {layout for _, layout in paired}:
                 self._note_breaks([*layout.types, *layout.types.values()])
-            query = _Union(self._scans, mentions, files, paired).query()
+            union = _Union(self._scans, mentions, files, paired)
+            left_out = self._ruled_out(target, union)
+            self.needed += [file for file in files if file.path not in left_out]
+            query = union.query(left_out)
             name = self._by_target[key] = self._scans.fresh_name()
             self._connection.execute(f"CREATE VIEW {name} AS {query}")
         return self._by_target[key]
 
+    def _ruled_out(self, target: Target, union: "_Union") -> frozenset[str]:
+        uses = self._uses[_key(target)]
+        if not uses or not all(uses) or not (partitions := union.partitions()).types:
+            return frozenset()
+        return ruled_out(list(chain(*uses)), partitions, self._scans)
+
     def _note_breaks(self, names: Iterable[str]) -> None:
         self.breaks_lines |= "\n" in "".join(names)
+
+
+def _key(target: Target) -> Target | str:
+    return target if target.described else target.name  # Two frames may have one name.
 
 
 def _with_one_spelling(files: Sequence[DataFile], mentions: Mentions) -> dict[str, DataFile]:
@@ -111,10 +133,26 @@ class _Union:
         self._layouts = list(final.values())
         self._files = [(keyed[file.path], final[layout]) for file, layout in paired]
 
-    def query(self) -> str:
+    def partitions(self) -> Partitions:
+        """Return what rules out files for our readers. A column of a file comes before its key."""
+        if all(layout.schema is None for layout in self._layouts):
+            return Partitions({}, {})
+        (first, layout), *others = self._files
+        if first.table and not others:
+            return _partitions_of(first.table, layout, self._scans)
+
+        types = {
+            name: kind
+            for name, kind in self._keys.items()
+            if not any(layout.has(name) for layout in self._layouts)
+        }
+        return Partitions(types, {file.path: file.keys for file, _ in self._files})
+
+    def query(self, left_out: frozenset[str]) -> str:
+        """Return SQL for the rows, which may lack those of the files with these paths."""
         if not self._files:  # Every file is empty, but a table needs a column.
             return "SELECT NULL AS column_1 LIMIT 0"
-        return _union([self._select(run) for run in self._runs()])
+        return _union([self._select(run, left_out) for run in self._runs()])
 
     def _united_types(self, layouts: Sequence[Layout]) -> dict[str, DuckDBPyType]:
         """Return the type that DuckDB unites each column to, of those that have several."""
@@ -189,7 +227,7 @@ class _Union:
     def _absent_keys(self, layout: Layout) -> list[str]:
         return [name for name in self._keys if not layout.has(name)]
 
-    def _select(self, run: Run) -> str:
+    def _select(self, run: Run, left_out: frozenset[str]) -> str:
         (first, layout), everything = run[0], "*"
         numbered = any(file.keys != first.keys for file, _ in run)
         hidden = [unfit_flag(name) for name in layout.fitted]
@@ -203,7 +241,7 @@ class _Union:
             f"{self._key(name, run, numbered)} AS {identifier(name)}"
             for name in self._absent_keys(layout)
         ]
-        table = self._scans.table(run, numbered=numbered)
+        table = self._scans.table(run, left_out, numbered=numbered)
         # With a subquery between the keys and the scan, a filter on keys would skip no files.
         return f"SELECT {', '.join([everything, *keys])} FROM {table} AS scan"
 
@@ -235,6 +273,19 @@ class _Union:
         where = run[0][0].path + (" and others" if len(run) > 1 else "")
         complaint = f"column {name!r} is {own} in {where}, and a value would change as {wanted}"
         return self._scans.constant([complaint]) + "[1]"
+
+
+def _partitions_of(table: TableSource, layout: Layout, scans: Scans) -> Partitions:
+    """Return the columns that all of a table's files are partitioned by, if text can hold them."""
+    is_retyped = scans.read_options is not None and scans.read_options.column_types is not None
+    if is_retyped or not table.keys:
+        return Partitions({}, {})
+    types = {
+        name: layout.types[name]
+        for name in table.keys[0]
+        if layout.types.get(name) in _KEY_TYPES and all(name in keys for keys in table.keys)
+    }
+    return Partitions(types, dict(zip(table.paths, table.keys, strict=True)))
 
 
 def _null(kind: str, name: str) -> str:
