@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 import warnings
+import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
@@ -20,6 +21,8 @@ import basaltic_red as br
 import writers
 from basaltic_red._cli import main
 from helpers import FLAT_TYPES, NESTED_TYPES, parquet, random_table, text
+
+ENCRYPTED = b"PARE" + bytes(40) + b"\x08\0\0\0PARE"
 
 
 def described(target, **options):
@@ -197,6 +200,30 @@ def test_what_cannot_be_read_is_listed(tmp_path, capsys):
     with warnings.catch_warnings(action="default"):
         assert main(["profile", str(tmp_path)]) == 1
     assert "2 files could not be read" in capsys.readouterr().out
+
+
+def test_a_sound_file_that_is_refused_is_listed_too(tmp_path, monkeypatch):
+    parquet(tmp_path / "a.parquet", {"x": range(300)})
+    (tmp_path / "b.parquet").write_bytes(ENCRYPTED)
+    parquet(tmp_path / "c.parquet", {"x": [1], "s": ["-" * 90_000_000]}, write_statistics=False)
+    with zipfile.ZipFile(tmp_path / "d.csv.zip", "w") as archive:
+        archive.writestr("1.csv", "x\n1\n")
+        archive.writestr("2.csv", "x\n2\n")
+    monkeypatch.setenv("BASALTIC_RED_MAX_RAM_GB", "0.07")
+
+    with pytest.warns(br.BasalticWarning, match="skipped"):
+        found = br.read.profile(sorted(tmp_path.iterdir()))
+    assert (found.total_files, found.total_rows) == (1, 300)
+    for error, cause in zip(found.errors, ["encrypted", "RAM budget", "zip archive"], strict=True):
+        assert cause in error.error
+    assert found.suggest() == br.read.profile(tmp_path / "a.parquet").suggest()
+
+
+def test_a_failing_store_is_no_fault_of_a_file(s3):
+    s3.put("in/a.csv", "x\n1\n")
+    s3.plan({"match": r"GET .*/a\.csv", "status": 400, "code": "ExpiredToken"})
+    with pytest.raises(OSError, match="ExpiredToken"):
+        br.read.profile(s3 / "in")
 
 
 def test_frames_streams_and_nothing():

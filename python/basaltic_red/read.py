@@ -2,14 +2,15 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from . import _args
 from ._args import ArrowStream
 from ._args.options import ReadOptions
-from ._args.rules import BuiltInRules, Instant, Rule, Rules
+from ._args.rules import BuiltInRules, Instant, Rule, Rules, encode_rules
 from ._errors import BasalticWarning
 from ._host.tables import Tables
 from ._job import Call, wire
@@ -18,7 +19,6 @@ from ._results.report import Report
 from ._results.tables import Split, collect_files, collect_split, unite
 from ._storage import StorageOptions, scoped
 from ._targets import Target, TargetLike, unless_data
-from .filter import validate
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -43,38 +43,36 @@ def profile(
     threads nor ``executor``.
     """
     source = unless_data("target", target)
+    name = source.name if source else None
     request: wire.ProfileRequest = {
-        "target": source.name if source else None,
+        "target": name,
         "partition_filter": _args.optional_text("partition_filter", partition_filter),
     }
-    call = Call(
-        wire.PROFILE,
-        request,
-        read_options=read_options,
-        num_threads=num_threads,
-        show_progress=show_progress,
-        executor=executor,
-        target=source,
-    )
-    if source is None:
-        call.on_data("target", target)
+    keywords: dict[str, Any] = {
+        "read_options": read_options,
+        "num_threads": num_threads,
+        "show_progress": show_progress,
+    }
+    call = Call(wire.PROFILE, request, executor=executor, target=source, **keywords)
+    found = (call if source else call.on_data("target", target)).result()
 
-    def check(rules: Sequence[Rule]) -> Report:
+    @scoped
+    def check(rules: Sequence[Rule], *, storage_options: StorageOptions | None) -> Report:
+        again: wire.ValidateRequest = {
+            **request,
+            "rules": encode_rules(rules, "null", None),
+            "skip_errors": False,
+            "without": [error["path"] for error in found["errors"]],
+        }
+        call = Call(wire.VALIDATE, again, target=unless_data("target", target), **keywords)
         with warnings.catch_warnings(action="ignore", category=BasalticWarning):  # Already given.
-            return validate(
-                target,
-                rules,
-                partition_filter,
-                on_error="skip",
-                read_options=read_options,
-                num_threads=num_threads,
-                show_progress=show_progress,
-                storage_options=storage_options,
-            )
+            report = (call if source else call.on_data("target", target)).result()
+        return Report(report, name, call.started)
 
     # Only a frame has a shape. Asking the object itself would make DuckDB run its query.
     is_stream = source is None and not hasattr(type(target), "shape")
-    return Profile(call.result(), request["target"], None if is_stream else check)
+    checker = None if is_stream else partial(check, storage_options=storage_options)
+    return Profile(found, name, checker)
 
 
 @scoped

@@ -1,6 +1,8 @@
 package job
 
 import (
+	"slices"
+
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/filter"
 	"basalticred/native/internal/format/registry"
@@ -175,12 +177,21 @@ type ValidateRequest struct {
 	PartitionFilter string  `json:"partition_filter"`
 	Rules           Rules   `json:"rules"`
 	SkipErrors      bool    `json:"skip_errors"`
+	// Without has the paths of files to leave out, which are those that a profile could not read.
+	Without []string `json:"without,omitempty"`
 }
 
 func (c *call) validate(r ValidateRequest) (*filter.Report, error) {
 	settings := r.Rules.settings()
 	settings.SkipErrors = r.SkipErrors
-	f, snapshot, err := c.compile(r.Target, r.PartitionFilter, settings)
+	snapshot, err := c.listOrData(r.Target, r.PartitionFilter)
+	if err != nil {
+		return nil, err
+	}
+	snapshot.Files = slices.DeleteFunc(snapshot.Files, func(f target.File) bool {
+		return slices.Contains(r.Without, f.Path)
+	})
+	f, err := filter.New(c.opener, settings, snapshot.Given, snapshot.Files)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@
 package profile
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -41,7 +42,9 @@ func Of(opener *input.Opener, cluster target.Cluster, snapshot *target.Snapshot)
 		return nil, err
 	}
 
-	slices.SortFunc(all.Errors, func(a, b UnreadFile) int { return strings.Compare(a.Rel, b.Rel) })
+	slices.SortFunc(all.Errors, func(a, b UnreadFile) int {
+		return cmp.Or(strings.Compare(a.Rel, b.Rel), strings.Compare(a.Path, b.Path))
+	})
 	p := &Profile{
 		Files: all.Files, Rows: all.Rows, Unreadable: all.Unreadable, Errors: all.Errors, Skipped: snapshot.Skipped,
 	}
@@ -58,9 +61,9 @@ func Gather(opener *input.Opener, files []target.File) (*Summary, error) {
 	err := opener.EachFile(opener.Run.Workers, files, func(i int) error {
 		file := files[i]
 		found, err := gatherFile(opener, file)
-		if file.Path != input.InMemory && fault.Skippable(err, file.Path) {
+		if file.Path != input.InMemory && isAbout(err, file.Path) {
 			opener.Run.Notes.Add("files that cannot be read are skipped", fault.From(err).Message)
-			found, err = &Summary{Errors: []UnreadFile{{file.Rel, err.Error()}}}, nil
+			found, err = &Summary{Errors: []UnreadFile{{file.Path, file.Rel, err.Error()}}}, nil
 		}
 		if err != nil {
 			return err
@@ -72,6 +75,13 @@ func Gather(opener *input.Opener, files []target.File) (*Summary, error) {
 		return nil
 	})
 	return &all, err
+}
+
+// isAbout reports whether err is about this file alone. It may be sound, and yet be encrypted, say, or have a page
+// beyond the budget. A check raises then, as its caller can act, but a first look at a lake should show the rest.
+func isAbout(err error, path string) bool {
+	isRefused := fault.Is(err, fault.Value) || fault.Is(err, fault.Mismatch) || fault.Is(err, fault.Memory)
+	return fault.Skippable(err, path) || isRefused && fault.From(err).Path == path
 }
 
 func gatherFile(opener *input.Opener, file target.File) (found *Summary, err error) {

@@ -22,6 +22,7 @@ type Summary struct {
 
 // An UnreadFile is a file that could not be read, of which nothing counts.
 type UnreadFile struct {
+	Path    string `json:"path"`
 	Rel     string `json:"file"`
 	Message string `json:"error"`
 }

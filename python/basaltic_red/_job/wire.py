@@ -561,6 +561,7 @@ class ProfileRequest(TypedDict):
 
 
 class UnreadFile(TypedDict):
+    path: str
     file: str
     error: str
 
@@ -713,6 +714,7 @@ class ValidateRequest(TypedDict):
     partition_filter: str
     rules: Rules
     skip_errors: bool
+    without: NotRequired[list[str]]
 
 
 class LakeOptions(TypedDict):

@@ -90,12 +90,8 @@ class _Zone:
     def _table(self, group: Group, taken: list[str], others: Sequence[str]) -> Drafted | None:
         paths = [file.path for file in group.files]
         root = paths[0].removesuffix(group.files[0].listed["rel"])
-        try:
-            columns, options = declare(partial(_profile, group), _OPTIONS)
-            profile = _profile(group, options if columns else _OPTIONS)
-        except BadValueError as error:  # A file is sound, and yet has what we cannot read.
-            self.problems.append(f"the table of {str(error).replace(root, '')}")
-            return None
+        columns, options = declare(partial(_profile, group), _OPTIONS)
+        profile = _profile(group, options if columns else _OPTIONS)
         self.problems += [error.error.replace(root, "") for error in profile.errors]
         if not columns:
             empty = [] if profile.errors else group.files
@@ -131,8 +127,7 @@ class _Zone:
         keys = {entry.rule.expression for entry in table.rules}
         is_key = "UNIQUE ({}) KEEP FIRST".format
         key = next((c for c in profile._facts if is_key(toml.rule_name(c.column)) in keys), None)
-        if profile.errors:
-            paths = [path for path in paths if not any(path in e.error for e in profile.errors)]
+        paths = [path for path in paths if path not in profile._unread]
         return Drafted(table, paths, options, profile._facts, profile.total_rows, key)
 
     def _can_declare(self, table: toml.Table, column: toml.Column) -> bool:

@@ -59,7 +59,8 @@ class Profile:
         self.total_files = found["total_files"]
         self.total_rows = found["total_rows"]
         self.unreadable_rows = found["unreadable_rows"]
-        self.errors = [Unreadable(**error) for error in found["errors"]]
+        self.errors = [Unreadable(error["file"], error["error"]) for error in found["errors"]]
+        self._unread = {error["path"] for error in found["errors"]}
         self.skipped_files = [Skipped(**skipped) for skipped in found["skipped_files"]]
         schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(found["schema"])))
         self._facts = [
