@@ -8,27 +8,10 @@ from .._job import wire
 
 
 @dataclass(frozen=True)
-class Facts:
-    """The members of ``wire.ColumnProfile``, and the column's type."""
+class Facts(wire.ColumnProfile):
+    """A column's profile, and its type."""
 
-    column: str
     type: pa.DataType
-    family: str
-    is_partition: bool
-    varies: bool
-    values: int
-    nulls: int
-    nans: int
-    distinct: int | None
-    min: str | None
-    max: str | None
-    mean: float | None
-    exact: bool
-    percentiles: list[str]
-    commonest: list[wire.ValueCount]
-    histogram: wire.Histogram | None
-    number_share: float | None
-    date_share: float | None
 
     @property
     def is_time(self) -> bool:
