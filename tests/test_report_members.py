@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import pickle
 from collections import Counter
+from decimal import Decimal
 
 import pyarrow as pa
 import pytest
@@ -79,6 +80,18 @@ def test_offenders_of_several_columns_and_of_unreadable_cells(tmp_path):
     path = text(tmp_path / "t.csv", "x,y\nmany,1\n,1\nmany,1\nfew,1\n1,1\n")
     typed = br.ReadOptions(column_types={"x": pa.int64()}, bad_row_tolerance=1)
     assert offenders(path, "x > 0", read_options=typed) == [("many", 2), (None, 1), ("few", 1)]
+
+
+def test_a_number_is_one_offender_in_all_its_types(tmp_path):
+    files = {
+        "int8": pa.array([0, -10], pa.int8()),
+        "double": pa.array([0.0, -0.0, -10.0, -1.5, -1.5e20]),
+        "decimal": pa.array(map(Decimal, ["0.00", "-10.00", "-1.50"])),
+    }
+    for name, values in files.items():
+        parquet(tmp_path / f"{name}.parquet", {"x": values, "s": ["1.0"] * len(values)})
+    assert offenders(tmp_path, "x > 0") == [("0", 4), ("-10", 3), ("-1.5", 2), ("-1.5e+20", 1)]
+    assert offenders(tmp_path, "x > 0 OR s == 'a'")[0] == ("x = 0, s = 1.0", 4)
 
 
 def test_file_rules(tmp_path):

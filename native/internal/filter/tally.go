@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/kernel"
@@ -200,10 +202,33 @@ func (bad badRows) text(row int) *string {
 	for j, cell := range cells {
 		if parts[j] = "null"; cell != nil {
 			parts[j] = *cell
+			if _, unreadable := bad.flaws[row].Cells[bad.names[j]]; !unreadable && hasFractions(bad.vectors[j]) {
+				parts[j] = shortNumber(*cell)
+			}
 		}
 		if len(cells) > 1 {
 			parts[j] = bad.names[j] + " = " + parts[j]
 		}
 	}
 	return new(strings.ToValidUTF8(strings.Join(parts, ", "), "\uFFFD")) // Else a worker's JSON would change it.
+}
+
+func hasFractions(v *column.Vector) bool {
+	data := v.Data
+	if data == nil {
+		data = v.Dict.Values
+	}
+	t := column.ValueType(data.DataType())
+	return column.IsFloat(t) || arrow.IsDecimal(t.ID())
+}
+
+// shortNumber drops the zeros that only a number's type has put there, so that files of all types agree on its text.
+func shortNumber(text string) string {
+	if strings.Contains(text, ".") && !strings.Contains(text, "e") {
+		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+	}
+	if text == "-0" {
+		return "0"
+	}
+	return text
 }
