@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 import basaltic_red as br
+from basaltic_red._cli import main
 from gate import Site, quietly, rule
 from helpers import parquet, text
 
@@ -30,7 +31,31 @@ def test_without_a_unique_rule_there_is_no_key():
     report = br.filter.validate(pa.table({"id": [1], "x": [-1]}), ["x > 0"])
     assert keys(report) == [("x > 0", 0, {})]
     assert "key" not in str(report)
+
+
+def test_a_report_has_its_date():
+    report = br.filter.validate(pa.table({"x": [1]}), ["x > 0"])
     assert f"{report.started_at:%Y-%m-%d %H:%M} UTC" in report.to_html()
+    assert str(report).splitlines()[-1] == f"Checked on {report.started_at:%Y-%m-%d} (UTC)"
+
+
+def test_without_a_key_the_report_says_how_to_find_the_row(tmp_path, capsys):
+    path = text(tmp_path / "a.csv", 'id,x\nA,1\n\n"B\nb",2\nC,-1\nD,1\n')
+    report = br.filter.validate(path, ["x > 0"])
+    command = "slice FILE --offset ROW --limit 1"
+    assert command in report.to_html()
+    assert command in " ".join(str(report).split())
+
+    given = {"FILE": str(path), "ROW": str(report.samples["row"][0])}
+    assert main([given.get(word, word) for word in command.split()]) == 0
+    assert capsys.readouterr().out.split() == ["id", "x", "C", "-1"]
+
+
+def test_a_key_that_only_warns_is_shown_and_a_long_one_is_cut():
+    rows = pa.table({name: [1] for name in "abcde"})
+    report = br.filter.validate(rows, ["a > 1", br.Rule("UNIQUE (a, b, c, d, e)", severity="warn")])
+    assert list(keys(report)[0][2]) == list("abcde")
+    assert "a = 1, b = 1, c = 1, d = 1, …" in str(report)
 
 
 def test_keys_come_from_late_row_groups_and_partitions_in_writers_too(tmp_path):

@@ -62,8 +62,7 @@ def table(section: Section) -> str:
         for row in section.rows
     )
     header = _row("th", section.header, section.numeric)
-    note = _note(words.ROW_NUMBERS) if "row" in section.header else ""
-    return f"<h2>{section.title}</h2>{_scrolling(f'<tr>{header}</tr>{rows}')}{note}"
+    return f"<h2>{section.title}</h2>{_scrolling(f'<tr>{header}</tr>{rows}')}{_note(section.note)}"
 
 
 def _rule(rule: dict[str, Any], rows: int, longest: int) -> str:

@@ -1,17 +1,25 @@
 """A report in words, for a terminal. The page shares its sentences and sections."""
 
+import datetime as dt
 import textwrap
 import unicodedata
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 ReportData: TypeAlias = dict[str, Any]
+_Row = TypeVar("_Row")
 
 LEGEND = (
     "failed: the rows that break the rule. share: of all rows. "
     "null: those that break it for a missing value. alone: those that break no other rule."
 )
-ROW_NUMBERS = "Rows count from 0 within each file, after any header."
+_ROW_NUMBERS = "Rows count from 0 within each file, after any header."
+_WITHOUT_KEYS = (
+    "To see a whole row: basaltic-red slice FILE --offset ROW --limit 1. "
+    "With a UNIQUE rule, each sample has its key."
+)
+# A key of more columns is a whole row. These are enough to find it by.
+_MOST_KEY_CELLS = 4
 
 
 class Section(NamedTuple):
@@ -21,6 +29,7 @@ class Section(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     numeric: Sequence[int] = ()
+    note: str = ""
 
 
 def plural(count: int, noun: str) -> str:
@@ -119,6 +128,11 @@ def _cells(values: dict[str, str | None]) -> str:
     return ", ".join(f"{name} = {_value(value)}" for name, value in values.items())
 
 
+def _key(values: dict[str, str | None]) -> str:
+    first = dict(list(values.items())[:_MOST_KEY_CELLS])
+    return _cells(first) + (", …" if len(values) > len(first) else "")
+
+
 def _first_of_each_rule(rows: list[list[str]], most: int) -> list[list[str]]:
     by_rule: dict[str, list[list[str]]] = {}
     for row in rows:
@@ -126,9 +140,9 @@ def _first_of_each_rule(rows: list[list[str]], most: int) -> list[list[str]]:
     return [row for own in by_rule.values() for row in own[:most]]
 
 
-def capped(title: str, rows: list[list[str]], most: int) -> tuple[str, list[list[str]]]:
+def capped(title: str, rows: Sequence[_Row], most: int) -> tuple[str, list[_Row]]:
     """Return the first rows of a table, with a title that tells of the rest."""
-    return (f"{title} ({most} of {len(rows):,})" if len(rows) > most else title), rows[:most]
+    return (f"{title} ({most} of {len(rows):,})" if len(rows) > most else title), list(rows[:most])
 
 
 def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Section]:
@@ -149,7 +163,7 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
         ]
         for c in report["schema_changes"]
     ]
-    keys = [_cells(sample["key"]) for sample in report["sample_keys"]]
+    keys = [_key(sample["key"]) for sample in report["sample_keys"]]
     has_keys = any(keys)
     samples = [
         [s["rule"], s["file"] or "", str(s["row"]), *[key] * has_keys, _cells(s["values"])]
@@ -170,20 +184,25 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
         [f["file"] or "", str(f["row"]), f["reason"], f["text"]]
         for f in report["unreadable_samples"]
     ]
+    in_files = any(sample["file"] for sample in report["samples"])
+    finding = f"{_ROW_NUMBERS} {_WITHOUT_KEYS}" if in_files and not has_keys else _ROW_NUMBERS
+
+    def first(count: int, whole: Section) -> Section:
+        title, rows = capped(whole.title, whole.rows, count)
+        return whole._replace(title=title, rows=rows)
+
     tables = [
-        ("Aggregates", observed, ["rule", "observed"], []),
-        (*capped("Unreadable files", errors, 2 * most), ["file", "error"], []),
-        ("Unreadable rows", flaws, ["file", "row", "reason", "text"], [1]),
-        (*capped("Passed over", skipped, 2 * most), ["file", "reason"], []),
-        (*capped("Broken together", together, most), ["rules", "rows"], [1]),
-        (*capped("Worst files", worst, most), ["file", "rows", "trash", "share"], [1, 2, 3]),
-        (*capped("Schema changes", changes, 2 * most), ["file", "column", "change", "type"], []),
-        (*capped("Commonest bad values", repeated, 20 * most), ["rule", "value", "rows"], [2]),
-        (*capped("Sample rows", samples, 20 * most), of_samples, [2]),
+        Section("Aggregates", ["rule", "observed"], observed),
+        first(2 * most, Section("Unreadable files", ["file", "error"], errors)),
+        Section("Unreadable rows", ["file", "row", "reason", "text"], flaws, [1], _ROW_NUMBERS),
+        first(2 * most, Section("Passed over", ["file", "reason"], skipped)),
+        first(most, Section("Broken together", ["rules", "rows"], together, [1])),
+        first(most, Section("Worst files", ["file", "rows", "trash", "share"], worst, [1, 2, 3])),
+        first(2 * most, Section("Schema changes", ["file", "column", "change", "type"], changes)),
+        first(20 * most, Section("Commonest bad values", ["rule", "value", "rows"], repeated, [2])),
+        first(20 * most, Section("Sample rows", of_samples, samples, [2], finding)),
     ]
-    return [
-        Section(title, header, rows, numeric) for title, rows, header, numeric in tables if rows
-    ]
+    return [table for table in tables if table.rows]
 
 
 def printable(text: str) -> str:
@@ -224,5 +243,8 @@ def summary(report: ReportData) -> str:
     if any(rule["failed"] for rule in report["rules"]):
         blocks.append(textwrap.fill(LEGEND, 100))
     for section in sections(report, most=5, samples_per_rule=1):
-        blocks.append(f"{section.title}\n{aligned(section.header, section.rows, section.numeric)}")
+        lines = [section.title, aligned(section.header, section.rows, section.numeric)]
+        blocks.append("\n".join(lines + textwrap.wrap(section.note, 100, break_on_hyphens=False)))
+    # Programs read the first lines, so the date comes last.
+    blocks.append(f"Checked on {dt.datetime.fromisoformat(report['started_at']):%Y-%m-%d} (UTC)")
     return "\n\n".join(blocks)
