@@ -53,14 +53,9 @@ def test_a_partitioned_table_is_shown_once(tmp_path):
     lake = tmp_path / "lake"
     parquet(lake / "orders" / "day=1" / "a.parquet", {"id": [1], "user_id": [1]})
     parquet(lake / "orders" / "day=2" / "b.parquet", {"id": [2], "user_id": [1], "tip": [0.5]})
-    for name in (
-        "users/part-0",
-        "users/2025/01/data",
-        "raw/a*b_2025-01",
-        "raw/a*b_2025-02",
-        "raw/q1",
-    ):
+    for name in "users/part-0", "users/2025/01/data", "raw/a*b_2025-01", "raw/a*b_2025-02":
         text(lake / f"{name}.csv", "id\n1\n")
+    text(lake / "raw" / "q1.csv", "total\n1\n")
 
     graph = br.graph.generate_er_graph(lake, by_table=True)
     assert re.findall(r"(\w+) \{$", graph, re.MULTILINE) == ["orders", "a_b", "q1", "users"]
@@ -75,6 +70,16 @@ def test_a_partitioned_table_is_shown_once(tmp_path):
     markdown = (tmp_path / "d.md").read_text()
     assert re.findall(r"^## (.*)", markdown, re.MULTILINE) == ["orders", r"a\*b", "q1", "users"]
     assert markdown.count("| 4 | day | string |") == 1
+
+
+def test_tables_in_a_list_and_in_types_that_clash(tmp_path):
+    paths = [
+        parquet(tmp_path / table / f"day={day}" / f"part-{day}.parquet", {"id": [value]})
+        for table, day, value in [("a", 1, 1), ("a", 2, 2), ("b", 1, 1), ("b", 2, "two")]
+    ]
+    for target in tmp_path, paths, [tmp_path / "a", tmp_path / "b"]:
+        graph = br.graph.generate_er_graph(target, by_table=True)
+        assert re.findall(r"(\w+) \{$", graph, re.MULTILINE) == ["a", "part_1", "part_2"]
 
 
 def test_the_clean_tables_of_a_contract_are_shown_once(tmp_path):

@@ -106,6 +106,31 @@ def test_files_that_differ():
     assert set(outcomes().values()) == {"published"}
 
 
+@pytest.mark.parametrize(
+    ("layout", "prefix"),
+    [
+        ("{table}/2025/0{month}/export.csv", ""),
+        ("{table}_2025-0{month}.csv", ""),
+        ("2025-0{month}/{table}.csv", ""),
+        ("2025-0{month}/{table}/part-0.csv", ""),
+        ("month={month}/{table}/export.csv", ""),
+        ("2025-0{month}-01_{table}.csv", ""),
+        ("crm_20250{month}_{table}_001.csv", "crm_"),
+    ],
+)
+def test_tables_are_told_apart_wherever_their_names_stand(layout, prefix):
+    def deliver(month):
+        text(LANDING / layout.format(table="users", month=month), f"id,name\n{month},a\n")
+        text(LANDING / layout.format(table="sales", month=month), f"id,sum,tax\n{month},5,1\n")
+
+    deliver(1), deliver(2)
+    assert sorted(drafted()[1]) == [f"{prefix}sales", f"{prefix}users"]
+    deliver(3)
+    contract = br.load_contract("contract.toml")
+    assert contract.run().deliveries["outcome"].to_pylist() == ["published"] * 6
+    assert contract.status()["clean_rows"].to_pylist() == [3, 3]
+
+
 def test_digits_that_name_something_stay_text():
     parquet(LANDING / "t.parquet", {"zip": ["10001"], "phone": ["+4930"], "weight": ["12.5"]})
     columns = drafted()[1]["t"]["columns"]

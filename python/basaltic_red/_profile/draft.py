@@ -6,6 +6,7 @@ import posixpath
 import warnings
 from collections.abc import Sequence
 from functools import partial
+from urllib.parse import unquote
 
 from .. import _args, read
 from .._args import StrPath
@@ -14,14 +15,15 @@ from .._contract import toml
 from .._errors import BadValueError, BasalticWarning
 from .._job import Call, files, wire
 from .._job.schemas import schemas_of
+from .._results.grouping import Group, Member, groups_of
 from .._results.words import plural
 from .._storage import StorageOptions, scoped
 from .._targets import Target
 from .declare import declare
+from .globs import globs_of
 from .references import Drafted, add_references
 from .result import Profile
 from .suggest import tolerance_for
-from .zone import Group, groups_of
 
 _OPTIONS = ReadOptions(on_bad_line="trash")  # A contract reads so too.
 _MOST_LISTED = 10
@@ -60,7 +62,7 @@ class _Zone:
         if any(file.table for file in listed):
             raise BadValueError(f"{self._source} is a table, and a source holds files as they came")
         schemas = schemas_of(listed, _OPTIONS, optional=lambda _: True)
-        groups = groups_of(listed, [{n.lower() for n in found.schema.names} for found in schemas])
+        groups = groups_of(list(map(Member, listed, (found.schema for found in schemas))))
         landing = Call(wire.LIST_LANDING, wire.PathRequest(path=self._source)).result()
         others = sorted(set(landing["deliveries"]) - {file.listed["rel"] for file in listed})
         self.problems += [f"{rel}, as it is an archive or of no known format" for rel in others]
@@ -88,14 +90,14 @@ class _Zone:
         return f"{name}_out" if posixpath.normpath(self._source).split("/")[0] == name else name
 
     def _table(self, group: Group, taken: list[str], others: Sequence[str]) -> Drafted | None:
-        paths = [file.path for file in group.files]
-        root = paths[0].removesuffix(group.files[0].listed["rel"])
+        paths = [file.path for file, _ in group.members]
+        root = paths[0].removesuffix(group.members[0].file.listed["rel"])
         columns, options = declare(partial(_profile, group), _OPTIONS)
         profile = _profile(group, options if columns else _OPTIONS)
         self.problems += [error.error.replace(root, "") for error in profile.errors]
         if not columns:
-            empty = [] if profile.errors else group.files
-            self.problems += [f"{file.listed['rel']}, as it is empty" for file in empty]
+            empty = [] if profile.errors else group.members
+            self.problems += [f"{file.listed['rel']}, as it is empty" for file, _ in empty]
             return None
 
         home = posixpath.join(self._source, *group.home)
@@ -105,7 +107,7 @@ class _Zone:
             )
         name = toml.table_name(group.name or posixpath.basename(files.resolve(home)), taken)
         terms: dict[str, object] = {"source": toml.path(home)}
-        if include := group.globs(others):
+        if include := globs_of(group, others):
             terms["include"] = include
         tolerance = tolerance_for(profile.unreadable_rows, max(1, profile.total_rows))
         terms |= {
@@ -143,8 +145,9 @@ class _Zone:
 
 def _profile(group: Group, options: ReadOptions) -> Profile:
     """Leave out the partition keys that lie above the source, as a run does not see them."""
-    found = read.profile([file.path for file in group.files], read_options=options)
-    keys = group.keys()
+    found = read.profile([file.path for file, _ in group.members], read_options=options)
+    directories = (name for member in group.members for name in member.directories)
+    keys = {unquote(name.partition("=")[0]) for name in directories if "=" in name}
     found._keep_columns(lambda facts: not facts.is_partition or facts.column in keys)
     return found
 
@@ -154,18 +157,24 @@ def _first_few(items: Sequence[str], most: int = _MOST_LISTED) -> list[str]:
 
 
 def _account(group: Group, profile: Profile) -> str:
-    names = ", ".join(_first_few([file.listed["rel"] for file in group.files], 3))
+    names = ", ".join(_first_few([file.listed["rel"] for file, _ in group.members], 3))
     account = f"{plural(profile.total_rows, 'row')} in {names}."
     if profile.unreadable_rows:
         account += f" A line or cell cannot be read in {profile.unreadable_rows:,} of them."
     return account
 
 
+def _lacks(member: Member, column: str) -> bool:
+    """Tell whether a file that can be read has neither such a column nor such a key."""
+    names = member.columns
+    return bool(names) and column.lower() not in {*names, *map(str.lower, member.file.keys)}
+
+
 def _add_rules(table: toml.Table, group: Group, profile: Profile, tolerance: float) -> None:
     filled = {f"{column.name} filled": column for column in table.columns}
     for rule in profile.suggest():
         if column := filled.get(rule.name or ""):
-            if group.lacks(column.name):
+            if any(_lacks(member, column.name) for member in group.members):
                 column.comments.append("Some files lack it.")
                 continue
             if 0 < rule.tolerance <= tolerance:  # That is a row rule, which has a shorter form.

@@ -1,0 +1,52 @@
+"""Writes the ``include`` of a drafted table."""
+
+import fnmatch
+import re
+from collections.abc import Sequence
+
+from .._results.grouping import NUMBER, PARTITION, Group, Member
+
+
+def globs_of(group: Group, others: Sequence[str]) -> list[str]:
+    """Return patterns for a table's files and later ones like them, unless it takes all there are.
+
+    Extensions are left open, unless it takes them to keep some of the other files out.
+    """
+    within = "".join(f"{name}/" for name in group.home)
+    others = [rel.removeprefix(within) for rel in others if rel.startswith(within)]
+    found = set()
+    for member in group.members:
+        glob = "*" if group.is_alone else _glob(member, group)
+        if fnmatch.filter(others, glob.removeprefix("./")):
+            extension = member.file.path.rpartition("/")[2].removeprefix(member.file.stem)
+            glob = glob.removesuffix(".*") + _literal(extension)
+        found.add(glob)
+    return sorted(found - {"*"})
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[*?\[]", r"[\g<0>]", text)
+
+
+def _glob(member: Member, group: Group) -> str:
+    directories = [_directory(name) for name in member.directories[len(group.home) :]]
+    return "/".join([*(directories or ["."]), _name(member.file.stem, group.needs_ending)])
+
+
+def _directory(name: str) -> str:
+    key, equals, _ = name.partition("=")
+    if equals:
+        return f"{_literal(key)}=*"
+    return "[0-9]*" if PARTITION.fullmatch(name) else _literal(name)
+
+
+def _name(stem: str, needs_ending: bool) -> str:
+    if not (number := NUMBER.search(stem)):
+        return f"{_literal(stem)}.*"
+    start, *rest = NUMBER.split(stem)
+    glob = _literal(start) + ("[0-9]*" if number[0][0].isdigit() else "[0-9a-f]" * 8 + "*")
+    if not needs_ending:
+        return glob
+    # A number stands for the digits that it ends with, so that no further word can follow it.
+    between = "".join(f"{_literal(words)}*" for words in rest[:-1] if words.strip("-_. "))
+    return f"{glob}{between}{_literal(rest[-1]) or '[0-9]' * stem[-1].isdigit()}.*"
