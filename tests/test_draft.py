@@ -14,7 +14,7 @@ import basaltic_red as br
 import writers
 from basaltic_red._cli import main
 from helpers import FLAT_TYPES, NESTED_TYPES, PUBLIC, needs_public_data, parquet, random_table, text
-from test_suggest import FEBRUARY, JANUARY, faults, orders
+from test_suggest import FEBRUARY, JANUARY, faults, orders, swapped
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
 LANDING = Path("landing")
@@ -48,10 +48,12 @@ def test_january_gates_february():
 
     february, times = pq.read_table(FEBRUARY), ("lpep_pickup_datetime", "lpep_dropoff_datetime")
     planted = [table for table, _ in faults(february, "fare_amount", "tip_amount", *times)]
+    planted.append(swapped(february, "fare_amount", "total_amount"))
+    planted.append(swapped(february, "PULocationID", "DOLocationID"))
     for i, table in enumerate([*planted, pa.concat_tables([february] * 2)]):
         parquet(LANDING / f"bad_{i}.parquet", table)
     shutil.copy(FEBRUARY, LANDING)
-    assert outcomes() == {f"bad_{i}.parquet": "held" for i in range(7)} | {
+    assert outcomes() == {f"bad_{i}.parquet": "held" for i in range(9)} | {
         FEBRUARY.name: "published"
     }
 

@@ -1,5 +1,6 @@
 """Suggested rules, judged by what they do on later data."""
 
+import itertools
 import re
 
 import numpy as np
@@ -44,6 +45,10 @@ def changed(table, **columns):
     return pa.table({name: columns.get(name, table[name]) for name in table.column_names})
 
 
+def swapped(table, a, b):
+    return changed(table, **{a: table[b], b: table[a]})
+
+
 def faults(table, amount, other, start, end):
     """Return the table with each fault, and the rule that should find it."""
     values = table[amount].to_numpy()
@@ -53,8 +58,8 @@ def faults(table, amount, other, start, end):
         (changed(table, **{amount: values / 100}), f"{amount} spread"),
         (changed(table, **{amount: pa.nulls(len(table), "double")}), f"{amount} filled"),
         (changed(table, **{amount: flipped}), f"{amount} sign"),
-        (changed(table, **{amount: table[other], other: table[amount]}), f"{other} spread"),
-        (changed(table, **{start: table[end], end: table[start]}), f"{start} before {end}"),
+        (swapped(table, amount, other), f"{other} spread"),
+        (swapped(table, start, end), f"{start} before {end}"),
     ]
 
 
@@ -88,6 +93,56 @@ def test_january_judges_february():
         r.expression for r in rules if re.search(r"(ID|datetime) ([<>]= \d|BETW)", r.expression)
     ]
     assert ranges == []
+
+
+@needs_public_data
+def test_swaps_in_february():
+    rules = [r for r in br.read.profile(JANUARY).suggest() if "UNIQUE" not in r.expression]
+    february = pq.read_table(FEBRUARY)
+    days = pc.day(february["lpep_pickup_datetime"])
+    for day in range(1, 29):
+        assert broken(february.filter(pc.equal(days, day)), rules) == []
+
+    some = february.take(np.arange(0, len(february), 20))
+    numbers = [f.name for f in some.schema if f.type in (pa.int32(), pa.int64(), pa.float64())]
+    pairs = list(itertools.combinations(numbers, 2))
+    missed = [(a, b) for a, b in pairs if not broken(swapped(some, a, b), rules)]
+    assert len(pairs) == 136
+    assert missed == list(itertools.combinations(["trip_distance", "extra", "tip_amount"], 2))
+
+
+def flights(seed, rows=2000):
+    rng = np.random.default_rng(seed)
+    ports, net = [f"port {chr(65 + i)}" for i in range(20)] * 2, rng.lognormal(4, 0.6, rows)
+    return pa.table(
+        {
+            "origin": rng.choice(ports + ports[:1] * 20, rows),
+            "destination": rng.choice(ports, rows),
+            "via": rng.choice(ports, rows),
+            "net": net,
+            "gross": net * 1.19,
+            "weight": rng.lognormal(4.2, 0.6, rows),
+            "bags": (rng.random(rows) < 0.9).astype(int),
+            "pets": (rng.random(rows) < 0.05).astype(int),
+        }
+    )
+
+
+def test_related_columns_that_look_alike_cannot_swap():
+    rules = br.read.profile(flights(0)).suggest()
+    assert [r.name for r in rules if re.search(" (below|unlike) ", r.name)] == [
+        "origin unlike destination",
+        "net below gross",  # And not below weight, which has nothing to do with it.
+        "origin unlike via",
+    ]
+    for seed in range(1, 30):
+        assert broken(flights(seed, 100 if seed % 2 else 2000), rules) == []
+    for a, b, names in [
+        ("net", "gross", ["net below gross"]),
+        ("origin", "destination", ["origin unlike destination"]),
+        ("bags", "pets", ["bags spread", "pets spread"]),
+    ]:
+        assert set(names) <= set(broken(swapped(flights(1), a, b), rules))
 
 
 def test_a_generated_year():

@@ -19,11 +19,11 @@ from .._results.grouping import Group, Member, groups_of
 from .._results.words import plural
 from .._storage import StorageOptions, scoped
 from .._targets import Target
+from .candidates import tolerance_for
 from .declare import declare
 from .globs import globs_of
 from .references import Drafted, add_references
 from .result import Profile
-from .suggest import tolerance_for
 
 _OPTIONS = ReadOptions(on_bad_line="trash")  # A contract reads so too.
 _MOST_LISTED = 10

@@ -9,9 +9,9 @@ from .._args.options import ReadOptions
 from .._args.rules import Rule
 from .._contract import toml
 from .._results.report import Report
+from .candidates import Candidate, checked
 from .facts import Facts
 from .roles import Role, role_of, words_of
-from .suggest import Candidate, checked
 
 # A parent's own rules send some of its rows to trash, and their children are then orphans.
 _LEAST_TOLERANCE = 0.05

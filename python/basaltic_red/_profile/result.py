@@ -13,9 +13,10 @@ from .._args import StrPath
 from .._args.rules import Rule
 from .._errors import BadValueError
 from .._job import files, wire
-from .._results.report import Report, Skipped, Unreadable
+from .._results.report import Skipped, Unreadable
 from .._storage import StorageOptions, scoped
 from . import page, words
+from .candidates import Check
 from .facts import Facts
 
 _QUANTILES = 1, 25, 50, 75, 99
@@ -37,8 +38,6 @@ _SCHEMA = pa.schema(
         "exact": pa.bool_(),
     }
 )
-
-Check = Callable[[Sequence[Rule]], Report]
 
 
 class Profile:

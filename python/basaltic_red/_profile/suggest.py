@@ -4,27 +4,22 @@ A rule is worth having only if honest data of next month meets it. So bounds are
 is put on what moves on with time.
 """
 
-import dataclasses
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from .._args.rules import Rule
 from .._contract.toml import rule_name, rule_text
-from .._errors import FileError
-from .._results.report import Report
-from .._results.words import plural
 from . import patterns
+from .candidates import ENOUGH, MOST_BROKEN, Candidate, Check, checked, round_up
 from .facts import Facts
 from .roles import Role, may_be_unique, role_of
+from .swaps import against_swaps
 
-# Fewer values than this say too little about lists, ranges and shares, now or in a delivery.
-_ENOUGH = 100
-# A row rule that more of today's rows break is no rule of this data.
-_MOST_BROKEN = 0.02
-_LEAST_TOLERANCE = 0.01
+# So many bad rows are past any tolerance that is suggested.
+_SURELY_BROKEN = 0.12
 # The bounds of a range lie this many times as far from zero as the 1st and 99th percentiles.
 _HEADROOM = 5
 _MOST_CODES, _MOST_WORDS = 12, 30
@@ -32,67 +27,19 @@ _MOST_CODES, _MOST_WORDS = 12, 30
 _MOST_PAIRED = 6
 
 
-class Candidate(NamedTuple):
-    """A rule that is yet to be checked, and the share of the rows that may break it now."""
-
-    rule: Rule
-    most_broken: float = _MOST_BROKEN
-    rivals: str = ""
-    """Of the candidates that have the same word here, only the first that holds is taken."""
-
-
-def suggest(
-    columns: Sequence[Facts], rows: int, check: Callable[[Sequence[Rule]], Report]
-) -> list[Rule]:
+def suggest(columns: Sequence[Facts], rows: int, check: Check) -> list[Rule]:
     """Return the rules that hold, with their tolerances."""
     # A rule cannot name one of two columns, nor suit types that do not unite.
     names = Counter(facts.column for facts in columns)
     usable = [c for c in columns if names[c.column] == 1 and c.column and c.values]
+    own = {facts.column: list(_of_column(facts, rows)) for facts in usable}
     candidates = [
-        *(candidate for facts in usable for candidate in _of_column(facts, rows)),
+        *itertools.chain.from_iterable(own.values()),
         *_orders(usable),
+        *against_swaps(usable, own),
         *_keys(usable, rows),
     ]
     return checked(candidates, rows, check)
-
-
-def checked(
-    candidates: Sequence[Candidate], rows: int, check: Callable[[Sequence[Rule]], Report]
-) -> list[Rule]:
-    """Judge all rows by the candidates, and keep those that hold."""
-    if not candidates:
-        return []
-    # As warnings they reject nothing, so each key is judged on all rows.
-    report = check([dataclasses.replace(each.rule, severity="warn") for each in candidates])
-    if report.total_rows != rows:
-        message = f"the target had {rows:,} rows, and now has {report.total_rows:,}"
-        raise FileError(f"{message}. Profile it again")
-
-    rules, settled = [], set()
-    aggregates = set(report.aggregates["rule"].to_pylist())
-    for candidate, verdict in zip(candidates, report.rules.to_pylist(), strict=True):
-        rule, broken = candidate.rule, verdict["failed"]
-        if rule.name in aggregates:
-            if verdict["ok"]:
-                told = f"{rule.description}. True of the {plural(rows, 'row')} profiled"
-                rules.append(dataclasses.replace(rule, description=told))
-        elif broken <= candidate.most_broken * rows and candidate.rivals not in settled:
-            settled |= {candidate.rivals} - {""}
-            told = f"{rule.description}. Broken by {broken:,} of the {plural(rows, 'row')} profiled"
-            tolerance = tolerance_for(broken, rows)
-            rules.append(dataclasses.replace(rule, description=told, tolerance=tolerance))
-    return rules
-
-
-def tolerance_for(broken: int, rows: int) -> float:
-    """Allow thrice today's share, and as much as may hide in so few rows, up to a point."""
-    return _round_up(max(_LEAST_TOLERANCE, 3 * broken / rows + min(3 / rows, 0.05)))
-
-
-def _round_up(size: float) -> float:
-    """Return the next of 1, 2, 5, 10, 20 and so on, in both directions."""
-    power = math.floor(math.log10(size))
-    return next(x for digit in (1, 2, 5, 10) if (x := float(f"{digit}e{power}")) >= size)
 
 
 def _number(value: float) -> str:
@@ -105,45 +52,70 @@ def _of_column(facts: Facts, rows: int) -> Iterator[Candidate]:
     yield from _nulls(facts, rows)
     if role is Role.MEASURE:
         yield from _measure(facts)
-    elif role in (Role.ID, Role.CODE, Role.TEXT) and facts.values >= _ENOUGH:
+    elif role in (Role.ID, Role.CODE, Role.TEXT) and facts.values >= ENOUGH:
         yield from itertools.islice(itertools.chain(_list(facts, role), _pattern(facts)), 1)
 
 
-def _about(facts: Facts, aspect: str, expression: str, why: str) -> Candidate:
+def _about(
+    facts: Facts, aspect: str, expression: str, why: str, breaks: Callable[[str], bool]
+) -> Candidate:
     """Make a rule on a column's values, which leaves its nulls to the rule for those."""
-    name = f"{facts.column} {aspect}"
-    return Candidate(Rule(expression, name=name, description=why, allow_null=True))
+    rule = Rule(expression, name=f"{facts.column} {aspect}", description=why, allow_null=True)
+    return Candidate(rule, notices=lambda c: c.share(breaks) * _filled(c) > _SURELY_BROKEN)
+
+
+def _filled(facts: Facts) -> float:
+    return facts.values / (facts.values + facts.nulls)
 
 
 def _nulls(facts: Facts, rows: int) -> Iterator[Candidate]:
-    x, name, filled = rule_name(facts.column), f"{facts.column} filled", facts.values / rows
+    x, name, filled = rule_name(facts.column), f"{facts.column} filled", _filled(facts)
     if filled >= 0.995:
-        yield Candidate(Rule(f"{x} IS NOT NULL", name=name, description="It has a value"))
-    elif filled >= 0.2 and rows >= _ENOUGH:  # Its nulls are honest, so none goes to trash.
-        expression = f"count(*) < {_ENOUGH} OR count({x}) / count(*) >= {filled / 2:.2f}"
+        rule = Rule(f"{x} IS NOT NULL", name=name, description="It has a value")
+        yield Candidate(rule, notices=lambda other: 1 - _filled(other) > _SURELY_BROKEN)
+    elif filled >= 0.2 and rows >= ENOUGH:  # Its nulls are honest, so none goes to trash.
+        expression = f"count(*) < {ENOUGH} OR count({x}) / count(*) >= {filled / 2:.2f}"
         why = f"It has a value at least half as often as the usual {filled:.0%}"
-        yield Candidate(Rule(expression, name=name, description=why))
+        rule = Rule(expression, name=name, description=why)
+        yield Candidate(rule, notices=lambda other: _filled(other) < filled / 3)
 
 
 def _measure(facts: Facts) -> Iterator[Candidate]:
     x, low, high = rule_name(facts.column), facts.at(1), facts.at(99)
     is_positive = facts.at(2) >= 0 and facts.at(100) > 0
     if is_positive:
-        yield _about(facts, "sign", f"{x} >= 0", "It is not negative")
-    if facts.values < _ENOUGH or not 1e-300 < max(abs(low), abs(high)) < 1e300:
+        yield _about(facts, "sign", f"{x} >= 0", "It is not negative", lambda v: float(v) < 0)
+    if facts.values < ENOUGH or not 1e-300 < max(abs(low), abs(high)) < 1e300:
         return
 
-    limit = _number(_round_up(_HEADROOM * max(abs(low), abs(high))))
+    limit = _number(round_up(_HEADROOM * max(abs(low), abs(high))))
     within = f"{x} <= {limit}" if is_positive else f"{x} BETWEEN -{limit} AND {limit}"
-    yield _about(facts, "range", within, "It is not far beyond its usual size")
+    why = "It is not far beyond its usual size"
+    yield _about(facts, "range", within, why, lambda value: abs(float(value)) > float(limit))
+    yield from _spread(facts, is_positive)
 
-    # Values in another unit or from another column may each be possible, and yet not all together.
-    if (facts.distinct or 0) > _MOST_WORDS and (margin := (facts.at(90) - facts.at(10)) / 4):
-        start = max(facts.at(10) - margin, facts.at(10) / 2 if is_positive else -math.inf)
-        usual = f"{x} BETWEEN {_number(start)} AND {_number(facts.at(90) + margin)}"
-        expression = f"count({x}) < {_ENOUGH} OR count_if({usual}) / count({x}) >= 0.4"
-        why = "Many values lie where most usually do"
-        yield Candidate(Rule(expression, name=f"{facts.column} spread", description=why))
+
+def _spread(facts: Facts, is_positive: bool) -> Iterator[Candidate]:
+    """Values in another unit or of another column may each be possible, and not all together."""
+    x, start, end = rule_name(facts.column), facts.at(10), facts.at(90)
+    median = facts.percentiles[50]
+    at_median = facts.share(lambda value: value == median)
+    if at_median >= 0.7 and facts.varies and (only := facts.literal(median)):
+        start = end = float(median)
+        usual, least = f"{x} == {only}", round(at_median - 0.35, 1)
+    elif start < end and (facts.distinct or 0) > _MOST_WORDS:
+        margin = (end - start) / 4
+        start, end = max(start - margin, start / 2 if is_positive else -math.inf), end + margin
+        usual, least = f"{x} BETWEEN {_number(start)} AND {_number(end)}", 0.4
+    else:
+        return
+
+    expression = f"count({x}) < {ENOUGH} OR count_if({usual}) / count({x}) >= {least}"
+    why = "Many values lie where most usually do"
+    yield Candidate(
+        Rule(expression, name=f"{facts.column} spread", description=why),
+        notices=lambda other: other.share(lambda value: start <= float(value) <= end) < least - 0.1,
+    )
 
 
 def _list(facts: Facts, role: Role) -> Iterator[Candidate]:
@@ -161,21 +133,20 @@ def _list(facts: Facts, role: Role) -> Iterator[Candidate]:
     if role is Role.ID and facts.values < 1000 * len(values):  # Then it is more of a code.
         return
 
-    if not is_text:
-        listed = [value.partition(".")[0] for value in sorted(values, key=float)]
-    elif all(len(value) <= 50 and "\ufffd" not in value for value in values):
-        listed = list(map(rule_text, sorted(values)))
-    else:
-        return
-    expression = f"{rule_name(facts.column)} IN ({', '.join(listed)})"
-    yield _about(facts, "values", expression, "It is one of the values seen")
+    values = sorted(values) if is_text else sorted(values, key=float)
+    listed = list(filter(None, map(facts.literal, values)))
+    if len(listed) == len(values):
+        expression = f"{rule_name(facts.column)} IN ({', '.join(listed)})"
+        why = "It is one of the values seen"
+        yield _about(facts, "values", expression, why, lambda v: facts.literal(v) not in listed)
 
 
 def _pattern(facts: Facts) -> Iterator[Candidate]:
     is_varied = facts.family == "text" and (facts.distinct or 0) > _MOST_WORDS
     if is_varied and (pattern := patterns.pattern_of(facts.percentiles)):
         expression = f"{rule_name(facts.column)} MATCHES {rule_text(pattern)}"
-        yield _about(facts, "pattern", expression, "It has its usual shape")
+        why = "It has its usual shape"
+        yield _about(facts, "pattern", expression, why, lambda value: not re.match(pattern, value))
 
 
 def _orders(columns: Sequence[Facts]) -> Iterator[Candidate]:
@@ -192,7 +163,7 @@ def _orders(columns: Sequence[Facts]) -> Iterator[Candidate]:
             both = max(0, first.values + second.values - rows) / rows
             if both:
                 yield Candidate(
-                    rule, _MOST_BROKEN * both, repr(sorted([first.column, second.column]))
+                    rule, MOST_BROKEN * both, repr(sorted([first.column, second.column]))
                 )
 
 
@@ -213,7 +184,7 @@ def _keys(columns: Sequence[Facts], rows: int) -> Iterator[Candidate]:
             yield _key(pair, "key", "No two rows have the same", 0.001)
 
     # Honest rows differ if they say to the second when they happened.
-    if rows >= _ENOUGH and any(c.is_time and (c.distinct or 0) > rows / 10 for c in filled):
+    if rows >= ENOUGH and any(c.is_time and (c.distinct or 0) > rows / 10 for c in filled):
         yield _key(filled, "no repeated rows", "No two rows agree in all of these", 0.005)
 
 
