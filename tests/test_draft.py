@@ -1,5 +1,6 @@
 """Drafted contracts, judged by running them."""
 
+import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -14,6 +15,7 @@ import basaltic_red as br
 import writers
 from basaltic_red._cli import main
 from helpers import FLAT_TYPES, NESTED_TYPES, PUBLIC, needs_public_data, parquet, random_table, text
+from test_profile import ENCRYPTED
 from test_suggest import FEBRUARY, JANUARY, faults, orders, swapped
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
@@ -131,6 +133,31 @@ def test_tables_are_told_apart_wherever_their_names_stand(layout, prefix):
     contract = br.load_contract("contract.toml")
     assert contract.run().deliveries["outcome"].to_pylist() == ["published"] * 6
     assert contract.status()["clean_rows"].to_pylist() == [3, 3]
+
+
+def test_lookup_tables_are_referred_to():
+    text(LANDING / "countries.csv", "code,name\nDE,Germany\nAT,Austria\n")
+    text(LANDING / "stock.csv", lines("sku,name", [f"A{i},n" for i in range(30)]))
+    text(LANDING / "sales.csv", lines("sku,country", [f"A{i % 9},DE" for i in range(50)]))
+    assert list(rules(drafted()[1]["sales"])) == ["sku in stock", "country in countries"]
+    assert set(outcomes().values()) == {"published"}
+
+
+def test_what_reading_has_to_say_is_a_comment():
+    text(LANDING / "bare.csv", "".join(f"{i},{i}.5\n" for i in range(50)))
+    text(LANDING / "twins.csv", "a,A\n1,2\n")
+    text(LANDING / "events" / "1.csv", "id\n1\n")
+    text(LANDING / "events" / "README.txt", "Hello, these are exports.\nAsk us.\n")
+    (LANDING / "events" / "2.parquet").write_bytes(ENCRYPTED)
+
+    with pytest.warns(br.BasalticWarning, match="README.txt.*2.parquet: it is encrypted"):
+        draft, tables = drafted()
+    assert sorted(tables) == ["bare", "events", "twins"]
+    assert tables["events"]["include"] == ["*.csv", "*.parquet"]
+    comments = " ".join(line[2:] for line in draft.splitlines() if line.startswith("# "))
+    assert re.search("header, though it looks like data.* bare.csv", comments)
+    assert "twins.csv will be held" in comments
+    assert comments.count("encrypted") == 1
 
 
 def test_digits_that_name_something_stay_text():

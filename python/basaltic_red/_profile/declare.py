@@ -31,7 +31,7 @@ def declare(read: Read, options: ReadOptions) -> tuple[list[toml.Column], ReadOp
     for kinds in by_name.values():
         column, wanted = toml.Column(kinds[0].column, pa.string()), _wanted(kinds)
         if not any(facts.values for facts in kinds) and wanted == pa.string():
-            column.comments.append("It has no value so far, so its type is a guess.")
+            column.comments.append("It is empty or a word for null so far, so its type is a guess.")
         if wanted == pa.string() or (len(kinds) == 1 and kinds[0].family != "text"):
             column.type = wanted
         else:

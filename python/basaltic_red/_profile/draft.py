@@ -27,6 +27,8 @@ from .result import Profile
 
 _OPTIONS = ReadOptions(on_bad_line="trash")  # A contract reads so too.
 _MOST_LISTED = 10
+_SKIPPING = "files that cannot be read"  # Those are listed at the top instead.
+_NOTES = {"readme", "license", "licence", "changelog"}
 
 
 @scoped
@@ -59,13 +61,17 @@ class _Zone:
 
     def draft(self) -> str:
         listed = files.list_files(Target("source", self._source), _OPTIONS)
+        notes = [file.listed["rel"] for file in listed if file.stem.lower() in _NOTES]
+        listed = [file for file in listed if file.stem.lower() not in _NOTES]
         if any(file.table for file in listed):
             raise BadValueError(f"{self._source} is a table, and a source holds files as they came")
         schemas = schemas_of(listed, _OPTIONS, optional=lambda _: True)
         groups = groups_of(list(map(Member, listed, (found.schema for found in schemas))))
         landing = Call(wire.LIST_LANDING, wire.PathRequest(path=self._source)).result()
         others = sorted(set(landing["deliveries"]) - {file.listed["rel"] for file in listed})
-        self.problems += [f"{rel}, as it is an archive or of no known format" for rel in others]
+        for rel in others:
+            kind = "a note for people" if rel in notes else "an archive or of no known format"
+            self.problems.append(f"{rel}, as it is {kind}")
         self.problems += ["{file}, as it {reason}".format(**s) for s in landing["skipped_files"]]
 
         tables: list[Drafted] = []
@@ -93,7 +99,8 @@ class _Zone:
         paths = [file.path for file, _ in group.members]
         root = paths[0].removesuffix(group.members[0].file.listed["rel"])
         columns, options = declare(partial(_profile, group), _OPTIONS)
-        profile = _profile(group, options if columns else _OPTIONS)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            profile = _profile(group, options if columns else _OPTIONS)
         self.problems += [error.error.replace(root, "") for error in profile.errors]
         if not columns:
             empty = [] if profile.errors else group.members
@@ -119,6 +126,12 @@ class _Zone:
             terms["read"] = {"date_order": options.date_order}
 
         table = toml.Table(name, terms, comments=[_account(group, profile)])
+        table.notes = [doubt.replace(root, "") for doubt in _doubts(caught)]
+        table.notes += [
+            f"{member.file.listed['rel']} will be held: two of its columns differ only in case."
+            for member in group.members
+            if len(member.columns) < len(member.schema)
+        ]
         table.columns = [column for column in columns if self._can_declare(table, column)]
         if not table.columns:
             return None
@@ -162,6 +175,12 @@ def _account(group: Group, profile: Profile) -> str:
     if profile.unreadable_rows:
         account += f" A line or cell cannot be read in {profile.unreadable_rows:,} of them."
     return account
+
+
+def _doubts(caught: Sequence[warnings.WarningMessage]) -> list[str]:
+    """Return what the reader has guessed or passed over, such as a header or a title."""
+    told = (str(each.message) for each in caught if each.category is BasalticWarning)
+    return [f"Reading warns: {text}" for text in told if not text.startswith(_SKIPPING)]
 
 
 def _lacks(member: Member, column: str) -> bool:

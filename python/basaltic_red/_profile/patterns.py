@@ -42,4 +42,6 @@ def _part(kind: str, runs: Sequence[str]) -> str:
     lengths = set(map(len, runs))
     # A counter gains digits in time, unless zeros pad it.
     may_grow = kind == "[0-9]" and not any(len(run) > 1 and run[0] == "0" for run in runs)
-    return f"{kind}+" if may_grow or len(lengths) > 1 else f"{kind}{{{len(runs[0])}}}"
+    if may_grow or len(lengths) > 1:
+        return f"{kind}+"
+    return kind if lengths == {1} else f"{kind}{{{len(runs[0])}}}"

@@ -17,6 +17,8 @@ from .roles import Role, role_of, words_of
 _LEAST_TOLERANCE = 0.05
 # Fewer different ids than this are among the keys of any table, unless the name says more.
 _FEWEST_IDS = 20
+# The key of any table may be called so.
+_ANY_KEY = {"", "id", "key", "uuid", "guid", "no", "nr", "num", "number", "ref", "pk", "code"}
 
 
 class Drafted(NamedTuple):
@@ -57,7 +59,8 @@ def _is_named_after(facts: Facts, parent: Drafted) -> bool:
     own, key = words_of(facts.column), words_of(parent.key.column if parent.key else "")
     thing = "".join(own[-2:-1] if len(own) > 1 else own)
     plurals = thing, f"{thing}s", f"{thing}es", f"{thing[:-1]}ies"
-    return "".join(words_of(parent.table.name)[-1:]) in plurals or (len(key) > 1 and own == key)
+    is_namesake = own == key and "".join(key) not in _ANY_KEY
+    return is_namesake or "".join(words_of(parent.table.name)[-1:]) in plurals
 
 
 def _parents_of(

@@ -15,7 +15,7 @@ from .._contract.toml import rule_name, rule_text
 from . import patterns
 from .candidates import ENOUGH, MOST_BROKEN, Candidate, Check, checked, round_up
 from .facts import Facts
-from .roles import Role, may_be_unique, role_of
+from .roles import Role, may_be_unique, role_of, words_of
 from .swaps import against_swaps
 
 # So many bad rows are past any tolerance that is suggested.
@@ -172,7 +172,8 @@ def _keys(columns: Sequence[Facts], rows: int) -> Iterator[Candidate]:
     filled = [c for c in columns if c.percentiles and c.nulls <= rows / 200 and not c.nans]
     ids = [c for c in filled if role_of(c) is Role.ID]
     # The id of something else may happen not to repeat, so a table's own is looked for up front.
-    for facts in ids[:1]:
+    codes = [c for c in filled[:1] if words_of(c.column)[-1:] == ["code"]]  # As in a lookup table.
+    for facts in ids[:1] or codes:
         if may_be_unique(facts) and rows > 1:
             yield _key([facts], "key", "No two rows have the same", 0.01)
 
