@@ -351,3 +351,16 @@ def test_no_byte_depends_on_the_number_of_threads(monkeypatch):
         written.append({name: hash(content) for name, content in contents(out).items()})
     assert written[0] == written[1]
     assert len(group_rows("out1/clean/c.jsonl.parquet")) > 1
+
+
+@pytest.mark.parametrize("codec", ["none", "snappy", "zstd", "gzip", "lz4", "brotli"])
+def test_columns_of_nothing_but_nulls_are_read_by_all(codec):
+    kinds = pa.int64(), pa.string(), pa.decimal128(20, 2), pa.dictionary(pa.int32(), pa.string())
+    table = pa.table({"x": [1, 2], **{f"c{i}": pa.nulls(2, kind) for i, kind in enumerate(kinds)}})
+    parquet(SOURCE, table)
+    write("x > 0", compression=codec)
+    path = "clean/a.parquet"
+    assert pq.read_table(path).equals(table)
+    assert pl.read_parquet(path).rows() == [(x, *[None] * 4) for x in (1, 2)]
+    assert duckdb.read_parquet(path).fetchall() == [(x, *[None] * 4) for x in (1, 2)]
+    assert fastparquet.ParquetFile(path).to_pandas().count().tolist() == [2, 0, 0, 0, 0]

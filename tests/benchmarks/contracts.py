@@ -48,6 +48,18 @@ def _fresh(out: Path, write: Callable[[Path], int]) -> Callable[[], int]:
 
 
 @job
+def write_clean(data: Data) -> Iterator[Result]:
+    """No row breaks these rules, as on most nights of a healthy lake."""
+    out, files = data.scratch(), data.files("lake")[:3]
+    rules = ["trip_distance >= 0", "fare_amount < 1000000"]
+
+    def ours() -> int:
+        return br.lake.process_and_write_lake(files, out / "clean", out / "trash", rules=rules)[2]
+
+    yield versus("Write three files, all rows clean", ours, peers.write(files, rules, out), 10, 3)
+
+
+@job
 def first_run(data: Data) -> Iterator[Result]:
     out, lake = data.scratch(), data.dir("lake")
 
@@ -127,8 +139,9 @@ def partitions(data: Data) -> Iterator[Result]:
                 f"365 partitions, {label}", ours, _partitioned(data.files(name), out), goal, 2
             )
         yield result
+        conditions = peers.conditions(pl.col, TWO_RULES)
         pairs = sum(
-            pc.count_distinct(pq.read_table(f, columns=["day"])["day"]).as_py()
+            pl.scan_parquet(f).filter(*conditions).select(pl.col("day").n_unique()).collect().item()
             for f in data.files(name)
         )
         if (written := len(list(out.glob("ours/0/lake/t/*/*.parquet")))) != pairs:

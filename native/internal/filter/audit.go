@@ -51,17 +51,17 @@ func (p *Pass) Route(chunk *format.Chunk, at format.Position, v Masks, to Halves
 	}
 }
 
+// DataColumns returns the chunk's column for each of clean's.
+func (p *Pass) DataColumns() []int { return p.columns.data }
+
 // add gives both sides a column of the chunk, as their column i.
 func (h Halves) add(i int, chunk *format.Chunk, col int) {
-	vector := chunk.Verbatim(col)
-	if vector == nil {
-		vector = chunk.Column(col)
-		defer vector.Release()
-	}
-	h.Clean.Add(i, vector, h.CleanRows)
-	if h.Trash != nil {
-		h.Trash.Add(i, vector, h.TrashRows)
-	}
+	chunk.Lend(col, func(vector *column.Vector) {
+		h.Clean.Add(i, vector, h.CleanRows)
+		if h.Trash != nil {
+			h.Trash.Add(i, vector, h.TrashRows)
+		}
+	})
 }
 
 // rowBytes returns the most that judging adds to a row: a bit for each rule, and as much again while those

@@ -23,8 +23,21 @@ type Chunk struct {
 	Flaws map[int]Flaw
 	// Offsets, if requested and known, holds the byte of the file at which each row starts.
 	Offsets []int64
+	// Stored is nil unless the chunk is of a row group whose pages a writer could copy.
+	Stored *Stored
 
 	borrowed map[int]*column.Vector // by column, and by its complement if it is verbatim
+}
+
+// Stored ties a chunk to its row group of Parquet, all of which is in one part. It is valid until that part ends.
+type Stored struct {
+	// IsFirst and IsLast tell where in the row group the chunk lies.
+	IsFirst, IsLast bool
+	// Pages returns the row group's pages of a column, which only Parquet's writer understands.
+	// It returns nil if the column's values are not the stored ones.
+	Pages func(i int) any
+	// Again yields the chunk's rows once more.
+	Again func(yield func(*Chunk) error) error
 }
 
 // A Flaw is a line or cell that could not be read.
@@ -83,6 +96,16 @@ func (c *Chunk) Verbatim(i int) *column.Vector {
 		}
 	}
 	return c.borrowed[^i]
+}
+
+// Lend passes use a column for Parquet's writer, which is verbatim if that differs. Nobody may ask for it again.
+func (c *Chunk) Lend(i int, use func(*column.Vector)) {
+	v := c.Verbatim(i)
+	if v == nil {
+		v = c.Column(i)
+		defer v.Release()
+	}
+	use(v)
 }
 
 // slice returns rows [from, to) as a chunk that borrows from this one.

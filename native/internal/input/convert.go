@@ -87,7 +87,7 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 		v = nil
 		return loaded
 	}
-	chunk.LoadVerbatim = t.verbatimLoader(raw)
+	chunk.LoadVerbatim, chunk.Stored = t.verbatimLoader(raw), t.conformStored(raw.Stored)
 	return chunk.Yield(func(chunk *format.Chunk) error {
 		for _, col := range eager {
 			chunk.Borrow(col)

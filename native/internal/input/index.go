@@ -114,6 +114,7 @@ func (s *indexed) extendPart(part *format.Part, row int64) {
 
 func (s *indexed) extendChunk(chunk *format.Chunk, firstRow int64) {
 	own := *chunk
+	chunk.Stored = nil
 	chunk.Load = func(col int) *column.Vector {
 		if col < s.stored {
 			return own.Load(col)

@@ -36,6 +36,24 @@ func (t *Table) verbatimLoader(raw *format.Chunk) func(int) *column.Vector {
 	}
 }
 
+// conformStored is the Stored of a chunk whose columns are converted from those of one with raw.
+func (t *Table) conformStored(raw *format.Stored) *format.Stored {
+	if raw == nil {
+		return nil
+	}
+	stored := *raw
+	stored.Pages = func(col int) any {
+		if source := t.unchanged(col); source >= 0 {
+			return raw.Pages(source)
+		}
+		return nil
+	}
+	stored.Again = func(yield func(*format.Chunk) error) error {
+		return raw.Again(func(chunk *format.Chunk) error { return t.conform(chunk, nil, yield) })
+	}
+	return &stored
+}
+
 // Origin tells a writer how the unchanged columns were stored. It is nil unless the file is Parquet.
 func (t *Table) Origin() *parquet.Origin {
 	source := t.source

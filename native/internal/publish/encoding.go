@@ -1,6 +1,8 @@
 package publish
 
 import (
+	"slices"
+
 	"basalticred/native/internal/filter"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/parquet"
@@ -25,13 +27,31 @@ type groups struct {
 	// start is the position of the first chunk. A Lot notes in numbers which rows each group has.
 	start   format.Position
 	numbers map[*parquetFile]*numberRuns
+	// streak is the part's, and may outlast these groups.
+	streak *streak
 }
 
 func (g *groups) of(file *parquetFile) *parquet.Group {
 	if g.byFile[file] == nil {
-		g.byFile[file], g.files = file.config.NewGroup(), append(g.files, file)
+		g.put(file, file.config.NewGroup())
 	}
 	return g.byFile[file]
+}
+
+// put takes over the group of a file that has none.
+func (g *groups) put(file *parquetFile, group *parquet.Group) {
+	if g.byFile == nil {
+		g.byFile = map[*parquetFile]*parquet.Group{}
+	}
+	g.byFile[file], g.files = group, append(g.files, file)
+}
+
+// remove hands over the group of a file, or nil.
+func (g *groups) remove(file *parquetFile) *parquet.Group {
+	group := g.byFile[file]
+	delete(g.byFile, file)
+	g.files = slices.DeleteFunc(g.files, func(f *parquetFile) bool { return f == file })
+	return group
 }
 
 // Size is what the groups held when they were emitted.
@@ -63,7 +83,7 @@ func (g *groups) Release() {
 type encoding struct {
 	files     []*parquetFile
 	collector filter.FileCollector // may be nil
-	// add puts a chunk's rows into the groups.
+	// add puts a chunk's rows into the groups, unless their streak takes them.
 	add func(chunk *format.Chunk, at format.Position, into *groups) error
 	// complete, unless nil, is the last to add to some groups. appended, unless nil, follows once they are in order.
 	complete func(*groups)
@@ -103,7 +123,7 @@ func (e encoding) scan(run *task.Run, t *input.Table, request format.Request) (r
 
 // encode makes row groups of one part, and starts a new one whenever they reach limit bytes.
 func (e encoding) encode(chunks format.Chunks, limit int64, emit func(*groups) error) error {
-	current := &groups{}
+	current, s := &groups{}, &streak{limit: limit, emit: emit}
 	defer func() { current.Release() }()
 	flush := func() error {
 		if e.complete != nil {
@@ -117,7 +137,7 @@ func (e encoding) encode(chunks format.Chunks, limit int64, emit func(*groups) e
 
 	err := chunks(func(chunk *format.Chunk, at format.Position) error {
 		if current.rows == 0 {
-			e.start(current, at)
+			e.start(current, at, s)
 		}
 		err := e.add(chunk, at, current)
 		if current.rows += int64(chunk.Len); err != nil || current.contentSize() < limit {
@@ -131,8 +151,8 @@ func (e encoding) encode(chunks format.Chunks, limit int64, emit func(*groups) e
 	return flush()
 }
 
-func (e encoding) start(g *groups, at format.Position) {
-	g.byFile, g.start = map[*parquetFile]*parquet.Group{}, at
+func (e encoding) start(g *groups, at format.Position, s *streak) {
+	g.start, g.streak = at, s
 	if e.collector != nil {
 		g.collected = e.collector.Part()
 	}

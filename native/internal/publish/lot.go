@@ -141,12 +141,23 @@ func (l *Lot) add(pass *filter.Pass, chunk *format.Chunk, at format.Position, r 
 	if err != nil {
 		return err
 	}
+	var whole *parquetFile
+	if len(portions) == 1 && portions[0].rows.Count == chunk.Len {
+		whole = portions[0].file
+	}
+	isTaken, err := into.streak.take(chunk, whole, l.fileColumns(pass), into)
+	if err != nil {
+		return err
+	}
+
 	halves := filter.Halves{Clean: fanOut{l.places, portions, into}, NumbersRows: true}
 	if r.Trash.Count() > 0 {
 		halves.Trash, halves.TrashRows = into.of(l.trash.parquetFile), column.Select(r.Trash)
 		portions = append(portions, portion{l.trash.parquetFile, halves.TrashRows})
 	}
-	pass.Route(chunk, at, r.Masks, halves)
+	if !isTaken {
+		pass.Route(chunk, at, r.Masks, halves)
+	}
 
 	if into.numbers == nil {
 		into.numbers = map[*parquetFile]*numberRuns{}
@@ -158,6 +169,16 @@ func (l *Lot) add(pass *filter.Pass, chunk *format.Chunk, at format.Position, r 
 		into.numbers[p.file].addRows(p.rows.Mask, r.Numbers, into.rows)
 	}
 	return nil
+}
+
+// fileColumns returns the pass's column for each of a clean file's.
+func (l *Lot) fileColumns(pass *filter.Pass) (columns []int) {
+	for i, col := range pass.DataColumns() {
+		if l.places[i] >= 0 {
+			columns = append(columns, col)
+		}
+	}
+	return columns
 }
 
 // A portion is the rows of a chunk that go to one file.

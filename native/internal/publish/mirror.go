@@ -171,6 +171,14 @@ func (w *mirrorWriter) encode(pass *filter.Pass, to sides, collector filter.File
 			return fault.New(fault.Value, "it has rows but no column, which Parquet cannot store")
 		}
 		masks := pass.Judge(chunk, at, func(v *rule.Verdicts) { into.collected.Add(chunk, at, v) })
+		whole := to.clean
+		if masks.Rejected.Count() > 0 {
+			whole = nil
+		}
+		if isTaken, err := into.streak.take(chunk, whole, pass.DataColumns(), into); isTaken || err != nil {
+			return err
+		}
+
 		halves := filter.Halves{Clean: into.of(to.clean), CleanRows: column.Select(masks.Rejected.Clone().Not())}
 		if to.trash != nil {
 			halves.Trash, halves.TrashRows = into.of(to.trash), column.Select(masks.Rejected)

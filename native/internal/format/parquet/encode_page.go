@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 	"math/bits"
@@ -31,14 +32,7 @@ func (g *Group) closePage(c *chunkEncoder) {
 		encoding, body = encodingPlain, g.plainBody(c)
 	}
 
-	g.appendPage(c, &c.pages, body, pageData, func(header *encoder) {
-		header.object(headerDataPage, func() {
-			header.i32(dataNumValues, p.entries)
-			header.i32(dataEncoding, encoding)
-			header.i32(dataDefinitionLevelEncoding, encodingRLE)
-			header.i32(dataRepetitionLevelEncoding, encodingRLE)
-		})
-	})
+	g.appendPage(c, body, page{kind: pageData, encoding: encoding, values: p.entries})
 }
 
 // appendLevels starts g.page with the open page's levels. A page leaves out those that can only be 0.
@@ -111,34 +105,58 @@ func (g *Group) plainBody(c *chunkEncoder) []byte {
 // closeDictionary writes the dictionary page, if any page has codes.
 func (g *Group) closeDictionary(c *chunkEncoder) {
 	defer c.dict.release()
-	if c.codedPages == 0 {
+	if c.codedPages == 0 || c.head != nil { // A copied chunk has one already.
 		return
 	}
 	if c.categories == nil { // Then its entries are just the values that occur.
 		c.add(c.leaf, c.dict.plain, c.dict.count)
 	}
-	g.appendPage(c, &c.head, c.dict.plain, pageDictionary, func(header *encoder) {
-		header.object(headerDictionaryPage, func() {
-			header.i32(dictionaryNumValues, c.dict.count)
-			header.i32(dictionaryEncoding, encodingPlain)
-		})
-	})
+	if c.dict.count == 0 && g.config.codec == codecNone { // fastparquet takes a page of no bytes to have no end.
+		c.dict.plain = mem.Append(c.dict.plain, make([]byte, cmp.Or(c.width(), 4))...)
+	}
+	g.appendPage(c, c.dict.plain, page{kind: pageDictionary, encoding: encodingPlain, values: c.dict.count})
 }
 
-// appendPage compresses a page, and appends it to the block dst. describe writes the header's part for its kind.
-func (g *Group) appendPage(c *chunkEncoder, dst *[]byte, body []byte, kind int, describe func(*encoder)) {
+// appendPage compresses a page, of which p gives the kind, the encoding and the number of values.
+func (g *Group) appendPage(c *chunkEncoder, body []byte, p page) {
 	if len(body) >= 1<<31 {
 		panic(fault.TooBig("one page", int64(len(body))))
 	}
-	packed := g.compress(c, body, kind)
+	p.rawSize = len(body)
+	c.appendPacked(g.compress(c, body, p.kind), p)
+}
+
+// appendPacked gives a compressed page its header, and adds both to the chunk.
+func (c *chunkEncoder) appendPacked(packed []byte, p page) {
 	var header encoder
 	header.objectElement(func() {
-		header.i32(headerType, kind)
-		header.i32(headerUncompressedPageSize, len(body))
+		header.i32(headerType, p.kind)
+		header.i32(headerUncompressedPageSize, p.rawSize)
 		header.i32(headerCompressedPageSize, len(packed))
 		header.i32(headerCRC, int(int32(crc32.ChecksumIEEE(packed))))
-		describe(&header)
+		p.describeContent(&header)
 	})
+	dst := &c.pages
+	if p.kind == pageDictionary {
+		dst = &c.head
+	}
 	*dst = append(append(mem.Grow(*dst, len(header.buf)+len(packed)), header.buf...), packed...)
-	c.rawSize += int64(len(header.buf) + len(body))
+	c.rawSize += int64(len(header.buf) + p.rawSize)
+}
+
+// describeContent writes the part of a PageHeader that depends on the page's kind.
+func (p *page) describeContent(header *encoder) {
+	if p.kind == pageDictionary {
+		header.object(headerDictionaryPage, func() {
+			header.i32(dictionaryNumValues, p.values)
+			header.i32(dictionaryEncoding, p.encoding)
+		})
+		return
+	}
+	header.object(headerDataPage, func() {
+		header.i32(dataNumValues, p.values)
+		header.i32(dataEncoding, p.encoding)
+		header.i32(dataDefinitionLevelEncoding, encodingRLE)
+		header.i32(dataRepetitionLevelEncoding, encodingRLE)
+	})
 }

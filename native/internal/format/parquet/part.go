@@ -46,6 +46,7 @@ func (r *partReader) read(yield func(*format.Chunk) error) error {
 	}
 
 	step, texts := int64(r.Env.ChunkRows(r.request, r.rowSize())), r.flatTexts()
+	isCopiable := r.isCopiable()
 	for from := r.from; from < r.to; {
 		// The size of text shows only in its pages, so each such column may end the chunk early.
 		to := min(from+step, r.to)
@@ -53,13 +54,9 @@ func (r *partReader) read(yield func(*format.Chunk) error) error {
 			r.use(col, false, func(c *cursor) { to = c.fit(from, to, r.Env.ChunkBytes()/int64(len(texts))) })
 		}
 
-		chunk := &format.Chunk{
-			Len:    int(to - from),
-			Load:   func(col int) *column.Vector { return r.load(col, from, to) },
-			Sketch: func(col int) column.Outline { return r.outline(col, from, to) },
-		}
-		if r.request.Verbatim {
-			chunk.LoadVerbatim = func(col int) *column.Vector { return r.loadVerbatim(col, from, to) }
+		chunk := r.chunk(from, to)
+		if isCopiable {
+			chunk.Stored = r.stored(from, to)
 		}
 		if err := chunk.Yield(yield); err != nil {
 			return err
@@ -67,6 +64,19 @@ func (r *partReader) read(yield func(*format.Chunk) error) error {
 		from = to
 	}
 	return nil
+}
+
+// chunk returns rows [from, to) of the row group.
+func (r *partReader) chunk(from, to int64) *format.Chunk {
+	chunk := &format.Chunk{
+		Len:    int(to - from),
+		Load:   func(col int) *column.Vector { return r.load(col, from, to) },
+		Sketch: func(col int) column.Outline { return r.outline(col, from, to) },
+	}
+	if r.request.Verbatim {
+		chunk.LoadVerbatim = func(col int) *column.Vector { return r.loadVerbatim(col, from, to) }
+	}
+	return chunk
 }
 
 // rowSize estimates the decoded bytes of a row, without the text of its flat columns.

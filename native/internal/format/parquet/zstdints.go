@@ -54,9 +54,13 @@ func packInts(scratch *[]byte, page []byte, n, low int) []byte {
 
 // startFrame returns the header of a page's frame, in the block that it keeps in scratch.
 func startFrame(scratch *[]byte, page []byte) []byte {
-	const header = "\x28\xb5\x2f\xfd\xa0" // One segment, with its size in four bytes.
 	*scratch = mem.Resize(*scratch, len(page)+len(page)/4+64)
-	return binary.LittleEndian.AppendUint32(append((*scratch)[:0], header...), uint32(len(page)))
+	return appendFrameHeader((*scratch)[:0], len(page))
+}
+
+func appendFrameHeader(dst []byte, rawSize int) []byte {
+	const header = "\x28\xb5\x2f\xfd\xa0" // One segment, with its size in four bytes.
+	return binary.LittleEndian.AppendUint32(append(dst, header...), uint32(rawSize))
 }
 
 func endFrame(frame []byte) []byte { return appendBlockHeader(frame, blockRaw, 0, 1) }
