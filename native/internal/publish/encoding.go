@@ -27,13 +27,22 @@ type groups struct {
 	// start is the position of the first chunk. A Lot notes in numbers which rows each group has.
 	start   format.Position
 	numbers map[*parquetFile]*numberRuns
-	// streak is the part's, and may outlast these groups.
-	streak *streak
+
+	part *partEncoding
+}
+
+// A partEncoding is what lasts from one groups to the next, while a worker encodes a part of the source.
+type partEncoding struct {
+	// limit is the size at which groups are full, and emit takes over those that are.
+	limit  int64
+	emit   func(*groups) error
+	trials parquet.Trials
+	streak streak
 }
 
 func (g *groups) of(file *parquetFile) *parquet.Group {
 	if g.byFile[file] == nil {
-		g.put(file, file.config.NewGroup())
+		g.put(file, g.part.trials.NewGroup(file.config))
 	}
 	return g.byFile[file]
 }
@@ -46,12 +55,22 @@ func (g *groups) put(file *parquetFile, group *parquet.Group) {
 	g.byFile[file], g.files = group, append(g.files, file)
 }
 
-// remove hands over the group of a file, or nil.
-func (g *groups) remove(file *parquetFile) *parquet.Group {
+// emitAhead emits the group of one file, if it has one. Its rows' numbers follow with the other groups.
+func (g *groups) emitAhead(file *parquetFile) error {
 	group := g.byFile[file]
+	if group == nil {
+		return nil
+	}
 	delete(g.byFile, file)
 	g.files = slices.DeleteFunc(g.files, func(f *parquetFile) bool { return f == file })
-	return group
+
+	alone := &groups{}
+	defer func() { alone.Release() }()
+	alone.put(file, group)
+	alone.park()
+	parked := alone
+	alone = &groups{}
+	return g.part.emit(parked)
 }
 
 // Size is what the groups held when they were emitted.
@@ -83,7 +102,7 @@ func (g *groups) Release() {
 type encoding struct {
 	files     []*parquetFile
 	collector filter.FileCollector // may be nil
-	// add puts a chunk's rows into the groups, unless their streak takes them.
+	// add puts a chunk's rows into the groups, unless the part's streak takes them.
 	add func(chunk *format.Chunk, at format.Position, into *groups) error
 	// complete, unless nil, is the last to add to some groups. appended, unless nil, follows once they are in order.
 	complete func(*groups)
@@ -123,7 +142,7 @@ func (e encoding) scan(run *task.Run, t *input.Table, request format.Request) (r
 
 // encode makes row groups of one part, and starts a new one whenever they reach limit bytes.
 func (e encoding) encode(chunks format.Chunks, limit int64, emit func(*groups) error) error {
-	current, s := &groups{}, &streak{limit: limit, emit: emit}
+	current, part := &groups{}, &partEncoding{limit: limit, emit: emit}
 	defer func() { current.Release() }()
 	flush := func() error {
 		if e.complete != nil {
@@ -137,7 +156,7 @@ func (e encoding) encode(chunks format.Chunks, limit int64, emit func(*groups) e
 
 	err := chunks(func(chunk *format.Chunk, at format.Position) error {
 		if current.rows == 0 {
-			e.start(current, at, s)
+			e.start(current, at, part)
 		}
 		err := e.add(chunk, at, current)
 		if current.rows += int64(chunk.Len); err != nil || current.contentSize() < limit {
@@ -151,8 +170,8 @@ func (e encoding) encode(chunks format.Chunks, limit int64, emit func(*groups) e
 	return flush()
 }
 
-func (e encoding) start(g *groups, at format.Position, s *streak) {
-	g.start, g.streak = at, s
+func (e encoding) start(g *groups, at format.Position, part *partEncoding) {
+	g.start, g.part = at, part
 	if e.collector != nil {
 		g.collected = e.collector.Part()
 	}

@@ -141,11 +141,14 @@ func (l *Lot) add(pass *filter.Pass, chunk *format.Chunk, at format.Position, r 
 	if err != nil {
 		return err
 	}
+	if err := l.emitPassed(into, portions); err != nil {
+		return err
+	}
 	var whole *parquetFile
 	if len(portions) == 1 && portions[0].rows.Count == chunk.Len {
 		whole = portions[0].file
 	}
-	isTaken, err := into.streak.take(chunk, whole, l.fileColumns(pass), into)
+	isTaken, err := into.part.streak.take(chunk, whole, l.fileColumns(pass), into)
 	if err != nil {
 		return err
 	}
@@ -167,6 +170,21 @@ func (l *Lot) add(pass *filter.Pass, chunk *format.Chunk, at format.Position, r 
 			into.numbers[p.file] = &numberRuns{}
 		}
 		into.numbers[p.file].addRows(p.rows.Mask, r.Numbers, into.rows)
+	}
+	return nil
+}
+
+// emitPassed emits the large groups of partitions that a chunk has no rows of. Rows tend to come in the order of
+// their partitions, so those are complete, and the room that they leave saves the next from being cut in two.
+func (l *Lot) emitPassed(from *groups, portions []portion) error {
+	for _, file := range slices.Clone(from.files) {
+		if file == l.trash.parquetFile || from.byFile[file].IsSmall() ||
+			slices.ContainsFunc(portions, func(p portion) bool { return p.file == file }) {
+			continue
+		}
+		if err := from.emitAhead(file); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -175,7 +175,7 @@ func (w *mirrorWriter) encode(pass *filter.Pass, to sides, collector filter.File
 		if masks.Rejected.Count() > 0 {
 			whole = nil
 		}
-		if isTaken, err := into.streak.take(chunk, whole, pass.DataColumns(), into); isTaken || err != nil {
+		if isTaken, err := into.part.streak.take(chunk, whole, pass.DataColumns(), into); isTaken || err != nil {
 			return err
 		}
 

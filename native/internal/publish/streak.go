@@ -13,10 +13,6 @@ type streak struct {
 	// columns holds the chunks' column for each of the file's.
 	columns []int
 	chunks  []*format.Stored
-
-	// limit is the size at which a row group that is encoded is full, and emit takes over groups that are.
-	limit int64
-	emit  func(*groups) error
 }
 
 // take is called with each chunk before any of its rows is added to a group. whole is the file that gets all of
@@ -65,19 +61,19 @@ func (s *streak) copy(into *groups) error {
 		if err := s.add(group, s.chunks[i], others); err != nil {
 			return err
 		}
-		if group.Size()-copied > s.limit { // Copied pages cannot be cut into smaller row groups.
+		if group.Size()-copied > into.part.limit { // Copied pages cannot be cut into smaller row groups.
 			group.Release()
 			return s.encode(into)
 		}
 	}
 
-	if err := s.emitOwn(into); err != nil { // Those are the rows before.
+	if err := into.emitAhead(s.file); err != nil { // Those are the rows before.
 		return err
 	}
 	into.put(s.file, group)
 	group = nil
 	defer s.reset()
-	return s.emitOwn(into)
+	return into.emitAhead(s.file)
 }
 
 // encode ends the streak, if there is one, by encoding its rows after all.
@@ -86,8 +82,8 @@ func (s *streak) encode(into *groups) error {
 	for _, stored := range s.chunks {
 		group := into.of(s.file)
 		err := s.add(group, stored, format.All(len(s.columns)))
-		if err == nil && group.Size() >= s.limit {
-			err = s.emitOwn(into)
+		if err == nil && group.Size() >= into.part.limit {
+			err = into.emitAhead(s.file)
 		}
 		if err != nil {
 			return err
@@ -97,18 +93,6 @@ func (s *streak) encode(into *groups) error {
 }
 
 func (s *streak) reset() { s.file, s.chunks = nil, nil }
-
-// emitOwn emits the group of the streak's file ahead of the others, if there is one.
-func (s *streak) emitOwn(from *groups) error {
-	group := from.remove(s.file)
-	if group == nil {
-		return nil
-	}
-	own := &groups{}
-	own.put(s.file, group)
-	own.park()
-	return s.emit(own)
-}
 
 // add reads a chunk again, and gives some of the file's columns to a group.
 func (s *streak) add(group *parquet.Group, stored *format.Stored, columns []int) error {

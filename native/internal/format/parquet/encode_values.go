@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"basalticred/native/internal/column"
+	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 )
 
@@ -15,10 +16,8 @@ type chunkEncoder struct {
 	// unique is set once a dictionary is known not to pay. It is for good, as readers expect no page of codes
 	// after a plain one.
 	unique bool
-	// lowBytes is what chooseLowBytes made of the first plain page with enough integers.
-	lowBytes       int
-	lowBytesChosen bool
-	codeTrial      literalTrial
+	// trial may be that of the column in other groups too.
+	trial *trial
 
 	head, pages            []byte // the dictionary page, and the data pages that are closed
 	codedPages, plainPages int32
@@ -60,6 +59,25 @@ func (c *chunkEncoder) addCodes(v *column.Vector, present *column.Selection) boo
 		return false
 	}
 	c.open.addCodes(codes)
+	return true
+}
+
+// takeCodes appends the codes of another chunk's open page, translated, and reports whether it could.
+// That takes a lookup for each entry and not for each value, so it is for entries that repeat.
+func (c *chunkEncoder) takeCodes(other *chunkEncoder) bool {
+	codes := other.open.codes
+	if c.unique || c.open.block != nil || c.categories != nil || len(codes) == 0 || other.dict.count > len(codes)*3/4 {
+		return false
+	}
+	ours := c.dict.intern(c.leaf, other.dict.plain, other.dict.count, false)
+	if ours == nil {
+		c.unique = true
+		return false
+	}
+	defer mem.Put(ours)
+	translated := mem.Get[uint32](len(codes))
+	kernel.Gather(translated, ours, codes)
+	c.open.addCodes(translated)
 	return true
 }
 

@@ -138,12 +138,13 @@ func (g *Group) Join(small *Group) bool {
 		}
 	}
 
-	// The other's codes mean nothing here, so its values come over plain, and are hashed when the page is closed.
 	g.Rows += small.Rows
 	for i := range g.chunks {
 		c, other := &g.chunks[i], &small.chunks[i]
 		before := c.open.size()
-		other.open.dropCodes(other.leaf, &other.dict)
+		if !c.takeCodes(other) { // Then its values come over plain, and are hashed when the page is closed.
+			other.open.dropCodes(other.leaf, &other.dict)
+		}
 		c.open.extend(&other.open)
 		c.unique = c.unique || other.unique
 		other.release()
@@ -159,7 +160,11 @@ func (g *Group) Park() {
 		g.Seal()
 	}
 	for i := range g.chunks {
-		g.chunks[i].dict.forgetSource()
+		c := &g.chunks[i]
+		c.dict.forgetSource()
+		if c.trial != nil && !g.sealed { // Another goroutine will seal it.
+			c.trial = new(*c.trial)
+		}
 	}
 }
 

@@ -67,7 +67,7 @@ func (p *openPage) dropCodes(l leaf, dict *dictionaryPage) {
 	p.codes = nil
 }
 
-// extend appends a page that has no codes.
+// extend appends a page, apart from its codes.
 func (p *openPage) extend(later *openPage) {
 	p.entries += later.entries
 	p.present += later.present

@@ -116,25 +116,3 @@ func appendRun(frame []byte, ints []uint64, low int, isFirst bool) []byte {
 	return append(frame[:len(frame)+size], sequences...)
 }
 
-// compress returns the body of a chunk's page compressed.
-func (g *Group) compress(c *chunkEncoder, body []byte, kind int) []byte {
-	const sample = 4096
-	ints := c.open.present // The body ends in so many, if they are plain and of 64 bits.
-	switch {
-	case g.config.codec == Zstd && kind == pageData && c.plainPages == 0:
-		return c.codeTrial.compress(&g.packed, body)
-	case g.config.codec != Zstd || kind != pageData || c.physical != typeInt64 || ints < sample:
-		return g.config.codec.compress(&g.packed, body)
-	}
-
-	if !c.lowBytesChosen {
-		c.lowBytes, c.lowBytesChosen = chooseLowBytes(&g.packed, body[len(body)-8*sample:]), true
-	}
-	// Later values may be unlike the sample. A page that has hardly shrunk is compressed after all.
-	if c.lowBytes > 0 {
-		if packed := packInts(&g.packed, body, ints, c.lowBytes); len(packed) < ints*(c.lowBytes+1) {
-			return packed
-		}
-	}
-	return Zstd.compress(&g.packed, body)
-}
