@@ -37,6 +37,9 @@ func (s *Selection) Bits(m kernel.Mask) kernel.Mask {
 	if m.IsNil() || s.isAll() {
 		return m
 	}
+	if s.Count*64 < s.Mask.Rows() { // Most words of the mask have no row.
+		return kernel.MaskOf(s.Count, func(i int) bool { return m.Allows(int(s.rows[i])) })
+	}
 	return m.Extract(s.Mask)
 }
 

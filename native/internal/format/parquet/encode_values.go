@@ -66,7 +66,7 @@ func (c *chunkEncoder) addCodes(v *column.Vector, present *column.Selection) boo
 // That takes a lookup for each entry and not for each value, so it is for entries that repeat.
 func (c *chunkEncoder) takeCodes(other *chunkEncoder) bool {
 	codes := other.open.codes
-	if c.unique || c.open.block != nil || c.categories != nil || len(codes) == 0 || other.dict.count > len(codes)*3/4 {
+	if c.unique || c.open.block != nil || c.categories != nil || len(codes) == 0 || other.dict.count > len(codes)/2 {
 		return false
 	}
 	ours := c.dict.intern(c.leaf, other.dict.plain, other.dict.count, false)

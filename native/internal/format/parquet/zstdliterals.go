@@ -53,6 +53,9 @@ type literalTrial struct {
 // compress is Zstd.compress for the chunk's next page.
 func (t *literalTrial) compress(scratch *[]byte, page []byte) []byte {
 	const minPage, tolerance = 8 << 10, 1.04
+	if len(page) < minHuffmanBytes { // Setting ZSTD up would take longer than all else, to save a few bytes.
+		return packLiterals(scratch, page)
+	}
 	if t.failed || len(page) < minPage {
 		return Zstd.compress(scratch, page)
 	}
