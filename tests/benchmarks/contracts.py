@@ -48,18 +48,6 @@ def _fresh(out: Path, write: Callable[[Path], int]) -> Callable[[], int]:
 
 
 @job
-def write_clean(data: Data) -> Iterator[Result]:
-    """No row breaks these rules, as on most nights of a healthy lake."""
-    out, files = data.scratch(), data.files("lake")[:3]
-    rules = ["trip_distance >= 0", "fare_amount < 1000000"]
-
-    def ours() -> int:
-        return br.lake.process_and_write_lake(files, out / "clean", out / "trash", rules=rules)[2]
-
-    yield versus("Write three files, all rows clean", ours, peers.write(files, rules, out), 10, 3)
-
-
-@job
 def first_run(data: Data) -> Iterator[Result]:
     out, lake = data.scratch(), data.dir("lake")
 
@@ -131,12 +119,13 @@ def _partitioned(files: list[Path], out: Path) -> Contestants:
 
 @job
 def partitions(data: Data) -> Iterator[Result]:
-    for name, label, goal in ("year", "in order", 2), ("shuffled_year", "shuffled", None):
+    kinds = ("year", "in order", 2, 3), ("shuffled_year", "shuffled, one round", None, 1)
+    for name, label, goal, rounds in kinds:
         out, source = data.scratch(), data.dir(name)
         ours = _first_runs(out / "ours", source, TWO_RULES, partition_by="day")
         with mock.patch.dict(os.environ, BASALTIC_RED_MAX_RAM_GB="0.25"):
             result = versus(
-                f"365 partitions, {label}", ours, _partitioned(data.files(name), out), goal, 2
+                f"365 partitions, {label}", ours, _partitioned(data.files(name), out), goal, rounds
             )
         yield result
         conditions = peers.conditions(pl.col, TWO_RULES)
@@ -153,7 +142,9 @@ def partitions(data: Data) -> Iterator[Result]:
         statement = f"sys.path.append('..'); import gate; gate.Site(out, t={terms!r}).run()"
         with mock.patch.dict(os.environ, BASALTIC_RED_MAX_RAM_GB="0.25"):
             used = peak(data, statement, name)
-        yield Result(f"Peak memory, 365 partitions, {label}", used, 256e6, "the budget", 1, "B")
+        yield Result(
+            f"Peak memory, 365 partitions, {label.split(',')[0]}", used, 256e6, "the budget", 1, "B"
+        )
 
 
 def _orders(first: int, rows: int, total: int) -> pa.Table:

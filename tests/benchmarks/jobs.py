@@ -138,6 +138,14 @@ def write_one(data: Data) -> Iterator[Result]:
 
 
 @job
+def write_clean(data: Data) -> Iterator[Result]:
+    """No row breaks these rules, as on most nights of a healthy lake."""
+    rules = ["trip_distance >= 0", "fare_amount < 1000000"]
+    field = write_field(data.files("lake")[0], rules, data.scratch())
+    yield versus("Write one file, all rows clean", *field, 10, 3)
+
+
+@job
 def count_csv(data: Data) -> Iterator[Result]:
     yield count_race("Count a CSV, 2 rules", data, "csv", TWO_RULES, 2)
     yield main_race("Count a CSV, 5 rules", data)

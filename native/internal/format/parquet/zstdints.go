@@ -115,4 +115,3 @@ func appendRun(frame []byte, ints []uint64, low int, isFirst bool) []byte {
 	}
 	return append(frame[:len(frame)+size], sequences...)
 }
-
