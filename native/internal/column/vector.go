@@ -68,6 +68,14 @@ func (v *Vector) Rows() int {
 	return len(v.Codes)
 }
 
+// Size returns about the bytes that the vector keeps alive.
+func (v *Vector) Size() int64 {
+	if v.Data != nil {
+		return Footprint(v.Data)
+	}
+	return 4*int64(len(v.Codes)) + Size(v.Dict.Values)
+}
+
 // Validity returns the rows that are not null, or the zero Mask. The caller must not change it.
 func (v *Vector) Validity() kernel.Mask {
 	if v.Data != nil {

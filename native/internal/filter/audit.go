@@ -26,16 +26,24 @@ type Halves struct {
 	CleanRows, TrashRows *column.Selection
 	// NumbersRows is set if the caller adds trash's audit_source_row itself.
 	NumbersRows bool
+	// Concurrent is set if the sinks can be given several columns at once, and want none verbatim.
+	Concurrent bool
 }
 
-// Route gives the columns of a judged chunk to the sinks. Each is decoded once, and freed before the next.
+// Route gives the columns of a judged chunk to the sinks. Each is decoded once, and freed before the next
+// unless idle workers can help.
 func (p *Pass) Route(chunk *format.Chunk, at format.Position, v Masks, to Halves) {
 	addAudit := func(i int, vector *column.Vector, rows *column.Selection) {
 		defer vector.Release()
 		to.Trash.Add(len(p.columns.data)+i, vector, rows)
 	}
-	for i, col := range p.columns.data {
-		to.add(i, chunk, col)
+	for i := 0; i < len(p.columns.data); {
+		if to.Concurrent && p.run.CanSpread(chunk.Len, len(p.columns.data)-i) {
+			i += p.spread(chunk, i, to)
+			continue
+		}
+		chunk.Lend(p.columns.data[i], func(vector *column.Vector) { to.add(i, vector) })
+		i++
 	}
 	if to.Trash == nil {
 		return
@@ -54,14 +62,31 @@ func (p *Pass) Route(chunk *format.Chunk, at format.Position, v Masks, to Halves
 // DataColumns returns the chunk's column for each of clean's.
 func (p *Pass) DataColumns() []int { return p.columns.data }
 
-// add gives both sides a column of the chunk, as their column i.
-func (h Halves) add(i int, chunk *format.Chunk, col int) {
-	chunk.Lend(col, func(vector *column.Vector) {
-		h.Clean.Add(i, vector, h.CleanRows)
-		if h.Trash != nil {
-			h.Trash.Add(i, vector, h.TrashRows)
-		}
+// add gives both sides a vector as their column i.
+func (h Halves) add(i int, vector *column.Vector) {
+	h.Clean.Add(i, vector, h.CleanRows)
+	if h.Trash != nil {
+		h.Trash.Add(i, vector, h.TrashRows)
+	}
+}
+
+// spread adds data columns from first on in parallel, as many as fit a chunk's bytes, and returns how many.
+// It loads them first, as a chunk is for one goroutine.
+func (p *Pass) spread(chunk *format.Chunk, first int, to Halves) int {
+	var vectors []*column.Vector
+	for size := int64(0); size < format.StretchBytes(p.run) && first+len(vectors) < len(p.columns.data); {
+		v := chunk.Column(p.columns.data[first+len(vectors)])
+		defer v.Release()
+		vectors, size = append(vectors, v), size+v.Size()
+	}
+	err := p.run.Spread(len(vectors), func(i int) error {
+		to.add(first+i, vectors[i])
+		return nil
 	})
+	if err != nil {
+		panic(err)
+	}
+	return len(vectors)
 }
 
 // rowBytes returns the most that judging adds to a row: a bit for each rule, and as much again while those

@@ -133,6 +133,7 @@ func (p *Pass) splitChunk(chunk *format.Chunk, at format.Position, into FileColl
 	clean := input.NewBatch(p.Schemas.Clean, cleanRows.Count)
 	trash := input.NewBatch(p.Schemas.Trash, trashRows.Count)
 	defer pair{clean: clean, trash: trash}.Release()
-	p.Route(chunk, at, masks, Halves{Clean: clean, Trash: trash, CleanRows: cleanRows, TrashRows: trashRows})
+	halves := Halves{Clean: clean, Trash: trash, CleanRows: cleanRows, TrashRows: trashRows, Concurrent: true}
+	p.Route(chunk, at, masks, halves)
 	return pair{clean.Move(), trash.Move(), collected}
 }

@@ -30,6 +30,8 @@ type cursor struct {
 	codes  kernel.Runs
 	row    int // of the page, up to which it has been read
 	value  int // the same place, not counting nulls
+
+	ahead decoded // outlasts release
 }
 
 // release frees the cursor's memory. It stays usable, and loads again what it needs.

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -22,10 +23,14 @@ type partReader struct {
 	fetch       *groupFetch
 	view        *file // that cursors read through
 
+	mu      sync.Mutex      // guards cursors while columns are decoded in parallel
 	cursors map[int]*cursor // by column, and by its complement for one that is read verbatim
 	bounds  map[int]arrow.ArrayData
 	nested  map[int]*generalColumn
-	held    int64 // by the cursors
+	held    atomic.Int64 // by the cursors
+	// isCrowded is set once a cursor has had to give up its memory.
+	isCrowded atomic.Bool
+	asked     []int // the flat columns that the current chunk has loaded
 }
 
 func (r *partReader) fetchChunks() (err error) {
@@ -54,6 +59,7 @@ func (r *partReader) read(yield func(*format.Chunk) error) error {
 			r.use(col, false, func(c *cursor) { to = c.fit(from, to, r.Env.ChunkBytes()/int64(len(texts))) })
 		}
 
+		r.decodeAhead(from, to)
 		chunk := r.chunk(from, to)
 		if isCopiable {
 			chunk.Stored = r.stored(from, to)
@@ -61,6 +67,7 @@ func (r *partReader) read(yield func(*format.Chunk) error) error {
 		if err := chunk.Yield(yield); err != nil {
 			return err
 		}
+		r.dropAhead()
 		from = to
 	}
 	return nil
@@ -122,6 +129,7 @@ func (r *partReader) largestPages() (most int64) {
 func (r *partReader) release() {
 	defer r.unclaim()
 	defer r.fetch.release()
+	r.dropAhead()
 	for _, c := range r.cursors {
 		c.release()
 	}
@@ -130,7 +138,20 @@ func (r *partReader) release() {
 	}
 }
 
-// newCursor takes a key of r.cursors.
+// cursor takes a key of r.cursors, and makes the cursor on its first use.
+func (r *partReader) cursor(key int) *cursor {
+	r.mu.Lock()
+	c := r.cursors[key]
+	r.mu.Unlock()
+	if c == nil {
+		c = r.newCursor(key)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.cursors[key] = c
+	}
+	return c
+}
+
 func (r *partReader) newCursor(key int) *cursor {
 	col := max(key, ^key)
 	c := &cursor{
@@ -147,57 +168,23 @@ func (r *partReader) newCursor(key int) *cursor {
 	return c
 }
 
-// preload loads the first page of each column in parallel. A short slice is one part, and that is
-// nearly all of its work.
-func (r *partReader) preload() error {
-	if !r.isWorthPreloading() {
-		return nil
-	}
-	var mu sync.Mutex
-	return r.Env.Run.Each(len(r.request.Columns), func(i int) error {
-		col := r.request.Columns[i]
-		if !r.hasCursor(col) {
-			return nil
-		}
-		c := r.newCursor(col)
-		defer func() { // Even after a panic, so that release finds the cursor.
-			mu.Lock()
-			defer mu.Unlock()
-			r.cursors[col] = c
-			r.held += c.held()
-		}()
-		c.load(&c.span(r.from, r.to)[0])
-		if c.page.coded() {
-			c.loadDictionary()
-		}
-		return nil
-	})
-}
-
-// isWorthPreloading reports whether the part is a short slice of a row group that is neither tiny nor too large.
-func (r *partReader) isWorthPreloading() bool {
-	var size int64
-	for _, meta := range r.group.columns {
-		size += meta.rawSize
-	}
-	isShortSlice := r.request.To != 0 && r.to-r.from <= format.DefaultBatchRows
-	return isShortSlice && size >= 1<<20 && size <= r.Env.Run.Share()/4
-}
-
 // use runs fn on a column's cursor. A cursor keeps its page and dictionary for the next chunk,
 // unless it is done or a wide table has filled the worker's share: it then pays by decoding them again.
+// Several goroutines may call it, each for another column.
 func (r *partReader) use(col int, done bool, fn func(*cursor)) {
-	c := r.cursors[col]
-	if c == nil {
-		c = r.newCursor(col)
-		r.cursors[col] = c
-	}
-	r.held -= c.held()
+	c := r.cursor(col)
+	r.held.Add(-c.held())
+	defer func() {
+		others := r.held.Load()
+		if done {
+			c.release()
+		} else if others > 0 && others+c.held() > r.Env.Run.Spare(len(r.request.Columns)) {
+			r.isCrowded.Store(true)
+			c.release()
+		}
+		r.held.Add(c.held())
+	}()
 	fn(c)
-	if done || r.held > 0 && r.held+c.held() > r.Env.Run.Spare(len(r.request.Columns)) {
-		c.release()
-	}
-	r.held += c.held()
 }
 
 // hasCursor reports whether a column is flat, and has values to decode.
@@ -220,7 +207,14 @@ func (r *partReader) load(col int, from, to int64) (v *column.Vector) {
 	case !r.isFlat(col):
 		return r.loadGeneral(col, from, to)
 	}
-	r.use(col, to == r.to, func(c *cursor) { v = c.read(from, to) })
+	r.asked = append(r.asked, col)
+	r.use(col, to == r.to, func(c *cursor) {
+		if a := c.ahead; a.vector != nil && a.from == from && a.to == to {
+			v, c.ahead = a.vector, decoded{}
+		} else {
+			v = c.read(from, to)
+		}
+	})
 	return v
 }
 
