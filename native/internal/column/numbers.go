@@ -56,6 +56,8 @@ func Ints(data arrow.ArrayData) ([]int64, bool) {
 	case width == 8:
 		ints := Values[int64](data)
 		return ints, !unsigned || !slices.ContainsFunc(ints, func(n int64) bool { return n < 0 })
+	case width == 16:
+		return lowWords(Values[int128](data))
 	default:
 		ints := make([]int64, data.Len())
 		words := mem.Cast[int64](Raw(data))
@@ -70,6 +72,23 @@ func Ints(data arrow.ArrayData) ([]int64, bool) {
 		}
 		return ints, true
 	}
+}
+
+// An int128 is the stored integer of a decimal128, or any other value of its width.
+type int128 struct{ low, high int64 }
+
+// lowWords is Ints for decimal128.
+func lowWords(values []int128) ([]int64, bool) {
+	ints := make([]int64, len(values))
+	var lost int64
+	for i, value := range values {
+		ints[i] = value.low
+		lost |= value.high ^ value.low>>63
+	}
+	if lost != 0 {
+		return nil, false
+	}
+	return ints, true
 }
 
 // BigInt returns the stored integer of one row of an integer, decimal or temporal array.

@@ -69,6 +69,8 @@ func PickBytes(dst, raw []byte, width int, s *Selection) {
 		pickInto(mem.Cast[uint32](dst), mem.Cast[uint32](raw), s)
 	case 8:
 		pickInto(mem.Cast[uint64](dst), mem.Cast[uint64](raw), s)
+	case 16:
+		pickInto(mem.Cast[int128](dst), mem.Cast[int128](raw), s)
 	default:
 		for from, to := range s.Mask.Runs() {
 			dst = dst[copy(dst, raw[from*width:to*width]):]

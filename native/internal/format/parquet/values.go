@@ -108,49 +108,6 @@ func (l leaf) convert(v *values, n int) {
 	}
 }
 
-// convertDecimals makes integers of size bytes from big-endian ones of width bytes, or of any if that is 0.
-func (v *values) convertDecimals(n, width, size int) {
-	out := mem.Get[byte](n * size)
-	for i := range n {
-		if width > 0 {
-			fromBigEndian(out[i*size:][:size], v.data[i*width:][:width])
-		} else {
-			fromBigEndian(out[i*size:][:size], v.text(i))
-		}
-	}
-	v.replace(out)
-}
-
-// resize changes the width of little-endian integers.
-func resize(src []byte, n, from, to int, signed bool) []byte {
-	out := mem.Get[byte](n * to)
-	for i := range n {
-		value, wider := src[i*from:][:from], out[i*to:][:to]
-		var sign byte
-		if signed {
-			sign = byte(int8(value[from-1]) >> 7)
-		}
-		for j := copy(wider, value); j < to; j++ {
-			wider[j] = sign
-		}
-	}
-	return out
-}
-
-// fromBigEndian reverses a signed integer into dst, which may be of another width.
-func fromBigEndian(dst, src []byte) {
-	for i := range dst {
-		switch {
-		case i < len(src):
-			dst[i] = src[len(src)-1-i]
-		case len(src) > 0:
-			dst[i] = byte(int8(src[0]) >> 7)
-		default:
-			dst[i] = 0
-		}
-	}
-}
-
 // decodeBooleanRuns reads n booleans in runs, which follow their length.
 func decodeBooleanRuns(data []byte, n int) kernel.Mask {
 	defer fault.BoundsAreDamage()
