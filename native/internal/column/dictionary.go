@@ -18,7 +18,7 @@ type Dictionary struct {
 	Gathered bool
 
 	refs     int
-	padded   []byte // the fixed-width entries, and then a zero one for null rows
+	padded   []byte // the fixed-width entries or the offsets of text, and then an empty entry for null rows
 	verdicts map[any]*kernel.Table
 }
 
@@ -93,9 +93,9 @@ func (d *Dictionary) decode(codes []uint32, valid kernel.Mask) arrow.ArrayData {
 	case Width(t) > 0:
 		return NewFixed(t, len(codes), d.gather(codes, Width(t), !valid.IsNil()), valid)
 	case IsBytes(layout) && hasLargeOffsets(layout):
-		return gatherBytes[int64](d.Values, codes, valid)
+		return gatherBytes[int64](d, codes, valid)
 	case IsBytes(layout) && !isView(layout):
-		return gatherBytes[int32](d.Values, codes, valid)
+		return gatherBytes[int32](d, codes, valid)
 	case IsBytes(layout):
 		text := Texts(d.Values)
 		return NewTexts(t, len(codes), valid, func(row int) []byte { return text(int(codes[row])) })
@@ -117,10 +117,16 @@ func (d *Dictionary) gather(codes []uint32, width int, hasNulls bool) []byte {
 	}
 	out := mem.Get[byte](len(codes) * width)
 	switch width {
+	case 1:
+		kernel.Gather(out, entries, codes)
+	case 2:
+		kernel.Gather(mem.Cast[uint16](out), mem.Cast[uint16](entries), codes)
 	case 4:
 		kernel.Gather(mem.Cast[uint32](out), mem.Cast[uint32](entries), codes)
 	case 8:
 		kernel.Gather(mem.Cast[uint64](out), mem.Cast[uint64](entries), codes)
+	case 16:
+		kernel.Gather(mem.Cast[int128](out), mem.Cast[int128](entries), codes)
 	default:
 		for row, code := range codes {
 			copy(out[row*width:], entries[int(code)*width:][:width])
@@ -129,32 +135,21 @@ func (d *Dictionary) gather(codes []uint32, width int, hasNulls bool) []byte {
 	return out
 }
 
-func gatherBytes[O offset](values arrow.ArrayData, codes []uint32, valid kernel.Mask) arrow.ArrayData {
-	entries := slots[O](values, 1, values.Len()+1)
-	src := buffer(values, 2)
-	offsets, total := mem.Get[O](len(codes)+1), 0
+func gatherBytes[O offset](d *Dictionary, codes []uint32, valid kernel.Mask) arrow.ArrayData {
+	entries := slots[O](d.Values, 1, d.Len()+1)
+	if !valid.IsNil() {
+		if d.padded == nil {
+			d.padded = mem.Cast[byte](append(mem.Clone(entries), entries[d.Len()]))
+		}
+		entries = mem.Cast[O](d.padded)
+	}
+	size := kernel.TextSize(entries, codes)
+	if int(O(size)) != size {
+		panic(fault.TooBig("one batch of text", int64(size)))
+	}
+
+	offsets, bytes := mem.Get[O](len(codes)+1), mem.Get[byte](size)
 	offsets[0] = 0
-	for row, code := range codes {
-		if int(code) < len(entries)-1 {
-			total += int(entries[code+1] - entries[code])
-		}
-		offsets[row+1] = O(total)
-	}
-	if int(O(total)) != total {
-		mem.Put(offsets)
-		panic(fault.TooBig("one batch of text", int64(total)))
-	}
-	bytes := mem.Get[byte](total)
-	room := bytes[:cap(bytes)]
-	for row, code := range codes {
-		start := int(entries[code])
-		at := offsets[row]
-		size := offsets[row+1] - offsets[row]
-		if size <= 16 && start+16 <= cap(src) { // The next row overwrites the excess.
-			*(*[16]byte)(room[at:]) = [16]byte(src[start : start+16])
-		} else {
-			copy(room[at:at+size], src[start:])
-		}
-	}
-	return assemble(values.DataType(), len(codes), valid, []*memory.Buffer{mem.Buffer(offsets), mem.Buffer(bytes)})
+	kernel.GatherTexts(bytes, offsets[1:], buffer(d.Values, 2), entries, codes)
+	return assemble(d.Values.DataType(), len(codes), valid, []*memory.Buffer{mem.Buffer(offsets), mem.Buffer(bytes)})
 }

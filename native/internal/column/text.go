@@ -52,22 +52,24 @@ func (b *TextBuilder) Append(text []byte) {
 func (b *TextBuilder) AppendSpans(data []byte, bounds []int32, gap int32) {
 	rows := len(bounds) - 1
 	b.Reserve(rows, int(bounds[rows]-bounds[0]-gap*int32(rows)))
-	room, end := b.bytes[:cap(b.bytes)], len(b.bytes)
-	ends := b.ends[len(b.ends):][:rows]
-	for i := range ends {
-		from, to := int(bounds[i]+gap), int(bounds[i+1])
-		if to-from <= 32 && from+32 <= cap(data) { // The next row overwrites the excess.
-			src := (*[32]byte)(data[from : from+32])
-			dst := (*[32]byte)(room[end:])
-			*(*[16]byte)(dst[:]) = [16]byte(src[:])
-			*(*[16]byte)(dst[16:]) = [16]byte(src[16:])
-		} else {
-			copy(room[end:], data[from:to])
-		}
-		end += to - from
-		ends[i] = int32(end)
+	b.ends = b.ends[:len(b.ends)+rows]
+	b.bytes = kernel.JoinSpans(b.bytes, b.ends[len(b.ends)-rows:], data, bounds, int(gap))
+}
+
+// Spread moves the rows so far to those of valid, in order, and leaves the others empty.
+func (b *TextBuilder) Spread(valid kernel.Mask) {
+	b.Reserve(0, 0)
+	dense, ends := b.ends, mem.Get[int32](valid.Rows()+1)
+	defer mem.Put(dense)
+	b.ends, ends[0] = ends, 0
+
+	done, row := 0, 0
+	for from, to := range valid.Runs() {
+		kernel.Fill(ends[row+1:from+1], dense[done])
+		done += copy(ends[from+1:to+1], dense[done+1:])
+		row = to
 	}
-	b.bytes, b.ends = room[:end], b.ends[:len(b.ends)+rows]
+	kernel.Fill(ends[row+1:], dense[done])
 }
 
 // Rows returns the number of rows so far.

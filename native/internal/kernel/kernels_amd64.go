@@ -100,3 +100,15 @@ func packWords(dst []byte, codes []uint32, width int, lanes uint64)
 
 //go:noescape
 func decodeWholeRuns(dst []uint32, src []byte, width int, unpacker *[32]byte) (decoded int, consumed int)
+
+//go:noescape
+func unsnappyWithTables(dst []byte, src []byte, tables *uint32) bool
+
+//go:noescape
+func joinSpansAVX2(dst []byte, ends []int32, end int, src []byte, bounds []int32, gap int)
+
+//go:noescape
+func gatherTexts32AVX2(dst []byte, ends []int32, src []byte, offsets []int32, codes []uint32)
+
+//go:noescape
+func gatherTexts64AVX2(dst []byte, ends []int64, src []byte, offsets []int64, codes []uint32)

@@ -3362,3 +3362,251 @@ done:
 	MOVQ AX, consumed+72(FP)
 	VZEROUPPER
 	RET
+
+// func unsnappyWithTables(dst []byte, src []byte, tables *uint32) bool
+// Requires: AVX, AVX2, BMI2, CMOV
+TEXT ·unsnappyWithTables(SB), NOSPLIT, $0-57
+	MOVQ tables+48(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+	MOVQ dst_base+0(FP), BX
+	MOVQ dst_base+0(FP), SI
+	MOVQ dst_len+8(FP), DI
+	ADDQ CX, DX
+	ADDQ SI, DI
+
+read_tag:
+	MOVBLZX (CX), R8
+	JMP     check
+
+element:
+	MOVL    1(CX), R10
+	ANDL    1024(AX)(R8*4), R10
+	ADDL    2048(AX)(R8*4), R10
+	MOVL    (AX)(R8*4), R9
+	CMPL    R10, 3072(AX)(R8*4)
+	JB      unusual
+	MOVQ    SI, R11
+	SUBQ    R10, R11
+	CMPQ    R11, BX
+	JLT     refuse
+	LEAQ    1(CX), R10
+	MOVL    R8, R12
+	SHRL    $0x02, R12
+	MOVBLZX 2(CX)(R12*1), R13
+	LEAQ    2(CX)(R12*1), R12
+	ANDL    $0x03, R8
+	LEAQ    (R10)(R8*1), CX
+	MOVBLZX (R10)(R8*1), R8
+	CMOVQEQ R13, R8
+	CMOVQEQ R12, CX
+	CMOVQEQ R10, R11
+	VMOVDQU (R11), Y0
+	VMOVDQU 32(R11), Y1
+	VMOVDQU Y0, (SI)
+	VMOVDQU Y1, 32(SI)
+	ADDQ    R9, SI
+
+check:
+	CMPQ SI, DI
+	JAE  ended
+	CMPQ CX, DX
+	JB   element
+
+ended:
+	XORQ CX, DX
+	XORQ SI, DI
+	ORQ  DX, DI
+
+done:
+	SETEQ AL
+	MOVB  AL, ret+56(FP)
+	VZEROUPPER
+	RET
+
+refuse:
+	TESTQ AX, AX
+	JMP   done
+
+unusual:
+	MOVL R8, R11
+	ANDL $0x03, R11
+	JZ   long_literal
+	CMPL R11, $0x03
+	JNE  offset_read
+	MOVL 1(CX), R10
+	INCL R11
+
+offset_read:
+	LEAQ           1(CX)(R11*1), CX
+	MOVQ           SI, R11
+	SUBQ           R10, R11
+	CMPQ           R11, BX
+	JLT            refuse
+	CMPQ           R10, $0x10
+	JA             in_steps
+	SHLQ           $0x06, R10
+	JZ             refuse
+	VBROADCASTI128 (R11), Y1
+	VPSHUFB        4096(AX)(R10*1), Y1, Y0
+	VPSHUFB        4128(AX)(R10*1), Y1, Y1
+	VMOVDQU        Y0, (SI)
+	VMOVDQU        Y1, 32(SI)
+	ADDQ           R9, SI
+	JMP            read_tag
+
+in_steps:
+	VMOVDQU (R11), X0
+	VMOVDQU X0, (SI)
+	VMOVDQU 16(R11), X0
+	VMOVDQU X0, 16(SI)
+	VMOVDQU 32(R11), X0
+	VMOVDQU X0, 32(SI)
+	VMOVDQU 48(R11), X0
+	VMOVDQU X0, 48(SI)
+	ADDQ    R9, SI
+	JMP     read_tag
+
+long_literal:
+	SHRL   $0x02, R8
+	SUBL   $0x3b, R8
+	IMUL3L $0x08, R8, R9
+	BZHIL  R9, 1(CX), R9
+	LEAQ   1(CX)(R8*1), R11
+	MOVQ   SI, R8
+	LEAQ   1(R11)(R9*1), CX
+	LEAQ   1(SI)(R9*1), SI
+	CMPQ   CX, DX
+	JA     refuse
+	CMPQ   SI, DI
+	JA     refuse
+
+move:
+	VMOVDQU (R11), Y0
+	VMOVDQU 32(R11), Y1
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    $0x40, R11
+	ADDQ    $0x40, R8
+	CMPQ    R8, SI
+	JB      move
+	JMP     read_tag
+
+// func joinSpansAVX2(dst []byte, ends []int32, end int, src []byte, bounds []int32, gap int)
+// Requires: AVX
+TEXT ·joinSpansAVX2(SB), NOSPLIT, $0-112
+	MOVQ  dst_base+0(FP), AX
+	MOVQ  ends_base+24(FP), CX
+	MOVQ  src_base+56(FP), DX
+	MOVQ  bounds_base+80(FP), BX
+	MOVQ  end+48(FP), SI
+	MOVQ  gap+104(FP), DI
+	MOVQ  ends_len+32(FP), R8
+	TESTQ R8, R8
+	JZ    row_done
+
+row:
+	MOVL (BX), R9
+	MOVL 4(BX), R10
+	ADDQ DI, R9
+	SUBQ R9, R10
+	ADDQ DX, R9
+	LEAQ (AX)(SI*1), R12
+	XORL R11, R11
+
+move:
+	VMOVDQU (R9)(R11*1), Y0
+	VMOVDQU Y0, (R12)(R11*1)
+	VMOVDQU 32(R9)(R11*1), Y0
+	VMOVDQU Y0, 32(R12)(R11*1)
+	ADDQ    $0x40, R11
+	CMPQ    R11, R10
+	JB      move
+	ADDQ    R10, SI
+	MOVL    SI, (CX)
+	ADDQ    $0x04, BX
+	ADDQ    $0x04, CX
+	DECQ    R8
+	JNZ     row
+
+row_done:
+	VZEROUPPER
+	RET
+
+// func gatherTexts32AVX2(dst []byte, ends []int32, src []byte, offsets []int32, codes []uint32)
+// Requires: AVX
+TEXT ·gatherTexts32AVX2(SB), NOSPLIT, $0-120
+	MOVQ  dst_base+0(FP), AX
+	MOVQ  ends_base+24(FP), CX
+	MOVQ  src_base+48(FP), DX
+	MOVQ  offsets_base+72(FP), BX
+	MOVQ  codes_base+96(FP), SI
+	XORL  DI, DI
+	MOVQ  codes_len+104(FP), R8
+	TESTQ R8, R8
+	JZ    row_done
+
+row:
+	MOVL (SI), R10
+	MOVL (BX)(R10*4), R9
+	MOVL 4(BX)(R10*4), R10
+	SUBQ R9, R10
+	ADDQ DX, R9
+	LEAQ (AX)(DI*1), R12
+	XORL R11, R11
+
+move:
+	VMOVDQU (R9)(R11*1), Y0
+	VMOVDQU Y0, (R12)(R11*1)
+	ADDQ    $0x20, R11
+	CMPQ    R11, R10
+	JB      move
+	ADDQ    R10, DI
+	MOVL    DI, (CX)
+	ADDQ    $0x04, SI
+	ADDQ    $0x04, CX
+	DECQ    R8
+	JNZ     row
+
+row_done:
+	VZEROUPPER
+	RET
+
+// func gatherTexts64AVX2(dst []byte, ends []int64, src []byte, offsets []int64, codes []uint32)
+// Requires: AVX
+TEXT ·gatherTexts64AVX2(SB), NOSPLIT, $0-120
+	MOVQ  dst_base+0(FP), AX
+	MOVQ  ends_base+24(FP), CX
+	MOVQ  src_base+48(FP), DX
+	MOVQ  offsets_base+72(FP), BX
+	MOVQ  codes_base+96(FP), SI
+	XORL  DI, DI
+	MOVQ  codes_len+104(FP), R8
+	TESTQ R8, R8
+	JZ    row_done
+
+row:
+	MOVL (SI), R10
+	MOVQ (BX)(R10*8), R9
+	MOVQ 8(BX)(R10*8), R10
+	SUBQ R9, R10
+	ADDQ DX, R9
+	LEAQ (AX)(DI*1), R12
+	XORL R11, R11
+
+move:
+	VMOVDQU (R9)(R11*1), Y0
+	VMOVDQU Y0, (R12)(R11*1)
+	ADDQ    $0x20, R11
+	CMPQ    R11, R10
+	JB      move
+	ADDQ    R10, DI
+	MOVQ    DI, (CX)
+	ADDQ    $0x04, SI
+	ADDQ    $0x08, CX
+	DECQ    R8
+	JNZ     row
+
+row_done:
+	VZEROUPPER
+	RET

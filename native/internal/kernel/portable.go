@@ -25,6 +25,11 @@ var portable = set{
 	pack:        pack,
 	// Runs.Read decodes whatever this leaves, so doing nothing is correct.
 	decodeRuns: func([]uint32, []byte, int) (int, int) { return 0, 0 },
+
+	unsnappy:      func(_, _ []byte) bool { return false },
+	joinSpans:     joinSpans,
+	gatherTexts32: gatherTexts[int32],
+	gatherTexts64: gatherTexts[int64],
 }
 
 // word returns the values that word i of a mask stands for.

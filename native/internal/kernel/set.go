@@ -44,6 +44,11 @@ type set struct {
 	largest    func(codes []uint32) uint32
 	pack       func(dst []byte, codes []uint32, width int)
 	decodeRuns func(dst []uint32, src []byte, width int) (decoded, consumed int)
+
+	unsnappy      func(dst, src []byte) bool
+	joinSpans     func(dst []byte, ends []int32, end int, src []byte, bounds []int32, gap int)
+	gatherTexts32 func(dst []byte, ends []int32, src []byte, offsets []int32, codes []uint32)
+	gatherTexts64 func(dst []byte, ends []int64, src []byte, offsets []int64, codes []uint32)
 }
 
 // sets lists what this CPU can run, fastest first.

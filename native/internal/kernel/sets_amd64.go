@@ -28,6 +28,11 @@ func vectorSets() []*set {
 		largest:     largestAVX2,
 		pack:        packAVX2,
 		decodeRuns:  decodeRunsAVX2,
+
+		unsnappy:      unsnappyAVX2,
+		joinSpans:     joinSpansAVX2,
+		gatherTexts32: gatherTexts32AVX2,
+		gatherTexts64: gatherTexts64AVX2,
 	}
 	if !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ) {
 		return []*set{&avx2}

@@ -16,6 +16,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"basalticred/native/internal/fault"
+	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 )
 
@@ -90,6 +91,9 @@ func decompress(codec int, dst, src []byte) {
 // decompressors fill dst, by codec. They return the size that src turns out to have, if that is another.
 var decompressors = map[int]func(dst, src []byte) (int, error){
 	codecSnappy: func(dst, src []byte) (int, error) {
+		if kernel.Unsnappy(dst, src) {
+			return len(dst), nil
+		}
 		n, err := s2.DecodedLen(src)
 		if n == len(dst) {
 			_, err = s2.Decode(dst, src)

@@ -75,27 +75,23 @@ func (c *cursor) readTexts(from, to int64) arrow.ArrayData {
 	var out column.TextBuilder
 	defer out.Release()
 	out.Reserve(int(to-from), int(c.plainBytes(from, to)))
-	valid := c.walk(from, to, func(n, count int) {
-		if count == n && !c.page.coded() {
-			out.AppendSpans(c.plain.data, c.plain.bounds[c.value:][:n+1], c.plain.gap)
-			return
-		}
-
-		text, next := c.plain.text, c.value
-		if c.page.coded() {
+	valid := c.walk(from, to, func(_, count int) {
+		switch {
+		case count == 0:
+		case c.page.coded():
 			decoded := c.decodeNext(count)
 			defer decoded.Release()
-			text, next = column.Texts(decoded), 0
-		}
-		for row := c.row; row < c.row+n; row++ {
-			if c.valid.Allows(row) {
-				out.Append(text(next))
-				next++
-			} else {
-				out.Append(nil)
+			text := column.Texts(decoded)
+			for i := range count {
+				out.Append(text(i))
 			}
+		default:
+			out.AppendSpans(c.plain.data, c.plain.bounds[c.value:][:count+1], c.plain.gap)
 		}
 	})
+	if !valid.IsNil() {
+		out.Spread(valid)
+	}
 	return out.Finish(c.values, valid)
 }
 

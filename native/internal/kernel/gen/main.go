@@ -33,6 +33,10 @@ func main() {
 	pack("packBytes", 8)
 	pack("packWords", 16)
 	decodeWholeRuns()
+	unsnappy()
+	joinSpans()
+	gatherTexts(32)
+	gatherTexts(64)
 	Generate()
 }
 
