@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import basaltic_red as br
+from basaltic_red import _settings
 from helpers import (
     FLAT_TYPES,
     NESTED_TYPES,
@@ -56,6 +57,32 @@ def test_tuning_changes_no_row(seed, tmp_path, rng, tunings):
             assert (out / side / path.name).exists() == bool(len(rows))
             if len(rows):
                 assert_same(pq.read_table(out / side).select(rows.column_names), rows)
+
+
+def test_idle_workers_change_neither_rows_nor_batches(tmp_path, rng, monkeypatch):
+    flat = {kind: make for kind, make in FLAT_TYPES.items() if kind != pa.string_view()}
+    table = pa.concat_tables([random_table(rng, 1000, flat)] * 150).combine_chunks()
+    path = parquet(tmp_path / "a.parquet", table, dictionary_pagesize_limit=500)
+    keep, current, batches = pc.field("k") >= 20, _settings.current, []
+    for threads in 1, 5:
+        monkeypatch.setattr(_settings, "current", lambda n=threads: current() | {"threads": n})
+        clean, trash = br.filter.filter_matrix(path, ["k >= 20"])
+        batches.append([len(batch) for batch in clean.to_batches()])
+        for got, want in (clean, table.filter(keep)), (trash, table.filter(~keep)):
+            assert_same(got.select(table.column_names), want)
+    assert batches[0] == batches[1]
+    assert len(batches[0]) > 1
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()])
+@pytest.mark.parametrize("last", ["abcd", "abcé", "é"])
+def test_length_counts_characters_whether_or_not_all_are_ascii(kind, last):
+    words = ["é", *["", "abc", None, "abcd", "x" * 40] * 9, last]
+    table = pa.table({"x": pa.array(words, kind)})[1:]
+    for length in 0, 1, 4, 5:
+        clean = br.filter.filter_table(table, [f"length(x) == {length}"]).clean
+        want = [word for word in words[1:] if word is not None and len(word) == length]
+        assert clean["x"].to_pylist() == want
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -118,6 +118,29 @@ func viewSpans[O offset](starts, sizes []O) func(int) (int, int) {
 	return func(row int) (int, int) { return int(starts[row]), int(starts[row] + sizes[row]) }
 }
 
+// ASCIILengths returns the size of each row of a string or binary array, if it has offsets and only ASCII.
+// That is the number of its characters too.
+func ASCIILengths(data arrow.ArrayData) ([]int64, bool) {
+	switch Storage(data.DataType()).ID() {
+	case arrow.STRING, arrow.BINARY:
+		return asciiLengths(slots[int32](data, 1, data.Len()+1), buffer(data, 2))
+	case arrow.LARGE_STRING, arrow.LARGE_BINARY:
+		return asciiLengths(slots[int64](data, 1, data.Len()+1), buffer(data, 2))
+	}
+	return nil, false
+}
+
+func asciiLengths[O offset](offsets []O, text []byte) ([]int64, bool) {
+	if !kernel.IsASCII(text[offsets[0]:offsets[len(offsets)-1]]) {
+		return nil, false
+	}
+	lengths := make([]int64, len(offsets)-1)
+	for row, end := range offsets[1:] {
+		lengths[row] = int64(end - offsets[row])
+	}
+	return lengths, true
+}
+
 // Field returns field i of a struct array, for the struct's rows. It leaves out the struct's own nulls.
 func Field(data arrow.ArrayData, i int) arrow.ArrayData {
 	return Slice(data.Children()[i], data.Offset(), data.Offset()+data.Len())

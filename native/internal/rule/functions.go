@@ -64,6 +64,11 @@ func (b *binder) length(n *node) *operand {
 	}
 	return computed(integerType, "a length", func(f *frame) *values {
 		v := f.values(arg)
+		if arg.stored != nil {
+			if lengths, ok := column.ASCIILengths(f.data(arg.slot)); ok {
+				return &values{valid: v.valid, small: lengths}
+			}
+		}
 		return measure(v.valid, f.rows, func(row int) int { return count(v.text(row)) })
 	})
 }
