@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -49,19 +50,29 @@ func digests(t *testing.T, content []byte, threads int, wanted func(chunk, col i
 	source := must(Open(fileOf(env, content)))
 	defer source.Close()
 	read := func(chunks format.Chunks) (found []string, err error) {
+		digest := func(chunk *format.Chunk, col int) {
+			data := chunk.Borrow(col).Decode()
+			defer data.Release()
+			found = append(found, fmt.Sprint(xxh3.Hash(column.Raw(data)), data.NullN()))
+		}
+		var first *format.Stored
 		err = chunks(func(chunk *format.Chunk, at format.Position) error {
+			if first = cmp.Or(first, chunk.Stored); chunk.Stored.IsLast { // As a writer that gives up copying does.
+				_ = first.Again(func(earlier *format.Chunk) error {
+					digest(earlier, 1)
+					return nil
+				})
+			}
 			for col := range 3 {
 				if wanted(int(at.Row())/aheadRows, col) {
-					data := chunk.Borrow(col).Decode()
-					found = append(found, fmt.Sprint(xxh3.Hash(column.Raw(data)), data.NullN()))
-					data.Release()
+					digest(chunk, col)
 				}
 			}
 			return nil
 		})
 		return found, err
 	}
-	request := format.Request{Columns: format.All(3), BatchRows: aheadRows}
+	request := format.Request{Columns: format.All(3), BatchRows: aheadRows, Verbatim: true}
 	err = format.Gather(env.Run, source, request, read, func(found []string) { all = append(all, found...) })
 	return all, err
 }
