@@ -16,10 +16,14 @@ const prefix = "basaltic-red-keys-"
 // Share makes a directory in which other processes can Join the area, and returns its path. From then on nothing
 // stays in memory. Close removes it, and if a kill prevents that, the next Share on this machine does.
 func (a *Area) Share() (string, error) {
+	a.sharing.Lock()
+	defer a.sharing.Unlock()
 	if a.shared != "" {
 		return a.shared, nil
 	}
 	dir, err := a.newDir()
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	a.shared = dir
 	return dir, err
 }

@@ -32,6 +32,9 @@ type Area struct {
 	lent    string // the directory of the files that are lent
 	lentErr error
 
+	sharing sync.Mutex   // held while the shared directory is made
+	writing sync.RWMutex // read-locked by each Put, so that Flush does not close the file under one
+
 	mu       sync.Mutex
 	room     int64 // bytes that may still stay in memory
 	shared   string
@@ -54,6 +57,8 @@ func (a *Area) Another() *Area {
 
 // Put takes over data, which is a block of package mem.
 func (a *Area) Put(data []byte) (Block, error) {
+	a.writing.RLock()
+	defer a.writing.RUnlock()
 	block, file, err := a.place(data)
 	if block.held != nil {
 		return block, nil
@@ -147,6 +152,8 @@ func (a *Area) Free(blocks ...Block) {
 
 // Flush makes what was put so far readable from other machines.
 func (a *Area) Flush() error {
+	a.writing.Lock()
+	defer a.writing.Unlock()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.shared == "" || a.out == nil {

@@ -3,6 +3,7 @@ package spill
 import (
 	"encoding/json"
 	"os"
+	"sync"
 	"testing"
 	"time"
 
@@ -67,6 +68,28 @@ func TestAnotherAreaReadsWhatIsShared(t *testing.T) {
 	wantTail(t, coordinator, block, "bc")
 	coordinator.Close()
 	wantEntries(t, root, 0)
+}
+
+func TestWorkersShareAndFlushAtOnce(t *testing.T) {
+	root := t.TempDir()
+	area := NewArea(root, 0)
+	defer area.Close()
+	var workers sync.WaitGroup
+	for range 8 {
+		workers.Go(func() {
+			_, err := area.Share()
+			for i := 0; i < 100 && err == nil; i++ {
+				if _, err = area.Put(mem.Clone([]byte("abc"))); err == nil {
+					err = area.Flush()
+				}
+			}
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	workers.Wait()
+	wantEntries(t, root, 1)
 }
 
 func TestOnlyAbandonedDirectoriesAreSwept(t *testing.T) {
