@@ -58,6 +58,23 @@ def test_a_key_that_only_warns_is_shown_and_a_long_one_is_cut():
     assert "a = 1, b = 1, c = 1, d = 1, …" in str(report)
 
 
+def test_the_broken_ones_come_first_among_many_rules():
+    rules = {f"met {n}": f"max(x) > -{n}" for n in range(30)}
+    rules |= {"on rows": "x > 1", "on all": "max(x) > 9"}
+    page = br.filter.validate(pa.table({"x": [1]}), rules).to_html()
+    top, folded = page.split("<summary>30 rules that nothing breaks</summary>")
+    assert ("on rows" in top, "on all" in top, "met " in top) == (True, True, False)
+    folded, aggregates = folded.split("Aggregates (20 of 31)")
+    assert folded.count("met ") == 30
+    assert aggregates.index("on all") < aggregates.index("met 0")
+
+
+def test_an_aggregate_shows_no_tolerance_as_it_has_no_effect():
+    rules = [br.Rule("x > 0", tolerance=0.1), br.Rule("max(x) > 1", tolerance=0.2)]
+    page = br.filter.validate(pa.table({"x": [1]}), rules).to_html()
+    assert ("10% allowed" in page, "20% allowed" in page) == (True, False)
+
+
 def test_keys_come_from_late_row_groups_and_partitions_in_writers_too(tmp_path):
     columns = {"id": range(5000), "x": [int(i != 4321) for i in range(5000)]}
     parquet(tmp_path / "in" / "day=7" / "a.parquet", columns, row_group_size=1000)

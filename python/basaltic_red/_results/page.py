@@ -8,6 +8,8 @@ from typing import Any
 from . import words
 from .words import ReportData, Section
 
+# Among more rules than this, as a draft has, the broken ones come first and the rest fold away.
+_MANY_RULES = 12
 # Every selector is scoped, since a notebook shows the fragment within its own page.
 _STYLE = """
 .br-report{font:14px/1.45 system-ui,sans-serif;color:#1f2328;background:#fff;max-width:960px;
@@ -32,8 +34,15 @@ _STYLE = """
 .br-report .key{display:inline-block;width:10px;height:10px;margin:0 4px 0 10px}
 .br-report .bad{background:#c62828}
 .br-report .null{background:#7f9cc0}
-@media (max-width:640px){.br-report{padding:8px}.br-report .bar,.br-report .keys{display:none}
-  .br-report td{overflow-wrap:break-word}}
+.br-report .rest{margin:6px 0}
+.br-report .rest summary{cursor:pointer;display:list-item}
+@media (max-width:640px){.br-report{padding:8px}.br-report td{overflow-wrap:break-word}
+  .br-report .rules tr{display:grid;grid-template-columns:3.2em repeat(4,minmax(0,1fr));
+    border-bottom:1px solid #e4e7eb}
+  .br-report .rules tr>*{border:0;padding-right:0;overflow-wrap:anywhere}
+  .br-report .rules tr>:nth-child(1){grid-row:span 2}
+  .br-report .rules tr>:nth-child(2){grid-column:span 4}
+  .br-report .rules tr>:nth-child(3),.br-report .rules td:empty{display:none}}
 """
 
 
@@ -47,8 +56,8 @@ def _row(tag: str, cells: Sequence[str], numeric: Sequence[int]) -> str:
     return "".join(f"<{tag}{kind}>{cell}</{tag}>" for kind, cell in zip(kinds, cells, strict=True))
 
 
-def _scrolling(rows: str) -> str:
-    return f'<div class="rows"><table>{rows}</table></div>'
+def _scrolling(rows: str, kind: str = "") -> str:
+    return f'<div class="rows {kind}"><table>{rows}</table></div>'
 
 
 def _note(note: str) -> str:
@@ -69,7 +78,8 @@ def _rule(rule: dict[str, Any], rows: int, longest: int) -> str:
     status, name = words.status(rule), text(rule["name"])
     notes = [rule["description"]] if rule["description"] else []
     notes += [rule["expression"]] if rule["expression"] != rule["name"] else []
-    notes += [f"up to {rule['tolerance'] * 100:g}% allowed"] if rule["tolerance"] else []
+    if rule["tolerance"] and not rule["is_aggregate"]:
+        notes.append(f"up to {rule['tolerance'] * 100:g}% allowed")
     name += "".join(f"<br><small>{text(note)}</small>" for note in notes)
     parts = {"bad": rule["failed"] - rule["failed_null"], "null": rule["failed_null"]}
     bar = "".join(
@@ -89,8 +99,17 @@ def _rules(report: ReportData) -> str:
     key = '<span class="key bad"></span>bad value<span class="key null"></span>null'
     key = f'<span class="keys">{key}</span>'
     header = _row("th", ["", "rule", key, "failed", "share", "null", "alone"], [3, 4, 5, 6])
-    rows = "".join(_rule(rule, report["total_rows"], longest) for rule in report["rules"])
-    return f"<h2>Rules</h2>{_scrolling(f'<tr>{header}</tr>{rows}')}{_note(words.LEGEND)}"
+
+    def listed(rules: Sequence[dict[str, Any]]) -> str:
+        rows = "".join(_rule(rule, report["total_rows"], longest) for rule in rules)
+        return _scrolling(f"<tr>{header}</tr>{rows}", "rules") if rules else ""
+
+    shown, rest = report["rules"], ""
+    if len(shown) > _MANY_RULES and (met := [r for r in shown if r["ok"] and not r["failed"]]):
+        title = f"{words.plural(len(met), 'rule')} that nothing breaks"
+        rest = f'<details class="rest"><summary>{title}</summary>{listed(met)}</details>'
+        shown = sorted((r for r in shown if r["failed"] or not r["ok"]), key=lambda r: r["ok"])
+    return f"<h2>Rules</h2>{listed(shown)}{rest}{_note(words.LEGEND)}"
 
 
 def findings(report: ReportData) -> str:

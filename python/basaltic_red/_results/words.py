@@ -171,7 +171,9 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
     ]
     of_samples = ["rule", "file", "row", *["key"] * has_keys, "values"]
     samples = _first_of_each_rule(samples, samples_per_rule)
-    observed = [[a["rule"], _cells(a["observed"]) or "left out"] for a in report["aggregates"]]
+    aggregates = sorted(report["aggregates"], key=lambda aggregate: aggregate["ok"])
+    observed = [[a["rule"], _cells(a["observed"]) or "left out"] for a in aggregates]
+    untrue = sum(not aggregate["ok"] for aggregate in aggregates)
     repeated = [
         [o["rule"], _value(o["value"]), f"{'at least ' if o['at_least'] else ''}{o['rows']:,}"]
         for o in report["offenders"]
@@ -192,15 +194,15 @@ def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Se
         return whole._replace(title=title, rows=rows)
 
     tables = [
-        Section("Aggregates", ["rule", "observed"], observed),
+        first(max(2 * most, untrue), Section("Aggregates", ["rule", "observed"], observed)),
         first(2 * most, Section("Unreadable files", ["file", "error"], errors)),
         Section("Unreadable rows", ["file", "row", "reason", "text"], flaws, [1], _ROW_NUMBERS),
         first(2 * most, Section("Passed over", ["file", "reason"], skipped)),
+        first(20 * most, Section("Commonest bad values", ["rule", "value", "rows"], repeated, [2])),
+        first(20 * most, Section("Sample rows", of_samples, samples, [2], finding)),
         first(most, Section("Broken together", ["rules", "rows"], together, [1])),
         first(most, Section("Worst files", ["file", "rows", "trash", "share"], worst, [1, 2, 3])),
         first(2 * most, Section("Schema changes", ["file", "column", "change", "type"], changes)),
-        first(20 * most, Section("Commonest bad values", ["rule", "value", "rows"], repeated, [2])),
-        first(20 * most, Section("Sample rows", of_samples, samples, [2], finding)),
     ]
     return [table for table in tables if table.rows]
 
