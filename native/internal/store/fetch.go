@@ -31,12 +31,19 @@ type Fetched struct {
 // Fetch reads ranges that will be needed, in as few requests as is worth it. The file's own reads are
 // then served from them too. It returns nil if the budget has no room: those reads then go to the store.
 func (f *File) Fetch(wanted []Range) (*Fetched, error) {
-	from, isRemote := f.object, f.ahead != nil
-	if isRemote {
-		if f.Size <= wholeBytes { // It is in memory already.
-			return nil, nil
-		}
-		from = f.ahead.Object
+	if f.ahead != nil {
+		return f.fetch(wanted, f.ahead.Object)
+	}
+	return f.fetch(wanted, f.object)
+}
+
+// Hold is Fetch for one range after another, of a file that is read in sequence. What follows is asked for meanwhile.
+func (f *File) Hold(wanted Range) (*Fetched, error) { return f.fetch([]Range{wanted}, f.object) }
+
+func (f *File) fetch(wanted []Range, from Object) (*Fetched, error) {
+	isRemote := f.ahead != nil
+	if isRemote && f.Size <= wholeBytes { // It is in memory already.
+		return nil, nil
 	}
 	held := &Fetched{file: f, ranges: join(wanted, f.Size, isRemote)}
 	for _, r := range held.ranges {
@@ -134,15 +141,27 @@ func (held *Fetched) Release() {
 	f.run.Unreserve(held.size)
 }
 
+// IsFar reports whether reading may take requests: the file is remote, and not all of it is in memory.
+func (f *File) IsFar() bool {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	isWhole := func(held *Fetched) bool { return int64(len(held.From(0))) >= f.Size }
+	return f.ahead != nil && f.Size > wholeBytes && !slices.ContainsFunc(f.fetched, isWhole)
+}
+
 // copyFetched fills dst from memory, and reports whether all of it was there.
 func (f *File) copyFetched(dst []byte, offset int64) bool {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	for _, held := range f.fetched {
-		if data := held.From(offset); len(data) >= len(dst) {
-			copy(dst, data)
-			return true
+	for len(dst) > 0 {
+		n := 0
+		for i := 0; i < len(f.fetched) && n == 0; i++ {
+			n = copy(dst, f.fetched[i].From(offset))
 		}
+		if n == 0 {
+			return false
+		}
+		dst, offset = dst[n:], offset+int64(n)
 	}
-	return false
+	return true
 }

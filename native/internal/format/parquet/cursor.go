@@ -81,7 +81,7 @@ func (c *cursor) loadDictionary() *column.Dictionary {
 		entries.replace(buffer.detach(data))
 	}
 	c.dict = column.NewDictionary(c.array(&entries, c.dictionary.values))
-	c.dict.Origin = c.directory
+	c.dict.Origin = c.dictionary
 	return c.dict
 }
 

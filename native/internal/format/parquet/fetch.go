@@ -10,6 +10,9 @@ import (
 // Some old writers left the dictionary's header out of a column chunk's size. It is no longer than this.
 const uncountedHeader = 100
 
+// A remote row group is fetched whole if the budget is at least so many times its wanted chunks.
+const remoteGroupShare = 10
+
 // A groupFetch holds the wanted column chunks of one row group in memory, for all of the group's parts.
 // Read whole, a chunk takes one request, where each of its pages would take two.
 type groupFetch struct {
@@ -41,7 +44,7 @@ func (s *source) newGroupFetch(group *rowGroup, columns []int, rows int64) *grou
 	// A slice needs only a few of the pages, and a huge group would leave no room for the others.
 	limit := s.Env.Run.Budget / 32
 	if g.isHuge = g.size > limit; store.IsRemote(s.Path) { // There, reading by pages costs more than waiting for room.
-		limit = s.Env.Run.Budget / 10
+		limit = s.Env.Run.Budget / remoteGroupShare
 	}
 	if 2*rows < group.rows || g.size > limit {
 		g.ranges, g.size = nil, 0
@@ -86,5 +89,8 @@ func (s *source) fetchNext(g *groupFetch) {
 
 func (s *source) Close() {
 	s.fetchNext(nil)
+	for _, r := range s.relays {
+		r.end()
+	}
 	s.file.Close()
 }

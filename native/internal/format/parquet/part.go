@@ -21,6 +21,7 @@ type partReader struct {
 	wanted      int64 // the row up to which this and later parts read
 	unclaim     func()
 	fetch       *groupFetch
+	leg         *leg  // nil unless the group is fetched by a relay
 	view        *file // that cursors read through
 
 	mu      sync.Mutex      // guards cursors while columns are decoded in parallel
@@ -34,7 +35,9 @@ type partReader struct {
 }
 
 func (r *partReader) fetchChunks() (err error) {
-	r.view, err = r.fetch.view()
+	if r.view, err = r.fetch.view(); err == nil && r.leg != nil {
+		return r.leg.fetch()
+	}
 	return err
 }
 
@@ -115,6 +118,9 @@ func (r *partReader) largestPages() (most int64) {
 			// The whole chunk is a bound that costs no read. The pages are looked at only if that is too much.
 			need := meta.size + meta.rawSize
 			if need > r.Env.Run.Share()/2 && r.isFlat(col) {
+				if r.leg != nil && r.leg.fetch() != nil { // Reading tells of it.
+					return 0
+				}
 				r.listPages(d, meta, r.wanted, r.group.rows)
 				need = d.largest()
 			} else if need > r.Env.Run.Share()/2 {
@@ -129,6 +135,7 @@ func (r *partReader) largestPages() (most int64) {
 func (r *partReader) release() {
 	defer r.unclaim()
 	defer r.fetch.release()
+	defer r.leg.release()
 	r.dropAhead()
 	for _, c := range r.cursors {
 		c.release()

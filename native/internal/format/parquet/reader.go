@@ -22,6 +22,7 @@ type source struct {
 	general generalReader
 	// fetching is for the row group that a scan has made some parts of, but not all.
 	fetching *groupFetch
+	relays   []*relay // A scan that ends early leaves its blocks to Close.
 }
 
 // Open opens a Parquet file.

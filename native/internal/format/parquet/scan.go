@@ -20,6 +20,7 @@ type scan struct {
 	base  int64 // its first row
 	// directories list its pages by column, for all of its parts. They are made with the first.
 	directories []directory
+	relay       *relay // nil unless it needs one
 
 	row, end int64 // the rows of the file that no part has been made for
 }
@@ -58,12 +59,22 @@ func (sc *scan) next() (*format.Part, error) {
 	if sc.directories == nil {
 		sc.directories = make([]directory, len(s.columns))
 		s.fetchNext(s.newGroupFetch(group, sc.request.Columns, left))
+		if sc.relay = nil; sc.divisible && left == group.rows && s.fetching.ranges == nil {
+			sc.relay = s.newRelay(group, sc.request.Columns)
+		}
+		if sc.relay != nil {
+			s.relays = append(s.relays, sc.relay)
+		}
 	}
 
 	// What is left of the row group is divided evenly, so that no worker gets a sliver.
 	rows := left
 	if sc.divisible {
-		parts := (left + maxPartRows - 1) / maxPartRows
+		most := int64(maxPartRows)
+		if sc.relay != nil {
+			most = min(most, sc.relay.legRows())
+		}
+		parts := (left + most - 1) / most
 		rows = (left + parts - 1) / parts
 	}
 
@@ -78,6 +89,11 @@ func (sc *scan) next() (*format.Part, error) {
 		to:          from + rows,
 		wanted:      from + left,
 	}
+	fetchBytes := s.fetching.shareOf(group, from, rows)
+	if sc.relay != nil {
+		r.directories = make([]directory, len(s.columns))
+		r.leg, fetchBytes = sc.relay.next(from, from+rows, r.directories), sc.relay.bytesOf(rows)
+	}
 	r.unclaim = s.Env.Run.Claim(r.largestPages())
 	r.fetch = s.fetching.retain()
 	if sc.row += rows; rows == left {
@@ -88,7 +104,7 @@ func (sc *scan) next() (*format.Part, error) {
 	last := sc.row == sc.end || sc.index == len(s.groups)-1 && rows == left
 	return &format.Part{
 		Rows: rows, Bytes: int64(float64(s.Size) * share), Size: r.joinableSize(), Last: last,
-		Fetch: r.fetchChunks, FetchBytes: r.fetch.shareOf(group, from, rows), Read: r.read,
+		Fetch: r.fetchChunks, FetchBytes: fetchBytes, Read: r.read,
 	}, nil
 }
 
