@@ -7,13 +7,14 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 import basaltic_red as br
 import writers
 from basaltic_red import _cli
-from helpers import TWO_RULES, assert_same, counts, parquet, query, text
+from helpers import TWO_RULES, assert_same, counts, parquet, query, read, text
 
 
 @pytest.fixture
@@ -65,10 +66,70 @@ def test_files_of_many_requests_whatever_the_budget(ext, s3, tmp_path, rng, monk
         s3.plan()
         assert br.filter.filter_matrix(url, ["a > 0"]) == want
     tally = s3.plan()
-    # An IPC file's headers lie all over it, and how much is read ahead of each varies.
-    requests, passes = (24, 3) if ext == "arrow" else (12, 1.2)
-    assert len(gets(tally)) < requests
-    assert tally["bytes_sent"] < passes * path.stat().st_size
+    assert len(gets(tally)) < 12
+    assert tally["bytes_sent"] < 1.2 * path.stat().st_size
+
+
+def mixed(rng, rows):
+    """Return noise with text, booleans, nulls, and a column that Parquet gives a dictionary."""
+    table = noise(rng, rows, "abc")
+    is_odd = pc.equal(pc.bit_wise_and(table["a"], 1), 1)
+    texts = pc.if_else(is_odd, table["b"].cast(pa.string()), None)
+    codes = pc.bit_wise_and(table["c"], 255).cast(pa.string())
+    for name, column in {"odd": is_odd, "text": texts, "code": codes}.items():
+        table = table.append_column(name, column)
+    return table.append_column("nothing", pa.nulls(rows))
+
+
+@pytest.mark.parametrize("form", [pa.ipc.new_file, pa.ipc.new_stream])
+@pytest.mark.parametrize(("codec", "batch"), [(None, 25_000), (None, 150_003), ("lz4", 25_000)])
+def test_large_ipc_batches_are_fetched_once(form, codec, batch, s3, tmp_path, rng, monkeypatch):
+    path, table = tmp_path / "a.arrow", mixed(rng, 200_000)
+    with form(path, table.schema, options=pa.ipc.IpcWriteOptions(compression=codec)) as out:
+        out.write_table(table, batch)
+    url, size = s3.put(path.name, path.read_bytes()), path.stat().st_size
+    s3.plan()
+    assert br.filter.filter_matrix(url, []).clean == table
+    assert s3.plan()["bytes_sent"] < 1.15 * size
+    assert counts(url, "a > 0") == counts(path, "a > 0")
+    assert s3.plan()["bytes_sent"] < (1.15 if codec else 0.3) * size
+    assert br.read.slice_rows(url, 160_000, 9) == table[160_000:160_009]
+    monkeypatch.setenv("BASALTIC_RED_MAX_RAM_GB", "0.01")
+    assert br.filter.filter_matrix(url, []).clean == table
+
+
+@pytest.mark.parametrize("pages", [{"data_page_size": 20_000}, {"data_page_version": "2.0"}])
+def test_a_row_group_past_the_budget_is_fetched_once(pages, s3, tmp_path, rng, monkeypatch):
+    table = mixed(rng, 500_000)
+    path = parquet(tmp_path / "a.parquet", table, use_dictionary=["code"], **pages)
+    url, size = s3.put(path.name, path.read_bytes()), path.stat().st_size
+    monkeypatch.setenv("BASALTIC_RED_MAX_RAM_GB", "0.13")
+    s3.plan()
+    assert br.filter.filter_matrix(url, []).clean == table
+    tally = s3.plan()
+    assert tally["bytes_sent"] < 1.1 * size
+    assert len(gets(tally)) < 150
+    assert len(br.read.preview_sample(url, 5, rules=[]).clean) == 5
+
+    s3.plan({"match": "GET .*a.parquet", "skip": 15, "status": 400, "code": "ExpiredToken"})
+    with pytest.raises(PermissionError):
+        br.filter.filter_matrix(url, [])
+    s3.plan()
+    monkeypatch.setenv("BASALTIC_RED_MAX_RAM_GB", "0.02")
+    assert br.filter.filter_matrix(url, []).clean == table
+
+
+@pytest.mark.parametrize("ext", ["arrow", "ipc"])
+def test_damage_within_an_ipc_file_is_that_files(ext, s3, tmp_path, rng):
+    content = writers.write(noise(rng, 20_000), tmp_path / f"a.{ext}").read_bytes()
+    at = content.index(b"\xff" * 4 + content[content.index(b"\xff" * 4, 20) + 4 :][:4], 300_000)
+    s3.put(f"lake/a.{ext}", content[: at + 8] + b"\x7f" * 40 + content[at + 48 :])
+    s3.put("lake/b.csv", "a\n1\n")
+    for call in read, br.lake.create_map:
+        with pytest.raises(OSError, match=f"a.{ext}: .*damaged"):
+            call(s3 / "lake")
+    with pytest.warns(br.BasalticWarning, match="skipped"):
+        assert br.filter.validate(s3 / "lake", ["a > 0"], on_error="skip").total_rows == 1
 
 
 def test_every_call_takes_storage_options(bucket, lake):

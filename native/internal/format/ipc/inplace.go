@@ -47,29 +47,58 @@ func (s *source) newFlatReader(wanted []int) *flatReader {
 // A stretch is some rows of one batch.
 type stretch struct {
 	*flatReader
-	header   table
-	body     int64
-	bodySize int64
-	from     int64
-	rows     int
+	header table
+	batch  batch
+	from   int64
+	rows   int
 }
 
-func (r *flatReader) read(b batch, from, to int64, yield func(*format.Chunk) error) error {
-	message, body := r.message(b.offset)
-	s := stretch{flatReader: r, header: message.child(messageHeader), body: body, bodySize: b.size, from: from}
+// part returns the part for so many rows of a batch.
+func (r *flatReader) part(b batch, from, rows int64, request format.Request) *format.Part {
+	part, release := &format.Part{Rows: rows}, func() {}
+	switch {
+	case !r.IsFar() || request.To > 0 && b.size >= largeBatch: // A slice needs only a few of the rows.
+	case b.size >= largeBatch:
+		f := &columnFetch{stretch: r.stretchOf(b, from, rows), columns: request.Columns}
+		for _, col := range request.Columns {
+			for buffer := range r.firstBuffer[col+1] - r.firstBuffer[col] {
+				_, length := f.buffer(col, buffer)
+				part.FetchBytes += int64(float64(length) * float64(rows) / float64(max(1, b.rows)))
+			}
+		}
+		part.Fetch, release = f.fetch, f.release
+	case rows == b.rows:
+		part.FetchBytes, release = b.size, r.hold(b).Release
+	}
+	part.Read = func(yield func(*format.Chunk) error) error {
+		defer release()
+		return r.stretchOf(b, from, rows).read(yield)
+	}
+	return part
+}
+
+// stretchOf checks the batch's header.
+func (r *flatReader) stretchOf(b batch, from, rows int64) stretch {
+	s := stretch{flatReader: r, header: r.headerOf(b), batch: b, from: from, rows: int(rows)}
 	nodes, columns := s.header.vector(batchNodes, 16)
 	_, buffers := s.header.vector(batchBuffers, 16)
 	if columns != r.schema.NumFields() || buffers != r.firstBuffer[columns] {
-		return fault.Damaged("the batch at offset %d does not match the schema", b.offset)
+		panic(fault.Damaged("the batch at offset %d does not match the schema", b.offset))
 	}
 	for i := range columns {
 		if s.header.i64(nodes+16*i) != b.rows {
-			return fault.Damaged("the columns of the batch at offset %d differ in length", b.offset)
+			panic(fault.Damaged("the columns of the batch at offset %d differ in length", b.offset))
 		}
 	}
-	mayNotFit := b.size > r.Env.ChunkBytes() // Measuring the text takes two reads for each column.
+	return s
+}
+
+// read yields the rows, in shorter stretches if their text takes that.
+func (s stretch) read(yield func(*format.Chunk) error) error {
+	to := s.from + int64(s.rows)
+	mayNotFit := s.batch.size > s.Env.ChunkBytes() // Measuring the text takes two reads for each column.
 	for ; s.from < to; s.from += int64(s.rows) {
-		for s.rows = int(to - s.from); mayNotFit && s.rows > 1 && s.textBytes() > r.Env.ChunkBytes(); {
+		for s.rows = int(to - s.from); mayNotFit && s.rows > 1 && s.textBytes() > s.Env.ChunkBytes(); {
 			s.rows /= 2
 		}
 		if err := (&format.Chunk{Len: s.rows, Load: s.load}).Yield(yield); err != nil {
@@ -79,17 +108,29 @@ func (r *flatReader) read(b batch, from, to int64, yield func(*format.Chunk) err
 	return nil
 }
 
-// bytes reads part of one buffer of a column into a new block.
-func (s stretch) bytes(col, buffer int, from, size int64) []byte {
+// buffer returns where one buffer of a column lies within the body.
+func (s stretch) buffer(col, buffer int) (offset, length int64) {
 	list, _ := s.header.vector(batchBuffers, 16)
 	entry := list + 16*(s.firstBuffer[col]+buffer)
-	offset := s.header.i64(entry)
-	length := s.header.i64(entry + 8)
-	if from < 0 || size < 0 || size > length-from || offset < 0 || length < 0 || length > s.bodySize-offset {
-		panic(fault.Damaged("column %q has a buffer that is too short", s.schema.Field(col).Name))
+	offset, length = s.header.i64(entry), s.header.i64(entry+8)
+	if offset < 0 || length < 0 || length > s.batch.size-offset {
+		panic(s.tooShort(col))
+	}
+	return offset, length
+}
+
+func (s stretch) tooShort(col int) error {
+	return fault.Damaged("column %q has a buffer that is too short", s.schema.Field(col).Name)
+}
+
+// bytes reads part of one buffer of a column into a new block.
+func (s stretch) bytes(col, buffer int, from, size int64) []byte {
+	offset, length := s.buffer(col, buffer)
+	if from < 0 || size < 0 || size > length-from {
+		panic(s.tooShort(col))
 	}
 	s.Env.Run.MustFit("one row", size)
-	return s.MustRead(mem.Get[byte](int(size)), s.body+offset+from)
+	return s.MustRead(mem.Get[byte](int(size)), s.batch.body+offset+from)
 }
 
 func (s stretch) bits(col, buffer int) kernel.Mask {

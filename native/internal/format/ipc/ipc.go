@@ -7,6 +7,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -14,6 +15,7 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/hosted"
+	"basalticred/native/internal/store"
 )
 
 const magic = "ARROW1"
@@ -26,9 +28,12 @@ func Sniff(head string) bool {
 // A batch is the place of a stored record batch.
 type batch struct {
 	offset     int64 // of its message
+	body       int64
 	rows       int64
 	size       int64 // of its body
 	compressed bool
+	// header is absent unless it is kept to save a request.
+	header table
 }
 
 type source struct {
@@ -39,6 +44,9 @@ type source struct {
 	bigEndian bool
 	views     *viewCounts     // nil until the schema has been checked
 	random    *ipc.FileReader // nil for the stream form
+	whole     *store.Fetched  // nil unless all of a remote file is kept
+	// listBatches must be called before batches is used.
+	listBatches func()
 }
 
 func newSource(file format.File) *source {
@@ -52,13 +60,17 @@ func Open(file format.File) (format.Source, error) {
 	case head[:4] == "FEA1":
 		return hosted.OpenFile(file, hosted.Feather)
 	case head[:6] == magic:
-		s.readFooter()
+		defer s.fetchTail().Release()
+		footer := s.footer()
+		s.inspectBlocks(footer, footerDictionaries)
+		s.whenNeeded(func() { s.readBatches(footer) })
 		if err := s.openFileForm(); err != nil {
 			return nil, err
 		}
 		return s, nil
 	}
-	s.walkStream()
+	second, ended := s.inspect(0)
+	s.whenNeeded(func() { s.walkStream(second, ended) })
 	reader, err := s.stream()
 	if err != nil {
 		return nil, err
@@ -66,6 +78,13 @@ func Open(file format.File) (format.Source, error) {
 	defer reader.Release()
 	s.schema = reader.Schema()
 	return s, nil
+}
+
+// whenNeeded puts off listing the batches of a remote file, as a call may open it only for its schema.
+func (s *source) whenNeeded(list func()) {
+	if s.listBatches = sync.OnceFunc(list); !s.IsFar() {
+		s.listBatches()
+	}
 }
 
 // openFileForm has arrow-go read the footer and the dictionaries, which must have been checked.
@@ -143,11 +162,29 @@ func (s *source) inspect(offset int64) (next int64, ended bool) {
 		s.checkBatch(header.child(dictionaryData), s.views.dictionaries[header.longField(dictionaryID)])
 	case kind == kindBatch && s.views != nil:
 		s.checkBatch(header, s.views.batch)
-		s.batches = append(s.batches, batch{offset, header.longField(batchRows), size, header.field(batchCodec) != 0})
+		b := batch{offset: offset, body: body, rows: header.longField(batchRows), size: size}
+		if b.compressed = header.field(batchCodec) != 0; s.IsFar() && size >= largeBatch {
+			b.header = header
+		}
+		s.batches = append(s.batches, b)
 	default:
 		panic(fault.Damaged("the message at offset %d is out of place", offset))
 	}
 	return body + size, false
+}
+
+func (s *source) headerOf(b batch) table {
+	if b.header.pos != 0 {
+		return b.header
+	}
+	message, _ := s.message(b.offset)
+	return message.child(messageHeader)
+}
+
+// inspectNext is inspect for a stream.
+func (s *source) inspectNext(offset int64) (next int64, ended bool) {
+	defer s.fetchNextHeader(offset).Release()
+	return s.inspect(offset)
 }
 
 func (s *source) adopt(schema table) {
@@ -155,10 +192,9 @@ func (s *source) adopt(schema table) {
 	s.bigEndian = schema.byteField(schemaEndianness) != 0
 }
 
-func (s *source) walkStream() {
-	var offset int64
-	for ended := false; !ended && offset < s.Size; {
-		offset, ended = s.inspect(offset)
+func (s *source) walkStream(offset int64, ended bool) {
+	for !ended && offset < s.Size {
+		offset, ended = s.inspectNext(offset)
 	}
 	// Zeros are padding. Anything else is a second stream, or what followed a length that was wiped.
 	const sample = 4096
@@ -180,19 +216,24 @@ func (s *source) footer() table {
 	return footer
 }
 
-func (s *source) readFooter() {
-	footer := s.footer()
-	const blockSize = 24
-	for _, list := range []int{footerDictionaries, footerBatches} {
-		start, n := footer.vector(list, blockSize)
-		for i := range n {
-			if _, ended := s.inspect(footer.i64(start + i*blockSize)); ended {
-				panic(fault.Damaged("its footer lists a batch that is not there"))
-			}
+// A footer has a block for each batch: the offset of its message, the length of its header, and that of its body.
+const blockSize = 24
+
+// inspectBlocks inspects those of one of the footer's lists, and returns their number.
+func (s *source) inspectBlocks(footer table, list int) int {
+	start, n := footer.vector(list, blockSize)
+	for i := range n {
+		if _, ended := s.inspect(footer.i64(start + i*blockSize)); ended {
+			panic(fault.Damaged("its footer lists a batch that is not there"))
 		}
-		if list == footerBatches && len(s.batches) != n {
-			panic(fault.Damaged("its footer lists %d batches, but it has %d", n, len(s.batches)))
-		}
+	}
+	return n
+}
+
+func (s *source) readBatches(footer table) {
+	defer s.fetchHeaders(footer).Release()
+	if n := s.inspectBlocks(footer, footerBatches); len(s.batches) != n {
+		panic(fault.Damaged("its footer lists %d batches, but it has %d", n, len(s.batches)))
 	}
 }
 
@@ -200,15 +241,20 @@ func (s *source) Schema() *arrow.Schema { return s.schema }
 
 // Rows returns the number of rows.
 func (s *source) Rows() (rows int64) {
+	s.listBatches()
 	for _, b := range s.batches {
 		rows += b.rows
 	}
 	return rows
 }
 
-func (s *source) Close() { s.File.Close() }
+func (s *source) Close() {
+	s.whole.Release()
+	s.File.Close()
+}
 
 func (s *source) Locators() []format.Locator {
+	s.listBatches()
 	locators, row := []format.Locator{}, int64(0)
 	for i, b := range s.batches {
 		locators = append(locators, format.Locator{Ordinal: i, FirstRow: row, RowCount: b.rows})

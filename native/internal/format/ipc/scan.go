@@ -14,6 +14,7 @@ import (
 )
 
 func (s *source) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
+	s.listBatches()
 	flat := s.newFlatReader(request.Columns)
 	index := 0
 	done := request.From
@@ -21,39 +22,61 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 		done -= s.batches[index].rows
 	}
 	fetch := s.fetcher()
-	return func() (*format.Part, error) {
+	return func() (_ *format.Part, err error) {
 		if index == len(s.batches) {
 			return nil, nil
 		}
 		b, from := s.batches[index], done
-		unpacked := s.unpackedSize(b)
-		rowSize := unpacked / max(1, b.rows)
-		part := &format.Part{Rows: b.rows - from}
+		var part *format.Part
 		if flat != nil && !b.compressed {
-			part.Rows = min(part.Rows, int64(s.Env.ChunkRows(request, rowSize)))
-			part.Read = func(yield func(*format.Chunk) error) error { return flat.read(b, from, from+part.Rows, yield) }
-		} else {
-			s.Env.Run.MustFit("one record batch", b.size)
-			unclaim := s.Env.Run.Claim(unpacked)
-			load, err := fetch(index)
-			if err != nil {
-				unclaim()
-				return nil, err
-			}
-			part.Read = func(yield func(*format.Chunk) error) error {
-				defer unclaim()
-				return s.readWhole(load, b, from, request, yield)
-			}
+			rowSize := b.size / max(1, b.rows)
+			part = flat.part(b, from, min(b.rows-from, int64(s.Env.ChunkRows(request, rowSize))), request)
+			part.Size = part.Rows*rowSize + 1
+		} else if part, err = s.wholePart(index, from, request, fetch); err != nil {
+			return nil, err
 		}
 		done += part.Rows
 		if done == b.rows {
 			index, done = index+1, 0
 		}
 		part.Bytes = part.Rows * (b.size / max(1, b.rows))
-		part.Size = part.Rows*rowSize + 1
 		part.Last = index == len(s.batches)
 		return part, nil
 	}, request.From, nil
+}
+
+// wholePart returns the part for a batch that arrow-go decodes.
+func (s *source) wholePart(
+	index int, from int64, request format.Request, fetch func(int) (loader, error),
+) (part *format.Part, err error) {
+	b := s.batches[index]
+	s.Env.Run.MustFit("one record batch", b.size)
+	held, unclaim := s.hold(b), func() {}
+	release := func() {
+		unclaim()
+		held.Release()
+	}
+	defer func() {
+		if part == nil {
+			release()
+		}
+	}()
+
+	unpacked := s.unpackedSize(b)
+	unclaim = s.Env.Run.Claim(unpacked)
+	load, err := fetch(index)
+	if err != nil {
+		return nil, err
+	}
+	part = &format.Part{Rows: b.rows - from, Size: (b.rows-from)*(unpacked/max(1, b.rows)) + 1}
+	if held != nil {
+		part.FetchBytes = b.size
+	}
+	part.Read = func(yield func(*format.Chunk) error) error {
+		defer release()
+		return s.readWhole(load, b, from, request, yield)
+	}
+	return part, nil
 }
 
 // unpackedSize returns the bytes of a batch's buffers once they are decompressed.
@@ -61,8 +84,7 @@ func (s *source) unpackedSize(b batch) (size int64) {
 	if !b.compressed {
 		return b.size
 	}
-	message, body := s.message(b.offset)
-	header := message.child(messageHeader)
+	header := s.headerOf(b)
 	list, n := header.vector(batchBuffers, 16)
 	for i := range n {
 		offset, length := header.i64(list+16*i), header.i64(list+16*i+8)
@@ -70,7 +92,7 @@ func (s *source) unpackedSize(b batch) (size int64) {
 			continue
 		}
 		// Each starts with its size, or with -1 if it is stored as it is.
-		declared := int64(binary.LittleEndian.Uint64(s.MustRead(make([]byte, 8), body+offset)))
+		declared := int64(binary.LittleEndian.Uint64(s.MustRead(make([]byte, 8), b.body+offset)))
 		size += min(max(declared, length), 1<<40)
 	}
 	if size > format.MostExpanded(b.size) {
