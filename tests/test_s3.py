@@ -1,5 +1,6 @@
 """Every call on S3, which must give what it gives on local files."""
 
+import gc
 import multiprocessing
 import os
 import re
@@ -32,6 +33,17 @@ def noise(rng, rows, columns="abcd"):
     return pa.table(
         [pa.Array.from_buffers(pa.int64(), rows, [None, v]) for v in values], list(columns)
     )
+
+
+@pytest.fixture
+def no_leak():
+    def live_bytes():
+        gc.collect()
+        return br._job.Call("info").result()["live_bytes"]
+
+    before = live_bytes()
+    yield
+    assert live_bytes() <= before
 
 
 def gets(tally):
@@ -83,6 +95,7 @@ def mixed(rng, rows):
 
 @pytest.mark.parametrize("form", [pa.ipc.new_file, pa.ipc.new_stream])
 @pytest.mark.parametrize(("codec", "batch"), [(None, 25_000), (None, 150_003), ("lz4", 25_000)])
+@pytest.mark.usefixtures("no_leak")
 def test_large_ipc_batches_are_fetched_once(form, codec, batch, s3, tmp_path, rng, monkeypatch):
     path, table = tmp_path / "a.arrow", mixed(rng, 200_000)
     with form(path, table.schema, options=pa.ipc.IpcWriteOptions(compression=codec)) as out:
@@ -99,6 +112,7 @@ def test_large_ipc_batches_are_fetched_once(form, codec, batch, s3, tmp_path, rn
 
 
 @pytest.mark.parametrize("pages", [{"data_page_size": 20_000}, {"data_page_version": "2.0"}])
+@pytest.mark.usefixtures("no_leak")
 def test_a_row_group_past_the_budget_is_fetched_once(pages, s3, tmp_path, rng, monkeypatch):
     table = mixed(rng, 500_000)
     path = parquet(tmp_path / "a.parquet", table, use_dictionary=["code"], **pages)
@@ -120,6 +134,7 @@ def test_a_row_group_past_the_budget_is_fetched_once(pages, s3, tmp_path, rng, m
 
 
 @pytest.mark.parametrize("ext", ["arrow", "ipc"])
+@pytest.mark.usefixtures("no_leak")
 def test_damage_within_an_ipc_file_is_that_files(ext, s3, tmp_path, rng):
     content = writers.write(noise(rng, 20_000), tmp_path / f"a.{ext}").read_bytes()
     at = content.index(b"\xff" * 4 + content[content.index(b"\xff" * 4, 20) + 4 :][:4], 300_000)
