@@ -275,6 +275,15 @@ def test_partitions_are_written_together(write, s3, tmp_path):
     assert counts(s3 / "out", "x == k") == (24, 0)
 
 
+def test_the_parts_of_a_file_are_committed_and_removed_together(s3, tmp_path):
+    path = parquet(tmp_path / "a.parquet", {"x": range(60)})
+    for rows in 1, 60:
+        s3.plan(delay_ms=50)
+        assert br.lake.split_file(path, rows, s3 / "parts", "csv") == 60 // rows
+        assert s3.plan()["round_trips"] < 40
+    assert s3.list_keys("parts") == ["a_part_001.csv"]
+
+
 def test_sql_tells_the_files_of_one_call_apart(s3, tmp_path):
     for k, rows in enumerate([[1], [], [2, 3], ["4"], [5]]):
         column = pa.array(rows, pa.string() if rows == ["4"] else pa.int64())

@@ -13,6 +13,7 @@ import (
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/store"
 	"basalticred/native/internal/target"
+	"basalticred/native/internal/task"
 )
 
 // A Destination decides which outputs a source has.
@@ -32,6 +33,8 @@ type Stage struct {
 type Receipt struct {
 	added   []store.Draft
 	removed []string
+	// isAnyLocal is unset if every change is a request, which mostly waits.
+	isAnyLocal bool
 	// committed and discarded are called when it ends that way. The second is also called after the first.
 	committed func() error
 	discarded func()
@@ -48,12 +51,27 @@ func (s *Stage) Create(key string) (store.Draft, error) {
 	draft, err := s.opener.Store.Create(s.opener.Run.Context, key, store.Precondition{})
 	if err == nil {
 		s.receipt.added = append(s.receipt.added, draft)
+		s.receipt.note(key)
 	}
 	return draft, err
 }
 
 // Remove has a file removed, if it exists.
-func (s *Stage) Remove(key string) { s.receipt.removed = append(s.receipt.removed, key) }
+func (s *Stage) Remove(key string) {
+	s.receipt.removed = append(s.receipt.removed, key)
+	s.receipt.note(key)
+}
+
+func (r *Receipt) note(key string) { r.isAnyLocal = r.isAnyLocal || !store.IsRemote(key) }
+
+// each takes one step of n changes: in order, or in an object store so many at once.
+func (r *Receipt) each(ctx context.Context, n int, step func(i int) error) error {
+	atOnce := 16
+	if r.isAnyLocal {
+		atOnce = 1
+	}
+	return task.Each(ctx, atOnce, n, step)
+}
 
 // Collect ties a collector's fate to the stage's: what it has gathered counts only if that is committed.
 func (s *Stage) Collect(collector filter.FileCollector) {
@@ -62,11 +80,10 @@ func (s *Stage) Collect(collector filter.FileCollector) {
 
 // Seal makes the added files durable, and checks that the source is still the version that they came from.
 func (s *Stage) Seal() (*Receipt, error) {
-	run := s.opener.Run
-	for _, draft := range s.receipt.added {
-		if err := draft.Seal(run.Context); err != nil {
-			return nil, err
-		}
+	run, added := s.opener.Run, s.receipt.added
+	seal := func(i int) error { return added[i].Seal(run.Context) }
+	if err := s.receipt.each(run.Context, len(added), seal); err != nil {
+		return nil, err
 	}
 	if s.source == nil {
 		return &s.receipt, run.Err()
@@ -95,15 +112,11 @@ func (s *Stage) Discard() {
 // The next run mends that. It is short, and so is not given up on when the call is cancelled.
 func (r *Receipt) Commit(ctx context.Context, s store.Store) error {
 	ctx = context.WithoutCancel(ctx)
-	for _, draft := range r.added {
-		if err := draft.Commit(ctx); err != nil {
-			return err
-		}
+	if err := r.each(ctx, len(r.added), func(i int) error { return r.added[i].Commit(ctx) }); err != nil {
+		return err
 	}
-	for _, key := range r.removed {
-		if err := s.Remove(ctx, key); err != nil {
-			return err
-		}
+	if err := r.each(ctx, len(r.removed), func(i int) error { return s.Remove(ctx, r.removed[i]) }); err != nil {
+		return err
 	}
 	if r.committed != nil {
 		return r.committed()

@@ -19,17 +19,21 @@ type inventory struct {
 func takeInventory(opener *input.Opener, outputs []Output) (*inventory, error) {
 	inv := &inventory{byKey: map[string]*stamp{}, names: map[string][]string{}}
 	lister := target.Lister{Run: opener.Run, Store: opener.Store} // The call's own formats are for its input.
-	for _, output := range outputs {
-		snapshot, err := lister.List(output.Dir, target.Options{Inventory: true, Quiet: true})
-		if fault.Missing(err) { // A store may have no empty directories.
-			continue
-		}
+	listed := make([][]target.File, len(outputs))
+	err := opener.Run.EachRequest(len(outputs), func(i int) error {
+		snapshot, err := lister.List(outputs[i].Dir, target.Options{Inventory: true, Quiet: true})
 		if err == nil {
-			err = inv.add(opener, output, snapshot.Files)
+			listed[i] = snapshot.Files
+		} else if fault.Missing(err) { // A store may have no empty directories.
+			return nil
 		}
-		if err != nil {
-			return nil, err
-		}
+		return err
+	})
+	for i := 0; i < len(outputs) && err == nil; i++ {
+		err = inv.add(opener, outputs[i], listed[i])
+	}
+	if err != nil {
+		return nil, err
 	}
 	for identity, names := range inv.names {
 		inv.names[identity] = slices.Compact(slices.Sorted(slices.Values(names)))

@@ -10,6 +10,7 @@ import (
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/store"
 	"basalticred/native/internal/target"
+	"basalticred/native/internal/task"
 )
 
 // resolveOutputs follows the links in dirs, and refuses one that overlaps the input or another, or is a table.
@@ -117,9 +118,12 @@ func holding(opener *input.Opener, dirs []string, write func(locks) error) (err 
 	return write(held)
 }
 
-func (held locks) sweep(ctx context.Context) (err error) {
-	for _, lock := range held {
-		err = cmp.Or(err, lock.Sweep(ctx, true))
-	}
-	return err
+// sweep clears the directories at once. One's failure does not keep the others from it.
+func (held locks) sweep(ctx context.Context) error {
+	failures := make([]error, len(held))
+	err := task.Each(ctx, len(held), len(held), func(i int) error {
+		failures[i] = held[i].Sweep(ctx, true)
+		return nil
+	})
+	return cmp.Or(err, cmp.Or(failures...))
 }
