@@ -124,6 +124,14 @@ def test_a_failing_store_holds_nothing(match, s3):
     assert clean(s3) == [(1, 1, 1), (2, 2, 2)]
 
 
+def test_a_gateways_404_is_no_damaged_ledger(s3):
+    contract = br.load_contract(contract_in(s3))
+    contract.run()
+    s3.plan({"match": "GET [^?]*/ledger/", "status": 404})
+    with pytest.raises(OSError, match="it lists the file, and answers 404"):
+        contract.run()
+
+
 def test_a_runner_that_is_killed_in_its_commit(s3, monkeypatch, tmp_path):
     monkeypatch.setenv("BASALTIC_RED_SCRATCH_DIR", str(tmp_path))
     url = contract_in(s3)

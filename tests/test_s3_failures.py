@@ -107,6 +107,7 @@ def test_no_secret_is_stored(dirs, s3):
         {"status": 503, "code": "SlowDown"},
         {"status": 400, "code": "ExpiredToken"},
         {"status": 404, "code": "NoSuchBucket"},
+        {"status": 404},
         {"do": "cut"},
     ],
     ids=str,
@@ -122,7 +123,7 @@ def test_a_failing_store_is_no_damaged_or_skipped_file(fault, dirs, s3, monkeypa
             pool.submit(br.sql.execute_sql, f"FROM '{dirs[0]}'"),
         ]
     for call in calls:
-        with pytest.raises(OSError, match=r"in/3\.csv: cannot (read|open): the store at"):
+        with pytest.raises(OSError, match=r"in/3\.csv: cannot (read|open): .*the store at"):
             call.result()
 
 
@@ -137,6 +138,7 @@ REFUSALS = {
     "forbidden": {"status": 403, "code": "AccessDenied"},
     "no bucket": {"status": 404, "code": "NoSuchBucket"},
     "a gateway's 404": {"status": 404},
+    "no keys": {"status": 404, "code": "NoSuchKey"},
 }
 
 

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -35,7 +38,7 @@ func (s *Store) Open(ctx context.Context, name string, expected *store.Version) 
 	}
 
 	o := &object{store: s, at: at}
-	err = s.try(ctx, at, o.fetchTail)
+	err = s.doubtAbsence(ctx, at, s.try(ctx, at, o.fetchTail))
 	if isAbsent(err) && !at.mayBeFile() {
 		if isDir, _ := s.isDirectory(ctx, at); isDir { // If that fails, there is still no such file.
 			return nil, store.NotAFile(name)
@@ -45,6 +48,23 @@ func (s *Store) Open(ctx context.Context, name string, expected *store.Version) 
 		return nil, s.explain("open", at, err)
 	}
 	return o, nil
+}
+
+// doubtAbsence takes the error of a GET. To that, S3 says why it answers 404. A gateway does not, and
+// may answer so for any key, so it is believed only if a listing agrees.
+func (s *Store) doubtAbsence(ctx context.Context, at place, err error) error {
+	if !isAbsent(err) || codeOf(err) == "NoSuchKey" {
+		return err
+	}
+	dir, name := path.Split(at.key)
+	entries, _, listErr := s.list(ctx, place{at.bucket, strings.TrimSuffix(dir, "/")}, name)
+	switch {
+	case listErr != nil && !isDenied(listErr):
+		return listErr
+	case slices.ContainsFunc(entries, func(e store.Entry) bool { return e.Name == name && e.Kind == store.Regular }):
+		return garbled("it lists the file, and answers 404 for it. " + endpointRemedy)
+	}
+	return err
 }
 
 func (o *object) fetchTail(ctx context.Context, client *sdk.Client) error {
@@ -104,6 +124,7 @@ func (o *object) Read(ctx context.Context, dst []byte, offset int64) error {
 			}
 			return err
 		})
+		err = o.store.doubtAbsence(ctx, o.at, err)
 		status := statusOf(err)
 		isOther := status == http.StatusPreconditionFailed || status == http.StatusRequestedRangeNotSatisfiable
 		if isOther || isAbsent(err) {
