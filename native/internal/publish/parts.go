@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/store"
 	"basalticred/native/internal/target"
+	"basalticred/native/internal/task"
 )
 
 // Parts says how a file is to be cut into pieces.
@@ -157,17 +159,25 @@ func (c *cutter) replaceEarlier() error {
 		return err
 	}
 
-	var before int64
-	for _, number := range slices.Sorted(maps.Keys(keys)) {
-		rows, err := countRows(counter, target.File{Path: keys[number]})
-		if err != nil {
-			return err
-		}
-		before += max(0, rows)
+	var before atomic.Int64
+	numbers := slices.Sorted(maps.Keys(keys))
+	atOnce := 1
+	if store.IsRemote(c.parts.Dir) { // Counting is then mostly waiting.
+		atOnce = 16
+	}
+	err = task.Each(c.opener.Run.Context, atOnce, len(numbers), func(i int) error {
+		rows, err := countRows(counter, target.File{Path: keys[numbers[i]]})
+		before.Add(max(0, rows))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, number := range numbers {
 		if number > c.started {
 			c.stage.Remove(keys[number])
 		}
 	}
-	warnIfFewer(c.opener.Run, c.table.Path, before, c.rows)
+	warnIfFewer(c.opener.Run, c.table.Path, before.Load(), c.rows)
 	return nil
 }
