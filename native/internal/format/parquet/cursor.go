@@ -94,10 +94,8 @@ func (c *cursor) load(p *page) {
 	present := p.values
 	if c.repetition == optional {
 		c.file.Env.Run.MustFit("one page", int64(p.values/8))
-		var valid kernel.Mask
-		valid, data = p.decodeValidity(levels, data)
-		if present = valid.Count(); present < p.values {
-			c.valid = valid
+		if c.valid, data = p.decodeValidity(levels, data); !c.valid.IsNil() {
+			present = c.valid.Count()
 		}
 	}
 
@@ -112,13 +110,13 @@ func (c *cursor) load(p *page) {
 	c.page = p
 }
 
-// decodeValidity reads the definition levels of a flat column, which are one bit a row. A page of
-// version 1 has them at the start of its data, and the rest of that is returned.
+// decodeValidity reads the definition levels of a flat column, which are one bit a row. It may return the zero
+// Mask if all are set. A page of version 1 has them at the start of its data, and the rest of that is returned.
 func (p *page) decodeValidity(levels, data []byte) (valid kernel.Mask, rest []byte) {
 	defer fault.BoundsAreDamage()
 	switch {
 	case p.kind == pageDataV2:
-		return kernel.DecodeMask(levels, p.values), data
+		return decodeLevels(levels, p.values), data
 	case p.levelEncoding == encodingBitPacked: // This deprecated encoding starts with the highest bit.
 		size := (p.values + 7) / 8
 		bitmap := slices.Clone(data[:size])
@@ -128,7 +126,15 @@ func (p *page) decodeValidity(levels, data []byte) (valid kernel.Mask, rest []by
 		return kernel.FromBitmap(bitmap, 0, p.values), data[size:]
 	}
 	levels, rest = cutLevels(data)
-	return kernel.DecodeMask(levels, p.values), rest
+	return decodeLevels(levels, p.values), rest
+}
+
+// decodeLevels makes no mask of one run of ones, which is what most pages have.
+func decodeLevels(levels []byte, rows int) kernel.Mask {
+	if header, n := binary.Uvarint(levels); n > 0 && header == uint64(rows)<<1 && string(levels[n:]) == "\x01" {
+		return kernel.Mask{}
+	}
+	return kernel.DecodeMask(levels, rows)
 }
 
 // cutLevels divides a page of version 1 after its first list of levels, which follows its length.
@@ -148,9 +154,9 @@ func (c *cursor) present(n int) int {
 	return c.valid.CountRange(c.row, c.row+n)
 }
 
-// walk visits rows [from, to) a page at a time, with the cursor at the first of
-// n rows, of which count are not null. It returns the rows that are not null.
-func (c *cursor) walk(from, to int64, visit func(n, count int)) kernel.Mask {
+// walk visits rows [from, to) a page at a time, with the cursor at the first of n rows. Of those, count are not
+// null, and present has them unless all are. It returns the rows that are not null.
+func (c *cursor) walk(from, to int64, visit func(n, count int, present kernel.Mask)) kernel.Mask {
 	var valid kernel.Mask // It is made only once there is a null.
 	pages, at := c.span(from, to), 0
 	for i := range pages {
@@ -159,18 +165,22 @@ func (c *cursor) walk(from, to int64, visit func(n, count int)) kernel.Mask {
 		n := int(min(int64(p.values), to-p.first)) - c.row
 		count := c.present(n)
 
+		var present kernel.Mask
 		switch {
 		case count < n:
+			if present = c.valid; n < p.values {
+				present = kernel.FromBitmap(c.valid.Bytes(), c.row, n)
+			}
 			if valid.IsNil() {
 				valid = kernel.NewMask(int(to - from))
 				valid.SetRange(0, at)
 			}
-			valid.Paste(at, c.valid.Bytes(), c.row, n)
+			valid.Paste(at, present.Bytes(), 0, n)
 		case !valid.IsNil():
 			valid.SetRange(at, at+n)
 		}
 
-		visit(n, count)
+		visit(n, count, present)
 		c.row += n
 		c.value += count
 		at += n

@@ -25,23 +25,28 @@ func (c *cursor) read(from, to int64) *column.Vector {
 }
 
 func (c *cursor) readCoded(from, to int64) *column.Vector {
-	dict := c.loadDictionary()
-	dense := mem.Get[uint32](int(to - from))[:0]
-	defer func() { mem.Put(dense) }()
-	valid := c.walk(from, to, func(_, count int) {
-		dense = dense[:len(dense)+count]
-		c.readCodes(dense[len(dense)-count:])
-	})
+	dict, codes := c.loadDictionary(), mem.Get[uint32](int(to-from))
+	var dense []uint32
+	defer func() {
+		mem.Put(codes)
+		mem.Put(dense)
+	}()
 
 	// Pages hold codes for values only. A vector has one for each row, and that of a null is past the last entry.
-	codes := dense
-	if valid.IsNil() {
-		dense = nil
-	} else {
-		codes = mem.Get[uint32](valid.Rows())
-		kernel.Expand(codes, dense, valid, uint32(dict.Len()))
-	}
-	return column.NewCoded(c.kind, dict, codes, valid)
+	rest := codes
+	valid := c.walk(from, to, func(n, count int, present kernel.Mask) {
+		if count == n {
+			c.readCodes(rest[:n])
+		} else {
+			dense = mem.Resize(dense, count)
+			c.readCodes(dense)
+			kernel.Expand(rest, dense, present, uint32(dict.Len()))
+		}
+		rest = rest[n:]
+	})
+	v := column.NewCoded(c.kind, dict, codes, valid)
+	codes = nil
+	return v
 }
 
 // decodeNext returns the next count values of a page of codes.
@@ -55,27 +60,29 @@ func (c *cursor) decodeNext(count int) arrow.ArrayData {
 // readFixed returns values of one width. A chunk turns from codes to plain pages once its dictionary is full.
 func (c *cursor) readFixed(from, to int64) arrow.ArrayData {
 	size := c.size()
-	dense := mem.Get[byte](int(to-from) * size)[:0]
-	defer func() { mem.Put(dense) }()
-	valid := c.walk(from, to, func(_, count int) {
-		if !c.page.coded() {
-			dense = append(dense, c.plain.data[c.value*size:][:count*size]...)
-			return
+	block := mem.Get[byte](int(to-from) * size)
+	defer func() { mem.Put(block) }()
+	rest := block
+	valid := c.walk(from, to, func(n, count int, present kernel.Mask) {
+		if c.page.coded() {
+			decoded := c.decodeNext(count)
+			defer decoded.Release()
+			c.place(rest[:n*size], column.Raw(decoded), present)
+		} else {
+			c.place(rest[:n*size], c.plain.data[c.value*size:][:count*size], present)
 		}
-		decoded := c.decodeNext(count)
-		defer decoded.Release()
-		dense = append(dense, column.Raw(decoded)...)
+		rest = rest[n*size:]
 	})
-	block := dense
-	dense = nil
-	return c.fixedArray(block, int(to-from), valid)
+	rows := block
+	block = nil
+	return c.fixedArray(rows, valid)
 }
 
 func (c *cursor) readTexts(from, to int64) arrow.ArrayData {
 	var out column.TextBuilder
 	defer out.Release()
 	out.Reserve(int(to-from), int(c.plainBytes(from, to)))
-	valid := c.walk(from, to, func(_, count int) {
+	valid := c.walk(from, to, func(_, count int, _ kernel.Mask) {
 		switch {
 		case count == 0:
 		case c.page.coded():

@@ -143,7 +143,7 @@ func (l leaf) array(v *values, n int) arrow.ArrayData {
 	defer func() { *v = values{} }()
 	if l.size() > 0 {
 		mem.Put(bounds)
-		return l.fixedArray(block[:n*l.size()], n, kernel.Mask{})
+		return l.fixedArray(block[:n*l.size()], kernel.Mask{})
 	}
 	if n == 0 {
 		bounds = mem.Get[int32](1)
@@ -157,28 +157,28 @@ func (l leaf) array(v *values, n int) arrow.ArrayData {
 	return column.TextsIn(bounds, block[:end]).Finish(l.values, kernel.Mask{})
 }
 
-// fixedArray takes over a block of the values that are not null, and spreads them over their rows.
-func (l leaf) fixedArray(dense []byte, rows int, valid kernel.Mask) arrow.ArrayData {
-	block, size := dense, l.size()
-	if !valid.IsNil() {
-		defer mem.Put(dense)
-		block = mem.Get[byte](rows * size)
-		switch size {
-		case 4:
-			kernel.Expand(mem.Cast[uint32](block), mem.Cast[uint32](dense), valid, 0)
-		case 8:
-			kernel.Expand(mem.Cast[uint64](block), mem.Cast[uint64](dense), valid, 0)
-		default:
-			clear(block)
-			rest := dense
-			for from, to := range valid.Runs() {
-				rest = rest[copy(block[from*size:to*size], rest):]
-			}
+// place spreads values of one width over the rows of dst that are present, which all are for the zero Mask.
+func (l leaf) place(dst, dense []byte, present kernel.Mask) {
+	switch size := l.size(); {
+	case present.IsNil():
+		copy(dst, dense)
+	case size == 4:
+		kernel.Expand(mem.Cast[uint32](dst), mem.Cast[uint32](dense), present, 0)
+	case size == 8:
+		kernel.Expand(mem.Cast[uint64](dst), mem.Cast[uint64](dense), present, 0)
+	default:
+		clear(dst)
+		for from, to := range present.Runs() {
+			dense = dense[copy(dst[from*size:to*size], dense):]
 		}
 	}
+}
+
+// fixedArray takes over a block with a value for each row.
+func (l leaf) fixedArray(block []byte, valid kernel.Mask) arrow.ArrayData {
 	if l.physical == typeBoolean {
 		defer mem.Put(block)
 		return column.NewBools(kernel.Within(block, 1, 0), valid)
 	}
-	return column.NewFixed(l.values, rows, block, valid)
+	return column.NewFixed(l.values, len(block)/l.size(), block, valid)
 }
