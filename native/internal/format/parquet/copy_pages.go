@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -180,16 +181,29 @@ func (c *pageCopier) checkDictionary() {
 		return
 	}
 
-	c.unseen = make([][]uint32, 2)
-	var code uint32
-	c.to.eachPlain(dict.plain, dict.count, func(value []byte) {
-		for i, bound := range [][]byte{c.to.min, c.to.max} {
-			if bytes.Equal(value, bound) || c.to.isFloat() && isZero(bound) && isZero(value) {
-				c.unseen[i] = append(c.unseen[i], code)
-			}
-		}
-		code++
-	})
+	c.unseen = [][]uint32{c.codesOf(c.to.min), c.codesOf(c.to.max)}
+}
+
+// codesOf returns those of the dictionary's entries that equal a bound.
+func (c *pageCopier) codesOf(bound []byte) (codes []uint32) {
+	dict := &c.to.dict
+	var equal kernel.Mask
+	switch width := c.to.width(); {
+	case c.to.isFloat() && isZero(bound):
+		equal = kernel.MaskOf(dict.count, func(i int) bool { return isZero(dict.plain[i*width:][:width]) })
+	case width == 8:
+		equal = kernel.Within(mem.Cast[uint64](dict.plain), binary.LittleEndian.Uint64(bound), 0)
+	default:
+		dict.measure(c.to.leaf)
+		equal = kernel.MaskOf(dict.count, func(i int) bool {
+			entry := dict.entry(uint32(i))
+			return bytes.Equal(entry[len(entry)-cmp.Or(width, len(entry)-4):], bound) // Text follows its length.
+		})
+	}
+	for code := range equal.Ones() {
+		codes = append(codes, uint32(code))
+	}
+	return codes
 }
 
 // isZero reports whether a plain float is a zero of either sign.

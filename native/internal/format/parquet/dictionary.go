@@ -19,6 +19,7 @@ type dictionaryPage struct {
 
 	origin any      // of the latest source's dictionary
 	remap  []uint32 // from its codes to ours, or unused
+	mapped int      // those in remap that are not unused
 
 	slots  []uint32 // an open-addressed table of codes, or unused; nil until something is hashed
 	bounds []uint32 // where each entry starts in plain, and then its end, as far as measure has got
@@ -70,7 +71,7 @@ func (d *dictionaryPage) translate(l *outLeaf, source *column.Dictionary, codes 
 		if d.count > 0 && !d.startHashing(l.leaf) {
 			return nil
 		}
-		d.origin = originOf(source)
+		d.origin, d.mapped = originOf(source), 0
 		d.remap = mem.Resize(d.remap, source.Len())
 		kernel.Fill(d.remap, unused)
 		if l.categories != nil && !d.copyEntries(l, source, kernel.Filled(source.Len(), true)) {
@@ -84,7 +85,7 @@ func (d *dictionaryPage) translate(l *outLeaf, source *column.Dictionary, codes 
 		for _, code := range codes {
 			d.remap[code] = wanted
 		}
-	} else if kernel.Gather(ours, d.remap, codes); kernel.Largest(ours) != unused {
+	} else if kernel.Gather(ours, d.remap, codes); d.mapped == len(d.remap) || kernel.Largest(ours) != unused {
 		return ours
 	} else {
 		for row := range kernel.Within(ours, unused, 0).Ones() {
@@ -103,6 +104,7 @@ func (d *dictionaryPage) translate(l *outLeaf, source *column.Dictionary, codes 
 // copyEntries gives some entries of the source a code, and reports whether there was room.
 func (d *dictionaryPage) copyEntries(l *outLeaf, source *column.Dictionary, entries kernel.Mask) bool {
 	selected := column.Select(entries)
+	d.mapped += selected.Count
 	if d.slots == nil {
 		d.plain = l.appendPlain(d.plain, source.Values, selected)
 		for code := range entries.Ones() {

@@ -2,7 +2,7 @@ package parquet
 
 // A trial holds what a column's first pages have shown of the quick ways to compress it.
 type trial struct {
-	// lowBytes is what chooseLowBytes made of the first plain page with enough integers.
+	// lowBytes is what chooseLowBytes made of the first page with enough integers.
 	lowBytes       int
 	lowBytesChosen bool
 	codes          literalTrial
@@ -31,15 +31,17 @@ func (t *Trials) NewGroup(config *WriterConfig) *Group {
 
 // compress returns the body of a chunk's page compressed.
 func (g *Group) compress(c *chunkEncoder, body []byte, kind int) []byte {
-	if g.config.codec != Zstd || kind != pageData {
+	if g.config.codec != Zstd {
 		return g.config.codec.compress(&g.packed, body)
 	}
 	if c.trial == nil {
 		c.trial = &trial{}
 	}
 	switch {
-	case c.plainPages == 0:
+	case kind == pageData && c.plainPages == 0:
 		return c.trial.codes.compress(&g.packed, body)
+	case c.physical == typeInt64 && kind == pageDictionary:
+		return c.trial.compressInts(&g.packed, body, c.dict.count)
 	case c.physical == typeInt64:
 		return c.trial.compressInts(&g.packed, body, c.open.present)
 	}
