@@ -373,8 +373,8 @@ func (l *Lot) Finish(stamp func(Facts) string) ([]Piece, error) {
 		files = append(files, l.trash)
 	}
 	run, pieces := l.opener.Run, make([]Piece, len(files))
-	// More are at work than there are cores, since most of the time goes into waiting for the store.
-	err := task.Each(run.Context, 2*run.Workers, len(files), func(i int) (err error) {
+	// Most of the time goes into waiting for the store, and a file system serves many syncs with one commit.
+	err := task.Each(run.Context, max(16, 2*run.Workers), len(files), func(i int) (err error) {
 		pieces[i], err = l.finish(files[i], stamp)
 		return err
 	})
