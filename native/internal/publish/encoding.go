@@ -33,6 +33,7 @@ type groups struct {
 
 // A partEncoding is what lasts from one groups to the next, while a worker encodes a part of the source.
 type partEncoding struct {
+	run *task.Run
 	// limit is the size at which groups are full, and emit takes over those that are.
 	limit  int64
 	emit   func(*groups) error
@@ -127,11 +128,10 @@ func (e encoding) run(run *task.Run, t *input.Table, request format.Request) (ro
 
 // scan is run for files that go on with another table, and so keep their joined groups.
 func (e encoding) scan(run *task.Run, t *input.Table, request format.Request) (rows int64, err error) {
-	limit := format.StretchBytes(run)
 	err = format.Scan[*groups]{
 		Request:   request,
-		JoinBelow: limit,
-		Work:      func(chunks format.Chunks, emit func(*groups) error) error { return e.encode(chunks, limit, emit) },
+		JoinBelow: format.StretchBytes(run),
+		Work:      func(chunks format.Chunks, emit func(*groups) error) error { return e.encode(run, chunks, emit) },
 		Take: func(g *groups) error {
 			rows += g.rows
 			return e.append(run, g)
@@ -140,9 +140,9 @@ func (e encoding) scan(run *task.Run, t *input.Table, request format.Request) (r
 	return rows, err
 }
 
-// encode makes row groups of one part, and starts a new one whenever they reach limit bytes.
-func (e encoding) encode(chunks format.Chunks, limit int64, emit func(*groups) error) error {
-	current, part := &groups{}, &partEncoding{limit: limit, emit: emit}
+// encode makes row groups of one part, and starts a new one whenever they are full.
+func (e encoding) encode(run *task.Run, chunks format.Chunks, emit func(*groups) error) error {
+	current, part := &groups{}, &partEncoding{run: run, limit: format.StretchBytes(run), emit: emit}
 	defer func() { current.Release() }()
 	flush := func() error {
 		if e.complete != nil {
@@ -159,7 +159,7 @@ func (e encoding) encode(chunks format.Chunks, limit int64, emit func(*groups) e
 			e.start(current, at, part)
 		}
 		err := e.add(chunk, at, current)
-		if current.rows += int64(chunk.Len); err != nil || current.contentSize() < limit {
+		if current.rows += int64(chunk.Len); err != nil || current.contentSize() < part.limit {
 			return err
 		}
 		return flush()

@@ -1,6 +1,8 @@
 package publish
 
 import (
+	"slices"
+
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/parquet"
@@ -48,16 +50,21 @@ func canCopyAny(file *parquetFile, stored *format.Stored, columns []int) bool {
 
 // copy ends a streak that is a whole row group. The columns that cannot be copied are encoded.
 func (s *streak) copy(into *groups) error {
-	group, others := s.file.config.NewGroup(), []int(nil)
+	group := s.file.config.NewGroup()
 	defer func() { group.Release() }()
-	for col, source := range s.columns {
-		if pages := s.chunks[0].Pages(source); !s.file.config.CanCopy(col, pages) || !group.Copy(col, pages) {
-			others = append(others, col)
-		}
+	isCopied := make([]bool, len(s.columns))
+	err := into.part.run.Spread(len(s.columns), func(col int) error {
+		pages := s.chunks[0].Pages(s.columns[col])
+		isCopied[col] = s.file.config.CanCopy(col, pages) && group.Copy(col, pages)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 
+	others := slices.DeleteFunc(format.All(len(s.columns)), func(col int) bool { return isCopied[col] })
 	copied := group.Size()
-	for i := 0; i < len(s.chunks) && others != nil; i++ {
+	for i := 0; i < len(s.chunks) && len(others) > 0; i++ {
 		if err := s.add(group, s.chunks[i], others); err != nil {
 			return err
 		}

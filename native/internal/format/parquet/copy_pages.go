@@ -82,7 +82,7 @@ func (d *directory) isOrdinary(canSplice bool) bool {
 }
 
 // Copy fills a column of a new group with pages that CanCopy has allowed, and reports whether it could.
-// If not, the column is still empty.
+// If not, the column is still empty. Several columns may be copied at once.
 func (g *Group) Copy(col int, pages any) bool {
 	from, to := pages.(storedPages).cursor(), &g.chunks[g.config.firstLeaf[col]]
 	defer from.release()
@@ -177,7 +177,7 @@ func (c *pageCopier) checkDictionary() {
 	dict, source := &c.to.dict, c.from.loadDictionary()
 	dict.plain, dict.count = c.from.appendPlain(nil, source.Values, column.All(source.Len())), source.Len()
 	c.to.add(c.to.leaf, dict.plain, dict.count)
-	if c.to.withheld {
+	if c.to.withheld || dict.count == 0 {
 		return
 	}
 
