@@ -201,3 +201,25 @@ def test_a_contract_copies_into_a_partition_and_still_knows_the_rows(tmp_path):
     assert site.run().ok
     assert pq.read_table(tmp_path / "site/trash/t")["audit_source_row"].to_pylist() == [ROWS + 7]
     assert pq.read_table(tmp_path / "site/lake/t").num_rows == 2 * ROWS
+
+
+@pytest.mark.parametrize("codec", ["none", "snappy", "zstd"])
+def test_random_damage_ends_as_it_does_when_the_rows_are_read(codec, rng, request):
+    data = table().select(["id", "small", "word", "nan"])
+    with_pyarrow(data, codec, use_dictionary=["small", "word", "nan"], data_page_version="2.0")
+    sound, start = SOURCE.read_bytes(), chunks(SOURCE)["small"].dictionary_page_offset
+    for _ in range(int(request.config.getoption("--damage-rounds")) // 5):
+        raw = bytearray(sound)
+        raw[rng.choice([rng.randrange(start, len(raw)), start + rng.randrange(200)])] ^= (
+            1 << rng.randrange(8)
+        )
+        SOURCE.write_bytes(raw)
+        try:
+            expected = br.filter.filter_matrix(SOURCE, ["id >= 0"]).clean
+        except (OSError, ValueError, MemoryError):
+            with pytest.raises((OSError, ValueError, MemoryError)):
+                write(compression=codec, overwrite=True)
+        else:
+            write(compression=codec, overwrite=True)
+            written = br.filter.filter_matrix(CLEAN, ["id >= 0"]).clean
+            assert written.drop_columns("nan").equals(expected.drop_columns("nan"))

@@ -2,6 +2,8 @@
 
 import os
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import SparkSession
 
@@ -70,3 +72,15 @@ def test_text_that_we_have_converted(codec, spark, tmp_path):
     want = [(str(i), str(i * 7919), noon, five, f"w{i % 3}") for i in range(rows)]
     assert as_text(spark.read.parquet(clean)) == want[10:]
     assert as_text(spark.read.parquet(trash)) == [(*row, "1") for row in want[:10]]
+
+
+@pytest.mark.parametrize("codec", ["zstd", "snappy"])
+def test_pages_of_version_2_that_we_have_copied(codec, spark, tmp_path):
+    rows = [(str(i), f"w{i % 3}" if i % 7 else None) for i in range(50_000)]
+    table = pa.table({"id": range(len(rows)), "word": [word for _, word in rows]})
+    source, clean = tmp_path / "a.parquet", str(tmp_path / "clean")
+    pq.write_table(table, source, compression=codec, data_page_version="2.0")
+    br.lake.process_and_write_lake(
+        source, clean, tmp_path / "trash", rules=["id >= 0"], compression=codec
+    )
+    assert as_text(spark.read.parquet(clean)) == rows
