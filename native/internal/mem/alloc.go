@@ -26,6 +26,7 @@ const (
 type blockHeader struct {
 	size   int // with the header and the slack
 	offset int // within its slab, or -1 if it has none
+	moved  int // the distance by which DropFront has moved the header
 }
 
 var live atomic.Int64
@@ -48,14 +49,16 @@ func Get[T any](n int) []T {
 	var block unsafe.Pointer
 	if size < minPooled {
 		block, size = getSmall(size)
-	} else if block, size = blocks.get(size); block != nil {
+	} else if pooled := blocks.get(size); pooled.size > 0 {
+		block, size = pooled.start, pooled.size
 		(*blockHeader)(block).offset = -1
 	}
 	if block == nil {
 		panic(fault.New(fault.Memory, "the system refused %d MB of memory. Lower BASALTIC_RED_MAX_RAM_GB, "+
 			"or use filter_batches for a result too big to hold", size>>20+1))
 	}
-	(*blockHeader)(block).size = size
+	h := (*blockHeader)(block)
+	h.size, h.moved = size, 0
 	live.Add(int64(size))
 	return unsafe.Slice((*T)(unsafe.Add(block, header)), (size-header)/width)[:n]
 }
@@ -81,12 +84,23 @@ func Put[T any](values []T) {
 	}
 	block := unsafe.Add(unsafe.Pointer(unsafe.SliceData(values)), -header)
 	h := *(*blockHeader)(block)
+	block = unsafe.Add(block, -h.moved)
 	live.Add(-int64(h.size))
 	if h.offset >= 0 {
 		putSmall(block, h)
 	} else {
-		blocks.put(block, h.size)
+		blocks.put(span{block, h.size})
 	}
+}
+
+// DropFront returns a block without its first n bytes, which takes its place. It is no longer aligned for Arrow.
+func DropFront(block []byte, n int) []byte {
+	rest := block[n:]
+	from := unsafe.Add(unsafe.Pointer(unsafe.SliceData(block)), -header)
+	h := *(*blockHeader)(from)
+	h.moved += n
+	*(*blockHeader)(unsafe.Add(from, n)) = h
+	return rest
 }
 
 // Grow returns values, moved to a larger block if need be, with room for extra

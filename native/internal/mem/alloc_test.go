@@ -33,6 +33,7 @@ func churn(t *testing.T, rng *rand.Rand) {
 			if len(block) != n || cap(block) < n+Slack || uintptr(unsafe.Pointer(unsafe.SliceData(block)))%64 != 0 {
 				t.Errorf("a block of %d bytes has %d of %d at %p", n, len(block), cap(block), block)
 			}
+			block = DropFront(block, rng.IntN(2)*rng.IntN(n+1))
 			held = append(held, block[:cap(block)])
 			copy(block[:cap(block)], slices.Repeat([]byte{byte(step)}, cap(block)))
 			continue

@@ -14,48 +14,46 @@ static void trim_malloc(void) {
 import "C"
 
 import (
-	"math/bits"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
-	// Blocks are cut from regions this large, so that they share huge pages.
-	regionSize = 32 << 20
-	// The first is smaller, so that a small call runs within a tight limit on the process's data.
-	firstRegionSize = 2 << 20
+	// Blocks are cut from regions of up to this size, so that they share huge pages.
+	// The first are smaller, so that a small call runs within a tight limit on the process's data.
+	maxRegionSize = 32 << 20
 	// Free memory goes back to the system once nothing has been allocated or freed for this long.
 	idleAfter = 3 * time.Second
 )
 
-// A pool keeps freed blocks by size.
+// A pool keeps freed memory for reuse. Its lock is never held over a system call or a page fault.
 //
-// INVARIANT: spare <= limit, and a block is mapped afresh only once spare is
-// at most a quarter of limit, so blocks of the wrong size cannot pile up.
+// INVARIANT: at most limit bytes are free. With more than a quarter of that, as much is unmapped
+// as is taken afresh, so that spans which are too small cannot pile up.
 type pool struct {
 	sync.Mutex
-	free   map[int][]unsafe.Pointer
-	spare  int // bytes in free
-	limit  int
-	region []byte // mapped and not yet cut into blocks; nil until the first, and again when idle
-	used   time.Time
-	timer  *time.Timer // nil when idle
+	free  spanSet
+	limit int
+	// regions holds what is left of each, except of those that are being cut from.
+	regions []span
+	mapped  int // the bytes of all regions since the pool was idle
+
+	used  time.Time
+	timer *time.Timer // nil when idle
 }
 
-var blocks = pool{free: map[int][]unsafe.Pointer{}, limit: 1 << 30}
+var blocks = pool{limit: 1 << 30}
 
 // SetBudget sizes the pool and the Go heap for a call that may hold budget bytes.
 func SetBudget(budget int64) {
-	blocks.Lock()
-	defer blocks.Unlock()
-	blocks.touch()
-	if limit := int(budget / 2); limit != blocks.limit {
-		blocks.limit = limit
-		blocks.shrink(limit)
+	limit := int(budget / 2)
+	blocks.enter()
+	changed := limit != blocks.limit
+	blocks.limit = limit
+	blocks.leave(limit)
+	if changed {
 		debug.SetMemoryLimit(max(budget*3/8, 32<<20))
 	}
 }
@@ -66,75 +64,94 @@ func init() {
 	debug.SetMemoryLimit(int64(blocks.limit) * 3 / 4)
 }
 
-// classOf rounds a size up to whole pages, and to one of eight steps per doubling.
-func classOf(size int) int {
-	step := max(1<<(bits.Len(uint(size))-4), unix.Getpagesize())
-	return (size + step - 1) &^ (step - 1)
-}
-
-func (p *pool) get(size int) (unsafe.Pointer, int) {
-	size = classOf(size)
+// enter locks the pool, and notes that it is in use.
+func (p *pool) enter() {
+	now := time.Now()
 	p.Lock()
-	defer p.Unlock()
-	p.touch()
-	for fit := size; fit <= size+size/4; fit = classOf(fit + 1) {
-		if list := p.free[fit]; len(list) > 0 {
-			p.free[fit] = list[:len(list)-1]
-			p.spare -= fit
-			return list[len(list)-1], fit
-		}
-	}
-	p.shrink(max(p.limit/4, p.spare-size))
-	if size > regionSize/4 {
-		return unsafe.Pointer(unsafe.SliceData(mapRegion(size))), size
-	}
-	if len(p.region) < size {
-		next := regionSize
-		if p.region == nil && size <= firstRegionSize {
-			next = firstRegionSize
-		}
-		p.dropRegion()
-		p.region = mapRegion(next)
-		if p.region == nil {
-			return nil, size
-		}
-	}
-	block := unsafe.Pointer(&p.region[0])
-	p.region = p.region[size:]
-	return block, size
-}
-
-func (p *pool) put(block unsafe.Pointer, size int) {
-	p.Lock()
-	defer p.Unlock()
-	p.touch()
-	if p.spare+size > p.limit {
-		unmap(block, size)
-		return
-	}
-	p.free[size] = append(p.free[size], block)
-	p.spare += size
-}
-
-// shrink unmaps free blocks until at most keep bytes are spare.
-func (p *pool) shrink(keep int) {
-	for size, list := range p.free {
-		if p.spare <= keep {
-			return
-		}
-		for ; len(list) > 0 && p.spare > keep; list = list[1:] {
-			unmap(list[0], size)
-			p.spare -= size
-		}
-		p.free[size] = list
-	}
-}
-
-func (p *pool) touch() {
-	p.used = time.Now()
+	p.used = now
 	if p.timer == nil {
 		p.timer = time.AfterFunc(idleAfter, p.giveBackIfIdle)
 	}
+}
+
+// leave unlocks the pool, and unmaps what is free beyond keep bytes.
+func (p *pool) leave(keep int) {
+	excess := p.free.shrink(keep)
+	p.Unlock()
+	unmap(excess...)
+}
+
+// get returns size bytes, rounded up to whole pages, or the zero span if the system has no memory.
+func (p *pool) get(size int) span {
+	size = roundUp(size, pageSize)
+	p.enter()
+	if block := p.free.take(size); block.size > 0 {
+		p.Unlock()
+		return block
+	}
+
+	keep := max(p.limit/4, p.free.bytes-size)
+	if size > maxRegionSize/4 {
+		p.leave(keep)
+		return mapSpan(size)
+	}
+	region, nextSize := p.takeRegion(size), min(max(p.mapped, roundUp(size, hugePageSize)), maxRegionSize)
+	if region.size < size {
+		p.mapped += nextSize
+	}
+	p.leave(keep)
+
+	if region.size < size {
+		p.retire(region)
+		if region = mapSpan(nextSize); region.size == 0 {
+			return span{}
+		}
+	}
+	return p.cutFrom(region, size)
+}
+
+// takeRegion hands over the latest region that has size bytes, or else the oldest, or the zero span.
+func (p *pool) takeRegion(size int) span {
+	for i, region := range slices.Backward(p.regions) {
+		if region.size >= size || i == 0 {
+			p.regions = slices.Delete(p.regions, i, i+1)
+			return region
+		}
+	}
+	return span{}
+}
+
+// cutFrom returns the start of a region, and puts the rest back once the huge page that they share is there.
+// Threads that touch a missing page at the same time each have the kernel clear one, and all but one are dropped.
+func (p *pool) cutFrom(region span, size int) span {
+	block, rest := region.cut(size)
+	if rest.size > 0 {
+		block.bytes()[size-1] = 0
+		p.enter()
+		p.regions = append(p.regions, rest)
+		p.Unlock()
+	}
+	return block
+}
+
+// retire keeps what has been touched of the end of a region, and unmaps the rest.
+func (p *pool) retire(region span) {
+	touched, untouched := region.cut(toHugePage(region.address()))
+	unmap(untouched)
+	if touched.size > 0 {
+		p.put(touched)
+	}
+}
+
+func (p *pool) put(block span) {
+	p.enter()
+	if p.free.bytes+block.size > p.limit {
+		p.Unlock()
+		unmap(block)
+		return
+	}
+	p.free.add(block)
+	p.Unlock()
 }
 
 func (p *pool) giveBackIfIdle() {
@@ -144,35 +161,10 @@ func (p *pool) giveBackIfIdle() {
 		p.Unlock()
 		return
 	}
-	p.timer = nil
-	p.shrink(0)
-	p.dropRegion()
-	p.Unlock()
+	regions := p.regions
+	p.timer, p.regions, p.mapped = nil, nil, 0
+	p.leave(0)
+	unmap(regions...)
 	C.trim_malloc()
 	debug.FreeOSMemory()
-}
-
-func (p *pool) dropRegion() {
-	if len(p.region) > 0 {
-		unmap(unsafe.Pointer(&p.region[0]), len(p.region))
-	}
-	p.region = nil
-}
-
-func mapRegion(size int) []byte {
-	start, err := unix.MmapPtr(-1, 0, nil, uintptr(size), unix.PROT_READ|unix.PROT_WRITE,
-		unix.MAP_ANON|unix.MAP_PRIVATE)
-	if err != nil {
-		return nil
-	}
-	region := unsafe.Slice((*byte)(start), size)
-	preferHugePages(region)
-	return region
-}
-
-func unmap(block unsafe.Pointer, size int) {
-	// This fails only at the kernel's limit on mappings; the pages can still be dropped.
-	if unix.MunmapPtr(block, uintptr(size)) != nil {
-		_ = unix.Madvise(unsafe.Slice((*byte)(block), size), unix.MADV_DONTNEED)
-	}
 }

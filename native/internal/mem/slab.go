@@ -14,8 +14,7 @@ const slabSize = 64 << 10
 
 // A slab holds blocks of one size.
 type slab struct {
-	start unsafe.Pointer
-	size  int
+	span
 	free  []int32 // the offsets of its free blocks, with the capacity for all
 	place int     // in its shelf's open, while it has a free block
 }
@@ -38,10 +37,16 @@ func getSmall(size int) (unsafe.Pointer, int) {
 	size = (size + step - 1) &^ (step - 1)
 	s := &shelves[size/header]
 	s.Lock()
-	defer s.Unlock()
-	if len(s.open) == 0 && !s.addSlab(size) {
-		return nil, size
+	if len(s.open) == 0 {
+		s.Unlock()
+		added := newSlab(size)
+		if added == nil {
+			return nil, size
+		}
+		s.Lock()
+		s.add(added)
 	}
+	defer s.Unlock()
 
 	from := s.open[len(s.open)-1]
 	offset := from.free[len(from.free)-1]
@@ -56,36 +61,42 @@ func getSmall(size int) (unsafe.Pointer, int) {
 func putSmall(block unsafe.Pointer, h blockHeader) {
 	s := &shelves[h.size/header]
 	s.Lock()
-	defer s.Unlock()
 	to := s.slabs[unsafe.Add(block, -h.offset)]
 	if to.free = append(to.free, int32(h.offset)); len(to.free) == 1 {
 		s.reopen(to)
 	}
 
 	// The last slab stays, or a block that comes and goes would take one along each time.
-	if len(to.free) == cap(to.free) && len(s.open) > 1 {
+	isSpare := len(to.free) == cap(to.free) && len(s.open) > 1
+	if isSpare {
 		s.close(to)
 		delete(s.slabs, to.start)
-		blocks.put(to.start, to.size)
+	}
+	s.Unlock()
+	if isSpare {
+		blocks.put(to.span)
 	}
 }
 
-// addSlab reports whether the system had the memory.
-func (s *shelf) addSlab(blockSize int) bool {
-	start, size := blocks.get(slabSize)
-	if start == nil {
-		return false
+// newSlab returns nil if the system has no memory.
+func newSlab(blockSize int) *slab {
+	room := blocks.get(slabSize)
+	if room.size == 0 {
+		return nil
 	}
-	added := &slab{start: start, size: size, free: make([]int32, size/blockSize)}
+	added := &slab{span: room, free: make([]int32, room.size/blockSize)}
 	for i := range added.free {
 		added.free[i] = int32(i * blockSize)
 	}
+	return added
+}
+
+func (s *shelf) add(added *slab) {
 	if s.slabs == nil {
 		s.slabs = map[unsafe.Pointer]*slab{}
 	}
-	s.slabs[start] = added
+	s.slabs[added.start] = added
 	s.reopen(added)
-	return true
 }
 
 func (s *shelf) reopen(opened *slab) {
