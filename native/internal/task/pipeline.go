@@ -24,14 +24,16 @@ type Piece[R Result] struct {
 	Work func(emit func(R) error) error
 }
 
-// Pipeline runs pieces in parallel and calls take with their results in order,
-// one at a time. next is also called one at a time. It returns a nil piece at the
-// end, and sets last when it can tell that the end follows, which saves starting a worker.
-// Like Fetch, it may wait for the store. Every piece that it returns is run. take may return ErrEnough.
+// A Next returns a nil piece at the end, and sets last when it can tell that the end follows,
+// which saves starting a worker. Like Fetch, it may wait for the store.
+type Next[R Result] func() (piece *Piece[R], last bool, err error)
+
+// Pipeline runs pieces in parallel and calls take with their results in order, one at a time.
+// next is also called one at a time, and every piece that it returns is run. take may return ErrEnough.
 //
 // Pipelines of one run share its workers, so one per file may be active at once.
-func Pipeline[R Result](run *Run, next func() (piece *Piece[R], last bool, err error), take func(R) error) error {
-	p := &pipeline[R]{run: run, next: next, take: take, workers: 1, finished: map[int][]R{}}
+func Pipeline[R Result](run *Run, next Next[R], take func(R) error) error {
+	p := &pipeline[R]{run: run, next: next, take: take, latest: place{index: -1}, workers: 1, finished: map[int][]R{}}
 	if p.fetching, p.remote = run.fetching, run.remote.Load(); p.remote != nil {
 		p.fetching = p.remote.fetching
 	}
@@ -56,6 +58,10 @@ var errOvertaken = errors.New("an earlier piece failed")
 // A pipeline has no consumer of its own: the worker with the oldest piece calls
 // take, and then takes what later pieces have left in finished.
 //
+// One worker at a time is the claimer, who calls next. Nobody waits to become it: the claimer starts another
+// worker to follow it, and a worker that has done its piece takes the place if it is vacant, and otherwise ends.
+// So a slow next, which may be decompressing, holds up neither a lock nor the run's other pipelines.
+//
 // A piece is claimed and fetched under one of the run's fetching tokens, which it then trades for a slot.
 //
 // INVARIANT: pieces get their room and their slots in order. So one that holds either waits only for others that do.
@@ -68,37 +74,51 @@ type pipeline[R Result] struct {
 	fetching chan struct{}
 	remote   *remoteLimits // nil unless the run is wide
 
-	source  sync.Mutex // guards the four fields below
-	next    func() (*Piece[R], bool, error)
-	issued  int
-	workers int
-	drained bool
+	// These belong to the claimer.
+	next   Next[R]
+	latest place
 
 	mu       sync.Mutex // guards the fields below
 	turn     sync.Cond
-	started  int // the number of pieces that have had a slot
-	head     int // the piece whose results may be taken
+	workers  int
+	vacant   bool // set if there is no claimer, and there may be more pieces
+	head     int  // the piece whose results may be taken
 	finished map[int][]R
 }
 
+// A place is that of a piece in the order.
+type place struct {
+	index int
+	// before is closed once the previous piece has a slot, and started once this one has.
+	before, started chan struct{}
+}
+
+// work starts as the claimer.
 func (p *pipeline[R]) work() error {
 	for {
 		p.fetching <- struct{}{}
-		piece, index := p.claim()
+		piece, at := p.claim()
 		if piece == nil {
 			<-p.fetching
 			return nil
 		}
 		if piece.Fetch != nil {
-			p.fail(index, fault.Guard(piece.Fetch))
+			p.fail(at.index, fault.Guard(piece.Fetch))
 		}
 
-		p.takeSlot(index)
+		if at.before != nil {
+			<-at.before
+		}
+		p.run.slots <- struct{}{}
+		close(at.started)
 		<-p.fetching
-		p.fail(index, fault.Guard(func() error { return p.runPiece(piece, index) }))
+		p.fail(at.index, fault.Guard(func() error { return p.runPiece(piece, at.index) }))
 		<-p.run.slots
 		if size := p.roomFor(piece); size > 0 {
 			p.remote.room.Release(size)
+		}
+		if !p.becomeClaimer() {
+			return nil
 		}
 	}
 }
@@ -110,35 +130,18 @@ func (p *pipeline[R]) roomFor(piece *Piece[R]) int64 {
 	return min(piece.FetchBytes, p.remote.size)
 }
 
-func (p *pipeline[R]) takeSlot(index int) {
-	p.mu.Lock()
-	for p.started != index {
-		p.turn.Wait()
+// claim returns the next piece, and passes the claimer's place on if there may be another.
+func (p *pipeline[R]) claim() (piece *Piece[R], at place) {
+	at = place{p.latest.index + 1, p.latest.started, make(chan struct{})}
+	p.latest = at
+	if p.fail(at.index, p.run.Err()); p.first.happened() {
+		return nil, at
 	}
-	p.mu.Unlock()
-
-	p.run.slots <- struct{}{}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.started++
-	p.turn.Broadcast()
-}
-
-// claim returns the next piece, and starts another worker if there may be one for it too.
-func (p *pipeline[R]) claim() (piece *Piece[R], index int) {
-	p.source.Lock()
-	defer p.source.Unlock()
-	index = p.issued
-	p.fail(index, p.run.Err())
-	if p.drained || p.first.happened() {
-		return nil, 0
-	}
-	p.issued++
-	p.fail(index, fault.Guard(func() (err error) {
-		piece, p.drained, err = p.next()
+	var last bool
+	p.fail(at.index, fault.Guard(func() (err error) {
+		piece, last, err = p.next()
 		return err
 	}))
-	p.drained = p.drained || piece == nil
 
 	// There are more workers than slots, so that some can fetch while the others work. One thread stays one.
 	workers := 2*p.run.Workers - 1
@@ -147,12 +150,34 @@ func (p *pipeline[R]) claim() (piece *Piece[R], index int) {
 		_ = p.remote.room.Acquire(context.Background(), size)
 		workers = max(workers, maxWaitingPieces)
 	}
-	if !p.drained && p.workers < workers {
+	if piece != nil && !last {
+		p.passOn(workers)
+	}
+	return piece, at
+}
+
+// passOn starts a new claimer, unless there are so many workers already.
+func (p *pipeline[R]) passOn(most int) {
+	p.mu.Lock()
+	full := p.workers >= most
+	if p.vacant = full; !full {
 		p.workers++
+	}
+	p.mu.Unlock()
+	if !full {
 		p.helpers.Add(1)
 		Go(p.work, func(error) { p.helpers.Done() })
 	}
-	return piece, index
+}
+
+// becomeClaimer reports whether the place was vacant. If not, the worker has to end.
+func (p *pipeline[R]) becomeClaimer() (became bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if became, p.vacant = p.vacant, false; !became {
+		p.workers--
+	}
+	return became
 }
 
 func (p *pipeline[R]) runPiece(piece *Piece[R], index int) error {

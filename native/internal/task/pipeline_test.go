@@ -94,3 +94,38 @@ func TestFetchingHoldsNoSlot(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// One pipeline's next waits until another pipeline is done, while the first one's workers have nothing to do.
+func TestASlowSourceHoldsUpNoOtherPipeline(t *testing.T) {
+	run, stalled, otherDone := NewRun(t.Context(), 2<<30, 3), make(chan struct{}), make(chan struct{})
+	counting := func(atEnd func()) error {
+		issued := 0
+		return Map(run, func() (*int, bool, error) {
+			if issued++; issued > 20 {
+				atEnd()
+				return nil, true, nil
+			}
+			return new(issued), false, nil
+		}, func(n *int) (int, error) { return *n, yield() }, func(int) error { return nil })
+	}
+
+	err := run.Each(2, func(i int) error {
+		if i == 1 {
+			<-stalled
+			time.Sleep(10 * time.Millisecond)
+			defer close(otherDone)
+			return counting(func() {})
+		}
+		return counting(func() {
+			close(stalled)
+			select {
+			case <-otherDone:
+			case <-time.After(time.Minute):
+				t.Error("the other pipeline waits for this one's source")
+			}
+		})
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
