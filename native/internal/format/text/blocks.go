@@ -56,26 +56,27 @@ type Cursor struct {
 // Blocks divides a stream. Only this is sequential: it looks for where records end, and no further.
 type Blocks struct {
 	Cursor
-	stream   *Stream
-	reader   *reader
-	carry    []byte // the start of the next block
-	consumed int64
-	done     bool
+	stream    *Stream
+	stretches *stretches
+	carry     []byte // the start of the next block
+	newlines  int    // in all that has been read and not yet handed on
+	consumed  int64
+	done      bool
 }
 
 // Blocks starts reading at the cursor.
 func (s *Stream) Blocks(at Cursor) (*Blocks, error) {
-	r, err := s.open(at.Offset)
+	stretches, err := s.stretches(at)
 	if err != nil {
 		return nil, err
 	}
-	return &Blocks{Cursor: at, stream: s, reader: r}, nil
+	return &Blocks{Cursor: at, stream: s, stretches: stretches}, nil
 }
 
 // Close frees the reader. It does nothing to a nil one.
 func (b *Blocks) Close() {
 	if b != nil {
-		b.reader.close()
+		b.stretches.close()
 	}
 }
 
@@ -84,41 +85,61 @@ func (b *Blocks) Next() (*Block, error) {
 	if b.done {
 		return nil, nil
 	}
-	data := mem.Append(mem.Get[byte](len(b.carry) + b.Size)[:0], b.carry...)
-	cut := 0
-	for step := b.Size; cut == 0 && !b.done; step = len(data) {
-		data = mem.Grow(data, step)
-		n, atEnd, err := fill(b.reader, data[len(data):][:step])
-		data, b.done = data[:len(data)+n], atEnd
-		if atEnd && b.stream.Encoding != "" {
-			data = TrimEndMark(data)
-		}
-		if atEnd {
-			cut = len(data)
-		} else if err == nil {
-			cut = b.Cut(data)
-		}
-		if err == nil && cut == 0 {
-			err = b.checkLength(len(data))
-		}
-		if err != nil {
-			mem.Put(data)
-			return nil, err
-		}
+	consumed := b.consumed
+	data, cut, err := b.readRecords()
+	if err != nil {
+		mem.Put(data)
+		return nil, err
 	}
-	block := &Block{
-		Data:   data[:cut],
-		Offset: b.Offset,
-		Lines:  b.Lines,
-		Bytes:  b.reader.consumed() - b.consumed,
-		Last:   b.done,
-	}
+
 	b.carry = append(b.carry[:0], data[cut:]...)
-	b.consumed = b.reader.consumed()
-	block.Newlines = bytes.Count(block.Data, []byte{b.Newline})
+	block := &Block{
+		Data:     data[:cut],
+		Offset:   b.Offset,
+		Lines:    b.Lines,
+		Newlines: b.newlines - bytes.Count(b.carry, []byte{b.Newline}),
+		Bytes:    b.consumed - consumed,
+		Last:     b.done,
+	}
+	b.newlines -= block.Newlines
 	b.Offset += int64(cut)
 	b.Lines += int64(block.Newlines)
 	return block, nil
+}
+
+// readRecords returns a block with the carry and what follows, and the length of the whole records in it.
+func (b *Blocks) readRecords() (data []byte, cut int, err error) {
+	first := b.read(len(b.carry))
+	if first.err != nil {
+		return first.block, 0, first.err
+	}
+	for data = first.after(b.carry); !b.done; {
+		if cut = b.Cut(data); cut > 0 {
+			return data, cut, nil
+		}
+		// The length doubles between looks, so that a long record takes linear time.
+		err = b.checkLength(len(data))
+		for enough := 2 * len(data); err == nil && !b.done && len(data)+b.Size <= enough; {
+			more := b.read(0)
+			if err = more.err; err == nil {
+				data = mem.Append(data, more.block[more.room:]...)
+			}
+			mem.Put(more.block)
+		}
+		if err != nil {
+			return data, 0, err
+		}
+	}
+	if b.stream.Encoding != "" {
+		return data, len(TrimEndMark(data)), nil
+	}
+	return data, len(data), nil
+}
+
+func (b *Blocks) read(room int) *stretch {
+	next := b.stretches.next(room)
+	b.newlines, b.consumed, b.done = b.newlines+next.newlines, next.consumed, next.atEnd
+	return next
 }
 
 func (b *Blocks) checkLength(size int) error {
