@@ -84,10 +84,7 @@ func (f *Filter) Check(file target.File, fn func(*Pass) error) error {
 // many rows, or from all if that is 0.
 func (f *Filter) once(file target.File, rows int64, fn func(*Pass) error) error {
 	return f.opener.With(file, func(t *input.Table) error {
-		if err := t.Infer(nil, rows); err != nil {
-			return err
-		}
-		p, err := f.bind(t, file, AllColumns)
+		p, err := f.bindInferred(t, file, rows)
 		if err != nil {
 			return err
 		}
@@ -99,6 +96,13 @@ func (f *Filter) once(file target.File, rows int64, fn func(*Pass) error) error 
 		p.warn()
 		return nil
 	})
+}
+
+func (f *Filter) bindInferred(t *input.Table, file target.File, rows int64) (*Pass, error) {
+	if err := t.Infer(nil, rows); err != nil {
+		return nil, err
+	}
+	return f.bind(t, file, AllColumns)
 }
 
 func (f *Filter) bind(t *input.Table, file target.File, needs Needs) (p *Pass, err error) {

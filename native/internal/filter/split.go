@@ -6,10 +6,12 @@ import (
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/rule"
 	"basalticred/native/internal/target"
+	"basalticred/native/internal/task"
 )
 
 // A pair is the batches of one chunk.
 type pair struct {
+	file         int
 	clean, trash *input.Batch
 	// collected is nil unless there is a collector.
 	collected PartCollector
@@ -20,6 +22,10 @@ func (b pair) Size() int64 { return b.clean.Size() + b.trash.Size() }
 func (b pair) Release() {
 	b.clean.Release()
 	b.trash.Release()
+}
+
+func (b pair) send(out input.Output) error {
+	return out.Send(b.file, b.clean.Record(), b.trash.Record())
 }
 
 // Split splits files in parallel, for a caller that keeps everything. Each file sends at least
@@ -61,6 +67,9 @@ func (f *Filter) Stream(files []target.File, out input.Output) error {
 	defer release()
 	f = f.withoutReport().Through(opener)
 	f.opener.Run.BytesTotal.Add(target.Size(files))
+	if len(files) > 1 && opener.Run.Workers > 1 && !opener.IsPlain() {
+		return f.streamChained(files, out)
+	}
 	for i, file := range files {
 		err := f.once(file, 0, func(p *Pass) error {
 			_, err := p.send(i, out, nil)
@@ -71,6 +80,16 @@ func (f *Filter) Stream(files []target.File, out input.Output) error {
 		}
 	}
 	return nil
+}
+
+// streamChained is Stream with the next files under way too.
+func (f *Filter) streamChained(files []target.File, out input.Output) error {
+	prepare := func(i int, t *input.Table) (input.Link[pair], error) {
+		p, err := f.bindInferred(t, files[i], 0)
+		pieces := func() (task.Next[pair], error) { return p.splitting(i, nil).Pieces(p.run, t) }
+		return input.Link[pair]{Pieces: pieces, Before: p.warn, After: p.warn}, err
+	}
+	return input.Chain(f.opener, files, prepare, func(b pair) error { return b.send(out) })
 }
 
 // Preview splits the first rows of the files.
@@ -102,23 +121,27 @@ func (p *Pass) sendSchemas(file int, out input.Output) error {
 
 // send splits the file, and returns the number of rows that it sent. into may be nil.
 func (p *Pass) send(file int, out input.Output, into FileCollector) (sent int64, err error) {
-	err = format.Scan[pair]{
-		Request: p.Request,
-		Work: format.PerChunk(func(chunk *format.Chunk, at format.Position, emit func(pair) error) error {
-			return emit(p.splitChunk(chunk, at, into))
-		}),
-		Take: func(b pair) error {
-			if b.collected != nil {
-				b.collected.Done()
-			}
-			sent += int64(b.clean.Rows + b.trash.Rows)
-			return out.Send(file, b.clean.Record(), b.trash.Record())
-		},
-	}.Run(p.run, p.Table)
+	scan := p.splitting(file, into)
+	scan.Take = func(b pair) error {
+		if b.collected != nil {
+			b.collected.Done()
+		}
+		sent += int64(b.clean.Rows + b.trash.Rows)
+		return b.send(out)
+	}
+	err = scan.Run(p.run, p.Table)
 	return sent, err
 }
 
-func (p *Pass) splitChunk(chunk *format.Chunk, at format.Position, into FileCollector) pair {
+// splitting returns the scan that makes the file's pairs, without its Take.
+func (p *Pass) splitting(file int, into FileCollector) format.Scan[pair] {
+	work := func(chunk *format.Chunk, at format.Position, emit func(pair) error) error {
+		return emit(p.splitChunk(file, chunk, at, into))
+	}
+	return format.Scan[pair]{Request: p.Request, Work: format.PerChunk(work)}
+}
+
+func (p *Pass) splitChunk(file int, chunk *format.Chunk, at format.Position, into FileCollector) pair {
 	var collected PartCollector
 	masks := p.Judge(chunk, at, func(v *rule.Verdicts) {
 		if into != nil {
@@ -135,5 +158,5 @@ func (p *Pass) splitChunk(chunk *format.Chunk, at format.Position, into FileColl
 	defer pair{clean: clean, trash: trash}.Release()
 	halves := Halves{Clean: clean, Trash: trash, CleanRows: cleanRows, TrashRows: trashRows, Concurrent: true}
 	p.Route(chunk, at, masks, halves)
-	return pair{clean.Move(), trash.Move(), collected}
+	return pair{file, clean.Move(), trash.Move(), collected}
 }

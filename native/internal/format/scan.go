@@ -66,16 +66,25 @@ func PerChunk[R any](work func(*Chunk, Position, func(R) error) error) func(Chun
 
 // Run makes the pass.
 func (s Scan[R]) Run(run *task.Run, source Source) error {
-	next, firstRow, err := source.Scan(s.Request)
+	next, err := s.Pieces(run, source)
 	if err != nil {
 		return err
+	}
+	return task.Pipeline(run, next, s.Take)
+}
+
+// Pieces starts the pass, for a caller that runs the pipeline itself.
+func (s Scan[R]) Pieces(run *task.Run, source Source) (task.Next[R], error) {
+	next, firstRow, err := source.Scan(s.Request)
+	if err != nil {
+		return nil, err
 	}
 	if s.JoinBelow > 0 {
 		next = joined(next, s.JoinBelow)
 	}
 	maxRows := int(max(1, StretchBytes(run)/max(1, s.RowBytes)))
 	var latest *ticket
-	return task.Pipeline(run, func() (*task.Piece[R], bool, error) {
+	return func() (*task.Piece[R], bool, error) {
 		// A scan for some rows only does not read ahead: what follows them must not matter.
 		if s.To > 0 && latest != nil && latest.end() >= s.To {
 			return nil, true, nil
@@ -97,7 +106,7 @@ func (s Scan[R]) Run(run *task.Run, source Source) error {
 			return s.Work(chunksOf(run, part, t, maxRows), emit)
 		}
 		return &task.Piece[R]{Fetch: part.Fetch, FetchBytes: part.FetchBytes, Work: work}, part.Last, nil
-	}, s.Take)
+	}, nil
 }
 
 // Gather is a Scan whose work gives one small value per part, which take receives in order.

@@ -85,15 +85,15 @@ func (r *Run) Unreserve(size int64) { r.reserved.Add(-size) }
 func (r *Run) Claim(size int64) (release func()) { return r.claim(&r.heavy, size) }
 
 // ClaimColumns is Claim for what it takes to work on so many columns, however few the rows. It may follow a Claim.
-func (r *Run) ClaimColumns(n int) (release func()) { return r.claim(&r.wide, int64(n)*bytesPerColumn) }
+func (r *Run) ClaimColumns(n int) (release func()) { return r.claim(&r.wide, int64(n)*BytesPerColumn) }
 
 // Spare returns the bytes that a worker on so many columns may keep only to save time.
 func (r *Run) Spare(columns int) int64 {
-	return max(r.Share()/32, r.Share()/2-int64(columns)*bytesPerColumn)
+	return max(r.Share()/32, r.Share()/2-int64(columns)*BytesPerColumn)
 }
 
-// A column takes about this much in types, arrays and encoders.
-const bytesPerColumn = 4 << 10
+// BytesPerColumn is about what a column takes in types, arrays and encoders.
+const BytesPerColumn = 4 << 10
 
 func (r *Run) claim(turn *sync.Mutex, size int64) (release func()) {
 	if size <= r.Share()/2 {
