@@ -36,6 +36,8 @@ type spanSet struct {
 	// bins holds a list for each range of sizes, latest first, and filled a bit for each that is not empty.
 	bins   [binCount]*entry
 	filled [binCount / 64]uint64
+	// unused lists entries for reuse, since allocating one may have to help the collector under the pool's lock.
+	unused *entry
 }
 
 type entry struct {
@@ -53,14 +55,19 @@ func binOf(size int) int {
 
 func (s *spanSet) add(added span) {
 	if before := s.byEdge[added.address()]; before != nil {
-		added = span{before.start, s.remove(before).size + added.size}
+		added = span{before.start, before.size + added.size}
+		s.remove(before)
 	}
 	if after := s.byEdge[added.end()]; after != nil {
 		added.size += s.remove(after).size
 	}
 
 	bin := binOf(added.size)
-	e := &entry{span: added, next: s.bins[bin]}
+	e := s.unused
+	if e == nil {
+		e = new(entry)
+	}
+	s.unused, *e = e.next, entry{span: added, next: s.bins[bin]}
 	if e.next != nil {
 		e.next.prev = e
 	}
@@ -85,6 +92,7 @@ func (s *spanSet) remove(e *entry) span {
 	delete(s.byEdge, e.address())
 	delete(s.byEdge, e.end())
 	s.bytes -= e.size
+	e.next, s.unused = s.unused, e
 	return e.span
 }
 
