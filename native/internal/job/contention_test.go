@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"runtime"
-	"runtime/metrics"
 	"runtime/pprof"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,18 +16,19 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"basalticred/native/internal/mem"
+	memorystore "basalticred/native/internal/store/memory"
 )
 
 const manyWorkers = 32
 
 // BenchmarkContention shows what would keep 32 cores from working, on a machine that need not have them. Its times
-// mean nothing there. It reports the goroutines that have work, on average, and from the mutex and block profiles
+// mean nothing there. It reports how many reads can be under way at once, and from the mutex and block profiles
 // the time that others wait for a lock of the pool or of a pipeline. -mutexprofile and -blockprofile tell the rest.
 func BenchmarkContention(b *testing.B) {
-	dir := contentionData(b)
+	files := contentionData(b)
 	given := rules("a > 0.5", "c < 900")
-	count := func(name string) any { return CountRequest{Target: dir + name, Rules: given} }
-	split := func(name string) any { return SplitRequest{Target: new(dir + name), Rules: given} }
+	count := func(name string) any { return CountRequest{Target: name, Rules: given} }
+	split := func(name string) any { return SplitRequest{Target: &name, Rules: given} }
 
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(manyWorkers))
 	defer runtime.SetMutexProfileFraction(runtime.SetMutexProfileFraction(1))
@@ -46,11 +45,12 @@ func BenchmarkContention(b *testing.B) {
 		{"stream_gzip", "stream", split("/gzip")},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			before, meanBusy := lockWaits(), sampleBusy()
+			call := func() { callWithEmptyPool(b, files, c.operation, c.request) }
+			reads, before := readsAtOnce(files, call), lockWaits()
 			for b.Loop() {
-				callWithEmptyPool(b, c.operation, c.request)
+				call()
 			}
-			b.ReportMetric(meanBusy(), "busy")
+			b.ReportMetric(float64(reads), "reads-at-once")
 			for name, wait := range lockWaits() {
 				b.ReportMetric((wait-before[name])*1e3/float64(b.N), name+"-ms/op")
 			}
@@ -58,12 +58,12 @@ func BenchmarkContention(b *testing.B) {
 	}
 }
 
-// contentionData writes one large CSV file, and 64 small ones each as gzip and as Parquet.
-func contentionData(b *testing.B) (dir string) {
+// contentionData writes one large CSV file, and 128 small ones each as gzip and as Parquet.
+func contentionData(b *testing.B) *memorystore.Store {
 	rng := rand.New(rand.NewPCG(1, 2))
 	const header = "a,b,c,d\n"
 	var rows []byte
-	for range 200_000 {
+	for range 50_000 {
 		rows = fmt.Appendf(rows, "%.3f,%d,%d,%.2f\n", rng.Float64(), rng.IntN(9), rng.IntN(1000), rng.Float64()*99)
 	}
 	var packed bytes.Buffer
@@ -71,27 +71,21 @@ func contentionData(b *testing.B) (dir string) {
 	_, _ = packer.Write(append([]byte(header), rows...)) // A buffer accepts any write.
 	_ = packer.Close()
 
-	dir = b.TempDir()
-	write := func(name string, content []byte) {
-		_ = os.MkdirAll(filepath.Dir(dir+name), 0o700)
-		if err := os.WriteFile(dir+name, content, 0o600); err != nil {
-			b.Fatal(err)
-		}
+	files := memorystore.New()
+	files.Put("/large.csv", header+strings.Repeat(string(rows), 256))
+	for i := range 128 {
+		files.Put(fmt.Sprintf("/gzip/%d.csv.gz", i), packed.String())
 	}
-	write("/large.csv", append([]byte(header), bytes.Repeat(rows, 64)...))
-	for i := range 64 {
-		write(fmt.Sprintf("/gzip/%d.csv.gz", i), packed.Bytes())
-	}
-	mustSucceed(b, begin("ingest", IngestRequest{dir + "/gzip", dir + "/parquet", true}, Environment{}))
-	return dir
+	mustSucceed(b, start(message("ingest", IngestRequest{"/gzip", "/parquet", true}, Environment{}), Reply{}, files))
+	return files
 }
 
 // callWithEmptyPool keeps the batches of a call until it ends, unless it is a stream.
-func callWithEmptyPool(b *testing.B, operation string, request any) {
+func callWithEmptyPool(b *testing.B, files *memorystore.Store, operation string, request any) {
 	mem.SetBudget(0)
 	environment := Environment{Threads: manyWorkers, Streaming: operation == "stream"}
 	var kept []arrow.RecordBatch
-	end := finish(begin(operation, request, environment), func(e Event) {
+	end := finish(start(message(operation, request, environment), Reply{}, files), func(e Event) {
 		for _, batch := range e.Batches {
 			if !environment.Streaming {
 				batch.Retain()
@@ -105,33 +99,27 @@ func callWithEmptyPool(b *testing.B, operation string, request any) {
 	}
 }
 
-// sampleBusy counts the other goroutines that are running or could be, until mean is called.
-func sampleBusy() (mean func() float64) {
-	samples := []metrics.Sample{
-		{Name: "/sched/goroutines/running:goroutines"},
-		{Name: "/sched/goroutines/runnable:goroutines"},
-		{Name: "/sched/goroutines/not-in-go:goroutines"},
+// readsAtOnce returns the most reads that are under way during a call, if each takes far longer than the work on it.
+func readsAtOnce(files *memorystore.Store, call func()) (most int) {
+	var mu sync.Mutex
+	var reading int
+	count := func(change int) {
+		mu.Lock()
+		defer mu.Unlock()
+		reading += change
+		most = max(most, reading)
 	}
-	stop, result := make(chan struct{}), make(chan float64)
-	go func() {
-		var sum, total float64
-		for last := time.Now(); ; {
-			select {
-			case <-stop:
-				result <- sum / total
-				return
-			case <-time.After(time.Millisecond):
-			}
-			metrics.Read(samples)
-			busy := samples[0].Value.Uint64() + samples[1].Value.Uint64() + samples[2].Value.Uint64() - 1
-			elapsed := time.Since(last).Seconds()
-			sum, total, last = sum+float64(busy)*elapsed, total+elapsed, time.Now()
+	files.Inject = func(op, _ string) error {
+		if op == "read" {
+			count(1)
+			time.Sleep(5 * time.Millisecond)
+			count(-1)
 		}
-	}()
-	return func() float64 {
-		close(stop)
-		return <-result
+		return nil
 	}
+	call()
+	files.Inject = nil
+	return most
 }
 
 // lockWaits returns the seconds of waiting so far, by profile and by the package that uses the lock.
