@@ -272,7 +272,7 @@ def test_a_file_that_changes_between_the_passes():
     parquet(LAKE / "2.parquet", {"id": [2]})
     parquet(LAKE / "3.parquet", {"id": [3]})
     parquet(LAKE / "4.parquet", {"id": [4]})
-    batches = br.filter.filter_batches(LAKE, ["UNIQUE (id)"])
+    batches = br.filter.filter_batches(LAKE, ["UNIQUE (id)"], num_threads=1)  # More read ahead.
     next(batches)
     parquet(LAKE / "4.parquet", {"id": [1], "more": [1]})
     with pytest.raises(OSError, match="4.parquet: it changed between the two passes"):

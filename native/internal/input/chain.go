@@ -110,7 +110,8 @@ func (f *chained[R]) nextPiece() (piece *task.Piece[R], err error) {
 }
 
 func (c *chain[R]) edge(reached func()) *task.Piece[task.Result] {
-	e := edge{reached, int64(16+c.columns) * task.BytesPerColumn}
+	// Its size also keeps the chain from being more than a few files for each worker ahead of a slow taker.
+	e := edge{reached, max(int64(c.columns)*task.BytesPerColumn, c.opener.Run.Share()/32)}
 	return &task.Piece[task.Result]{Work: func(emit func(task.Result) error) error { return emit(e) }}
 }
 
