@@ -31,7 +31,7 @@ func everySet(t *testing.T, check func(t *testing.T, rng *rand.Rand, rows int)) 
 	}
 }
 
-func block[T any](t *testing.T, rows int, value func() T) []T {
+func block[T any](t testing.TB, rows int, value func() T) []T {
 	values := mem.Get[T](rows)
 	t.Cleanup(func() { mem.Put(values) })
 	for i := range values {
@@ -217,8 +217,10 @@ func TestShortNumbers(t *testing.T) {
 					notFloats>>i&1)
 			}
 			line := []byte(strings.Repeat("x", rng.IntN(200)) + cell + strings.Repeat("x", rng.IntN(99)))
-			if IsPlain(line) == (strings.ContainsAny(cell, "\"\r") || strings.IndexByte(cell, 0xff) >= 0) {
-				t.Fatalf("IsPlain is wrong about %q", line)
+			newlines, plain := Survey(line, '-')
+			if plain == (strings.ContainsAny(cell, "\"\r") || strings.IndexByte(cell, 0xff) >= 0) ||
+				newlines != strings.Count(cell, "-") {
+				t.Fatalf("Survey is wrong about %q", line)
 			}
 		}
 	})

@@ -78,7 +78,7 @@ func lookupInMemory(dst []uint64, codes []uint32, table []byte)
 func positions32AVX2(dst []uint32, mask []uint64)
 
 //go:noescape
-func extractBMI(dst []uint64, src []uint64, mask []uint64)
+func extractAVX2(dst []uint64, src []uint64, mask []uint64)
 
 //go:noescape
 func parseIntsAVX2(dst []int64, data []byte, bounds []uint32, stride int) uint64
@@ -87,16 +87,16 @@ func parseIntsAVX2(dst []int64, data []byte, bounds []uint32, stride int) uint64
 func parseFloatsAVX2(dst []float64, data []byte, bounds []uint32, stride int) uint64
 
 //go:noescape
-func isPlainAVX2(text []byte) bool
+func surveyAVX2(text []byte, newline byte) (newlines int, plain bool)
 
 //go:noescape
 func largestAVX2(codes []uint32) uint32
 
 //go:noescape
-func packBytes(dst []byte, codes []uint32, width int, lanes uint64)
+func packBytes(dst []byte, codes []uint32, width int)
 
 //go:noescape
-func packWords(dst []byte, codes []uint32, width int, lanes uint64)
+func packWords(dst []byte, codes []uint32, width int)
 
 //go:noescape
 func decodeWholeRuns(dst []uint32, src []byte, width int, unpacker *[32]byte) (decoded int, consumed int)

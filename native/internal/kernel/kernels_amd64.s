@@ -2783,27 +2783,134 @@ word_done:
 	VZEROUPPER
 	RET
 
-// func extractBMI(dst []uint64, src []uint64, mask []uint64)
-// Requires: BMI2
-TEXT ·extractBMI(SB), NOSPLIT, $0-72
-	MOVQ  dst_base+0(FP), AX
-	MOVQ  src_base+24(FP), CX
-	MOVQ  mask_base+48(FP), DX
-	MOVQ  mask_len+56(FP), BX
-	TESTQ BX, BX
-	JZ    word_done
+// func extractAVX2(dst []uint64, src []uint64, mask []uint64)
+// Requires: AVX, AVX2
+TEXT ·extractAVX2(SB), NOSPLIT, $0-72
+	MOVQ     dst_base+0(FP), AX
+	MOVQ     src_base+24(FP), CX
+	MOVQ     mask_base+48(FP), DX
+	MOVQ     mask_len+56(FP), BX
+	VPCMPEQD Y0, Y0, Y0
+	SHRQ     $0x02, BX
+	TESTQ    BX, BX
+	JZ       vector_done
 
-word:
-	MOVQ  (CX), SI
-	PEXTQ (DX), SI, SI
-	MOVQ  SI, (AX)
-	ADDQ  $0x08, AX
-	ADDQ  $0x08, CX
-	ADDQ  $0x08, DX
-	DECQ  BX
-	JNZ   word
+vector:
+	VMOVDQU (DX), Y1
+	VPAND   (CX), Y1, Y2
+	VPXOR   Y0, Y1, Y1
+	VPSLLQ  $0x01, Y1, Y1
+	VPSLLQ  $0x01, Y1, Y3
+	VPXOR   Y3, Y1, Y3
+	VPSLLQ  $0x02, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x04, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x08, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x10, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x20, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPAND   Y3, Y2, Y4
+	VPSRLQ  $0x01, Y4, Y5
+	VPXOR   Y4, Y2, Y2
+	VPOR    Y5, Y2, Y2
+	VPANDN  Y1, Y3, Y1
+	VPSLLQ  $0x01, Y1, Y3
+	VPXOR   Y3, Y1, Y3
+	VPSLLQ  $0x02, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x04, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x08, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x10, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x20, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPAND   Y3, Y2, Y4
+	VPSRLQ  $0x02, Y4, Y5
+	VPXOR   Y4, Y2, Y2
+	VPOR    Y5, Y2, Y2
+	VPANDN  Y1, Y3, Y1
+	VPSLLQ  $0x01, Y1, Y3
+	VPXOR   Y3, Y1, Y3
+	VPSLLQ  $0x02, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x04, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x08, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x10, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x20, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPAND   Y3, Y2, Y4
+	VPSRLQ  $0x04, Y4, Y5
+	VPXOR   Y4, Y2, Y2
+	VPOR    Y5, Y2, Y2
+	VPANDN  Y1, Y3, Y1
+	VPSLLQ  $0x01, Y1, Y3
+	VPXOR   Y3, Y1, Y3
+	VPSLLQ  $0x02, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x04, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x08, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x10, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x20, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPAND   Y3, Y2, Y4
+	VPSRLQ  $0x08, Y4, Y5
+	VPXOR   Y4, Y2, Y2
+	VPOR    Y5, Y2, Y2
+	VPANDN  Y1, Y3, Y1
+	VPSLLQ  $0x01, Y1, Y3
+	VPXOR   Y3, Y1, Y3
+	VPSLLQ  $0x02, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x04, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x08, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x10, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x20, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPAND   Y3, Y2, Y4
+	VPSRLQ  $0x10, Y4, Y5
+	VPXOR   Y4, Y2, Y2
+	VPOR    Y5, Y2, Y2
+	VPANDN  Y1, Y3, Y1
+	VPSLLQ  $0x01, Y1, Y3
+	VPXOR   Y3, Y1, Y3
+	VPSLLQ  $0x02, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x04, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x08, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x10, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSLLQ  $0x20, Y3, Y4
+	VPXOR   Y4, Y3, Y3
+	VPAND   Y3, Y2, Y4
+	VPSRLQ  $0x20, Y4, Y5
+	VPXOR   Y4, Y2, Y2
+	VPOR    Y5, Y2, Y2
+	VPANDN  Y1, Y3, Y1
+	VMOVDQU Y2, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	DECQ    BX
+	JNZ     vector
 
-word_done:
+vector_done:
+	VZEROUPPER
 	RET
 
 DATA all0<>+0(SB)/8, $0x0000000000000000
@@ -3099,38 +3206,51 @@ DATA alld0d0d0d0d0d0d0d<>+16(SB)/8, $0x0d0d0d0d0d0d0d0d
 DATA alld0d0d0d0d0d0d0d<>+24(SB)/8, $0x0d0d0d0d0d0d0d0d
 GLOBL alld0d0d0d0d0d0d0d<>(SB), RODATA|NOPTR, $32
 
-// func isPlainAVX2(text []byte) bool
-// Requires: AVX, AVX2
-TEXT ·isPlainAVX2(SB), NOSPLIT, $0-25
-	MOVQ  text_base+0(FP), AX
-	MOVQ  text_len+8(FP), CX
-	VPXOR Y0, Y0, Y0
-	SHRQ  $0x06, CX
-	TESTQ CX, CX
-	JZ    word_done
+// func surveyAVX2(text []byte, newline byte) (newlines int, plain bool)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·surveyAVX2(SB), NOSPLIT, $0-41
+	MOVQ         text_base+0(FP), AX
+	MOVQ         text_len+8(FP), CX
+	MOVBLZX      newline+24(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTB X0, Y0
+	VPXOR        Y1, Y1, Y1
+	XORL         DX, DX
+	SHRQ         $0x06, CX
+	TESTQ        CX, CX
+	JZ           word_done
 
 word:
-	VMOVDQU  (AX), Y1
-	VPCMPEQB all2222222222222222<>+0(SB), Y1, Y2
-	VPCMPEQB alld0d0d0d0d0d0d0d<>+0(SB), Y1, Y3
-	VPOR     Y3, Y1, Y1
-	VPOR     Y2, Y1, Y1
-	VPOR     Y1, Y0, Y0
-	VMOVDQU  32(AX), Y1
-	VPCMPEQB all2222222222222222<>+0(SB), Y1, Y2
-	VPCMPEQB alld0d0d0d0d0d0d0d<>+0(SB), Y1, Y3
-	VPOR     Y3, Y1, Y1
-	VPOR     Y2, Y1, Y1
-	VPOR     Y1, Y0, Y0
-	ADDQ     $0x40, AX
-	DECQ     CX
-	JNZ      word
+	VMOVDQU   (AX), Y2
+	VPCMPEQB  all2222222222222222<>+0(SB), Y2, Y3
+	VPCMPEQB  alld0d0d0d0d0d0d0d<>+0(SB), Y2, Y4
+	VPOR      Y4, Y2, Y4
+	VPOR      Y3, Y4, Y3
+	VPOR      Y3, Y1, Y1
+	VPCMPEQB  Y0, Y2, Y2
+	VPMOVMSKB Y2, BX
+	POPCNTL   BX, BX
+	ADDQ      BX, DX
+	VMOVDQU   32(AX), Y2
+	VPCMPEQB  all2222222222222222<>+0(SB), Y2, Y3
+	VPCMPEQB  alld0d0d0d0d0d0d0d<>+0(SB), Y2, Y4
+	VPOR      Y4, Y2, Y4
+	VPOR      Y3, Y4, Y3
+	VPOR      Y3, Y1, Y1
+	VPCMPEQB  Y0, Y2, Y2
+	VPMOVMSKB Y2, BX
+	POPCNTL   BX, BX
+	ADDQ      BX, DX
+	ADDQ      $0x40, AX
+	DECQ      CX
+	JNZ       word
 
 word_done:
-	VPMOVMSKB Y0, AX
+	VPMOVMSKB Y1, AX
 	TESTL     AX, AX
 	SETEQ     AL
-	MOVB      AL, ret+24(FP)
+	MOVQ      DX, newlines+32(FP)
+	MOVB      AL, plain+40(FP)
 	VZEROUPPER
 	RET
 
@@ -3165,72 +3285,144 @@ vectors_done:
 	VZEROUPPER
 	RET
 
-// func packBytes(dst []byte, codes []uint32, width int, lanes uint64)
-// Requires: AVX, BMI2
-TEXT ·packBytes(SB), NOSPLIT, $0-64
-	MOVQ  dst_base+0(FP), AX
-	MOVQ  codes_base+24(FP), CX
-	MOVQ  codes_len+32(FP), DX
-	MOVQ  width+48(FP), BX
-	MOVQ  lanes+56(FP), SI
-	LEAQ  (BX)(BX*1), DI
-	SHLQ  $0x01, DI
-	NEGQ  DI
-	SHRQ  $0x03, DX
-	TESTQ DX, DX
-	JZ    group_done
+DATA allff00ff00ff00ff<>+0(SB)/8, $0x00ff00ff00ff00ff
+DATA allff00ff00ff00ff<>+8(SB)/8, $0x00ff00ff00ff00ff
+DATA allff00ff00ff00ff<>+16(SB)/8, $0x00ff00ff00ff00ff
+DATA allff00ff00ff00ff<>+24(SB)/8, $0x00ff00ff00ff00ff
+GLOBL allff00ff00ff00ff<>(SB), RODATA|NOPTR, $32
 
-group:
-	VMOVDQU   (CX), X0
-	VPACKUSDW 16(CX), X0, X0
-	VPACKUSWB X0, X0, X0
-	VMOVQ     X0, DI
-	PEXTQ     SI, DI, DI
-	MOVQ      DI, (AX)
-	ADDQ      BX, AX
-	ADDQ      $0x20, CX
-	DECQ      DX
-	JNZ       group
+DATA allffff0000ffff<>+0(SB)/8, $0x0000ffff0000ffff
+DATA allffff0000ffff<>+8(SB)/8, $0x0000ffff0000ffff
+DATA allffff0000ffff<>+16(SB)/8, $0x0000ffff0000ffff
+DATA allffff0000ffff<>+24(SB)/8, $0x0000ffff0000ffff
+GLOBL allffff0000ffff<>(SB), RODATA|NOPTR, $32
 
-group_done:
+DATA allffffffff<>+0(SB)/8, $0x00000000ffffffff
+DATA allffffffff<>+8(SB)/8, $0x00000000ffffffff
+DATA allffffffff<>+16(SB)/8, $0x00000000ffffffff
+DATA allffffffff<>+24(SB)/8, $0x00000000ffffffff
+GLOBL allffffffff<>(SB), RODATA|NOPTR, $32
+
+// func packBytes(dst []byte, codes []uint32, width int)
+// Requires: AVX, AVX2
+TEXT ·packBytes(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         codes_base+24(FP), CX
+	MOVQ         codes_len+32(FP), DX
+	MOVQ         width+48(FP), BX
+	MOVQ         $-1, SI
+	IMULQ        BX, SI
+	ADDQ         $0x08, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $-2, SI
+	IMULQ        BX, SI
+	ADDQ         $0x10, SI
+	VMOVQ        SI, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $-4, SI
+	IMULQ        BX, SI
+	ADDQ         $0x20, SI
+	VMOVQ        SI, X2
+	VPBROADCASTQ X2, Y2
+	SHRQ         $0x05, DX
+	TESTQ        DX, DX
+	JZ           vector_done
+
+vector:
+	VMOVDQU      64(CX), Y3
+	VPACKUSDW    96(CX), Y3, Y3
+	VMOVDQU      (CX), Y4
+	VPACKUSDW    32(CX), Y4, Y4
+	VPACKUSWB    Y3, Y4, Y3
+	VPERMQ       $0xd8, Y3, Y3
+	VPSHUFD      $0xd8, Y3, Y3
+	VPAND        allff00ff00ff00ff<>+0(SB), Y3, Y4
+	VPXOR        Y4, Y3, Y3
+	VPSRLVQ      Y0, Y3, Y3
+	VPOR         Y4, Y3, Y3
+	VPAND        allffff0000ffff<>+0(SB), Y3, Y4
+	VPXOR        Y4, Y3, Y3
+	VPSRLVQ      Y1, Y3, Y3
+	VPOR         Y4, Y3, Y3
+	VPAND        allffffffff<>+0(SB), Y3, Y4
+	VPXOR        Y4, Y3, Y3
+	VPSRLVQ      Y2, Y3, Y3
+	VPOR         Y4, Y3, Y4
+	VEXTRACTI128 $0x01, Y4, X3
+	VMOVQ        X4, (AX)
+	ADDQ         BX, AX
+	VMOVHPS      X4, (AX)
+	ADDQ         BX, AX
+	VMOVQ        X3, (AX)
+	ADDQ         BX, AX
+	VMOVHPS      X3, (AX)
+	ADDQ         BX, AX
+	ADDQ         $0x00000080, CX
+	DECQ         DX
+	JNZ          vector
+
+vector_done:
 	VZEROUPPER
 	RET
 
-// func packWords(dst []byte, codes []uint32, width int, lanes uint64)
-// Requires: AVX, BMI2
-TEXT ·packWords(SB), NOSPLIT, $0-64
-	MOVQ  dst_base+0(FP), AX
-	MOVQ  codes_base+24(FP), CX
-	MOVQ  codes_len+32(FP), DX
-	MOVQ  width+48(FP), BX
-	MOVQ  lanes+56(FP), SI
-	LEAQ  (BX)(BX*1), DI
-	MOVQ  DI, R8
-	SHLQ  $0x01, R8
-	NEGQ  R8
-	SHRQ  $0x03, DX
-	TESTQ DX, DX
-	JZ    group_done
+// func packWords(dst []byte, codes []uint32, width int)
+// Requires: AVX, AVX2
+TEXT ·packWords(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         codes_base+24(FP), CX
+	MOVQ         codes_len+32(FP), DX
+	MOVQ         width+48(FP), BX
+	MOVQ         $-1, SI
+	IMULQ        BX, SI
+	ADDQ         $0x10, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $-2, SI
+	IMULQ        BX, SI
+	ADDQ         $0x20, SI
+	VMOVQ        SI, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $+4, SI
+	IMULQ        BX, SI
+	ADDQ         $0x00, SI
+	VMOVQ        SI, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $-4, SI
+	IMULQ        BX, SI
+	ADDQ         $0x40, SI
+	VMOVQ        SI, X4
+	VPBROADCASTQ X4, Y4
+	SHRQ         $0x04, DX
+	TESTQ        DX, DX
+	JZ           vector_done
 
-group:
-	VMOVDQU   (CX), X0
-	VPACKUSDW 16(CX), X0, X0
-	VMOVQ     X0, R9
-	PEXTQ     SI, R9, R9
-	VPEXTRQ   $0x01, X0, R10
-	PEXTQ     SI, R10, R10
-	SHLXQ     DI, R10, R11
-	SHLXQ     DI, R11, R11
-	ORQ       R11, R9
-	SHRXQ     R8, R10, R10
-	MOVQ      R10, 8(AX)
-	MOVQ      R9, (AX)
-	ADDQ      BX, AX
-	ADDQ      $0x20, CX
-	DECQ      DX
-	JNZ       group
+vector:
+	VMOVDQU      (CX), Y2
+	VPACKUSDW    32(CX), Y2, Y2
+	VPAND        allffff0000ffff<>+0(SB), Y2, Y5
+	VPXOR        Y5, Y2, Y2
+	VPSRLVQ      Y0, Y2, Y2
+	VPOR         Y5, Y2, Y2
+	VPAND        allffffffff<>+0(SB), Y2, Y5
+	VPXOR        Y5, Y2, Y2
+	VPSRLVQ      Y1, Y2, Y2
+	VPOR         Y5, Y2, Y5
+	VEXTRACTI128 $0x01, Y5, X2
+	VPSRLVQ      X4, X2, X6
+	VPSLLVQ      X3, X2, X2
+	VPOR         X2, X5, X5
+	VPUNPCKLQDQ  X6, X5, X2
+	VMOVUPS      X2, (AX)
+	ADDQ         BX, AX
+	VPUNPCKHQDQ  X6, X5, X2
+	VMOVUPS      X2, (AX)
+	ADDQ         BX, AX
+	ADDQ         $0x40, CX
+	DECQ         DX
+	JNZ          vector
 
-group_done:
+vector_done:
 	VZEROUPPER
 	RET
 

@@ -44,8 +44,12 @@ func MaskOf(rows int, test func(row int) bool) Mask {
 
 // FromBitmap copies rows bits of an Arrow bitmap, starting at bit offset.
 func FromBitmap(bitmap []byte, offset, rows int) Mask {
-	m := NewMask(rows)
-	m.Paste(0, bitmap, offset, rows)
+	m, whole := NewMask(rows), 0
+	if offset%8 == 0 {
+		whole = rows / 8 * 8
+		copy(m.Bytes(), bitmap[offset/8:len(bitmap):len(bitmap)][:whole/8])
+	}
+	m.Paste(whole, bitmap, offset+whole, rows-whole)
 	return m
 }
 
@@ -206,14 +210,23 @@ func (m Mask) Runs() iter.Seq2[int, int] {
 
 // Extract returns the bits of m at the rows that keep has, packed together.
 func (m Mask) Extract(keep Mask) Mask {
-	packed := make([]uint64, len(m.words))
-	current().extract(packed, m.words, keep.words[:len(m.words)])
-	out, at := NewMask(keep.Count()), 0
+	packed, whole := make([]uint64, len(m.words)), len(m.words)&^3
+	current().extract(packed, m.words, keep.words[:whole])
+	extract(packed[whole:], m.words[whole:], keep.words[whole:len(m.words)])
+
+	// The words are joined in place, as no more is written than has been read.
+	var pending uint64
+	var rows uint
 	for i, word := range packed {
-		if word != 0 {
-			out.put(at, word)
-		}
-		at += bits.OnesCount64(keep.words[i])
+		next := rows + uint(bits.OnesCount64(keep.words[i]))
+		pending |= word << (rows & 63)
+		packed[rows>>6] = pending
+		full := -uint64(next>>6 - rows>>6)
+		pending = pending&^full | word>>1>>(^rows&63)
+		rows = next
 	}
-	return out
+	if rows&63 != 0 {
+		packed[rows>>6] = pending
+	}
+	return Mask{packed[:(rows+63)/64], int(rows)}
 }

@@ -20,7 +20,7 @@ var portable = set{
 	extract:     extract,
 	parseInts:   parseInts,
 	parseFloats: parseFloats,
-	isPlain:     isPlain,
+	survey:      survey,
 	largest:     largest,
 	pack:        pack,
 	// Runs.Read decodes whatever this leaves, so doing nothing is correct.

@@ -52,10 +52,11 @@ func parseFloats(dst []float64, data []byte, bounds []uint32, stride int) (refus
 	return refused
 }
 
-func isPlain(text []byte) bool {
+func survey(text []byte, newline byte) (newlines int, plain bool) {
 	var all uint64
 	for i := 0; i < len(text); i += 8 {
 		all |= load64(text, i)
 	}
-	return all&(0x80*eachByte) == 0 && bytes.IndexByte(text, '"') < 0 && bytes.IndexByte(text, '\r') < 0
+	plain = all&(0x80*eachByte) == 0 && bytes.IndexByte(text, '"') < 0 && bytes.IndexByte(text, '\r') < 0
+	return bytes.Count(text, []byte{newline}), plain
 }

@@ -39,7 +39,7 @@ type set struct {
 
 	parseInts   parser[int64]
 	parseFloats parser[float64]
-	isPlain     func(text []byte) bool
+	survey      func(text []byte, newline byte) (newlines int, plain bool)
 
 	largest    func(codes []uint32) uint32
 	pack       func(dst []byte, codes []uint32, width int)

@@ -23,8 +23,8 @@ func vectorSets() []*set {
 		positions:   positions32AVX2,
 		parseInts:   parseIntsAVX2,
 		parseFloats: parseFloatsAVX2,
-		isPlain:     isPlainAVX2,
-		extract:     extractBMI,
+		survey:      surveyAVX2,
+		extract:     extractAVX2,
 		largest:     largestAVX2,
 		pack:        packAVX2,
 		decodeRuns:  decodeRunsAVX2,
@@ -85,15 +85,16 @@ func gather64AVX2(dst, table []uint64, codes []uint32) {
 }
 
 func packAVX2(dst []byte, codes []uint32, width int) {
-	lane := uint64(1)<<width - 1
+	whole := len(codes) &^ 31
 	switch {
 	case width <= 8:
-		packBytes(dst, codes, width, lane*0x0101010101010101)
+		packBytes(dst, codes[:whole], width)
 	case width <= 16:
-		packWords(dst, codes, width, lane*0x0001000100010001)
+		packWords(dst, codes[:whole], width)
 	default:
-		pack(dst, codes, width)
+		whole = 0
 	}
+	pack(dst[whole/8*width:], codes[whole:], width)
 }
 
 func decodeRunsAVX2(dst []uint32, src []byte, width int) (decoded, consumed int) {

@@ -28,10 +28,12 @@ func parse[T any](vector, portable parser[T], dst []T, data []byte, bounds []uin
 	return refused
 }
 
-// IsPlain reports whether text is ASCII without a quote or a carriage return.
-func IsPlain(text []byte) bool {
+// Survey counts the newlines of text, and reports whether it is plain: ASCII without a quote or a carriage return.
+func Survey(text []byte, newline byte) (newlines int, plain bool) {
 	whole := len(text) &^ 63
-	return current().isPlain(text[:whole]) && isPlain(text[whole:])
+	newlines, plain = current().survey(text[:whole], newline)
+	more, plainTail := survey(text[whole:], newline)
+	return newlines + more, plain && plainTail
 }
 
 // AllDigits reports whether each byte of word is below ten.

@@ -111,7 +111,7 @@ func (s *source) makeSchema() {
 func (s *source) startBlocks(offset int64, size int) (err error) {
 	cut := (&vectorScanner{dialect: &s.dialect}).cut
 	if s.Env.Plain {
-		cut = s.cutPlain
+		cut = func(data []byte, _ bool) int { return s.cutPlain(data) }
 	}
 	if s.Env.Options.Escape == "" {
 		cut = keepingContinuations(cut)

@@ -7,7 +7,6 @@ import (
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/text"
-	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 )
 
@@ -74,8 +73,7 @@ func (s *source) eachGrid(block *text.Block, visit func(*grid) error) error {
 	defer mem.Put(block.Data)
 	var garbled bool
 	var err error
-	plain := kernel.IsPlain(block.Data)
-	if !plain {
+	if !block.Plain {
 		garbled, err = s.CheckEncoding(block.Data)
 	}
 	if err != nil || len(s.Names) == 0 {
@@ -86,7 +84,7 @@ func (s *source) eachGrid(block *text.Block, visit func(*grid) error) error {
 	if !garbled && !s.Env.Plain {
 		v := scanners.Get().(*vectorScanner)
 		v.dialect = &s.dialect
-		regular := v.index(g, block.Data, len(s.Names), block.Newlines, plain)
+		regular := v.index(g, block.Data, len(s.Names), block.Newlines, block.Plain)
 		scanners.Put(v)
 		if regular {
 			s.checkGrid(g, block)

@@ -165,11 +165,11 @@ func (s *source) splitsCell(raw []byte, cells int) bool {
 
 // keepingContinuations makes cut leave a line that may be continued to the next block, where splitsRow
 // sees what follows it. One line is enough: if the one before it was continued too, this one warns.
-func keepingContinuations(cut func([]byte) int) func([]byte) int {
-	return func(data []byte) int {
-		end := cut(data)
+func keepingContinuations(cut text.Cut) text.Cut {
+	return func(data []byte, plain bool) int {
+		end := cut(data, plain)
 		if lines := trimLineEnd(data[:end]); mayBeContinued(lines) {
-			return cut(lines)
+			return cut(lines, plain)
 		}
 		return end
 	}

@@ -98,14 +98,19 @@ func (v *vectorScanner) hasOtherLineEnds(data []byte) (other, crlf bool) {
 	return false, true
 }
 
+// hasQuotes takes what kernel.Survey says of data, or false.
+func (v *vectorScanner) hasQuotes(data []byte, plain bool) bool {
+	return (!plain || v.Quote != '"') && holds(data, v.Quote)
+}
+
 // cut is cutPlain, though it may keep back fewer bytes.
-func (v *vectorScanner) cut(data []byte) int {
+func (v *vectorScanner) cut(data []byte, plain bool) int {
 	end := bytes.LastIndexByte(data[:len(data)-1], v.Newline) + 1
 	if end == 0 || v.Newline == '\r' && data[end] == '\n' {
 		return v.cutPlain(data)
 	}
 	data = data[:end]
-	hasQuotes, hasEscapes := holds(data, v.Quote), holds(data, v.Escape)
+	hasQuotes, hasEscapes := v.hasQuotes(data, plain), holds(data, v.Escape)
 	if !hasQuotes && !hasEscapes {
 		return end
 	}
@@ -120,8 +125,7 @@ func (v *vectorScanner) cut(data []byte) int {
 }
 
 // index fills g if every line of data has exactly g.stride cells, of which only the first columns
-// are used, and none is blank. lines is the number of Newline bytes, and plain is kernel.IsPlain of
-// data.
+// are used, and none is blank. lines is the number of Newline bytes, and plain is as in hasQuotes.
 func (v *vectorScanner) index(g *grid, data []byte, columns, lines int, plain bool) bool {
 	var other, crlf bool
 	if !plain || v.Newline == '\r' {
@@ -131,8 +135,7 @@ func (v *vectorScanner) index(g *grid, data []byte, columns, lines int, plain bo
 		return false
 	}
 
-	hasQuotes := (!plain || v.Quote != '"') && holds(data, v.Quote)
-	hasEscapes := holds(data, v.Escape)
+	hasQuotes, hasEscapes := v.hasQuotes(data, plain), holds(data, v.Escape)
 	if regular, endsInQuotes := v.findSeparators(data, hasQuotes, hasEscapes); !regular || endsInQuotes {
 		return false
 	}

@@ -27,14 +27,15 @@ func compareScanners(t *testing.T, content []byte, shape uint8) bool {
 
 	v := &vectorScanner{dialect: d}
 	for size := len(data); size > 0; size = size * 2 / 3 { // What follows a cut must not move it.
-		if cut := v.cut(data[:size]); !slices.Contains(ends, cut) {
+		_, plain := kernel.Survey(data[:size], d.Newline)
+		if cut := v.cut(data[:size], plain); !slices.Contains(ends, cut) {
 			t.Fatalf("%+v cuts %d bytes of %q at %d, but records end at %v", d, size, data, cut, ends)
 		}
 	}
 
 	g := &grid{stride: 1 + int(shape&3)}
 	defer g.release()
-	if !v.index(g, data, g.stride, bytes.Count(data, []byte{d.Newline}), kernel.IsPlain(data)) {
+	if lines, plain := kernel.Survey(data, d.Newline); !v.index(g, data, g.stride, lines, plain) {
 		return false
 	}
 	got := make([][]string, g.rows)

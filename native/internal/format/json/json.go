@@ -49,18 +49,18 @@ func (r *reader) cursor(offset int64) (text.Cursor, error) {
 
 // cutLines cuts between a line that ends an object and one that starts one. In valid
 // JSON that is always between records: no string holds a line break, and a list would have a comma.
-func cutLines(data []byte) int {
+func cutLines(data []byte, plain bool) int {
 	for end := len(data); end > 0; {
 		end = bytes.LastIndex(data[:end], []byte("\n{"))
 		if end >= 0 && bytes.HasSuffix(bytes.TrimRight(data[:end], space), []byte("}")) {
 			return end + 1
 		}
 	}
-	return cutAtDepthZero(data)
+	return cutAtDepthZero(data, plain)
 }
 
 // cutAtDepthZero cuts before the last object that is not inside anything.
-func cutAtDepthZero(data []byte) (cut int) {
+func cutAtDepthZero(data []byte, _ bool) (cut int) {
 	depth := 0
 	for i := 0; i < len(data); i++ {
 		switch data[i] {

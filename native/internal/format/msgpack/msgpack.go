@@ -45,7 +45,7 @@ func (r *reader) cursor(offset int64) (text.Cursor, error) {
 	if n, rest, notArray := msgp.ReadArrayHeaderBytes(head); notArray == nil && offset < 0 {
 		r.expected, offset = int64(n), int64(len(head)-len(rest))
 	}
-	return text.Cursor{Offset: max(offset, 0), Cut: func(data []byte) int {
+	return text.Cursor{Offset: max(offset, 0), Cut: func(data []byte, _ bool) int {
 		_, size := wholeValues(data)
 		return size
 	}}, err

@@ -1,10 +1,9 @@
 package text
 
 import (
-	"bytes"
-
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
+	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 )
 
@@ -16,7 +15,9 @@ type Block struct {
 	Lines    int64 // before it
 	Newlines int   // in it
 	Bytes    int64 // of the file, for progress
-	Last     bool
+	// Plain is as in kernel.Survey, but may be unset because of the text that follows.
+	Plain bool
+	Last  bool
 }
 
 // Block sizes.
@@ -42,13 +43,15 @@ func BlockSizeFor(env *format.Env, request format.Request) int {
 	return int(max(CachedSize, min(batchSize, env.ChunkBytes()/8))) // One-digit cells grow that much with their index.
 }
 
+// A Cut returns the length of the whole records at the start of data, which may be 0. plain is as in a Block.
+type Cut func(data []byte, plain bool) int
+
 // A Cursor says where reading starts, and how to tell records and lines apart.
 type Cursor struct {
 	Offset, Lines int64
 	Newline       byte
 	Size          int
-	// Cut returns the length of the whole records at the start of data, which may be 0.
-	Cut func(data []byte) int
+	Cut           Cut
 	// Remedy ends the message for a record that never ends.
 	Remedy string
 }
@@ -59,9 +62,11 @@ type Blocks struct {
 	stream    *Stream
 	stretches *stretches
 	carry     []byte // the start of the next block
-	newlines  int    // in all that has been read and not yet handed on
-	consumed  int64
-	done      bool
+	// newlines and plain tell of all that has been read and not yet handed on.
+	newlines int
+	plain    bool
+	consumed int64
+	done     bool
 }
 
 // Blocks starts reading at the cursor.
@@ -70,7 +75,7 @@ func (s *Stream) Blocks(at Cursor) (*Blocks, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Blocks{Cursor: at, stream: s, stretches: stretches}, nil
+	return &Blocks{Cursor: at, stream: s, stretches: stretches, plain: true}, nil
 }
 
 // Close frees the reader. It does nothing to a nil one.
@@ -93,15 +98,17 @@ func (b *Blocks) Next() (*Block, error) {
 	}
 
 	b.carry = append(b.carry[:0], data[cut:]...)
+	carried, plainCarry := kernel.Survey(b.carry, b.Newline)
 	block := &Block{
 		Data:     data[:cut],
 		Offset:   b.Offset,
 		Lines:    b.Lines,
-		Newlines: b.newlines - bytes.Count(b.carry, []byte{b.Newline}),
+		Newlines: b.newlines - carried,
 		Bytes:    b.consumed - consumed,
+		Plain:    b.plain,
 		Last:     b.done,
 	}
-	b.newlines -= block.Newlines
+	b.newlines, b.plain = carried, plainCarry
 	b.Offset += int64(cut)
 	b.Lines += int64(block.Newlines)
 	return block, nil
@@ -114,7 +121,7 @@ func (b *Blocks) readRecords() (data []byte, cut int, err error) {
 		return first.block, 0, first.err
 	}
 	for data = first.after(b.carry); !b.done; {
-		if cut = b.Cut(data); cut > 0 {
+		if cut = b.Cut(data, b.plain); cut > 0 {
 			return data, cut, nil
 		}
 		// The length doubles between looks, so that a long record takes linear time.
@@ -138,7 +145,8 @@ func (b *Blocks) readRecords() (data []byte, cut int, err error) {
 
 func (b *Blocks) read(room int) *stretch {
 	next := b.stretches.next(room)
-	b.newlines, b.consumed, b.done = b.newlines+next.newlines, next.consumed, next.atEnd
+	b.newlines, b.plain = b.newlines+next.newlines, b.plain && next.plain
+	b.consumed, b.done = next.consumed, next.atEnd
 	return next
 }
 

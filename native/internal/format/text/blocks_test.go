@@ -27,7 +27,7 @@ func blocksOf(t *testing.T, content string, workers, size, most int) (described 
 	}
 	stream := &Stream{Encoding: utf8Name}
 	stream.File = format.File{File: file, Env: &format.Env{Run: run}, Compression: format.CompressionOf(content)}
-	cut := func(data []byte) int { return bytes.LastIndexByte(data, ';') + 1 }
+	cut := func(data []byte, _ bool) int { return bytes.LastIndexByte(data, ';') + 1 }
 	blocks, err := stream.Blocks(Cursor{Offset: 3, Newline: '\n', Size: size, Cut: cut})
 	if err != nil {
 		return []string{err.Error()}, ""
@@ -42,8 +42,11 @@ func blocksOf(t *testing.T, content string, workers, size, most int) (described 
 		if int(block.Lines) != strings.Count(text, "\n") || block.Newlines != bytes.Count(block.Data, []byte("\n")) {
 			t.Fatalf("the block at %d has %d newlines after %d", block.Offset, block.Newlines, block.Lines)
 		}
+		if block.Plain && bytes.Contains(block.Data, []byte(`"`)) {
+			t.Fatalf("the block at %d is not plain", block.Offset)
+		}
 		text += string(block.Data)
-		described = append(described, fmt.Sprint(block.Offset, len(block.Data), block.Bytes, block.Last))
+		described = append(described, fmt.Sprint(block.Offset, len(block.Data), block.Bytes, block.Plain, block.Last))
 		mem.Put(block.Data)
 	}
 	if blocks.Close(); mem.Live() != 0 || !run.Reserve(run.Budget/8) {
@@ -57,7 +60,7 @@ func TestReadingAheadGivesTheSameBlocks(t *testing.T) {
 	for range 40 {
 		size, plain := 1000<<rng.IntN(5), "top"
 		for range 1 + rng.IntN(40) {
-			plain += strings.Repeat("a\nbc", rng.IntN(1<<rng.IntN(15))) + ";"
+			plain += `"`[:rng.IntN(5)/4] + strings.Repeat("a\nbc", rng.IntN(1<<rng.IntN(15))) + ";"
 		}
 		if rng.IntN(3) == 0 { // It ends where a stretch does.
 			plain = plain[:len(plain)-(len(plain)-3)%size]

@@ -1,8 +1,7 @@
 package text
 
 import (
-	"bytes"
-
+	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 	"basalticred/native/internal/store"
 	"basalticred/native/internal/task"
@@ -23,6 +22,7 @@ type stretch struct {
 	block    []byte
 	room     int
 	newlines int
+	plain    bool
 	consumed int64 // of the file, up to its end
 	atEnd    bool
 	err      error
@@ -134,7 +134,7 @@ func (s *stretches) read(into *stretch, index int) error {
 	into.block = mem.Get[byte](into.room + s.size)
 	n, atEnd, err := fill(from, into.block[into.room:])
 	into.block, into.atEnd = into.block[:into.room+n], atEnd
-	into.newlines = bytes.Count(into.block[into.room:], []byte{s.newline})
+	into.newlines, into.plain = kernel.Survey(into.block[into.room:], s.newline)
 	into.consumed = skipped + from.consumed()
 	return err
 }

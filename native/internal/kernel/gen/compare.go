@@ -93,13 +93,7 @@ func between(l lanes) {
 
 func match(set isa) {
 	function("match"+set.name, "func(dst []uint64, text []byte, a, b byte)")
-	spread := func(param string) reg.VecVirtual {
-		v := set.reg()
-		VMOVD(Load(Param(param), GP32()), v.AsX())
-		VPBROADCASTB(v.AsX(), v)
-		return v
-	}
-	a, b := spread("a"), spread("b")
+	a, b := set.broadcastByte("a"), set.broadcastByte("b")
 	fillMask(lanes{set, 8}, "text", false, func(text Mem, found reg.GPVirtual) {
 		if set.hasMasks() {
 			isA, isB := K(), K()

@@ -28,7 +28,7 @@ func main() {
 	extract()
 	parseNumbers(false)
 	parseNumbers(true)
-	isPlain()
+	survey()
 	largest()
 	pack("packBytes", 8)
 	pack("packWords", 16)
@@ -87,6 +87,13 @@ func (l lanes) broadcast(param string) reg.VecVirtual {
 	}
 	v := l.reg()
 	by(l, VBROADCASTSS, VBROADCASTSD)(field.Addr, v)
+	return v
+}
+
+func (s isa) broadcastByte(param string) reg.VecVirtual {
+	v := s.reg()
+	VMOVD(Load(Param(param), GP32()), v.AsX())
+	VPBROADCASTB(v.AsX(), v)
 	return v
 }
 

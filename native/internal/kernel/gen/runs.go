@@ -6,44 +6,82 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// pack narrows eight codes to lanes of 8 or 16 bits, and squeezes out the spare bits with PEXT.
+// pack narrows a vector's worth of codes to lanes of 8 or 16 bits, and then joins neighbours
+// until a lane holds a group of eight.
 func pack(name string, laneBits int) {
-	function(name, "func(dst []byte, codes []uint32, width int, lanes uint64)")
+	lowHalves := map[int]uint64{8: 0x00ff00ff00ff00ff, 16: 0x0000ffff0000ffff, 32: 0xffffffff}
+	for half := laneBits; half < 64; half *= 2 {
+		constant(lowHalves[half])
+	}
+	function(name, "func(dst []byte, codes []uint32, width int)")
 	dst := base("dst")
 	codes := base("codes")
-	groups := length("codes")
+	n := length("codes")
 	width := Load(Param("width"), GP64())
-	lanes := Load(Param("lanes"), GP64())
-	// The second four codes start at bit 4*width, which is at most 64: so shift in two steps.
-	half, rest := GP64(), GP64()
-	LEAQ(Mem{Base: width, Index: width, Scale: 1}, half)
-	MOVQ(half, rest)
-	SHLQ(U8(1), rest)
-	NEGQ(rest)
-	SHRQ(U8(3), groups)
-	repeat("group", groups, func() {
-		v, first := XMM(), GP64()
-		VMOVDQU(at(codes, 0), v)
-		VPACKUSDW(at(codes, 16), v, v)
-		if laneBits == 8 {
-			VPACKUSWB(v, v, v)
+	// count returns a vector with bits+times*width in every 64-bit lane.
+	count := func(bits, times int) reg.VecVirtual {
+		scalar, v := GP64(), YMM()
+		MOVQ(I32(times), scalar)
+		IMULQ(width, scalar)
+		ADDQ(U8(bits), scalar)
+		VMOVQ(scalar, v.AsX())
+		VPBROADCASTQ(v.AsX(), v)
+		return v
+	}
+	gaps := map[int]reg.VecVirtual{}
+	for half := laneBits; half < 64; half *= 2 {
+		gaps[half] = count(half, -half/laneBits)
+	}
+	joined := func(v reg.VecVirtual) reg.VecVirtual {
+		for half := laneBits; half < 64; half *= 2 {
+			low := op(VPAND, constant(lowHalves[half]), v)
+			v = op(VPOR, low, op(VPSRLVQ, gaps[half], op(VPXOR, low, v)))
 		}
-		VMOVQ(v, first)
-		PEXTQ(lanes, first, first)
-		if laneBits == 16 {
-			second, moved := GP64(), GP64()
-			VPEXTRQ(U8(1), v, second)
-			PEXTQ(lanes, second, second)
-			SHLXQ(half, second, moved)
-			SHLXQ(half, moved, moved)
-			ORQ(moved, first)
-			SHRXQ(rest, second, second)
-			MOVQ(second, at(dst, 8))
-		}
-		MOVQ(first, at(dst, 0))
+		return v
+	}
+	words := func(from int) reg.VecVirtual {
+		v := YMM()
+		VMOVDQU(at(codes, from), v)
+		return op(VPACKUSDW, at(codes, from+32), v)
+	}
+	store := func(move func(...Op), v reg.VecVirtual) {
+		move(v.AsX(), at(dst, 0))
 		ADDQ(width, dst)
-		ADDQ(U8(32), codes)
-	})
+	}
+
+	// Narrowing works within each half of a vector, which leaves a group's first four codes
+	// in the low half and its others in the high one.
+	upper := YMM()
+	if laneBits == 8 {
+		SHRQ(U8(5), n)
+		repeat("vector", n, func() {
+			bytes := op(VPACKUSWB, words(64), words(0))
+			VPERMQ(U8(0xd8), bytes, bytes)
+			VPSHUFD(U8(0xd8), bytes, bytes)
+			groups := joined(bytes)
+			VEXTRACTI128(U8(1), groups, upper.AsX())
+			for _, two := range []reg.VecVirtual{groups, upper} {
+				store(func(ops ...Op) { VMOVQ(ops[0], ops[1]) }, two)
+				store(VMOVHPS, two)
+			}
+			ADDQ(U32(128), codes)
+		})
+	} else {
+		up, down := count(0, 4), count(64, -4)
+		SHRQ(U8(4), n)
+		repeat("vector", n, func() {
+			fours, spilled, group := joined(words(0)), XMM(), YMM()
+			VEXTRACTI128(U8(1), fours, upper.AsX())
+			VPSRLVQ(down.AsX(), upper.AsX(), spilled)
+			VPSLLVQ(up.AsX(), upper.AsX(), upper.AsX())
+			VPOR(upper.AsX(), fours.AsX(), fours.AsX())
+			for _, unpack := range []func(...Op){VPUNPCKLQDQ, VPUNPCKHQDQ} {
+				unpack(spilled, fours.AsX(), group.AsX())
+				store(VMOVUPS, group)
+			}
+			ADDQ(U8(64), codes)
+		})
+	}
 	finish()
 }
 

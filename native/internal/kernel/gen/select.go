@@ -187,21 +187,36 @@ func positions() {
 	})
 }
 
+// extract does to four words what PEXT does to one, which takes hundreds of cycles on AMD before Zen 3.
+// A bit moves down by the number of gaps below it. Round i moves those for which that has bit i set.
 func extract() {
-	function("extractBMI", "func(dst, src, mask []uint64)")
+	function("extractAVX2", "func(dst, src, mask []uint64)")
 	dst := base("dst")
 	src := base("src")
 	mask := base("mask")
-	repeat("word", length("mask"), func() {
-		word := GP64()
-		MOVQ(at(src, 0), word)
-		PEXTQ(at(mask, 0), word, word)
-		MOVQ(word, at(dst, 0))
+	n := length("mask")
+	ones := YMM()
+	VPCMPEQD(ones, ones, ones)
+	SHRQ(U8(2), n)
+	repeat("vector", n, func() {
+		keep := YMM()
+		VMOVDQU(at(mask, 0), keep)
+		packed, gaps := op(VPAND, at(src, 0), keep), op(VPSLLQ, U8(1), op(VPXOR, ones, keep))
+		for round := range 6 {
+			odd := gaps
+			for shift := 1; shift < 64; shift *= 2 {
+				odd = op(VPXOR, op(VPSLLQ, U8(shift), odd), odd)
+			}
+			moving := op(VPAND, odd, packed)
+			packed = op(VPOR, op(VPSRLQ, U8(1<<round), moving), op(VPXOR, moving, packed))
+			gaps = op(VPANDN, gaps, odd) // Every second one stays.
+		}
+		VMOVDQU(packed, at(dst, 0))
 		for _, pointer := range []reg.Register{dst, src, mask} {
-			ADDQ(U8(8), pointer)
+			ADDQ(U8(32), pointer)
 		}
 	})
-	RET()
+	finish()
 }
 
 func largest() {

@@ -137,20 +137,24 @@ func parseNumbers(floats bool) {
 	finish()
 }
 
-func isPlain() {
+func survey() {
 	quotes := constant('"' * eachByte)
 	returns := constant('\r' * eachByte)
-	function("isPlainAVX2", "func(text []byte) bool")
+	function("surveyAVX2", "func(text []byte, newline byte) (newlines int, plain bool)")
 	text := base("text")
 	n := length("text")
-	odd := YMM()
+	newline, odd, count := avx2.broadcastByte("newline"), YMM(), GP64()
 	VPXOR(odd, odd, odd)
+	XORL(count.As32(), count.As32())
 	SHRQ(U8(6), n)
 	repeat("word", n, func() {
 		for half := range 2 {
-			v := YMM()
+			v, found := YMM(), GP64()
 			VMOVDQU(at(text, 32*half), v)
 			VPOR(op(VPOR, op(VPCMPEQB, quotes, v), op(VPOR, op(VPCMPEQB, returns, v), v)), odd, odd)
+			VPMOVMSKB(op(VPCMPEQB, newline, v), found.As32())
+			POPCNTL(found.As32(), found.As32())
+			ADDQ(found, count)
 		}
 		ADDQ(U8(64), text)
 	})
@@ -158,6 +162,7 @@ func isPlain() {
 	VPMOVMSKB(odd, bits)
 	TESTL(bits, bits)
 	SETEQ(plain)
-	Store(plain, ReturnIndex(0))
+	Store(count, ReturnIndex(0))
+	Store(plain, ReturnIndex(1))
 	finish()
 }
