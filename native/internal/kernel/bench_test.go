@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -24,6 +25,7 @@ func BenchmarkKernels(b *testing.B) {
 		run  func()
 	}{
 		{"between", func() { Between(floats, 0.2, 0.7) }},
+		{"atLeast", func() { Between(floats, 0.2, math.Inf(1)) }},
 		{"within", func() { Within(codes, 2, 3) }},
 		{"extract", func() { few.Extract(most) }},
 		{"positions", func() { Positions(positions, few) }},

@@ -27,6 +27,15 @@ func compress32AVX512(dst []uint32, src []uint32, mask []uint64)
 func expand32AVX512(dst []uint32, src []uint32, mask []uint64, fill uint32)
 
 //go:noescape
+func atLeast32(dst []uint64, values []float32, bound float32)
+
+//go:noescape
+func atMost32(dst []uint64, values []float32, bound float32)
+
+//go:noescape
+func equal32(dst []uint64, values []float32, bound float32)
+
+//go:noescape
 func gatherInRegister32(dst []uint32, table *[16]uint32, codes []uint32)
 
 //go:noescape
@@ -55,6 +64,15 @@ func compress64AVX512(dst []uint64, src []uint64, mask []uint64)
 
 //go:noescape
 func expand64AVX512(dst []uint64, src []uint64, mask []uint64, fill uint64)
+
+//go:noescape
+func atLeast64(dst []uint64, values []float64, bound float64)
+
+//go:noescape
+func atMost64(dst []uint64, values []float64, bound float64)
+
+//go:noescape
+func equal64(dst []uint64, values []float64, bound float64)
 
 //go:noescape
 func gatherInRegister64(dst []uint64, table *[16]uint32, codes []uint32)

@@ -11,64 +11,61 @@ TEXT ·within32AVX2(SB), NOSPLIT, $0-56
 	VPSLLD       $0x1f, Y2, Y2
 	VPXOR        Y2, Y0, Y0
 	VPXOR        Y2, Y1, Y1
+	MOVQ         $0x0b0a090803020100, AX
+	VMOVQ        AX, X3
+	MOVQ         $0x0f0e0d0c07060504, AX
+	VPINSRQ      $0x01, AX, X3, X3
+	VINSERTI128  $0x01, X3, Y3, Y3
 	MOVQ         dst_base+0(FP), AX
-	MOVQ         dst_len+8(FP), CX
-	MOVQ         values_base+24(FP), DX
-	TESTQ        CX, CX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	TESTQ        DX, DX
 	JZ           word_done
 
 word:
-	VMOVUPS   (DX), Y2
+	VMOVUPS   (CX), Y2
 	VPSUBD    Y0, Y2, Y2
 	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, BX
-	VMOVUPS   32(DX), Y2
+	VMOVUPS   32(CX), Y4
+	VPSUBD    Y0, Y4, Y4
+	VPCMPGTD  Y1, Y4, Y4
+	VPACKSSWB Y4, Y2, Y2
+	VMOVUPS   64(CX), Y4
+	VPSUBD    Y0, Y4, Y4
+	VPCMPGTD  Y1, Y4, Y4
+	VMOVUPS   96(CX), Y5
+	VPSUBD    Y0, Y5, Y5
+	VPCMPGTD  Y1, Y5, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y3, Y2, Y2
+	VPMOVMSKB Y2, BX
+	NOTL      BX
+	MOVL      BX, (AX)
+	VMOVUPS   128(CX), Y2
 	VPSUBD    Y0, Y2, Y2
 	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x08, SI
-	ORQ       SI, BX
-	VMOVUPS   64(DX), Y2
-	VPSUBD    Y0, Y2, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x10, SI
-	ORQ       SI, BX
-	VMOVUPS   96(DX), Y2
-	VPSUBD    Y0, Y2, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x18, SI
-	ORQ       SI, BX
-	VMOVUPS   128(DX), Y2
-	VPSUBD    Y0, Y2, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x20, SI
-	ORQ       SI, BX
-	VMOVUPS   160(DX), Y2
-	VPSUBD    Y0, Y2, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x28, SI
-	ORQ       SI, BX
-	VMOVUPS   192(DX), Y2
-	VPSUBD    Y0, Y2, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x30, SI
-	ORQ       SI, BX
-	VMOVUPS   224(DX), Y2
-	VPSUBD    Y0, Y2, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x38, SI
-	ORQ       SI, BX
-	NOTQ      BX
-	MOVQ      BX, (AX)
-	ADDQ      $0x00000100, DX
+	VMOVUPS   160(CX), Y4
+	VPSUBD    Y0, Y4, Y4
+	VPCMPGTD  Y1, Y4, Y4
+	VPACKSSWB Y4, Y2, Y2
+	VMOVUPS   192(CX), Y4
+	VPSUBD    Y0, Y4, Y4
+	VPCMPGTD  Y1, Y4, Y4
+	VMOVUPS   224(CX), Y5
+	VPSUBD    Y0, Y5, Y5
+	VPCMPGTD  Y1, Y5, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y3, Y2, Y2
+	VPMOVMSKB Y2, BX
+	NOTL      BX
+	MOVL      BX, 4(AX)
+	ADDQ      $0x00000100, CX
 	ADDQ      $0x08, AX
-	DECQ      CX
+	DECQ      DX
 	JNZ       word
 
 word_done:
@@ -80,71 +77,67 @@ word_done:
 TEXT ·between32AVX2(SB), NOSPLIT, $0-56
 	VBROADCASTSS low+48(FP), Y0
 	VBROADCASTSS high+52(FP), Y1
+	MOVQ         $0x0b0a090803020100, AX
+	VMOVQ        AX, X2
+	MOVQ         $0x0f0e0d0c07060504, AX
+	VPINSRQ      $0x01, AX, X2, X2
+	VINSERTI128  $0x01, X2, Y2, Y2
 	MOVQ         dst_base+0(FP), AX
-	MOVQ         dst_len+8(FP), CX
-	MOVQ         values_base+24(FP), DX
-	TESTQ        CX, CX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	TESTQ        DX, DX
 	JZ           word_done
 
 word:
-	VMOVUPS   (DX), Y2
-	VCMPPS    $0x1d, Y0, Y2, Y3
-	VCMPPS    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPS Y2, BX
-	VMOVUPS   32(DX), Y2
-	VCMPPS    $0x1d, Y0, Y2, Y3
-	VCMPPS    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x08, SI
-	ORQ       SI, BX
-	VMOVUPS   64(DX), Y2
-	VCMPPS    $0x1d, Y0, Y2, Y3
-	VCMPPS    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x10, SI
-	ORQ       SI, BX
-	VMOVUPS   96(DX), Y2
-	VCMPPS    $0x1d, Y0, Y2, Y3
-	VCMPPS    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x18, SI
-	ORQ       SI, BX
-	VMOVUPS   128(DX), Y2
-	VCMPPS    $0x1d, Y0, Y2, Y3
-	VCMPPS    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x20, SI
-	ORQ       SI, BX
-	VMOVUPS   160(DX), Y2
-	VCMPPS    $0x1d, Y0, Y2, Y3
-	VCMPPS    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x28, SI
-	ORQ       SI, BX
-	VMOVUPS   192(DX), Y2
-	VCMPPS    $0x1d, Y0, Y2, Y3
-	VCMPPS    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x30, SI
-	ORQ       SI, BX
-	VMOVUPS   224(DX), Y2
-	VCMPPS    $0x1d, Y0, Y2, Y3
-	VCMPPS    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLQ      $0x38, SI
-	ORQ       SI, BX
-	MOVQ      BX, (AX)
-	ADDQ      $0x00000100, DX
+	VMOVUPS   (CX), Y4
+	VCMPPS    $0x1d, Y0, Y4, Y3
+	VCMPPS    $0x12, Y1, Y4, Y4
+	VPAND     Y3, Y4, Y3
+	VMOVUPS   32(CX), Y5
+	VCMPPS    $0x1d, Y0, Y5, Y4
+	VCMPPS    $0x12, Y1, Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VMOVUPS   64(CX), Y5
+	VCMPPS    $0x1d, Y0, Y5, Y4
+	VCMPPS    $0x12, Y1, Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VMOVUPS   96(CX), Y6
+	VCMPPS    $0x1d, Y0, Y6, Y5
+	VCMPPS    $0x12, Y1, Y6, Y6
+	VPAND     Y5, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPSHUFB   Y2, Y3, Y3
+	VPMOVMSKB Y3, BX
+	MOVL      BX, (AX)
+	VMOVUPS   128(CX), Y4
+	VCMPPS    $0x1d, Y0, Y4, Y3
+	VCMPPS    $0x12, Y1, Y4, Y4
+	VPAND     Y3, Y4, Y3
+	VMOVUPS   160(CX), Y5
+	VCMPPS    $0x1d, Y0, Y5, Y4
+	VCMPPS    $0x12, Y1, Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VMOVUPS   192(CX), Y5
+	VCMPPS    $0x1d, Y0, Y5, Y4
+	VCMPPS    $0x12, Y1, Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VMOVUPS   224(CX), Y6
+	VCMPPS    $0x1d, Y0, Y6, Y5
+	VCMPPS    $0x12, Y1, Y6, Y6
+	VPAND     Y5, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPSHUFB   Y2, Y3, Y3
+	VPMOVMSKB Y3, BX
+	MOVL      BX, 4(AX)
+	ADDQ      $0x00000100, CX
 	ADDQ      $0x08, AX
-	DECQ      CX
+	DECQ      DX
 	JNZ       word
 
 word_done:
@@ -1007,6 +1000,147 @@ word_done:
 	VZEROUPPER
 	RET
 
+// func atLeast32(dst []uint64, values []float32, bound float32)
+// Requires: AVX, AVX2
+TEXT ·atLeast32(SB), NOSPLIT, $0-52
+	VBROADCASTSS bound+48(FP), Y0
+	MOVQ         $0x0b0a090803020100, AX
+	VMOVQ        AX, X1
+	MOVQ         $0x0f0e0d0c07060504, AX
+	VPINSRQ      $0x01, AX, X1, X1
+	VINSERTI128  $0x01, X1, Y1, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	TESTQ        DX, DX
+	JZ           word_done
+
+word:
+	VCMPPS    $0x12, (CX), Y0, Y2
+	VCMPPS    $0x12, 32(CX), Y0, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPS    $0x12, 64(CX), Y0, Y3
+	VCMPPS    $0x12, 96(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y1, Y2, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, (AX)
+	VCMPPS    $0x12, 128(CX), Y0, Y2
+	VCMPPS    $0x12, 160(CX), Y0, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPS    $0x12, 192(CX), Y0, Y3
+	VCMPPS    $0x12, 224(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y1, Y2, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, 4(AX)
+	ADDQ      $0x00000100, CX
+	ADDQ      $0x08, AX
+	DECQ      DX
+	JNZ       word
+
+word_done:
+	VZEROUPPER
+	RET
+
+// func atMost32(dst []uint64, values []float32, bound float32)
+// Requires: AVX, AVX2
+TEXT ·atMost32(SB), NOSPLIT, $0-52
+	VBROADCASTSS bound+48(FP), Y0
+	MOVQ         $0x0b0a090803020100, AX
+	VMOVQ        AX, X1
+	MOVQ         $0x0f0e0d0c07060504, AX
+	VPINSRQ      $0x01, AX, X1, X1
+	VINSERTI128  $0x01, X1, Y1, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	TESTQ        DX, DX
+	JZ           word_done
+
+word:
+	VCMPPS    $0x1d, (CX), Y0, Y2
+	VCMPPS    $0x1d, 32(CX), Y0, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPS    $0x1d, 64(CX), Y0, Y3
+	VCMPPS    $0x1d, 96(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y1, Y2, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, (AX)
+	VCMPPS    $0x1d, 128(CX), Y0, Y2
+	VCMPPS    $0x1d, 160(CX), Y0, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPS    $0x1d, 192(CX), Y0, Y3
+	VCMPPS    $0x1d, 224(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y1, Y2, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, 4(AX)
+	ADDQ      $0x00000100, CX
+	ADDQ      $0x08, AX
+	DECQ      DX
+	JNZ       word
+
+word_done:
+	VZEROUPPER
+	RET
+
+// func equal32(dst []uint64, values []float32, bound float32)
+// Requires: AVX, AVX2
+TEXT ·equal32(SB), NOSPLIT, $0-52
+	VBROADCASTSS bound+48(FP), Y0
+	MOVQ         $0x0b0a090803020100, AX
+	VMOVQ        AX, X1
+	MOVQ         $0x0f0e0d0c07060504, AX
+	VPINSRQ      $0x01, AX, X1, X1
+	VINSERTI128  $0x01, X1, Y1, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	TESTQ        DX, DX
+	JZ           word_done
+
+word:
+	VCMPPS    $0x00, (CX), Y0, Y2
+	VCMPPS    $0x00, 32(CX), Y0, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPS    $0x00, 64(CX), Y0, Y3
+	VCMPPS    $0x00, 96(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y1, Y2, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, (AX)
+	VCMPPS    $0x00, 128(CX), Y0, Y2
+	VCMPPS    $0x00, 160(CX), Y0, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPS    $0x00, 192(CX), Y0, Y3
+	VCMPPS    $0x00, 224(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y1, Y2, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, 4(AX)
+	ADDQ      $0x00000100, CX
+	ADDQ      $0x08, AX
+	DECQ      DX
+	JNZ       word
+
+word_done:
+	VZEROUPPER
+	RET
+
 // func gatherInRegister32(dst []uint32, table *[16]uint32, codes []uint32)
 // Requires: AVX, AVX2
 TEXT ·gatherInRegister32(SB), NOSPLIT, $0-56
@@ -1109,112 +1243,93 @@ TEXT ·within64AVX2(SB), NOSPLIT, $0-64
 	VPSLLQ       $0x3f, Y2, Y2
 	VPXOR        Y2, Y0, Y0
 	VPXOR        Y2, Y1, Y1
+	MOVQ         $0x0b0a030209080100, AX
+	VMOVQ        AX, X3
+	MOVQ         $0x0f0e07060d0c0504, AX
+	VPINSRQ      $0x01, AX, X3, X3
+	VINSERTI128  $0x01, X3, Y3, Y3
 	MOVQ         dst_base+0(FP), AX
-	MOVQ         dst_len+8(FP), CX
-	MOVQ         values_base+24(FP), DX
-	TESTQ        CX, CX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	TESTQ        DX, DX
 	JZ           word_done
 
 word:
-	VMOVUPS   (DX), Y2
+	VMOVUPS   (CX), Y2
 	VPSUBQ    Y0, Y2, Y2
 	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, BX
-	VMOVUPS   32(DX), Y2
+	VMOVUPS   32(CX), Y4
+	VPSUBQ    Y0, Y4, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPACKSSWB Y4, Y2, Y2
+	VMOVUPS   64(CX), Y4
+	VPSUBQ    Y0, Y4, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VMOVUPS   96(CX), Y5
+	VPSUBQ    Y0, Y5, Y5
+	VPCMPGTQ  Y1, Y5, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y2, Y2
+	VMOVUPS   128(CX), Y4
+	VPSUBQ    Y0, Y4, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VMOVUPS   160(CX), Y5
+	VPSUBQ    Y0, Y5, Y5
+	VPCMPGTQ  Y1, Y5, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VMOVUPS   192(CX), Y5
+	VPSUBQ    Y0, Y5, Y5
+	VPCMPGTQ  Y1, Y5, Y5
+	VMOVUPS   224(CX), Y6
+	VPSUBQ    Y0, Y6, Y6
+	VPCMPGTQ  Y1, Y6, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y3, Y2, Y2
+	VPMOVMSKB Y2, BX
+	NOTL      BX
+	MOVL      BX, (AX)
+	VMOVUPS   256(CX), Y2
 	VPSUBQ    Y0, Y2, Y2
 	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x04, SI
-	ORQ       SI, BX
-	VMOVUPS   64(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x08, SI
-	ORQ       SI, BX
-	VMOVUPS   96(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x0c, SI
-	ORQ       SI, BX
-	VMOVUPS   128(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x10, SI
-	ORQ       SI, BX
-	VMOVUPS   160(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x14, SI
-	ORQ       SI, BX
-	VMOVUPS   192(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x18, SI
-	ORQ       SI, BX
-	VMOVUPS   224(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x1c, SI
-	ORQ       SI, BX
-	VMOVUPS   256(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x20, SI
-	ORQ       SI, BX
-	VMOVUPS   288(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x24, SI
-	ORQ       SI, BX
-	VMOVUPS   320(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x28, SI
-	ORQ       SI, BX
-	VMOVUPS   352(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x2c, SI
-	ORQ       SI, BX
-	VMOVUPS   384(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x30, SI
-	ORQ       SI, BX
-	VMOVUPS   416(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x34, SI
-	ORQ       SI, BX
-	VMOVUPS   448(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x38, SI
-	ORQ       SI, BX
-	VMOVUPS   480(DX), Y2
-	VPSUBQ    Y0, Y2, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x3c, SI
-	ORQ       SI, BX
-	NOTQ      BX
-	MOVQ      BX, (AX)
-	ADDQ      $0x00000200, DX
+	VMOVUPS   288(CX), Y4
+	VPSUBQ    Y0, Y4, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPACKSSWB Y4, Y2, Y2
+	VMOVUPS   320(CX), Y4
+	VPSUBQ    Y0, Y4, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VMOVUPS   352(CX), Y5
+	VPSUBQ    Y0, Y5, Y5
+	VPCMPGTQ  Y1, Y5, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y2, Y2
+	VMOVUPS   384(CX), Y4
+	VPSUBQ    Y0, Y4, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VMOVUPS   416(CX), Y5
+	VPSUBQ    Y0, Y5, Y5
+	VPCMPGTQ  Y1, Y5, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VMOVUPS   448(CX), Y5
+	VPSUBQ    Y0, Y5, Y5
+	VPCMPGTQ  Y1, Y5, Y5
+	VMOVUPS   480(CX), Y6
+	VPSUBQ    Y0, Y6, Y6
+	VPCMPGTQ  Y1, Y6, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y3, Y2, Y2
+	VPMOVMSKB Y2, BX
+	NOTL      BX
+	MOVL      BX, 4(AX)
+	ADDQ      $0x00000200, CX
 	ADDQ      $0x08, AX
-	DECQ      CX
+	DECQ      DX
 	JNZ       word
 
 word_done:
@@ -1226,127 +1341,107 @@ word_done:
 TEXT ·between64AVX2(SB), NOSPLIT, $0-64
 	VBROADCASTSD low+48(FP), Y0
 	VBROADCASTSD high+56(FP), Y1
+	MOVQ         $0x0b0a030209080100, AX
+	VMOVQ        AX, X2
+	MOVQ         $0x0f0e07060d0c0504, AX
+	VPINSRQ      $0x01, AX, X2, X2
+	VINSERTI128  $0x01, X2, Y2, Y2
 	MOVQ         dst_base+0(FP), AX
-	MOVQ         dst_len+8(FP), CX
-	MOVQ         values_base+24(FP), DX
-	TESTQ        CX, CX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	TESTQ        DX, DX
 	JZ           word_done
 
 word:
-	VMOVUPS   (DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, BX
-	VMOVUPS   32(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x04, SI
-	ORQ       SI, BX
-	VMOVUPS   64(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x08, SI
-	ORQ       SI, BX
-	VMOVUPS   96(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x0c, SI
-	ORQ       SI, BX
-	VMOVUPS   128(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x10, SI
-	ORQ       SI, BX
-	VMOVUPS   160(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x14, SI
-	ORQ       SI, BX
-	VMOVUPS   192(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x18, SI
-	ORQ       SI, BX
-	VMOVUPS   224(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x1c, SI
-	ORQ       SI, BX
-	VMOVUPS   256(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x20, SI
-	ORQ       SI, BX
-	VMOVUPS   288(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x24, SI
-	ORQ       SI, BX
-	VMOVUPS   320(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x28, SI
-	ORQ       SI, BX
-	VMOVUPS   352(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x2c, SI
-	ORQ       SI, BX
-	VMOVUPS   384(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x30, SI
-	ORQ       SI, BX
-	VMOVUPS   416(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x34, SI
-	ORQ       SI, BX
-	VMOVUPS   448(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x38, SI
-	ORQ       SI, BX
-	VMOVUPS   480(DX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VPAND     Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLQ      $0x3c, SI
-	ORQ       SI, BX
-	MOVQ      BX, (AX)
-	ADDQ      $0x00000200, DX
+	VMOVUPS   (CX), Y4
+	VCMPPD    $0x1d, Y0, Y4, Y3
+	VCMPPD    $0x12, Y1, Y4, Y4
+	VPAND     Y3, Y4, Y3
+	VMOVUPS   32(CX), Y5
+	VCMPPD    $0x1d, Y0, Y5, Y4
+	VCMPPD    $0x12, Y1, Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VMOVUPS   64(CX), Y5
+	VCMPPD    $0x1d, Y0, Y5, Y4
+	VCMPPD    $0x12, Y1, Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VMOVUPS   96(CX), Y6
+	VCMPPD    $0x1d, Y0, Y6, Y5
+	VCMPPD    $0x12, Y1, Y6, Y6
+	VPAND     Y5, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VMOVUPS   128(CX), Y5
+	VCMPPD    $0x1d, Y0, Y5, Y4
+	VCMPPD    $0x12, Y1, Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VMOVUPS   160(CX), Y6
+	VCMPPD    $0x1d, Y0, Y6, Y5
+	VCMPPD    $0x12, Y1, Y6, Y6
+	VPAND     Y5, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VMOVUPS   192(CX), Y6
+	VCMPPD    $0x1d, Y0, Y6, Y5
+	VCMPPD    $0x12, Y1, Y6, Y6
+	VPAND     Y5, Y6, Y5
+	VMOVUPS   224(CX), Y7
+	VCMPPD    $0x1d, Y0, Y7, Y6
+	VCMPPD    $0x12, Y1, Y7, Y7
+	VPAND     Y6, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPSHUFB   Y2, Y3, Y3
+	VPMOVMSKB Y3, BX
+	MOVL      BX, (AX)
+	VMOVUPS   256(CX), Y4
+	VCMPPD    $0x1d, Y0, Y4, Y3
+	VCMPPD    $0x12, Y1, Y4, Y4
+	VPAND     Y3, Y4, Y3
+	VMOVUPS   288(CX), Y5
+	VCMPPD    $0x1d, Y0, Y5, Y4
+	VCMPPD    $0x12, Y1, Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VMOVUPS   320(CX), Y5
+	VCMPPD    $0x1d, Y0, Y5, Y4
+	VCMPPD    $0x12, Y1, Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VMOVUPS   352(CX), Y6
+	VCMPPD    $0x1d, Y0, Y6, Y5
+	VCMPPD    $0x12, Y1, Y6, Y6
+	VPAND     Y5, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VMOVUPS   384(CX), Y5
+	VCMPPD    $0x1d, Y0, Y5, Y4
+	VCMPPD    $0x12, Y1, Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VMOVUPS   416(CX), Y6
+	VCMPPD    $0x1d, Y0, Y6, Y5
+	VCMPPD    $0x12, Y1, Y6, Y6
+	VPAND     Y5, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VMOVUPS   448(CX), Y6
+	VCMPPD    $0x1d, Y0, Y6, Y5
+	VCMPPD    $0x12, Y1, Y6, Y6
+	VPAND     Y5, Y6, Y5
+	VMOVUPS   480(CX), Y7
+	VCMPPD    $0x1d, Y0, Y7, Y6
+	VCMPPD    $0x12, Y1, Y7, Y7
+	VPAND     Y6, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPSHUFB   Y2, Y3, Y3
+	VPMOVMSKB Y3, BX
+	MOVL      BX, 4(AX)
+	ADDQ      $0x00000200, CX
 	ADDQ      $0x08, AX
-	DECQ      CX
+	DECQ      DX
 	JNZ       word
 
 word_done:
@@ -1971,6 +2066,195 @@ word:
 	ADDQ      $0x00000200, CX
 	ADDQ      $0x08, DX
 	DECQ      BX
+	JNZ       word
+
+word_done:
+	VZEROUPPER
+	RET
+
+// func atLeast64(dst []uint64, values []float64, bound float64)
+// Requires: AVX, AVX2
+TEXT ·atLeast64(SB), NOSPLIT, $0-56
+	VBROADCASTSD bound+48(FP), Y0
+	MOVQ         $0x0b0a030209080100, AX
+	VMOVQ        AX, X1
+	MOVQ         $0x0f0e07060d0c0504, AX
+	VPINSRQ      $0x01, AX, X1, X1
+	VINSERTI128  $0x01, X1, Y1, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	TESTQ        DX, DX
+	JZ           word_done
+
+word:
+	VCMPPD    $0x12, (CX), Y0, Y2
+	VCMPPD    $0x12, 32(CX), Y0, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPD    $0x12, 64(CX), Y0, Y3
+	VCMPPD    $0x12, 96(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPD    $0x12, 128(CX), Y0, Y3
+	VCMPPD    $0x12, 160(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VCMPPD    $0x12, 192(CX), Y0, Y4
+	VCMPPD    $0x12, 224(CX), Y0, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y1, Y2, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, (AX)
+	VCMPPD    $0x12, 256(CX), Y0, Y2
+	VCMPPD    $0x12, 288(CX), Y0, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPD    $0x12, 320(CX), Y0, Y3
+	VCMPPD    $0x12, 352(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPD    $0x12, 384(CX), Y0, Y3
+	VCMPPD    $0x12, 416(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VCMPPD    $0x12, 448(CX), Y0, Y4
+	VCMPPD    $0x12, 480(CX), Y0, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y1, Y2, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, 4(AX)
+	ADDQ      $0x00000200, CX
+	ADDQ      $0x08, AX
+	DECQ      DX
+	JNZ       word
+
+word_done:
+	VZEROUPPER
+	RET
+
+// func atMost64(dst []uint64, values []float64, bound float64)
+// Requires: AVX, AVX2
+TEXT ·atMost64(SB), NOSPLIT, $0-56
+	VBROADCASTSD bound+48(FP), Y0
+	MOVQ         $0x0b0a030209080100, AX
+	VMOVQ        AX, X1
+	MOVQ         $0x0f0e07060d0c0504, AX
+	VPINSRQ      $0x01, AX, X1, X1
+	VINSERTI128  $0x01, X1, Y1, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	TESTQ        DX, DX
+	JZ           word_done
+
+word:
+	VCMPPD    $0x1d, (CX), Y0, Y2
+	VCMPPD    $0x1d, 32(CX), Y0, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPD    $0x1d, 64(CX), Y0, Y3
+	VCMPPD    $0x1d, 96(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPD    $0x1d, 128(CX), Y0, Y3
+	VCMPPD    $0x1d, 160(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VCMPPD    $0x1d, 192(CX), Y0, Y4
+	VCMPPD    $0x1d, 224(CX), Y0, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y1, Y2, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, (AX)
+	VCMPPD    $0x1d, 256(CX), Y0, Y2
+	VCMPPD    $0x1d, 288(CX), Y0, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPD    $0x1d, 320(CX), Y0, Y3
+	VCMPPD    $0x1d, 352(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPD    $0x1d, 384(CX), Y0, Y3
+	VCMPPD    $0x1d, 416(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VCMPPD    $0x1d, 448(CX), Y0, Y4
+	VCMPPD    $0x1d, 480(CX), Y0, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y1, Y2, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, 4(AX)
+	ADDQ      $0x00000200, CX
+	ADDQ      $0x08, AX
+	DECQ      DX
+	JNZ       word
+
+word_done:
+	VZEROUPPER
+	RET
+
+// func equal64(dst []uint64, values []float64, bound float64)
+// Requires: AVX, AVX2
+TEXT ·equal64(SB), NOSPLIT, $0-56
+	VBROADCASTSD bound+48(FP), Y0
+	MOVQ         $0x0b0a030209080100, AX
+	VMOVQ        AX, X1
+	MOVQ         $0x0f0e07060d0c0504, AX
+	VPINSRQ      $0x01, AX, X1, X1
+	VINSERTI128  $0x01, X1, Y1, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	TESTQ        DX, DX
+	JZ           word_done
+
+word:
+	VCMPPD    $0x00, (CX), Y0, Y2
+	VCMPPD    $0x00, 32(CX), Y0, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPD    $0x00, 64(CX), Y0, Y3
+	VCMPPD    $0x00, 96(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPD    $0x00, 128(CX), Y0, Y3
+	VCMPPD    $0x00, 160(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VCMPPD    $0x00, 192(CX), Y0, Y4
+	VCMPPD    $0x00, 224(CX), Y0, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y1, Y2, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, (AX)
+	VCMPPD    $0x00, 256(CX), Y0, Y2
+	VCMPPD    $0x00, 288(CX), Y0, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPD    $0x00, 320(CX), Y0, Y3
+	VCMPPD    $0x00, 352(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VCMPPD    $0x00, 384(CX), Y0, Y3
+	VCMPPD    $0x00, 416(CX), Y0, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VCMPPD    $0x00, 448(CX), Y0, Y4
+	VCMPPD    $0x00, 480(CX), Y0, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPACKSSWB Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPSHUFB   Y1, Y2, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, 4(AX)
+	ADDQ      $0x00000200, CX
+	ADDQ      $0x08, AX
+	DECQ      DX
 	JNZ       word
 
 word_done:

@@ -47,7 +47,7 @@ func FromBitmap(bitmap []byte, offset, rows int) Mask {
 	m, whole := NewMask(rows), 0
 	if offset%8 == 0 {
 		whole = rows / 8 * 8
-		copy(m.Bytes(), bitmap[offset/8:len(bitmap):len(bitmap)][:whole/8])
+		copy(m.Bytes(), bitmap[offset/8 : len(bitmap) : len(bitmap)][:whole/8])
 	}
 	m.Paste(whole, bitmap, offset+whole, rows-whole)
 	return m

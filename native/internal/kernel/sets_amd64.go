@@ -1,6 +1,10 @@
 package kernel
 
-import "github.com/klauspost/cpuid/v2"
+import (
+	"math"
+
+	"github.com/klauspost/cpuid/v2"
+)
 
 func vectorSets() []*set {
 	if !cpuid.CPU.Supports(cpuid.AVX2, cpuid.BMI1, cpuid.BMI2, cpuid.POPCNT) {
@@ -10,8 +14,8 @@ func vectorSets() []*set {
 		name:        "avx2",
 		within32:    within32AVX2,
 		within64:    within64AVX2,
-		between32:   between32AVX2,
-		between64:   between64AVX2,
+		between32:   byBounds(between32AVX2, atLeast32, atMost32, equal32),
+		between64:   byBounds(between64AVX2, atLeast64, atMost64, equal64),
 		lookup:      lookupAVX2,
 		match:       matchAVX2,
 		compress32:  compress32AVX2,
@@ -50,6 +54,24 @@ func vectorSets() []*set {
 	avx512.expand64 = expand64AVX512
 	avx512.match = matchAVX512
 	return []*set{&avx512, &avx2}
+}
+
+// byBounds makes one comparison a row where that is enough, as it is for most rules.
+func byBounds[T float32 | float64](
+	between func([]uint64, []T, T, T), atLeast, atMost, equal func([]uint64, []T, T),
+) func(dst []uint64, values []T, low, high T) {
+	return func(dst []uint64, values []T, low, high T) {
+		switch {
+		case high == T(math.Inf(1)):
+			atLeast(dst, values, low)
+		case low == T(math.Inf(-1)):
+			atMost(dst, values, high)
+		case low == high:
+			equal(dst, values, low)
+		default:
+			between(dst, values, low, high)
+		}
+	}
 }
 
 func lookupAVX2(dst []uint64, codes []uint32, table *Table) {

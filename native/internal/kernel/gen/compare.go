@@ -10,6 +10,7 @@ import (
 
 // Predicates of VCMPPS, VCMPPD and VPCMPU.
 const (
+	floatEqual   = 0x00
 	floatAtLeast = 0x1d
 	floatAtMost  = 0x12
 	intAtMost    = 2
@@ -17,7 +18,7 @@ const (
 
 // fillMask writes the words of dst. test judges one vector of the source
 // parameter, and leaves a bit per lane in a register that is otherwise zero.
-func fillMask(l lanes, source string, invert bool, test func(values Mem, found reg.GPVirtual)) {
+func fillMask(l lanes, source string, test func(values Mem, found reg.GPVirtual)) {
 	dst := base("dst")
 	words := length("dst")
 	src := base(source)
@@ -30,10 +31,44 @@ func fillMask(l lanes, source string, invert bool, test func(values Mem, found r
 			SHLQ(U8(i*l.count()), found)
 			ORQ(found, word)
 		}
-		if invert {
-			NOTQ(word)
-		}
 		MOVQ(word, at(dst, 0))
+		ADDQ(U32(8*l.bits), src)
+		ADDQ(U8(8), dst)
+	})
+	finish()
+}
+
+// fillMaskByPacking is fillMask for AVX2, where test returns a vector with each lane all ones or all zeros.
+// It narrows the lanes to bytes first, as moving bits out of a vector takes longer than the test.
+func fillMaskByPacking(l lanes, invert bool, test func(values Mem) reg.VecVirtual) {
+	var narrowed func(values Mem, vectors int) reg.VecVirtual
+	narrowed = func(values Mem, vectors int) reg.VecVirtual {
+		if vectors == 1 {
+			return test(values)
+		}
+		low := narrowed(values, vectors/2)
+		return op(VPACKSSWB, narrowed(values.Offset(vectors/2*l.bytes), vectors/2), low)
+	}
+
+	// Narrowing works within each half of a vector, so the rows of the halves have to be interleaved.
+	order, scalar := YMM(), GP64()
+	MOVQ(U64(by[uint64](l, 0x0b0a090803020100, 0x0b0a030209080100)), scalar)
+	VMOVQ(scalar, order.AsX())
+	MOVQ(U64(by[uint64](l, 0x0f0e0d0c07060504, 0x0f0e07060d0c0504)), scalar)
+	VPINSRQ(U8(1), scalar, order.AsX(), order.AsX())
+	VINSERTI128(U8(1), order.AsX(), order, order)
+
+	dst, src := base("dst"), base("values")
+	repeat("word", length("dst"), func() {
+		for half := range 2 {
+			bytes, found := narrowed(at(src, half*4*l.bits), 32/l.count()), GP32()
+			VPERMQ(U8(0xd8), bytes, bytes)
+			VPMOVMSKB(op(VPSHUFB, order, bytes), found)
+			if invert {
+				NOTL(found)
+			}
+			MOVL(found, at(dst, 4*half))
+		}
 		ADDQ(U32(8*l.bits), src)
 		ADDQ(U8(8), dst)
 	})
@@ -44,26 +79,29 @@ func within(l lanes) {
 	function(fmt.Sprint("within", l.bits, l.name),
 		fmt.Sprintf("func(dst []uint64, values []uint%d, low, span uint%[1]d)", l.bits))
 	low, span := l.broadcast("low"), l.broadcast("span")
-	if !l.hasMasks() {
-		// AVX2 compares signed values only, so both sides get their top bit flipped.
-		top := l.reg()
-		VPCMPEQD(low, low, top)
-		by(l, VPSLLD, VPSLLQ)(U8(l.bits-1), top, top)
-		VPXOR(top, low, low)
-		VPXOR(top, span, span)
-	}
-	fillMask(l, "values", !l.hasMasks(), func(values Mem, found reg.GPVirtual) {
+	distance := func(values Mem) reg.VecVirtual {
 		v := l.reg()
 		VMOVUPS(values, v)
 		by(l, VPSUBD, VPSUBQ)(low, v, v)
-		if l.hasMasks() {
+		return v
+	}
+	if l.hasMasks() {
+		fillMask(l, "values", func(values Mem, found reg.GPVirtual) {
 			k := K()
-			by(l, VPCMPUD, VPCMPUQ)(U8(intAtMost), span, v, k)
+			by(l, VPCMPUD, VPCMPUQ)(U8(intAtMost), span, distance(values), k)
 			KMOVW(k, found.As32())
-			return
-		}
-		by(l, VPCMPGTD, VPCMPGTQ)(span, v, v)
-		by(l, VMOVMSKPS, VMOVMSKPD)(v, found.As32())
+		})
+		return
+	}
+
+	// AVX2 compares signed values only, so both sides get their top bit flipped.
+	top := l.reg()
+	VPCMPEQD(low, low, top)
+	by(l, VPSLLD, VPSLLQ)(U8(l.bits-1), top, top)
+	VPXOR(top, low, low)
+	VPXOR(top, span, span)
+	fillMaskByPacking(l, true, func(values Mem) reg.VecVirtual {
+		return op(by(l, VPCMPGTD, VPCMPGTQ), span, distance(values))
 	})
 }
 
@@ -71,30 +109,43 @@ func between(l lanes) {
 	function(fmt.Sprint("between", l.bits, l.name),
 		fmt.Sprintf("func(dst []uint64, values []float%d, low, high float%[1]d)", l.bits))
 	low, high := l.broadcast("low"), l.broadcast("high")
-	compare := by(l, VCMPPS, VCMPPD)
-	fillMask(l, "values", false, func(values Mem, found reg.GPVirtual) {
+	compare := func(values Mem, above, below Op) {
 		v := l.reg()
 		VMOVUPS(values, v)
-		if l.hasMasks() {
+		by(l, VCMPPS, VCMPPD)(U8(floatAtLeast), low, v, above)
+		by(l, VCMPPS, VCMPPD)(U8(floatAtMost), high, v, below)
+	}
+	if l.hasMasks() {
+		fillMask(l, "values", func(values Mem, found reg.GPVirtual) {
 			above, below := K(), K()
-			compare(U8(floatAtLeast), low, v, above)
-			compare(U8(floatAtMost), high, v, below)
+			compare(values, above, below)
 			KANDW(above, below, below)
 			KMOVW(below, found.As32())
-			return
-		}
-		above := l.reg()
-		compare(U8(floatAtLeast), low, v, above)
-		compare(U8(floatAtMost), high, v, v)
-		VPAND(above, v, v)
-		by(l, VMOVMSKPS, VMOVMSKPD)(v, found.As32())
+		})
+		return
+	}
+	fillMaskByPacking(l, false, func(values Mem) reg.VecVirtual {
+		above, below := YMM(), YMM()
+		compare(values, above, below)
+		return op(VPAND, above, below)
+	})
+}
+
+// compareFloats is between for a range with only one bound to test. The predicate has that on its left.
+func compareFloats(l lanes, name string, predicate U8) {
+	function(fmt.Sprint(name, l.bits), fmt.Sprintf("func(dst []uint64, values []float%d, bound float%[1]d)", l.bits))
+	bound := l.broadcast("bound")
+	fillMaskByPacking(l, false, func(values Mem) reg.VecVirtual {
+		holds := YMM()
+		by(l, VCMPPS, VCMPPD)(predicate, values, bound, holds)
+		return holds
 	})
 }
 
 func match(set isa) {
 	function("match"+set.name, "func(dst []uint64, text []byte, a, b byte)")
 	a, b := set.broadcastByte("a"), set.broadcastByte("b")
-	fillMask(lanes{set, 8}, "text", false, func(text Mem, found reg.GPVirtual) {
+	fillMask(lanes{set, 8}, "text", func(text Mem, found reg.GPVirtual) {
 		if set.hasMasks() {
 			isA, isB := K(), K()
 			VPCMPEQB(text, a, isA)
@@ -119,7 +170,7 @@ func lookupInRegister() {
 	VMOVDQU(at(base("table"), 0), table)
 	VPCMPEQD(table, table, low5)
 	VPSRLD(U8(27), low5, low5)
-	fillMask(lanes{avx2, 32}, "codes", false, func(codes Mem, found reg.GPVirtual) {
+	fillMask(lanes{avx2, 32}, "codes", func(codes Mem, found reg.GPVirtual) {
 		code, words := YMM(), YMM()
 		VMOVDQU(codes, code)
 		VPSRLD(U8(5), code, words)

@@ -17,6 +17,9 @@ func main() {
 			compress(l)
 			expand(l)
 		}
+		compareFloats(lanes{avx2, bits}, "atLeast", floatAtMost)
+		compareFloats(lanes{avx2, bits}, "atMost", floatAtLeast)
+		compareFloats(lanes{avx2, bits}, "equal", floatEqual)
 		gatherInRegister(lanes{avx2, bits})
 		gatherInMemory(lanes{avx2, bits})
 	}
