@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"basalticred/native/internal/fault"
 )
@@ -37,7 +38,8 @@ func Pipeline[R Result](run *Run, next Next[R], take func(R) error) error {
 	if p.fetching, p.remote = run.fetching, run.remote.Load(); p.remote != nil {
 		p.fetching = p.remote.fetching
 	}
-	p.turn.L = &p.mu
+	p.turn.L, p.vacancy.L = &p.mu, &p.mu
+	p.idle.Store(1)
 	_ = p.work()
 	p.helpers.Wait()
 	for _, results := range p.finished {
@@ -58,9 +60,8 @@ var errOvertaken = errors.New("an earlier piece failed")
 // A pipeline has no consumer of its own: the worker with the oldest piece calls
 // take, and then takes what later pieces have left in finished.
 //
-// One worker at a time is the claimer, who calls next. Nobody waits to become it: the claimer starts another
-// worker to follow it, and a worker that has done its piece takes the place if it is vacant, and otherwise ends.
-// So a slow next, which may be decompressing, holds up neither a lock nor the run's other pipelines.
+// One worker at a time is the claimer, who calls next. Idle workers wait for that place with nothing in hand,
+// and no more are started while any do. So a slow next, which may be decompressing, holds up no other pipeline.
 //
 // A piece is claimed and fetched under one of the run's fetching tokens, which it then trades for a slot.
 //
@@ -70,6 +71,7 @@ type pipeline[R Result] struct {
 	take    func(R) error
 	first   firstError
 	helpers sync.WaitGroup
+	idle    atomic.Int64 // the workers that have no piece, and are not the claimer
 
 	fetching chan struct{}
 	remote   *remoteLimits // nil unless the run is wide
@@ -80,9 +82,11 @@ type pipeline[R Result] struct {
 
 	mu       sync.Mutex // guards the fields below
 	turn     sync.Cond
+	vacancy  sync.Cond
 	workers  int
-	vacant   bool // set if there is no claimer, and there may be more pieces
-	head     int  // the piece whose results may be taken
+	claiming bool
+	drained  bool
+	head     int // the piece whose results may be taken
 	finished map[int][]R
 }
 
@@ -93,9 +97,8 @@ type place struct {
 	before, started chan struct{}
 }
 
-// work starts as the claimer.
 func (p *pipeline[R]) work() error {
-	for {
+	for p.becomeClaimer() {
 		p.fetching <- struct{}{}
 		piece, at := p.claim()
 		if piece == nil {
@@ -117,10 +120,9 @@ func (p *pipeline[R]) work() error {
 		if size := p.roomFor(piece); size > 0 {
 			p.remote.room.Release(size)
 		}
-		if !p.becomeClaimer() {
-			return nil
-		}
+		p.idle.Add(1)
 	}
+	return nil
 }
 
 func (p *pipeline[R]) roomFor(piece *Piece[R]) int64 {
@@ -130,11 +132,12 @@ func (p *pipeline[R]) roomFor(piece *Piece[R]) int64 {
 	return min(piece.FetchBytes, p.remote.size)
 }
 
-// claim returns the next piece, and passes the claimer's place on if there may be another.
+// claim returns the next piece, and passes the claimer's place on.
 func (p *pipeline[R]) claim() (piece *Piece[R], at place) {
 	at = place{p.latest.index + 1, p.latest.started, make(chan struct{})}
 	p.latest = at
 	if p.fail(at.index, p.run.Err()); p.first.happened() {
+		p.passOn(true, 0)
 		return nil, at
 	}
 	var last bool
@@ -150,34 +153,37 @@ func (p *pipeline[R]) claim() (piece *Piece[R], at place) {
 		_ = p.remote.room.Acquire(context.Background(), size)
 		workers = max(workers, maxWaitingPieces)
 	}
-	if piece != nil && !last {
-		p.passOn(workers)
-	}
+	p.passOn(piece == nil || last, workers)
 	return piece, at
 }
 
-// passOn starts a new claimer, unless there are so many workers already.
-func (p *pipeline[R]) passOn(most int) {
+// becomeClaimer waits until nobody else is, and reports whether there may be more pieces.
+func (p *pipeline[R]) becomeClaimer() bool {
 	p.mu.Lock()
-	full := p.workers >= most
-	if p.vacant = full; !full {
-		p.workers++
+	defer p.mu.Unlock()
+	for p.claiming && !p.drained {
+		p.vacancy.Wait()
 	}
-	p.mu.Unlock()
-	if !full {
+	p.claiming = true
+	p.idle.Add(-1)
+	return !p.drained
+}
+
+// passOn gives up the claimer's place, and starts a worker if none is idle to take it.
+func (p *pipeline[R]) passOn(drained bool, mostWorkers int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch p.claiming, p.drained = false, drained; {
+	case drained:
+		p.vacancy.Broadcast()
+	case p.idle.Load() > 0:
+		p.vacancy.Signal()
+	case p.workers < mostWorkers:
+		p.workers++
+		p.idle.Add(1)
 		p.helpers.Add(1)
 		Go(p.work, func(error) { p.helpers.Done() })
 	}
-}
-
-// becomeClaimer reports whether the place was vacant. If not, the worker has to end.
-func (p *pipeline[R]) becomeClaimer() (became bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if became, p.vacant = p.vacant, false; !became {
-		p.workers--
-	}
-	return became
 }
 
 func (p *pipeline[R]) runPiece(piece *Piece[R], index int) error {
