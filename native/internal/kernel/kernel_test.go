@@ -3,6 +3,7 @@ package kernel
 import (
 	"math"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -152,6 +153,7 @@ func TestMasks(t *testing.T) {
 		expectMask(t, rebuilt, rows, m.Has)
 
 		from := rng.IntN(rows + 1)
+		from &^= 7 * rng.IntN(2) // Whole bytes are copied.
 		n := rng.IntN(rows - from + 1)
 		part := FromBitmap(m.Bytes(), from, n)
 		expectMask(t, part, n, func(i int) bool { return m.Has(from + i) })
@@ -224,6 +226,14 @@ func TestShortNumbers(t *testing.T) {
 			}
 		}
 	})
+}
+
+// These take hundreds of cycles on AMD before Zen 3 and on Hygon, where no other test would notice.
+func TestNoKernelUsesPEXTOrPDEP(t *testing.T) {
+	assembly, err := os.ReadFile("kernels_amd64.s")
+	if found := regexp.MustCompile(`\b(PEXT|PDEP)[LQ]\b`).Find(assembly); err != nil || found != nil {
+		t.Errorf("found %q, with the error %v", found, err)
+	}
 }
 
 // FuzzRuns decodes the codes of a Parquet page, which the assembly does without bounds checks.

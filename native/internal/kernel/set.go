@@ -1,7 +1,7 @@
 // Package kernel holds the loops that touch every row: comparing values into bit
 // masks, selecting by a mask, packing dictionary codes and finding bytes in text.
 //
-// Portable Go defines each of them. The assembly versions are generated from
+// Portable Go defines each of them. The assembly versions, which for amd64 are generated from
 // gen/, work on whole 64-row words, and leave tails to the portable code. Some
 // read or write up to mem.Slack bytes past a slice's length, and are used only
 // where its capacity allows that.

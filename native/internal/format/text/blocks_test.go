@@ -74,7 +74,7 @@ func TestReadingAheadGivesTheSameBlocks(t *testing.T) {
 		for _, content := range []string{plain, packed.String(), cutOff} {
 			for _, most := range []int{3, 1000} {
 				want, _ := blocksOf(t, content, 1, size, most)
-				got, text := blocksOf(t, content, 4<<rng.IntN(4), size, most)
+				got, text := blocksOf(t, content, 8<<rng.IntN(3), size, most)
 				if !slices.Equal(got, want) {
 					t.Fatalf("got the blocks %q, want %q", got, want)
 				}

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// Reading takes about a fifth of a count's time, so one reader feeds this many workers.
+	// Reading takes about a fifth of a count's time, so one reader feeds this many workers. Up to twice as many
+	// do better without reading ahead, as each then parses what is in its own cache.
 	workersPerReader = 4
 	// A decompressor works on one stretch at a time, and needs only the next to go on with.
 	maxUnpackedAhead = 2
@@ -72,7 +73,8 @@ func (s *Stream) stretches(at Cursor) (*stretches, error) {
 	} else {
 		all.most = min(all.most, maxUnpackedAhead)
 	}
-	if s.Env.Plain || s.Seekable() && store.IsRemote(s.Path) { // Its store reads ahead.
+	// A remote store reads ahead by itself.
+	if run.Workers < 2*workersPerReader || s.Env.Plain || s.Seekable() && store.IsRemote(s.Path) {
 		all.most = 0
 	}
 	return all, nil
