@@ -137,7 +137,8 @@ def ingest(
     """Copy a directory's data files, keeping its layout and replacing files of the same name.
 
     With ``auto_normalize``, whose default is ``BR_INGEST_NORMALIZE``, text, MessagePack
-    and XLSX files become Parquet.
+    and XLSX files become Parquet. A source that an earlier run has taken keeps its name in
+    ``dst_dir``, whatever target names it, so that its rows are there once.
 
     Returns:
         ``(files_ingested, rows_ingested)``, which counts converted rows only.
