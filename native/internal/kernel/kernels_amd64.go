@@ -120,7 +120,7 @@ func packWords(dst []byte, codes []uint32, width int)
 func decodeWholeRuns(dst []uint32, src []byte, width int, unpacker *[32]byte) (decoded int, consumed int)
 
 //go:noescape
-func unsnappyWithTables(dst []byte, src []byte, tables *uint32) bool
+func unsnappyWithTables(dst []byte, src []byte, tables *uint32, steps []byte) bool
 
 //go:noescape
 func joinSpansAVX2(dst []byte, ends []int32, end int, src []byte, bounds []int32, gap int)

@@ -3839,9 +3839,9 @@ done:
 	VZEROUPPER
 	RET
 
-// func unsnappyWithTables(dst []byte, src []byte, tables *uint32) bool
+// func unsnappyWithTables(dst []byte, src []byte, tables *uint32, steps []byte) bool
 // Requires: AVX, AVX2, BMI2, CMOV
-TEXT ·unsnappyWithTables(SB), NOSPLIT, $0-57
+TEXT ·unsnappyWithTables(SB), NOSPLIT, $0-81
 	MOVQ tables+48(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ src_len+32(FP), DX
@@ -3850,12 +3850,11 @@ TEXT ·unsnappyWithTables(SB), NOSPLIT, $0-57
 	MOVQ dst_len+8(FP), DI
 	ADDQ CX, DX
 	ADDQ SI, DI
-
-read_tag:
-	MOVBLZX (CX), R8
-	JMP     check
+	MOVQ CX, R13
+	JMP  check
 
 element:
+	MOVBLZX (CX), R8
 	MOVL    1(CX), R10
 	ANDL    1024(AX)(R8*4), R10
 	ADDL    2048(AX)(R8*4), R10
@@ -3867,27 +3866,59 @@ element:
 	CMPQ    R11, BX
 	JLT     refuse
 	LEAQ    1(CX), R10
-	MOVL    R8, R12
-	SHRL    $0x02, R12
-	MOVBLZX 2(CX)(R12*1), R13
-	LEAQ    2(CX)(R12*1), R12
-	ANDL    $0x03, R8
-	LEAQ    (R10)(R8*1), CX
-	MOVBLZX (R10)(R8*1), R8
-	CMOVQEQ R13, R8
-	CMOVQEQ R12, CX
+	TESTB   $0x03, R8
 	CMOVQEQ R10, R11
-	VMOVDQU (R11), Y0
-	VMOVDQU 32(R11), Y1
-	VMOVDQU Y0, (SI)
-	VMOVDQU Y1, 32(SI)
-	ADDQ    R9, SI
+	MOVBLZX (CX)(R12*1), R8
+	ADDQ    R8, CX
+	CMPL    R9, $0x10
+	JA      long_move
+	VMOVDQU (R11), X0
+	VMOVDQU X0, (SI)
+
+moved:
+	ADDQ R9, SI
 
 check:
-	CMPQ SI, DI
-	JAE  ended
-	CMPQ CX, DX
-	JB   element
+	CMPQ         SI, DI
+	JAE          ended
+	CMPQ         CX, R13
+	JB           element
+	CMPQ         CX, DX
+	JAE          ended
+	MOVQ         steps_base+56(FP), R12
+	SUBQ         CX, R12
+	MOVQ         steps_len+64(FP), R13
+	ADDQ         CX, R13
+	CMPQ         R13, DX
+	CMOVQHI      DX, R13
+	MOVL         $0x00000000, R9
+	VMOVD        R9, X2
+	VPBROADCASTB X2, Y2
+	MOVL         $0x00000001, R9
+	VMOVD        R9, X3
+	VPBROADCASTB X3, Y3
+	MOVL         $0x00000003, R9
+	VMOVD        R9, X4
+	VPBROADCASTB X4, Y4
+	MOVL         $0x0000003f, R9
+	VMOVD        R9, X5
+	VPBROADCASTB X5, Y5
+	MOVQ         CX, R11
+
+steps:
+	VMOVDQU   (R11), Y0
+	VPSRLW    $0x02, Y0, Y1
+	VPAND     Y5, Y1, Y1
+	VPADDB    Y3, Y1, Y1
+	VPAND     Y4, Y0, Y0
+	VPCMPEQB  Y2, Y0, Y6
+	VPBLENDVB Y6, Y1, Y0, Y0
+	VPADDB    Y3, Y0, Y0
+	VMOVDQU   Y0, (R11)(R12*1)
+	ADDQ      $0x20, R11
+	CMPQ      R11, R13
+	JB        steps
+	JMP       element
 
 ended:
 	XORQ CX, DX
@@ -3896,13 +3927,20 @@ ended:
 
 done:
 	SETEQ AL
-	MOVB  AL, ret+56(FP)
+	MOVB  AL, ret+80(FP)
 	VZEROUPPER
 	RET
 
 refuse:
 	TESTQ AX, AX
 	JMP   done
+
+long_move:
+	VMOVDQU (R11), Y0
+	VMOVDQU 32(R11), Y1
+	VMOVDQU Y0, (SI)
+	VMOVDQU Y1, 32(SI)
+	JMP     moved
 
 unusual:
 	MOVL R8, R11
@@ -3928,8 +3966,7 @@ offset_read:
 	VPSHUFB        4128(AX)(R10*1), Y1, Y1
 	VMOVDQU        Y0, (SI)
 	VMOVDQU        Y1, 32(SI)
-	ADDQ           R9, SI
-	JMP            read_tag
+	JMP            moved
 
 in_steps:
 	VMOVDQU (R11), X0
@@ -3940,8 +3977,7 @@ in_steps:
 	VMOVDQU X0, 32(SI)
 	VMOVDQU 48(R11), X0
 	VMOVDQU X0, 48(SI)
-	ADDQ    R9, SI
-	JMP     read_tag
+	JMP     moved
 
 long_literal:
 	SHRL   $0x02, R8
@@ -3966,7 +4002,7 @@ move:
 	ADDQ    $0x40, R8
 	CMPQ    R8, SI
 	JB      move
-	JMP     read_tag
+	JMP     check
 
 // func joinSpansAVX2(dst []byte, ends []int32, end int, src []byte, bounds []int32, gap int)
 // Requires: AVX

@@ -35,4 +35,7 @@ var snappy = func() (t snappyTables) {
 	return t
 }()
 
-func unsnappyAVX2(dst, src []byte) bool { return unsnappyWithTables(dst, src, &snappy.lengths[0]) }
+func unsnappyAVX2(dst, src []byte) bool {
+	var steps [2048]byte // a whole number of vectors
+	return unsnappyWithTables(dst, src, &snappy.lengths[0], steps[:])
+}

@@ -21,24 +21,28 @@ type snappyDecoder struct {
 	// Of the element at in: its first byte, the bytes that it yields, how far back they lie, and where.
 	tag, size, offset, from reg.GPVirtual
 	low, high               reg.VecVirtual
+	// The byte toSteps past in holds the size of the element there, up to the end of the window.
+	toSteps, windowEnd reg.GPVirtual
 }
 
-// unsnappy treats literals and copies alike, as a move of 64 bytes whose source is picked without a branch.
+// unsnappy treats literals and copies alike, as a move of 16 or 64 bytes whose source is picked without a branch.
 // In a column of numbers they alternate at random, and a decoder that tells them apart mostly mispredicts.
 func unsnappy() {
-	function("unsnappyWithTables", "func(dst, src []byte, tables *uint32) bool")
+	function("unsnappyWithTables", "func(dst, src []byte, tables *uint32, steps []byte) bool")
 	d := snappyDecoder{
 		tables: Load(Param("tables"), GP64()), in: base("src"), inEnd: length("src"),
 		outStart: base("dst"), out: base("dst"), outEnd: length("dst"),
 		tag: GP64(), size: GP64(), offset: GP64(), from: GP64(), low: YMM(), high: YMM(),
+		toSteps: GP64(), windowEnd: GP64(),
 	}
 	ADDQ(d.in, d.inEnd)
 	ADDQ(d.out, d.outEnd)
-	Label("read_tag")
-	MOVBLZX(at(d.in, 0), d.tag.As32())
+	MOVQ(d.in, d.windowEnd)
 	JMP(LabelRef("check"))
 
 	d.usualElement()
+	d.nextWindow()
+	Label("ended")
 	// Both ends must have been met exactly. An element may have passed one, but not the slack.
 	XORQ(d.in, d.inEnd)
 	XORQ(d.out, d.outEnd)
@@ -52,6 +56,10 @@ func unsnappy() {
 	TESTQ(d.tables, d.tables)
 	JMP(LabelRef("done"))
 
+	Label("long_move")
+	d.load(d.from)
+	d.store(d.out)
+	JMP(LabelRef("moved"))
 	d.unusualCopy()
 	d.longLiteral()
 }
@@ -81,6 +89,7 @@ func (d snappyDecoder) locate() {
 // usualElement loops over short literals, and copies that do not overlap what they yield.
 func (d snappyDecoder) usualElement() {
 	Label("element")
+	MOVBLZX(at(d.in, 0), d.tag.As32())
 	MOVL(at(d.in, 1), d.offset.As32())
 	ANDL(d.entry(tagMasks), d.offset.As32())
 	ADDL(d.entry(tagOffsets), d.offset.As32())
@@ -89,29 +98,61 @@ func (d snappyDecoder) usualElement() {
 	JB(LabelRef("unusual"))
 	d.locate()
 
-	// The next tag is loaded from both places where it may be, as all else waits for it.
-	literal, afterLiteral, tagAfterLiteral := GP64(), GP64(), GP64()
+	literal, step := GP64(), GP64()
 	LEAQ(at(d.in, 1), literal)
-	MOVL(d.tag.As32(), afterLiteral.As32())
-	SHRL(U8(2), afterLiteral.As32())
-	MOVBLZX(Mem{Base: d.in, Index: afterLiteral, Scale: 1, Disp: 2}, tagAfterLiteral.As32())
-	LEAQ(Mem{Base: d.in, Index: afterLiteral, Scale: 1, Disp: 2}, afterLiteral)
-	ANDL(U8(3), d.tag.As32())
-	LEAQ(Mem{Base: literal, Index: d.tag, Scale: 1}, d.in)
-	MOVBLZX(Mem{Base: literal, Index: d.tag, Scale: 1}, d.tag.As32())
-	CMOVQEQ(tagAfterLiteral, d.tag)
-	CMOVQEQ(afterLiteral, d.in)
+	TESTB(U8(3), d.tag.As8())
 	CMOVQEQ(literal, d.from)
+	MOVBLZX(Mem{Base: d.in, Index: d.toSteps, Scale: 1}, step.As32())
+	ADDQ(step, d.in)
 
-	d.load(d.from)
-	d.store(d.out)
+	CMPL(d.size.As32(), U8(16))
+	JA(LabelRef("long_move"))
+	VMOVDQU(at(d.from, 0), d.low.AsX())
+	VMOVDQU(d.low.AsX(), at(d.out, 0))
+	Label("moved")
 	ADDQ(d.size, d.out)
 	Label("check")
 	CMPQ(d.out, d.outEnd)
 	JAE(LabelRef("ended"))
-	CMPQ(d.in, d.inEnd)
+	CMPQ(d.in, d.windowEnd)
 	JB(LabelRef("element"))
-	Label("ended")
+}
+
+// nextWindow works out, for each of the next bytes, how long an element would be that had it for a tag. Finding
+// the next element is what all else waits for, and this makes it one load and one addition.
+func (d snappyDecoder) nextWindow() {
+	CMPQ(d.in, d.inEnd)
+	JAE(LabelRef("ended"))
+	Load(Param("steps").Base(), d.toSteps)
+	SUBQ(d.in, d.toSteps)
+	Load(Param("steps").Len(), d.windowEnd)
+	ADDQ(d.in, d.windowEnd)
+	CMPQ(d.windowEnd, d.inEnd)
+	CMOVQHI(d.inEnd, d.windowEnd)
+
+	each := func(value uint32) reg.VecVirtual {
+		v := YMM()
+		MOVL(U32(value), d.size.As32())
+		VMOVD(d.size.As32(), v.AsX())
+		VPBROADCASTB(v.AsX(), v)
+		return v
+	}
+	zero, one, kinds, lengths, isLiteral := each(0), each(1), each(3), each(63), YMM()
+	MOVQ(d.in, d.from)
+	Label("steps")
+	VMOVDQU(at(d.from, 0), d.low)
+	VPSRLW(U8(2), d.low, d.high)
+	VPAND(lengths, d.high, d.high)
+	VPADDB(one, d.high, d.high)
+	VPAND(kinds, d.low, d.low)
+	VPCMPEQB(zero, d.low, isLiteral)
+	VPBLENDVB(isLiteral, d.high, d.low, d.low) // the bytes after the tag
+	VPADDB(one, d.low, d.low)
+	VMOVDQU(d.low, Mem{Base: d.from, Index: d.toSteps, Scale: 1})
+	ADDQ(U8(32), d.from)
+	CMPQ(d.from, d.windowEnd)
+	JB(LabelRef("steps"))
+	JMP(LabelRef("element"))
 }
 
 // unusualCopy is for one that overlaps what it yields, or has an offset of four bytes.
@@ -139,16 +180,14 @@ func (d snappyDecoder) unusualCopy() {
 	VPSHUFB(pattern, d.high, d.low)
 	VPSHUFB(pattern.Offset(32), d.high, d.high)
 	d.store(d.out)
-	ADDQ(d.size, d.out)
-	JMP(LabelRef("read_tag"))
+	JMP(LabelRef("moved"))
 
 	Label("in_steps")
 	for step := 0; step < 64; step += 16 {
 		VMOVDQU(at(d.from, step), d.low.AsX())
 		VMOVDQU(d.low.AsX(), at(d.out, step))
 	}
-	ADDQ(d.size, d.out)
-	JMP(LabelRef("read_tag"))
+	JMP(LabelRef("moved"))
 }
 
 // longLiteral is for one whose length follows its tag, in one to four bytes.
@@ -175,5 +214,5 @@ func (d snappyDecoder) longLiteral() {
 	ADDQ(U8(64), to)
 	CMPQ(to, d.out)
 	JB(LabelRef("move"))
-	JMP(LabelRef("read_tag"))
+	JMP(LabelRef("check"))
 }
