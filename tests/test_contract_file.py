@@ -101,8 +101,13 @@ def test_tables_share_a_source_that_a_variable_names(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     contract = br.load_contract("site/contract.toml")
     monkeypatch.chdir("/")
-    assert contract.run().ok
+    with pytest.warns(br.BasalticWarning, match=r"no table's include.*: [^,]*/a/b_3.csv$"):
+        assert contract.run().ok
     assert (site.clean(), site.clean(table="b")) == ([0, 1], [2, 3])
+
+    site.deliver(".b_4.csv.part", "id")
+    site.change("b", exclude="./b_*")
+    assert site.run().ok  # and it does not warn
 
 
 def test_nested_types():

@@ -153,11 +153,24 @@ def test_what_reading_has_to_say_is_a_comment():
     with pytest.warns(br.BasalticWarning, match="README.txt.*2.parquet: it is encrypted"):
         draft, tables = drafted()
     assert sorted(tables) == ["bare", "events", "twins"]
-    assert tables["events"]["include"] == ["*.csv", "*.parquet"]
+    assert tables["events"]["exclude"] == ["./README.txt"]
     comments = " ".join(line[2:] for line in draft.splitlines() if line.startswith("# "))
     assert re.search("header, though it looks like data.* bare.csv", comments)
     assert "twins.csv will be held" in comments
     assert comments.count("encrypted") == 1
+
+
+def test_a_file_that_is_no_data_does_not_hide_later_ones_that_are():
+    text(LANDING / "t" / "1.csv", "id\n1\n")
+    text(LANDING / "t" / "1.csv.md5", "0cc175b9\n")
+    text(LANDING / "t" / "README.txt", "Ask us.\n")
+    with pytest.warns(br.BasalticWarning, match="leaves out"):
+        assert drafted()[1]["t"]["exclude"] == ["*.md5", "./README.txt"]
+
+    text(LANDING / "t" / "2.CSV", "id\n2\n")
+    text(LANDING / "t" / "2.CSV.md5", "92eb5ffe\n")
+    text(LANDING / "t" / "3.jsonl", '{"id": 3}\n')
+    assert outcomes() == dict.fromkeys(["1.csv", "2.CSV", "3.jsonl"], "published")
 
 
 def test_digits_that_name_something_stay_text():

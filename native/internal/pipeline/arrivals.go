@@ -21,7 +21,10 @@ import (
 // list finds the files of the table's source. Of one in S3 that is not there, only the ledger can tell
 // whether it is a mistake or has been emptied, so that is left to checkSource.
 func (r *tableRun) list() (err error) {
-	r.snapshot, err = r.gate.Opener.List(r.Places.Source, target.Options{Landing: true, Include: r.include})
+	options := target.Options{Landing: true, Include: r.include, Omit: r.exclude}
+	if r.snapshot, err = r.gate.Opener.List(r.Places.Source, options); err == nil {
+		r.warnOfStrays()
+	}
 	if !fault.Missing(err) {
 		return err
 	}
@@ -34,6 +37,23 @@ func (r *tableRun) list() (err error) {
 	missing.Message += keepAdvice
 	r.snapshot, r.absence = &target.Snapshot{Given: r.Places.Source, Root: r.source, IsDir: true}, &missing
 	return nil
+}
+
+// warnOfStrays names the files that no table takes or excludes, as one may be a delivery under a new name.
+func (r *tableRun) warnOfStrays() {
+	for _, rel := range slices.Sorted(slices.Values(r.snapshot.Unmatched)) {
+		key := store.Join(r.snapshot.Root, rel)
+		if !slices.ContainsFunc(r.gate.tables, func(t *table) bool { return t.accountsFor(key) }) {
+			r.gate.Opener.Run.Notes.Add("files that no table's include matches are not read. If that is right, "+
+				"put them in exclude", shown(ledger.Name(key)))
+		}
+	}
+}
+
+// accountsFor reports whether the table either takes a file or excludes it.
+func (t *table) accountsFor(key string) bool {
+	rel, isWithin := strings.CutPrefix(key, strings.TrimSuffix(t.source, "/")+"/")
+	return key == t.source || isWithin && (t.include == nil || t.include.Match(rel) || t.exclude.Match(rel))
 }
 
 const keepAdvice = "In S3 a directory goes with its last file, so keep a hidden one in it, such as .keep"

@@ -31,6 +31,7 @@ type design struct {
 	fields  []arrow.Field
 	layout  publish.Layout
 	include target.Patterns
+	exclude target.Patterns
 	// every is ExpectEvery, or 0.
 	every time.Duration
 
@@ -68,6 +69,7 @@ func (c *Contract) design(opener *input.Opener, terms Terms) (d *design, err err
 		{"partition_by", d.readPartitions},
 		{"expect_every", d.readEvery},
 		{"include", func() (err error) { d.include, err = target.ParsePatterns(terms.Include); return err }},
+		{"exclude", func() (err error) { d.exclude, err = target.ParsePatterns(terms.Exclude); return err }},
 		{"compression", func() (err error) { d.layout.Codec, err = parquet.CodecNamed(terms.Compression); return err }},
 		{"read", func() (err error) { opener, err = d.opener(opener, forDeliveries); return err }},
 		{"", func() error { return d.compile(opener) }},

@@ -51,6 +51,8 @@ type Snapshot struct {
 	Pruned int
 	// Skipped lists what may be data and is not among Files, in byte order.
 	Skipped []Skipped
+	// Unmatched holds the relative paths of the visible files that neither Include nor Omit matches, in any order.
+	Unmatched []string
 
 	// Table is set for a version of a table, and Name is then what the Describer knows it as.
 	Table *Table
@@ -83,9 +85,9 @@ type Options struct {
 	// Inventory is for maps: the target must be a directory, and may be empty or a table of another program.
 	Inventory bool
 	// Landing is for a contract's source, which may be empty and is no glob. It has every visible file, whatever its
-	// format, whose relative path Include matches.
-	Landing bool
-	Include Patterns
+	// format, whose relative path Include matches and Omit does not.
+	Landing       bool
+	Include, Omit Patterns
 	// Quiet drops the warnings.
 	Quiet bool
 	// Tables lets the target be a table. The caller must then take its rows from package input, and never take

@@ -151,7 +151,13 @@ func (w *walker) consider(b branch, entry store.Entry, keys []Key) bool {
 		return false
 	}
 
+	if w.options.Omit != nil && w.options.Omit.Match(b.rel+entry.Name) {
+		return false
+	}
 	if w.options.Include != nil && !w.options.Include.Match(b.rel+entry.Name) {
+		if !hidden && b.hidden == "" {
+			w.locked(func() { w.snapshot.Unmatched = append(w.snapshot.Unmatched, b.rel+entry.Name) })
+		}
 		return false
 	}
 	read, reason := w.screen(entry, hidden || b.hidden != "")

@@ -22,9 +22,9 @@ _T = TypeVar("_T")
 _REQUIRED: Any = object()
 
 _TABLE_KEYS = (
-    *("source", "clean", "trash", "columns", "rule", "include", "tolerance", "max_trash"),
-    *("extra_columns", "on_redelivery", "allow_empty", "expect_every", "partition_by"),
-    *("compression", "read"),
+    *("source", "clean", "trash", "columns", "rule", "include", "exclude", "tolerance"),
+    *("max_trash", "extra_columns", "on_redelivery", "allow_empty", "expect_every"),
+    *("partition_by", "compression", "read"),
 )
 # It is the name of a directory too.
 _TABLE_NAME = re.compile(r"[^\W_][\w .-]{0,59}")
@@ -137,6 +137,7 @@ class ContractFile:
             "columns": columns,
             "rules": _rules(table, tolerance),
             "include": table.get("include", _globs, None),
+            "exclude": table.get("exclude", _one_or_more, []),
             "partition_by": table.get("partition_by", _one_or_more, []),
             "compression": table.get("compression", _args.text, "zstd"),
             "read": _read_options(table),

@@ -21,7 +21,7 @@ from .._storage import StorageOptions, scoped
 from .._targets import Target
 from .candidates import tolerance_for
 from .declare import declare
-from .globs import globs_of
+from .globs import exclusions, globs_of
 from .references import Drafted, add_references
 from .result import Profile
 
@@ -76,7 +76,8 @@ class _Zone:
 
         tables: list[Drafted] = []
         for group in groups:
-            if drafted := self._table(group, [each.table.name for each in tables], others):
+            exclude = exclusions(group, others, [file.listed["rel"] for file in listed])
+            if drafted := self._table(group, [each.table.name for each in tables], exclude):
                 tables.append(drafted)
         if not tables:
             why = "; ".join(_first_few(self.problems))
@@ -95,7 +96,7 @@ class _Zone:
         """Keep a directory of ours from being the source's."""
         return f"{name}_out" if posixpath.normpath(self._source).split("/")[0] == name else name
 
-    def _table(self, group: Group, taken: list[str], others: Sequence[str]) -> Drafted | None:
+    def _table(self, group: Group, taken: list[str], exclude: list[str]) -> Drafted | None:
         paths = [file.path for file, _ in group.members]
         root = paths[0].removesuffix(group.members[0].file.listed["rel"])
         columns, options = declare(partial(_profile, group), _OPTIONS)
@@ -114,8 +115,10 @@ class _Zone:
             )
         name = toml.table_name(group.name or posixpath.basename(files.resolve(home)), taken)
         terms: dict[str, object] = {"source": toml.path(home)}
-        if include := globs_of(group, others):
+        if include := globs_of(group):
             terms["include"] = include
+        if exclude:
+            terms["exclude"] = exclude
         tolerance = tolerance_for(profile.unreadable_rows, max(1, profile.total_rows))
         terms |= {
             "clean": f"{self._output('lake')}/{name}",

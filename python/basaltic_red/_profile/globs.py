@@ -1,27 +1,34 @@
-"""Writes the ``include`` of a drafted table."""
+"""Writes the ``include`` and ``exclude`` of a drafted table."""
 
-import fnmatch
 import re
 from collections.abc import Sequence
+from posixpath import splitext
 
 from .._results.grouping import NUMBER, PARTITION, Group, Member
 
+_TEXT = {".txt", ".csv", ".json"}  # A README may end so, and so may tomorrow's data.
 
-def globs_of(group: Group, others: Sequence[str]) -> list[str]:
+
+def globs_of(group: Group) -> list[str]:
     """Return patterns for a table's files and later ones like them, unless it takes all there are.
 
-    Extensions are left open, unless it takes them to keep some of the other files out.
+    Extensions are left open.
+    """
+    return [] if group.is_alone else sorted({_glob(member, group) for member in group.members})
+
+
+def exclusions(group: Group, others: Sequence[str], data: Sequence[str]) -> list[str]:
+    """Return patterns for the files in a table's source that are no data.
+
+    One goes by its extension if no file of data has that, and otherwise by its path.
     """
     within = "".join(f"{name}/" for name in group.home)
-    others = [rel.removeprefix(within) for rel in others if rel.startswith(within)]
+    taken = {"", *(splitext(rel)[1].lower() for rel in data)} | _TEXT
     found = set()
-    for member in group.members:
-        glob = "*" if group.is_alone else _glob(member, group)
-        if fnmatch.filter(others, glob.removeprefix("./")):
-            extension = member.file.path.rpartition("/")[2].removeprefix(member.file.stem)
-            glob = glob.removesuffix(".*") + _literal(extension)
-        found.add(glob)
-    return sorted(found - {"*"})
+    for rel in (rel.removeprefix(within) for rel in others if rel.startswith(within)):
+        ending = splitext(rel)[1]
+        found.add(f"./{_literal(rel)}" if ending.lower() in taken else f"*{_literal(ending)}")
+    return sorted(found)
 
 
 def _literal(text: str) -> str:
