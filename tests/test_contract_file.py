@@ -9,7 +9,7 @@ import pytest
 import basaltic_red as br
 from basaltic_red._args.types import parse_type
 from basaltic_red._cli import main
-from gate import Site, rule
+from gate import Site, quietly, rule
 from helpers import text
 
 COLUMNS = {"id": "int", "x": "text"}
@@ -28,6 +28,14 @@ COLUMNS = {"id": "int", "x": "text"}
         ({"columns": {"id": {"type": "int", "requierd": True}}}, "Did you mean 'required'"),
         ({"columns": {"id": "int", "ID": "int"}}, "table.t.columns: .*one name"),
         ({"columns": {"id": "int", "x": {"type": "int", "aliases": ["id"]}}}, "one name"),
+        ({"columns": {"id": {"type": "int", "nullable": False}}}, "required = true"),
+        ({"columns": {"id": {"type": "int", "unique": True}}}, "rule of the table.*UNIQUE"),
+        ({"columns": {"id": "timestamp_ntz"}}, "Write timestamp, which"),
+        ({"columns": {"id": "datetime64[ns, UTC]"}}, "Write timestamptz"),
+        ({"columns": {"id": "VARCHAR(20)"}}, "Write string, and limit length"),
+        ({"columns": {"id": "int", "tolerance": 0.1}}, "columns.tolerance: .*above the header"),
+        ({"rule": rule("id > 0")}, "table.t.rule: .*double brackets"),
+        ({"exclude": "/a"}, "table.t.exclude: .*no glob"),
         ({"columns": {"audit_raw": "text"}}, "Trash needs the names"),
         ({"rule": [{"expresion": "id > 0"}]}, r"table.t.rule\[0\]: .*Did you mean 'expression'"),
         ({"rule": [rule("id > 0", severity="fatal")]}, r"table.t.rule\[0\]: severity"),
@@ -74,6 +82,7 @@ def test_a_mistake_names_its_place(tmp_path, terms, message):
         ("version = 1\n[table.t]\n[table.T]", "there twice"),
         ("version = 1\n[table.t]", "table.t.source: it is missing"),
         ("version =", "is not TOML"),
+        (r'rule = ["\d"]', "Double the backslash"),
     ],
 )
 def test_a_file_that_is_no_contract(tmp_path, content, message):
@@ -108,6 +117,27 @@ def test_tables_share_a_source_that_a_variable_names(tmp_path, monkeypatch):
     site.deliver(".b_4.csv.part", "id")
     site.change("b", exclude="./b_*")
     assert site.run().ok  # and it does not warn
+
+
+def test_a_verdict_claims_no_more_than_was_looked_at(tmp_path, monkeypatch):
+    terms = {"columns": COLUMNS, "rule": ["id > 0"]}
+    site = Site(tmp_path, a=terms, b=terms, c=terms)
+    for table in "ab":
+        site.deliver("1.csv", "id,x\n0,x\n", table)
+    assert not site.run().ok
+    assert str(site.run(only="c")).startswith("PASSED: nothing needs attention in c\n")
+
+    monkeypatch.chdir(tmp_path)
+    resolved = site.contract.resolve("a", "landing/a/1.csv", "publish")
+    assert str(resolved).startswith("PASSED: nothing is held in a\n")
+    with pytest.raises(br.RuleError, match="no column 'idd'. Text goes in .*Did you mean 'id'"):
+        site.contract.replay("a", {"id": "idd + 1"})
+
+
+def test_a_name_in_double_quotes_warns(tmp_path):
+    site = Site(tmp_path, t={"columns": COLUMNS, "rule": ['"x" IS NOT NULL']})
+    site.deliver("1.csv", "id,x\n0,\n")
+    assert "tests the text 'x', and not the column" in quietly(site.run)[1]
 
 
 def test_nested_types():
@@ -157,5 +187,5 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
 
     site.change(partition_by="x")
     status, out = run("run contract.toml")
-    assert (status, "have run --migrate rewrite" in out) == (2, True)
+    assert (status, "Use run --migrate to rewrite" in out) == (2, True)
     assert run("run contract.toml --migrate --adopt")[0] == 0

@@ -93,6 +93,7 @@ def workbook(path):
         ("a.csv.gz", b"\x1f\x8b\x08\x00\x00\x00", "damaged", False),
         ("a.csv.part", GOOD, "no known format", False),
         ("a.csv", "id,x,y\n1,1,1\n", "no place for its column `y`", False),
+        ("a.csv", "id,y\n1,1\n", "`y`. It may have been renamed, as the file lacks `x`", False),
         ("k=1/a.csv", GOOD, "no place for its column `k`", False),
         ("a.csv", "p,q\n1,1\n", "none of its columns", False),
         ("a.parquet", {"id": [1], "x": [[1]]}, "cannot be converted", False),

@@ -55,6 +55,9 @@ func (o *Opener) PlaceOf(name string) int {
 	})
 }
 
+// Among more absent columns than this, naming them does not help to find one that was renamed.
+const mostAbsentNamed = 4
+
 // fit completes the conversions that arrange has made. extra holds the file's columns that have found no place.
 func (t *Table) fit(casts []conversion, extra []string) error {
 	fit, fields := t.opener.config.Fit, t.opener.fields
@@ -84,12 +87,17 @@ func (t *Table) fit(casts []conversion, extra []string) error {
 	if len(extra) == 0 || fit.DropsExtra {
 		return nil
 	}
-	quoted := make([]string, len(extra))
-	for i, name := range extra {
-		quoted[i] = "`" + name + "`"
+	var absent []string
+	for col, c := range casts {
+		if c.source < 0 && c.key == nil {
+			absent = append(absent, fields[col].Name)
+		}
 	}
-	return fault.New(fault.Misfit, "the contract has no place for its column %s. %s",
-		strings.Join(quoted, ", nor for "), fit.Advice)
+	problem := "the contract has no place for its column `" + strings.Join(extra, "`, nor for `") + "`"
+	if len(absent) > 0 && len(absent) <= mostAbsentNamed {
+		problem += ". It may have been renamed, as the file lacks `" + strings.Join(absent, "` and `") + "`"
+	}
+	return fault.New(fault.Misfit, "%s. %s", problem, fit.Advice)
 }
 
 func (t *Table) takeKey(c *conversion, key target.Key, field arrow.Field) error {

@@ -27,8 +27,8 @@ func (t *table) fitShape(migrates bool) error {
 	if totals := t.head.Totals; totals.CleanRows+totals.TrashRows > 0 {
 		if !migrates {
 			return t.gate.Contract.mistake(t.place(""),
-				"its files no longer fit it: %s. Undo that, or have %s rewrite "+
-					"clean and trash", strings.Join(changes, "; "), fault.Either("run(migrate=True)", "run --migrate"))
+				"it has changed since its files were written: %s. Use %s to rewrite clean and trash, or undo that",
+				strings.Join(changes, "; "), fault.Either("run(migrate=True)", "run --migrate"))
 		}
 		if err := t.migrate(); err != nil {
 			return err
@@ -59,7 +59,7 @@ func describeChanges(old, now ledger.Shape) (changes []string) {
 			changes = append(changes, what+" has "+gained+" in place of "+lost)
 		}
 	}
-	compare("columns", old.Columns, now.Columns)
+	compare("the list of columns", old.Columns, now.Columns)
 	compare("partition_by", old.PartitionBy, now.PartitionBy)
 	compare("the list of keys", old.Unique, now.Unique)
 	return changes

@@ -72,12 +72,18 @@ func (r *tableRun) resolve(resolution Resolution) error {
 
 // find returns the delivery that a resolution is about.
 func (r *tableRun) find(resolution Resolution) (*ledger.Delivery, error) {
+	// A shell completes the path from the working directory. One that leads nowhere may still be a name.
+	key, _ := r.gate.Opener.Store.Resolve(r.gate.Opener.Run.Context, resolution.File)
+	if slices.ContainsFunc(r.unsettled, func(d *ledger.Delivery) bool { return shown(d.File) == resolution.File }) {
+		key = ""
+	}
+
 	var found []*ledger.Delivery
 	var held []string
 	for _, d := range r.unsettled {
 		name := shown(d.File)
 		isNamed := slices.Contains([]string{name, fault.Printable(name), store.Join(r.Places.Source, name)},
-			resolution.File)
+			resolution.File) || key == store.Join(r.source, name)
 		// A duplicate is dropped on its own only by its version, as is needed if its bytes are lost.
 		isOpen := d.Outcome == ledger.Held || resolution.Action == actionDrop && resolution.Version != 0
 		if isNamed && isOpen && (resolution.Version == 0 || resolution.Version == d.Version) {

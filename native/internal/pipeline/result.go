@@ -13,7 +13,10 @@ import (
 // A Result is that of a call that changes the lake, or would.
 type Result struct {
 	// OK is set unless a table has an alert.
-	OK         bool             `json:"ok"`
+	OK bool `json:"ok"`
+	// IsRun is set if the tables were checked for every alert. IsPartial is if the contract has others.
+	IsRun      bool             `json:"is_run"`
+	IsPartial  bool             `json:"is_partial"`
 	Deliveries []DeliveryResult `json:"deliveries"`
 	Tables     []TableResult    `json:"tables"`
 }
@@ -84,7 +87,7 @@ func (t *table) status() TableStatus {
 // result reports on the tables that a call has worked on, and on the orphans of those that refer to them.
 // Only a run answers for what else is wrong with them.
 func (g *gate) result(runs []*tableRun, isRun bool) *Result {
-	result := &Result{OK: true}
+	result := &Result{OK: true, IsRun: isRun, IsPartial: len(runs) < len(g.tables)}
 	for _, t := range g.tables {
 		at := slices.IndexFunc(runs, func(r *tableRun) bool { return r.table == t })
 		isChild := slices.ContainsFunc(runs, func(r *tableRun) bool { return slices.Contains(t.parents, r.Name) })

@@ -45,6 +45,14 @@ _TIMESTAMP = re.compile(
 )
 _NESTED = re.compile(r"(list|struct|map) ?(?:<(.+)>|\((.+)\))", re.IGNORECASE)
 _FIELD = re.compile(r'(?:"([^"]+)"|([^\s:"]+))(?: ?:| )(.+)')
+# The names of other tools, for which the nearest of ours would be a wrong guess.
+_FOREIGN = [
+    (r"(n?varchar|n?char|character varying) ?\(.*", "Write string, and limit length() by a rule"),
+    (r"numeric|decimal|number.*", "Give the digits in all and after the point: decimal(10,2)"),
+    (r"timestamp_ntz.*|datetime64(\[\w+\])?", "Write timestamp, which has no time zone"),
+    (r"timestamp_l?tz.*|datetime64\[.*,.*", "Write timestamptz"),
+    (r"category|categorical|enum.*|object", "Write string, and list any values in a rule with IN"),
+]
 _EXAMPLES = "string, int64, double, date, decimal(10,2), timestamp[us] or timestamp[us, tz=UTC]"
 
 
@@ -71,6 +79,7 @@ def parse_type(text: str) -> pa.DataType:
 
         close = difflib.get_close_matches(name, [*_SQL_NAMES, *_ARROW_NAMES], 1, 0.7)
         advice = f". Did you mean {close[0]!r}?" if close else ""
+        advice = next((f". {to}" for foreign, to in _FOREIGN if re.fullmatch(foreign, name)), advice)
         raise BadValueError(f"{text!r} is not a type such as {_EXAMPLES}{advice}") from None
 
 

@@ -155,11 +155,20 @@ def _assignment(given: str) -> tuple[str, str]:
     return name.strip(), sql
 
 
+_OPERANDS = {
+    "contract": "its TOML file, which init drafts",
+    "table": "the name of a table in it",
+    "file": "the delivery, as a run names it",
+    "action": "publish lets its clean rows in; replace and append do so for a path that has been "
+    "published before; drop gives it up for good",
+}
+
+
 def _add_contract_commands(commands: "argparse._SubParsersAction[_Parser]") -> None:
     def command(name: str, summary: str, *operands: str) -> Callable[..., object]:
         sub = commands.add_parser(name, help=summary, description=summary)
         for operand in "contract", *operands:
-            sub.add_argument(operand, metavar=operand.upper())
+            sub.add_argument(operand, metavar=operand.upper(), help=_OPERANDS[operand])
         sub.add_argument("--json", action="store_true", help="print the result as JSON")
         return sub.add_argument
 
@@ -182,7 +191,7 @@ def _add_contract_commands(commands: "argparse._SubParsersAction[_Parser]") -> N
 
     summary = "decide on a held delivery: publish, replace, append or drop"
     add = command("resolve", summary, "table", "file", "action")
-    add("--version", metavar="N", type=int, help="among several at one path")
+    add("--version", metavar="N", type=int, help="pick one, if several are held at that path")
 
     add = command("replay", "judge a table's trash again", "table")
     add(
@@ -191,7 +200,7 @@ def _add_contract_commands(commands: "argparse._SubParsersAction[_Parser]") -> N
         action="append",
         default=[],
         type=_assignment,
-        help="a fix; may be repeated",
+        help='mend rows first, as in "amount=abs(amount)"; may be repeated',
     )
     add("--where", metavar="SQL", help="the rows that the fix is for")
     add("--clean", action="store_true", help="judge clean again too")

@@ -118,7 +118,7 @@ class Contract:
         return collect_split(*self._checking(table, data, now, split=True))
 
     def resolve(self, table: str, file: StrPath, action: str, *, version: int | None = None) -> Run:
-        """Decide on a held delivery, given its path within the source.
+        """Decide on a held delivery, given its path within the source or its whole path.
 
         ``"publish"`` lets its clean rows in, whatever its report says. A redelivery takes
         ``"replace"`` or ``"append"`` instead. ``"drop"`` gives it up for good. ``version`` picks

@@ -26,6 +26,18 @@ _TABLE_KEYS = (
     *("max_trash", "extra_columns", "on_redelivery", "allow_empty", "expect_every"),
     *("partition_by", "compression", "read"),
 )
+# What other tools have as the keys of a column.
+_ELSEWHERE = {
+    **dict.fromkeys(["nullable", "not_null"], "A column may be null unless it has required = true"),
+    **dict.fromkeys(
+        ["unique", "primary_key"], 'A key is a rule of the table: rule = ["UNIQUE (id) KEEP FIRST"]'
+    ),
+    **dict.fromkeys(
+        ["checks", "tests", "data_tests", "rule", "min", "max", "regex", "accepted_values"],
+        'A check is a rule of the table, as in rule = ["amount >= 0"]',
+    ),
+    "description": "A rule can have one. For a column, write a # comment",
+}
 # It is the name of a directory too.
 _TABLE_NAME = re.compile(r"[^\W_][\w .-]{0,59}")
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}")  # $${ stands for ${ itself.
@@ -52,7 +64,8 @@ class _Section:
             self.content: dict[str, Any] = content
             for key in content:
                 if keys is not None and key not in keys:
-                    raise BadValueError(f"there is no key {key!r}. {nearest(key, keys)}")
+                    advice = _ELSEWHERE.get(key) if "type" in keys else None
+                    raise BadValueError(f"there is no key {key!r}. {advice or nearest(key, keys)}")
 
     def _place_of(self, key: str) -> str:
         return ".".join(filter(None, [self._place, key]))
@@ -158,7 +171,12 @@ def _parse(path: str, text: str | None) -> dict[str, Any]:
     try:
         return tomllib.loads(text or files.read_bytes(path).decode("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise BadValueError(f"{path} is not TOML in UTF-8: {error}") from None
+        advice = ""
+        if path.lower().endswith((".yml", ".yaml")):
+            advice = ". If it is in the Open Data Contract Standard, init --from imports it"
+        elif "Unescaped '\\'" in str(error):
+            advice = ". Double the backslash, or put the text between ''' and '''"
+        raise BadValueError(f"{path} is not TOML in UTF-8: {error}{advice}") from None
 
 
 def _check_version(name: str, version: object) -> None:
@@ -214,6 +232,9 @@ def _columns(section: _Section) -> tuple[pa.Schema, list[wire.ColumnTerms]]:
     fields, terms = [], list[wire.ColumnTerms]()
     for name, given in section.content.items():
         content = given if isinstance(given, dict) else {"type": given}
+        if name in _TABLE_KEYS and not isinstance(given, str | dict):
+            with section.blaming(name):
+                raise BadValueError("a key of the table must stand above the header of its columns")
         column = section.section(name, ("type", "required", "aliases", "sensitive"), content)
         fields.append((name, column.get("type", _type)))
         terms.append(
@@ -229,9 +250,16 @@ def _columns(section: _Section) -> tuple[pa.Schema, list[wire.ColumnTerms]]:
     return pa.schema(fields), terms
 
 
+def _listed_rules(name: str, value: object) -> list[Any]:
+    if not isinstance(value, list):
+        forms = 'a list such as ["id > 0"], or tables whose headers have [[double brackets]]'
+        raise _args.wrong_type(name, forms, value)
+    return value
+
+
 def _rules(table: _Section, tolerance: float) -> list[wire.Rule]:
     rules, keys = [], [field.name for field in dataclasses.fields(Rule)]
-    listed = table.get("rule", lambda name, value: _args.items(name, value, "[[…]] tables"), [])
+    listed = table.get("rule", _listed_rules, [])
     for i, given in enumerate(listed):
         content = {"expression": given} if isinstance(given, str) else given
         section = table.section(f"rule[{i}]", keys, content)

@@ -86,6 +86,18 @@ class _View(LentTable):
                 yield batch
 
 
+_NO_COLUMN = re.compile(r'Binder Error: Referenced column "(.+?)" (?:was )?not found')
+
+
+def _no_column(name: str, query: wire.Query) -> str:
+    """Word DuckDB's error for a fix, whose FROM clause the user has never seen."""
+    columns = dict.fromkeys(c for view in query["views"].values() for c in _View(view).schema.names)
+    return (
+        f"the fix names no column {name!r}. Text goes in single quotes, and a name with spaces in "
+        f"double ones. {nearest(name, columns)}"
+    )
+
+
 def open_query(
     query: wire.Query, subquery: str | None, contract: wire.Contract
 ) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
@@ -103,6 +115,8 @@ def open_query(
             if has_secrets and kind:
                 cause = f"{kind[1]} Error. Its message is left out, as it may be sensitive"
                 error = RuleError(Lines(f"{str(error)[: kind.start()]}{cause}"))
+            elif not subquery and (absent := _NO_COLUMN.search(str(error))):
+                error = RuleError(_no_column(absent[1], query))
             raise error from None
 
     what = f"the subquery ({query['sql'].strip()})" if subquery else "the fix"

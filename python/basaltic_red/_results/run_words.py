@@ -119,9 +119,11 @@ def verdict(run: wire.RunResult) -> tuple[str, str]:
     ]
     if causes:
         return "FAILED", ", ".join(causes)
+    names = ", ".join(table["status"]["table"] for table in run["tables"])
+    where = f" in {names}" if run["is_partial"] else ""
     if held := sum(table["status"]["held_files"] for table in run["tables"]):  # It was no run.
-        return "DONE", f"{plural(held, 'delivery')} still held"
-    return "PASSED", "nothing needs attention"
+        return "DONE", f"{plural(held, 'delivery')} still held{where}"
+    return "PASSED", f"nothing {'needs attention' if run['is_run'] else 'is held'}{where}"
 
 
 def counts(run: wire.RunResult) -> str:
