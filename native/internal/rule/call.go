@@ -40,6 +40,8 @@ func (p *parser) call(name *node) *node {
 		return p.aggregateCall(op, name.pos)
 	case op == "unique":
 		fail(name.pos, uniqueAdvice)
+	case !known && adviceFor(op) != "":
+		fail(name.pos, "there is no function %q. %s", name.text, adviceFor(op))
 	case !known:
 		names := slices.AppendSeq(append([]string{"cast"}, aggregateFunctions...), maps.Keys(functions))
 		slices.Sort(names)

@@ -72,6 +72,9 @@ func (p *parser) expected(what string) {
 	if p.peek().kind == tokenEnd {
 		fail(p.peek().pos, "expected %s, but the rule ends", what)
 	}
+	if advice := adviceFor(p.peek().text); advice != "" && p.peek().kind == tokenWord {
+		fail(p.peek().pos, "expected %s, but found %q. %s", what, p.peek().text, advice)
+	}
 	fail(p.peek().pos, "expected %s, but found %q", what, p.peek().text)
 }
 
