@@ -181,7 +181,9 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
     )
     assert json.loads(run("status contract.toml --json")[1])[0]["clean_rows"] == 2
     assert "2026-01-01" in run("status contract.toml")[1]
-    assert "published" in run("history contract.toml")[1]
+    _, held, published = run("history contract.toml")[1].splitlines()[:3]
+    assert held.split()[:6] == ["2026-01-01", "00:00", "held", "t", "it's.csv", "2"]
+    assert published.endswith("it was resolved with publish")
     assert run("history contract.toml --html history.html") == (0, "")
     assert "<svg" in (tmp_path / "history.html").read_text()
 

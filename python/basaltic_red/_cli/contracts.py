@@ -12,6 +12,7 @@ from .._contract import load_contract
 from .._errors import BadValueError
 from .._odcs import import_contract
 from .._profile.draft import draft_contract
+from .._results import history, words
 from .._results.report import Report
 from .._results.run import Replay, Run, json_rows
 from . import flags
@@ -67,8 +68,15 @@ def _status(args: argparse.Namespace) -> int:
 
 
 def _history(args: argparse.Namespace) -> int:
-    history = load_contract(args.contract).history(html=args.html)
-    return WELL if args.html and not args.json else _show_rows(args, history)
+    contract = load_contract(args.contract)
+    if args.json:
+        return _show_rows(args, contract.history(html=args.html))
+    if args.html:
+        contract.history(html=args.html)
+    else:
+        events = history.listed("", contract._history()["events"])
+        print(words.aligned(events.header, events.rows, events.numeric))
+    return WELL
 
 
 def check(args: argparse.Namespace) -> Report:

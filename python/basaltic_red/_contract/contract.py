@@ -177,13 +177,16 @@ class Contract:
 
     def history(self, *, html: StrPath | None = None) -> pa.Table:
         """Return a row per delivery and rule, and write them to ``html`` as a page if given."""
-        found = self._call(wire.CONTRACT_HISTORY, self._on(None)).result()
+        found = self._history()
         if html is not None:
             from .._results.history_page import document
 
             with _storage.using(self._storage_options):
                 files.write_text(_args.path("html", html), document(found, self._request))
         return history.table(found["events"])
+
+    def _history(self) -> wire.History:
+        return self._call(wire.CONTRACT_HISTORY, self._on(None)).result()
 
     def _on(self, now: object) -> wire.ContractRequest:
         return {"contract": self._request, "now": microseconds(now)}

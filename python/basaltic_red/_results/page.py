@@ -24,6 +24,7 @@ _STYLE = """
 .br-report tr{background:none}
 .br-report th,.br-report td{padding:4px 10px 4px 0;border-bottom:1px solid #e4e7eb;color:inherit;
   text-align:left;vertical-align:top;overflow-wrap:anywhere;white-space:pre-wrap}
+.br-report .remarked td{border:0;padding-bottom:0}
 .br-report th,.br-report small{color:#59636e;font-weight:400}
 .br-report th,.br-report td.status{white-space:nowrap}
 .br-report .number{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}
@@ -65,12 +66,16 @@ def _note(note: str) -> str:
 
 
 def table(section: Section) -> str:
-    """Return a section with its title."""
-    rows = "".join(
-        f"<tr>{_row('td', [text(cell) for cell in row], section.numeric)}</tr>"
-        for row in section.rows
-    )
-    header = _row("th", section.header, section.numeric)
+    """Return a section with its title. A last column without a name goes below its row."""
+    width, rows = len(section.header) - (not section.header[-1]), ""
+    for row in section.rows:
+        cells = _row("td", [text(cell) for cell in row[:width]], section.numeric)
+        if remark := "".join(row[width:]):
+            rows += f'<tr class="remarked">{cells}</tr>'
+            rows += f'<tr><td colspan="{width}"><small>{text(remark)}</small></td></tr>'
+        else:
+            rows += f"<tr>{cells}</tr>"
+    header = _row("th", section.header[:width], section.numeric)
     return f"<h2>{section.title}</h2>{_scrolling(f'<tr>{header}</tr>{rows}')}{_note(section.note)}"
 
 

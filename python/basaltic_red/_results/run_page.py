@@ -22,6 +22,9 @@ STYLE = """
 .br-report summary{cursor:pointer;display:list-item}
 .br-report .wide{overflow-x:auto}
 .br-report .wide td{overflow-wrap:normal}
+.br-report .files td:not([colspan]){white-space:nowrap}
+.br-report .files td:not(.number):has(+.number){white-space:pre-wrap;overflow-wrap:anywhere;
+  min-width:6em}
 """
 
 
@@ -46,8 +49,9 @@ def alerts(run: wire.RunResult, contract: wire.Contract) -> str:
 
 
 def wide(section: words.Section) -> str:
-    """Return a table that scrolls on a narrow screen."""
-    return f'<div class="wide">{page.table(section)}</div>'
+    """Return a table in which a narrow screen wraps the names of files, and scrolls if it must."""
+    kind = "wide files" if "file" in section.header else "wide"
+    return f'<div class="{kind}">{page.table(section)}</div>'
 
 
 def fragment(

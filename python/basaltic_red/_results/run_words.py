@@ -142,12 +142,17 @@ def counts(run: wire.RunResult) -> str:
     return sentence
 
 
+def versioned(file: str, version: int) -> str:
+    """Name a delivery, with its version unless that is the first."""
+    return file if version == 1 else f"{file} (version {version})"
+
+
 def _delivery_cells(delivery: wire.DeliveryResult) -> list[str]:
     outcome, rows = delivery["outcome"], [delivery["total_rows"], None, None]
     if outcome == "published":
         rows[1:] = delivery["clean_rows"], delivery["trash_rows"]
     return [
-        *(outcome, delivery["table"], delivery["file"], str(delivery["version"])),
+        *(outcome, delivery["table"], versioned(delivery["file"], delivery["version"])),
         *("" if count is None else f"{count:,}" for count in rows),
         "" if outcome == "held" else delivery["reason"],  # Its alert has that.
     ]
@@ -165,9 +170,9 @@ def sections(run: wire.RunResult, most: int) -> list[Section]:
     deliveries = list(map(_delivery_cells, ordered))
     totals = [_status_cells(table["status"]) for table in run["tables"]]
     title, deliveries = words.capped("Deliveries", deliveries, most)
-    header = ["outcome", "table", "file", "version", "rows", "clean", "trash", ""]
+    header = ["outcome", "table", "file", "rows", "clean", "trash", ""]
     found = [
-        Section(title, header, deliveries, [3, 4, 5, 6]),
+        Section(title, header, deliveries, [3, 4, 5]),
         Section("Tables", ["table", "clean", "trash", "held", "last published"], totals, [1, 2, 3]),
     ]
     return [section for section in found if section.rows]
