@@ -1,6 +1,7 @@
 """A contract's file, and its commands."""
 
 import json
+import re
 import shlex
 
 import pyarrow as pa
@@ -185,7 +186,7 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
     assert held.split()[:6] == ["2026-01-01", "00:00", "held", "t", "it's.csv", "2"]
     assert published.endswith("it was resolved with publish")
     assert run("history contract.toml --html history.html") == (0, "")
-    assert "<svg" in (tmp_path / "history.html").read_text()
+    assert re.search(r'<svg height.*<rect x="[\d.]+%"', (tmp_path / "history.html").read_text())
 
     site.change(partition_by="x")
     status, out = run("run contract.toml")

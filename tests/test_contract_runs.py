@@ -157,7 +157,7 @@ def test_a_held_delivery_keeps_its_first_now(site):
 
 def test_columns_come_by_alias_from_keys_or_as_null(site):
     columns = {"id": {"type": "int", "aliases": ["No."]}, "x": "int", "day": "date", "note": "text"}
-    site.change(columns=columns, extra_columns="drop", include=["*.csv"], tolerance=1)
+    site.change(columns=columns, extra_columns="drop", exclude="*.md", tolerance=1)
     site.deliver("day=2026-01-02/k=1/a.csv", "NO.,x,y\n1,1,1\n2,2,2,2\n3,3,3\n")
     site.deliver("README.md", "Hello")
     run, warned = quietly(site.run)
@@ -456,7 +456,7 @@ def test_a_duplicate_can_come_to_be_held(site):
 def test_what_include_leaves_out_is_not_judged_again(site):
     site.deliver("a.csv.part", GOOD)
     site.run()
-    site.change(include="*.csv", read={"format": "csv"})
+    site.change(include="*.csv", exclude="*.part", read={"format": "csv"})
     assert site.outcomes() == [("a.csv.part", "held")]
 
 

@@ -90,8 +90,10 @@ def test_a_zone_of_several_tables():
     assert tables["customers"]["columns"]["zip"]["type"] == "string"
     assert tables["items"]["columns"]["day"] == {"type": "date", "required": True}
     assert tables["rates"]["columns"]["rate"]["type"] == "double"
-    assert list(outcomes().values()) == ["published"] * 7
+    with pytest.warns(br.BasalticWarning, match="no table's include.*broken.parquet$"):
+        assert list(outcomes().values()) == ["published"] * 7
 
+    (LANDING / "broken.parquet").unlink()
     parquet(LANDING / "orders" / "mar.parquet", orders(3))
     text(LANDING / "products_2.csv", "id,price\n7000,1.5\n")
     assert outcomes() == {"mar.parquet": "published", "products_2.csv": "published"}

@@ -34,7 +34,7 @@ type Terms struct {
 	Columns     []ColumnTerms  `json:"columns"`
 	Rules       []rule.Rule    `json:"rules"`
 	Include     []string       `json:"include"`
-	Exclude     []string       `json:"exclude"`
+	Exclude     []string       `json:"exclude,omitempty"`
 	PartitionBy []string       `json:"partition_by"`
 	Compression string         `json:"compression"`
 	Read        format.Options `json:"read"`

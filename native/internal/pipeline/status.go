@@ -50,7 +50,7 @@ type History struct {
 // ReadHistory needs only the ledger, and so can be of help when the files disagree with that.
 func ReadHistory(call Call) (*History, error) {
 	return withGate(call, func(g *gate) (*History, error) {
-		history := &History{Now: Result{OK: true}}
+		history := &History{Now: Result{OK: true, IsRun: true}}
 		err := g.read(func() (err error) {
 			if err = g.openLedger(); err == nil {
 				history.Events, err = g.ledger.History()

@@ -79,7 +79,9 @@ def parse_type(text: str) -> pa.DataType:
 
         close = difflib.get_close_matches(name, [*_SQL_NAMES, *_ARROW_NAMES], 1, 0.7)
         advice = f". Did you mean {close[0]!r}?" if close else ""
-        advice = next((f". {to}" for foreign, to in _FOREIGN if re.fullmatch(foreign, name)), advice)
+        advice = next(
+            (f". {to}" for foreign, to in _FOREIGN if re.fullmatch(foreign, name)), advice
+        )
         raise BadValueError(f"{text!r} is not a type such as {_EXAMPLES}{advice}") from None
 
 

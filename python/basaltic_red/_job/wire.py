@@ -209,6 +209,7 @@ class Terms(TypedDict):
     columns: list[ColumnTerms]
     rules: list[Rule]
     include: list[str]
+    exclude: NotRequired[list[str]]
     partition_by: list[str]
     compression: str
     read: ReadOptions
@@ -428,6 +429,8 @@ class TableResult(TypedDict):
 
 class RunResult(TypedDict):
     ok: bool
+    is_run: bool
+    is_partial: bool
     deliveries: list[DeliveryResult]
     tables: list[TableResult]
 

@@ -37,5 +37,5 @@ def _cells(event: wire.Event) -> list[str]:
         *(when(event["at"])[:16], event["outcome"], event["table"]),
         versioned(event["file"], event["version"]),
         f"{event['total_rows']:,}" if "total_rows" in event else "",
-        event.get("reason") or broken and f"rows that break {broken}",
+        event.get("reason") or (broken and f"rows that break {broken}"),
     ]

@@ -80,7 +80,8 @@ class _Plot:
         )
         return (
             f'<div style="margin-left:{max(6, len(self._labels[1]) + 1)}ch">'
-            f'<svg height="{_TOP + _HEIGHT + 22}" role="img">{axes}{self._days()}{marks}</svg></div>'
+            f'<svg height="{_TOP + _HEIGHT + 22}" role="img">'
+            f"{axes}{self._days()}{marks}</svg></div>"
         )
 
 
