@@ -60,8 +60,8 @@ def first_run(data: Data) -> Iterator[Result]:
     data.scratch()
 
 
-def _with_days(data: Data, out: Path, days: Callable[[int, int], np.ndarray]) -> None:
-    for month in range(12):
+def _with_days(data: Data, out: Path, files: int, days: Callable[[int, int], np.ndarray]) -> None:
+    for month in range(files):
         table = taxi_lake.month_table(data.size(1_000_000), month, 0)
         day = pa.array(days(month, len(table)).astype("int32") + 20089).cast(pa.date32())
         pq.write_table(
@@ -72,13 +72,17 @@ def _with_days(data: Data, out: Path, days: Callable[[int, int], np.ndarray]) ->
 @dataset
 def year(data: Data, out: Path) -> None:
     """Each file has a twelfth of 365 days, in order."""
-    _with_days(data, out, lambda month, rows: (month * rows + np.arange(rows)) * 365 // (12 * rows))
+    _with_days(
+        data, out, 12, lambda month, rows: (month * rows + np.arange(rows)) * 365 // (12 * rows)
+    )
 
 
 @dataset
 def shuffled_year(data: Data, out: Path) -> None:
-    """Each file has all days, in no order."""
-    _with_days(data, out, lambda month, rows: np.random.default_rng(month).integers(0, 365, rows))
+    """Each of four files has all days, in no order."""
+    _with_days(
+        data, out, 4, lambda month, rows: np.random.default_rng(month).integers(0, 365, rows)
+    )
 
 
 def _partitioned(files: list[Path], out: Path) -> Contestants:
