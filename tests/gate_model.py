@@ -128,7 +128,7 @@ class Table:
         grown = [
             d
             for d in published
-            if d.content != new.content
+            if len(d.content) != len(new.content)
             and (shorter := min(d, new, key=lambda each: len(each.content))).rows != []
             and max(d.content, new.content, key=len).startswith(shorter.content)
             and shorter.version == min(d.version, new.version)
