@@ -159,11 +159,15 @@ def test_replayed_rows_keep_their_rank(tmp_path):
     assert site.trash("x audit_source_row audit_error_code") == [(-5, 4, 1), (-1, 0, 1), (3, 2, 1)]
 
 
-def test_a_fix_for_one_twin_frees_the_other(tmp_path):
+def test_only_a_fix_of_their_key_parts_twins(tmp_path):
     site = Site(tmp_path, t={"columns": {"id": "int", "x": "int"}, "rule": [rule("UNIQUE (id)")]})
     site.deliver("a.csv", "id,x\n1,1\n1,2\n")
     site.run()
-    replay_twice(site, {"id": "2"}, where="x = 2")
+    assert (
+        replay_twice(site, {"x": "3"}, where="x = 2").moved_to_clean == 0
+    )  # They are still twins.
+    replay = replay_twice(site, {"id": "2"}, where="x = 2")
+    assert (replay.moved_to_clean, replay.fixed_rows) == (2, 1)
     assert site.clean("id x") == [(1, 1), (2, 2)]
 
 
@@ -272,3 +276,21 @@ def test_a_fix_spares_the_rows_that_it_has_displaced(tmp_path):
     site.run()
     replay_twice(site, {"n": "n + 10"})
     assert (site.clean("n"), site.trash("n")) == ([15], [9])
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "sql", "fixed"),
+    [
+        ("list<int64>", [1], "[2, 3]", [2, 3]),
+        ("struct<a: string>", {"a": "x"}, "{'a': 'y'}", {"a": "y"}),
+        ("bool", False, "true", True),
+    ],
+)
+def test_a_fix_of_any_type_is_only_for_its_rows(tmp_path, kind, value, sql, fixed):
+    terms = {"columns": {"id": "int", "v": kind}, "rule": ["id > 0"], "tolerance": 1}
+    site = Site(tmp_path, t=terms)
+    site.deliver("a.parquet", pa.table({"id": [-1, -2, -3], "v": [value] * 3}))
+    site.run()
+    replay_twice(site, {"id": "-id", "v": sql}, where="id = -2")
+    assert site.clean("id v") == [(2, fixed)]
+    assert site.trash("id v") == [(-3, value), (-1, value)]

@@ -25,8 +25,10 @@ type entrant struct {
 	// These are for what a check is given. listed stands in for Input's file, and copied has its rows for subqueries.
 	listed *target.File
 	copied *Input
-	// barred holds rows that cannot enter, whatever the rules say. It may be the zero Mask.
-	barred kernel.Mask
+	// isBarred is set if no row can enter, whatever the rules say.
+	isBarred bool
+	// fixed holds the rows that a replay's fix has given values. It is the zero Mask without one.
+	fixed kernel.Mask
 
 	// The rest is what scan has found. broken is by rule, and has the zero Mask for one that no row breaks.
 	rows     int64
@@ -166,8 +168,8 @@ func (t *table) scan(opener *input.Opener, f *filter.Filter, e *entrant, h *heat
 			part := &scanned{collected: collector.Part()}
 			return part, chunks(func(chunk *format.Chunk, at format.Position) (err error) {
 				part.chunks = append(part.chunks, p.Judge(chunk, at, func(v *rule.Verdicts) {
-					if !e.barred.IsNil() {
-						v.Rejected.Or(shareOf(e.barred, chunk, at))
+					if e.isBarred {
+						v.Rejected.SetRange(0, chunk.Len)
 					}
 					if part.collected.Add(chunk, at, v); h != nil {
 						err = h.addEntering(e, keyedChunk{chunk, at, v, numbers})

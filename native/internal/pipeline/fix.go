@@ -62,7 +62,8 @@ func (t *table) newFix(options ReplayOptions) (*fix, error) {
 	return f, nil
 }
 
-// apply has an entrant stand for a copy with the fixed values, and bars the rows that have none.
+// apply has an entrant stand for a copy with the fixed values. The rows that have none keep their own, and so
+// still stand against a fixed row that has their key.
 func (f *fix) apply(e *entrant) error {
 	in := e.Input
 	in.Purpose = forStored
@@ -79,7 +80,7 @@ func (f *fix) apply(e *entrant) error {
 		}
 
 		var mu sync.Mutex
-		e.barred = kernel.NewMask(int(e.rows))
+		e.fixed = kernel.NewMask(int(e.rows))
 		return f.mend(e, trash, func(chunk *format.Chunk, at format.Position) (map[int]arrow.ArrayData, error) {
 			own := q
 			own.Views = maps.Clone(q.Views)
@@ -87,37 +88,44 @@ func (f *fix) apply(e *entrant) error {
 				Terms: f.Terms, Schema: schema, Files: []ViewFile{{Input: in}}, Scratch: f.gate.scratch,
 				From: at.Row(), To: at.Row() + int64(chunk.Len),
 			}
-			changed, barred, err := f.evaluate(own, chunk.Len)
-			if err == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				e.barred.Paste(int(at.Row()), barred.Bytes(), 0, chunk.Len)
+			changed, fixed, err := f.evaluate(own, chunk.Len)
+			if err != nil {
+				return changed, err
 			}
-			return changed, err
+			for col, values := range changed {
+				stored := chunk.Borrow(col).Decode()
+				changed[col] = column.Overlay(stored, values, fixed)
+				column.ReleaseAll([]arrow.ArrayData{stored, values})
+			}
+
+			mu.Lock()
+			defer mu.Unlock()
+			e.fixed.Paste(int(at.Row()), fixed.Bytes(), 0, chunk.Len)
+			return changed, nil
 		})
 	})
 }
 
-// evaluate returns the fixed columns of so many rows, and the rows that the fix is not for or has no value for.
-func (f *fix) evaluate(q Query, rows int) (changed map[int]arrow.ArrayData, barred kernel.Mask, _ error) {
+// evaluate returns the fixed columns of so many rows, and the rows that the fix is for and has values for.
+func (f *fix) evaluate(q Query, rows int) (changed map[int]arrow.ArrayData, fixed kernel.Mask, _ error) {
 	result, err := f.gate.readWhole(q)
 	defer column.ReleaseAll(result)
 	if err != nil {
-		return nil, barred, err
+		return nil, fixed, err
 	}
 	isComplete := len(result) == 1+len(f.columns) && result[0] != nil && result[0].Len() == rows
 	if !isComplete || result[0].DataType().ID() != arrow.BOOL {
-		return nil, barred, fault.New(fault.Rule, "a fix must be one expression with one value for each row")
+		return nil, fixed, fault.New(fault.Rule, "a fix must be one expression with one value for each row")
 	}
 
 	opener, err := f.opener(f.gate.Opener, forStored)
-	changed, barred = map[int]arrow.ArrayData{}, column.Bools(result[0]).Not()
+	changed, fixed = map[int]arrow.ArrayData{}, column.Bools(result[0]).Clone()
 	for i := 0; i < len(f.columns) && err == nil; i++ {
 		var unfit kernel.Mask
 		changed[f.columns[i]], unfit, err = f.convert(result[1+i], f.fields[f.columns[i]], opener.Locale)
-		barred.Or(unfit)
+		fixed.AndNot(unfit)
 	}
-	return changed, barred, err
+	return changed, fixed, err
 }
 
 func (f *fix) convert(

@@ -78,8 +78,7 @@ func (r *replay) run(withClean bool) error {
 		return err
 	}
 	r.fixing = catalog.Digest(r.fix.sql)
-	fixed, err := r.round(r.fix)
-	if r.Fixed = fixed; err != nil || fixed == 0 {
+	if moved, err := r.round(r.fix); err != nil || moved == 0 {
 		return err
 	}
 	return r.settle()
@@ -125,7 +124,7 @@ func (r *replay) round(f *fix) (moved int64, err error) {
 		switch pasts[i], err = r.readAgain(entrants[i]); {
 		case err != nil || f == nil:
 		case pasts[i].Fix == r.fixing:
-			entrants[i].barred = kernel.Filled(int(entrants[i].rows), true)
+			entrants[i].isBarred = true
 		default:
 			err = f.apply(entrants[i])
 		}
@@ -153,6 +152,9 @@ func (r *replay) round(f *fix) (moved int64, err error) {
 	}
 	for _, e := range entrants {
 		moved += e.rows - int64(e.rejected.Count())
+		if !e.fixed.IsNil() {
+			r.Fixed += int64(e.fixed.AndNot(e.rejected).Count())
+		}
 	}
 	r.ToClean, r.ToTrash = r.ToClean+moved, r.ToTrash+displaced
 	if moved > 0 && r.selfRules() != nil {
