@@ -49,13 +49,40 @@ func (e *extremes) addBytes(l leaf, plain []byte, n int) {
 		compare = compareSigned
 	}
 	found := stats.Texts{Low: e.min, High: e.max}
-	l.eachPlain(plain, n, func(value []byte) { found.Add(value, compare) })
+	if l.physical == typeByteArray && l.logical.kind != logicalDecimal {
+		addTexts(&found, plain, n)
+	} else {
+		l.eachPlain(plain, n, func(value []byte) { found.Add(value, compare) })
+	}
 
 	e.withheld = max(len(found.Low), len(found.High)) > stats.MaxTextBound
 	if !e.withheld { // The copies are never nil, as empty text is a bound too.
 		e.min = append([]byte{}, found.Low...)
 		e.max = append([]byte{}, found.High...)
 	}
+}
+
+// addTexts widens bounds by n plain texts. Their first eight bytes show nearly all of them to lie in between.
+func addTexts(bounds *stats.Texts, plain []byte, n int) {
+	var low, high uint64
+	for ; n > 0; n-- {
+		end := 4 + int(binary.LittleEndian.Uint32(plain))
+		if prefix := prefixOf(plain[4:], end-4); prefix <= low || prefix >= high {
+			bounds.Add(plain[4:end], bytes.Compare)
+			low, high = prefixOf(bounds.Low, len(bounds.Low)), prefixOf(bounds.High, len(bounds.High))
+		}
+		plain = plain[end:]
+	}
+}
+
+// prefixOf returns the start of a text of so many bytes, padded with zeros, as a number that sorts as texts do.
+func prefixOf(data []byte, length int) uint64 {
+	if len(data) < 8 {
+		var padded [8]byte
+		copy(padded[:], data)
+		data = padded[:]
+	}
+	return binary.BigEndian.Uint64(data) &^ (math.MaxUint64 >> (8 * min(length, 8)))
 }
 
 // eachPlain calls visit with each of n plain values that are not booleans.
