@@ -34,7 +34,7 @@ type Next[R Result] func() (piece *Piece[R], last bool, err error)
 //
 // Pipelines of one run share its workers, so one per file may be active at once.
 func Pipeline[R Result](run *Run, next Next[R], take func(R) error) error {
-	p := &pipeline[R]{run: run, next: next, take: take, latest: place{index: -1}, workers: 1, finished: map[int][]R{}}
+	p := &pipeline[R]{run: run, next: next, take: take, latest: place{index: -1}, workers: 1, finished: map[int][]parked[R]{}}
 	if p.fetching, p.remote = run.fetching, run.remote.Load(); p.remote != nil {
 		p.fetching = p.remote.fetching
 	}
@@ -87,7 +87,13 @@ type pipeline[R Result] struct {
 	claiming bool
 	drained  bool
 	head     int // the piece whose results may be taken
-	finished map[int][]R
+	finished map[int][]parked[R]
+}
+
+// A parked result waits for its turn. Its size is noted, as take may leave it empty.
+type parked[R Result] struct {
+	result R
+	size   int64
 }
 
 // A place is that of a piece in the order.
@@ -187,11 +193,12 @@ func (p *pipeline[R]) passOn(drained bool, mostWorkers int) {
 }
 
 func (p *pipeline[R]) runPiece(piece *Piece[R], index int) error {
-	var held []R
+	var held []parked[R]
 	defer func() { p.drop(held) }()
 	err := piece.Work(func(result R) error {
-		held = append(held, result)
-		crowded := p.run.parked.Add(result.Size()) > p.run.Budget/8
+		size := result.Size()
+		held = append(held, parked[R]{result, size})
+		crowded := p.run.parked.Add(size) > p.run.Budget/8
 		if isHead, err := p.await(index, crowded); !isHead {
 			return err
 		}
@@ -221,7 +228,7 @@ func (p *pipeline[R]) runPiece(piece *Piece[R], index int) error {
 }
 
 // advance passes the turn on, and returns the next piece's results if it has finished already.
-func (p *pipeline[R]) advance() (results []R, waiting bool) {
+func (p *pipeline[R]) advance() (results []parked[R], waiting bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.head++
@@ -249,9 +256,9 @@ func (p *pipeline[R]) await(index int, block bool) (bool, error) {
 	}
 }
 
-func (p *pipeline[R]) deliver(held *[]R) error {
+func (p *pipeline[R]) deliver(held *[]parked[R]) error {
 	for len(*held) > 0 {
-		if err := p.take((*held)[0]); err != nil {
+		if err := p.take((*held)[0].result); err != nil {
 			return err
 		}
 		p.drop((*held)[:1])
@@ -260,10 +267,10 @@ func (p *pipeline[R]) deliver(held *[]R) error {
 	return nil
 }
 
-func (p *pipeline[R]) drop(results []R) {
-	for _, result := range results {
-		p.run.parked.Add(-result.Size())
-		result.Release()
+func (p *pipeline[R]) drop(results []parked[R]) {
+	for _, dropped := range results {
+		p.run.parked.Add(-dropped.size)
+		dropped.result.Release()
 	}
 }
 

@@ -129,3 +129,22 @@ func TestASlowSourceHoldsUpNoOtherPipeline(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+type movable struct{ size int64 }
+
+func (m *movable) Size() int64 { return m.size }
+func (*movable) Release()      {}
+
+// Bytes that stayed on the books would make every later result wait for its turn in its worker's slot.
+func TestAResultThatTakeEmptiesNoLongerCountsAsWaiting(t *testing.T) {
+	run := NewRun(t.Context(), 2<<30, 2)
+	err := Pipeline(run, func() (*Piece[*movable], bool, error) {
+		return &Piece[*movable]{Work: func(emit func(*movable) error) error { return emit(&movable{1000}) }}, true, nil
+	}, func(m *movable) error {
+		m.size = 0
+		return nil
+	})
+	if err != nil || run.parked.Load() != 0 {
+		t.Errorf("%d bytes count as waiting, and the error is %v", run.parked.Load(), err)
+	}
+}
