@@ -61,6 +61,7 @@ type Job struct {
 	streaming bool
 	queue     []Event
 	events    chan Event
+	urgent    chan struct{} // wakes Wait for them
 	finished  chan struct{}
 	asking    chan Reply    // of the latest question
 	handling  chan struct{} // of the latest event
@@ -107,7 +108,7 @@ func start(message []byte, input Reply, files store.Store) *Job {
 	}
 
 	// A stream may be one batch ahead of its reader. Other calls keep all that they are sent anyway.
-	j.events = make(chan Event, 256)
+	j.events, j.urgent = make(chan Event, 256), make(chan struct{}, 1)
 	if j.streaming = environment.Streaming; j.streaming {
 		j.events = make(chan Event, 1)
 	}
@@ -122,11 +123,20 @@ func (j *Job) send(e Event) error {
 	}
 	select {
 	case j.events <- e:
-		return nil
 	case <-j.ctx.Done():
 		e.release()
 		return j.ctx.Err()
 	}
+
+	// Batches that are only kept wait for the next event or timeout. Waking Python's thread takes a core from the
+	// workers, which may then stand idle until the system has found that thread a place.
+	if j.streaming || e.Kind != Batches || len(j.events) >= cap(j.events)/2 {
+		select {
+		case j.urgent <- struct{}{}:
+		default:
+		}
+	}
+	return nil
 }
 
 func (e Event) release() {
@@ -196,11 +206,15 @@ func (j *Job) Wait(timeout time.Duration) (e Event) {
 		close(j.handling)
 		j.handling = nil
 	}
-	select {
-	case e = <-j.events:
-		j.asking, j.handling = e.replies, e.handled
-	case <-time.After(timeout):
+	for timer := time.After(timeout); len(j.events) == 0; {
+		select {
+		case <-j.urgent:
+		case <-timer:
+			return e
+		}
 	}
+	e = <-j.events
+	j.asking, j.handling = e.replies, e.handled
 	return e
 }
 
