@@ -192,3 +192,20 @@ def test_an_iterator_that_is_left_early_still_warns(tmp_path):
     with pytest.warns(br.BasalticWarning, match="nothing but separators.*a.csv") as caught:
         clean, _ = next(br.filter.filter_batches(tmp_path, []))
     assert (len(clean), len(caught)) == (2, 1)
+
+
+def test_a_table_of_many_batches_is_split_as_a_stream_of_them_is():
+    before = pa.total_allocated_bytes()
+    table = pa.Table.from_batches(pa.table({"x": range(100_000)}).to_batches(1999))
+    rules = ["x % 7 > 0"]
+    pairs = list(br.filter.filter_batches(table.to_reader(), rules))
+    split = br.filter.filter_table(table, rules)
+    assert split.clean.equals(pa.Table.from_batches(clean for clean, _ in pairs))
+    assert split.trash.equals(pa.Table.from_batches(trash for _, trash in pairs))
+    assert split.trash.num_rows == 14_286
+
+    # The batches that were asked for ahead are let go of too.
+    batches = br.filter.filter_batches(table, rules, num_threads=1)
+    next(batches)
+    del batches, table, pairs, split
+    assert pa.total_allocated_bytes() <= before

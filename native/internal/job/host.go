@@ -9,6 +9,7 @@ import (
 	"basalticred/native/internal/format"
 	"basalticred/native/internal/format/hosted"
 	"basalticred/native/internal/target"
+	"basalticred/native/internal/task"
 )
 
 func (c *call) ask(q Question) (Reply, Answer, error) {
@@ -39,7 +40,16 @@ type stream struct {
 	schema *arrow.Schema
 	// shared is set for the call's own data, which can be read only once, however often it is opened.
 	shared bool
+
+	// atOnce is the number of batches to ask for in a row. Those in ready come before the end or the error.
+	atOnce int
+	ready  []arrow.RecordBatch
+	ended  bool
+	err    error
 }
+
+// Python gets a core only once a worker is idle, which then waits for it. Data in memory makes that rare.
+const maxBatchesAtOnce = 16
 
 // OpenStream implements format.Host.
 func (c *call) OpenStream(reader, path string, block int) (format.Stream, error) {
@@ -55,9 +65,13 @@ func (c *call) OpenStream(reader, path string, block int) (format.Stream, error)
 	}
 
 	s := &stream{call: c, number: c.streams.Add(1), shared: isInput && !c.isInputKept}
-	reply, _, err := c.ask(Question{Open: &OpenStream{s.number, reader, path, block}})
+	reply, answer, err := c.ask(Question{Open: &OpenStream{s.number, reader, path, block}})
 	if err != nil {
 		return nil, err
+	}
+	if s.atOnce = 1; answer.InMemory && !c.environment.Plain {
+		batchBytes := int64(reply.Schema.NumFields()+1) * task.BytesPerColumn
+		s.atOnce = int(max(1, min(maxBatchesAtOnce, c.job.run.Budget/64/batchBytes)))
 	}
 	if s.schema = reply.Schema; s.shared {
 		c.input = s
@@ -77,12 +91,28 @@ func (c *call) KeepInput() (err error) {
 func (s *stream) Schema() *arrow.Schema { return s.schema }
 
 func (s *stream) Next() (arrow.RecordBatch, bool, error) {
-	reply, _, err := s.call.ask(Question{Next: s.number})
-	return reply.Batch, false, err
+	for more := len(s.ready) == 0; more && !s.ended; more = len(s.ready) < s.atOnce {
+		reply, _, err := s.call.ask(Question{Next: s.number})
+		if s.ended, s.err = reply.Batch == nil || err != nil, err; reply.Batch != nil {
+			s.ready = append(s.ready, reply.Batch)
+		}
+	}
+	if len(s.ready) == 0 {
+		return nil, false, s.err
+	}
+	batch := s.ready[0]
+	s.ready = s.ready[1:]
+	return batch, false, nil
+}
+
+func (s *stream) release() {
+	Event{Batches: s.ready}.release()
+	s.ready = nil
 }
 
 func (s *stream) Close() {
 	if !s.shared {
+		s.release()
 		_, _, _ = s.call.ask(Question{Close: s.number}) // Python closes what is left when the job ends.
 	}
 }
@@ -104,6 +134,9 @@ func (s *wholeStream) Next() (batch arrow.RecordBatch, last bool, err error) {
 }
 
 func (c *call) closeInput() {
+	if c.input != nil {
+		c.input.release()
+	}
 	if c.whole.Batch != nil {
 		c.whole.Batch.Release()
 	}

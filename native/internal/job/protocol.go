@@ -99,6 +99,8 @@ type Spread struct {
 // An Answer is the message of a Reply.
 type Answer struct {
 	Error *fault.Error `json:"error,omitempty"`
+	// InMemory answers Open. It is set if the batches exist already, so that asking for them early costs nothing.
+	InMemory bool `json:"in_memory,omitempty"`
 	// Description answers Describe.
 	Description *target.Description `json:"description,omitempty"`
 	// Conclusions answer Spread, in the order of its requests. If one has an error, the others may be missing.

@@ -139,7 +139,8 @@ class Host:
             if opening:
                 schema, batches = self._open(reader, opening["path"], opening["block"])
                 self._streams[opening["stream"]] = reader, (schema, batches)
-                return {}, schema
+                is_held = reader == wire.INPUT_READER and self._data and self._data.is_in_memory
+                return {"in_memory": bool(is_held)}, schema
             return {}, self._next(*self._streams[question["next"]])
         except Exception as error:
             if reader in (wire.INPUT_READER, wire.QUERY_READER, wire.TABLE_READER):
@@ -198,7 +199,7 @@ class Host:
         schema, batches = stream
         batch = next(batches, None)
         if batch is not None:
-            if batch.schema.types != schema.types:
+            if not batch.schema.equals(schema) and batch.schema.types != schema.types:
                 raise ValueError(f"a batch has the types {batch.schema.types}, not {schema.types}")
             if reader in _BUILT_IN:
                 batch.validate(full=True)

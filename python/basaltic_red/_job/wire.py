@@ -168,6 +168,7 @@ class WorkerConclusion(TypedDict):
 
 class Answer(TypedDict):
     error: NotRequired[Fault]
+    in_memory: NotRequired[bool]
     description: NotRequired[Description]
     conclusions: NotRequired[list[WorkerConclusion]]
 
