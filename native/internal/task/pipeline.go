@@ -34,7 +34,8 @@ type Next[R Result] func() (piece *Piece[R], last bool, err error)
 //
 // Pipelines of one run share its workers, so one per file may be active at once.
 func Pipeline[R Result](run *Run, next Next[R], take func(R) error) error {
-	p := &pipeline[R]{run: run, next: next, take: take, latest: place{index: -1}, workers: 1, finished: map[int][]parked[R]{}}
+	p := &pipeline[R]{run: run, next: next, take: take, latest: place{index: -1}, workers: 1}
+	p.finished = map[int][]parked[R]{}
 	if p.fetching, p.remote = run.fetching, run.remote.Load(); p.remote != nil {
 		p.fetching = p.remote.fetching
 	}
