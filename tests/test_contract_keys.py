@@ -199,8 +199,9 @@ def test_a_table_may_refer_to_itself(tmp_path):
     site.deliver("c.csv", "id,x\n5,2\n")
     assert site.outcomes() == [(file, "published") for file in ("a.csv", "b.csv", "c.csv")]
     assert (site.clean(), site.trash()) == ([1, 2, 3, 4, 5, 6], [7, 8])
-    assert site.contract.replay("t", {"x": "7"}, where="id = 8").moved_to_clean == 0
-    assert site.contract.replay("t", {"x": "6"}, where="id = 8").moved_to_clean == 2
+    assert site.contract.replay("t", {"x": "10"}, where="id = 8").moved_to_clean == 0
+    # Each is then the other's parent, as two rows of a delivery may be.
+    assert site.contract.replay("t", {"x": "7"}, where="id = 8").moved_to_clean == 2
 
 
 def test_not_in_its_own_table_sees_only_clean(tmp_path):
