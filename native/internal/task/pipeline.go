@@ -179,17 +179,23 @@ func (p *pipeline[R]) becomeClaimer() bool {
 // passOn gives up the claimer's place, and starts a worker if none is idle to take it.
 func (p *pipeline[R]) passOn(drained bool, mostWorkers int) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	switch p.claiming, p.drained = false, drained; {
-	case drained:
-		p.vacancy.Broadcast()
-	case p.idle.Load() > 0:
-		p.vacancy.Signal()
-	case p.workers < mostWorkers:
+	p.claiming, p.drained = false, drained
+	needsWorker := !drained && p.idle.Load() == 0 && p.workers < mostWorkers
+	if needsWorker {
 		p.workers++
 		p.idle.Add(1)
 		p.helpers.Add(1)
+	}
+	p.mu.Unlock()
+
+	// Waking a thread is a system call, and so is not done under the lock.
+	switch {
+	case drained:
+		p.vacancy.Broadcast()
+	case needsWorker:
 		Go(p.work, func(error) { p.helpers.Done() })
+	default:
+		p.vacancy.Signal()
 	}
 }
 
