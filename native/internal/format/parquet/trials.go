@@ -5,7 +5,7 @@ type trial struct {
 	// lowBytes is what chooseLowBytes made of the first page with enough integers.
 	lowBytes       int
 	lowBytesChosen bool
-	codes          literalTrial
+	codes, plain   literalTrial
 }
 
 // Trials spare groups that follow each other from trying the same things again, which is most of the work
@@ -37,28 +37,39 @@ func (g *Group) compress(c *chunkEncoder, body []byte, kind int) []byte {
 	if c.trial == nil {
 		c.trial = &trial{}
 	}
-	switch {
-	case kind == pageData && c.plainPages == 0:
-		return c.trial.codes.compress(&g.packed, body)
-	case c.physical == typeInt64 && kind == pageDictionary:
-		return c.trial.compressInts(&g.packed, body, c.dict.count)
-	case c.physical == typeInt64:
-		return c.trial.compressInts(&g.packed, body, c.open.present)
+	isCoded, values := kind == pageData && c.plainPages == 0, c.open.present
+	if kind == pageDictionary {
+		values = c.dict.count
 	}
-	return Zstd.compress(&g.packed, body)
+	if c.physical == typeInt64 && !isCoded {
+		if packed := c.trial.packInts(&g.packed, body, values); packed != nil {
+			return packed
+		}
+	}
+
+	switch {
+	case kind == pageDictionary:
+		return Zstd.compress(&g.packed, body)
+	case isCoded && len(body) < minHuffmanBytes: // Setting ZSTD up would take longest, and save a few bytes.
+		return packLiterals(&g.packed, body)
+	case isCoded:
+		return c.trial.codes.compress(&g.packed, body)
+	}
+	return c.trial.plain.compress(&g.packed, body)
 }
 
-// compressInts is Zstd.compress for a page that ends in so many plain integers of 64 bits.
-func (t *trial) compressInts(scratch *[]byte, page []byte, ints int) []byte {
+// packInts is Zstd.compress for a page that ends in so many plain integers of 64 bits, or nil if it would not pay.
+func (t *trial) packInts(scratch *[]byte, page []byte, ints int) []byte {
 	const sample = 4096
 	if !t.lowBytesChosen && ints >= sample {
 		t.lowBytes, t.lowBytesChosen = chooseLowBytes(scratch, page[len(page)-8*sample:]), true
 	}
-	// Later values may be unlike the sample. A page that has hardly shrunk is compressed after all.
-	if t.lowBytes > 0 && ints > 0 {
-		if packed := packInts(scratch, page, ints, t.lowBytes); len(packed) < ints*(t.lowBytes+1) {
-			return packed
-		}
+	if t.lowBytes == 0 || ints == 0 {
+		return nil
 	}
-	return Zstd.compress(scratch, page)
+	// Later values may be unlike the sample, and then hardly shrink.
+	if packed := packInts(scratch, page, ints, t.lowBytes); len(packed) < ints*(t.lowBytes+1) {
+		return packed
+	}
+	return nil
 }

@@ -7,8 +7,9 @@ import (
 	"github.com/klauspost/compress/huff0"
 )
 
-// Packed codes seldom repeat in runs that ZSTD could match, yet looking for matches is half of its work. All that
-// it gains there comes from Huffman codes for the bytes. So such a page is written as blocks of literals alone.
+// Packed codes, prices and random ids seldom repeat in runs that ZSTD could match, yet looking for matches is over half
+// of its work. All that it gains there comes from Huffman codes for the bytes. So such a page is written as blocks of
+// literals alone.
 
 // Shorter literals are stored as they are, as their table would take what it saves.
 const minHuffmanBytes = 1 << 10
@@ -53,9 +54,6 @@ type literalTrial struct {
 // compress is Zstd.compress for the chunk's next page.
 func (t *literalTrial) compress(scratch *[]byte, page []byte) []byte {
 	const minPage, tolerance = 8 << 10, 1.04
-	if len(page) < minHuffmanBytes { // Setting ZSTD up would take longer than all else, to save a few bytes.
-		return packLiterals(scratch, page)
-	}
 	if t.failed || len(page) < minPage {
 		return Zstd.compress(scratch, page)
 	}
