@@ -22,12 +22,24 @@ func (c *call) resolve(r PathRequest) (string, error) {
 	return c.opener.Store.Resolve(c.context(), r.Path)
 }
 
-func (c *call) readBytes(r PathRequest) ([]byte, error) {
+// A BytesRequest asks for the content of a small file.
+type BytesRequest struct {
+	Path string `json:"path"`
+	// MostMB is the limit for its kind of file, or 0. What names that kind, as in "a contract".
+	MostMB int64  `json:"most_mb"`
+	What   string `json:"what"`
+}
+
+func (c *call) readBytes(r BytesRequest) ([]byte, error) {
 	file, err := c.opener.OpenRaw(r.Path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	if r.MostMB > 0 && file.Size > r.MostMB<<20 {
+		return nil, fault.New(fault.Value, "%s is larger than %d MB, which is the limit for %s. Is it the right file?",
+			r.Path, r.MostMB, r.What)
+	}
 	if file.Size > c.job.run.Limit()/4 { // It crosses as text, in several copies.
 		return nil, fault.TooBig(r.Path, 4*file.Size)
 	}

@@ -183,13 +183,22 @@ func (d *design) readEvery() error {
 	return nil
 }
 
+const maxKeyParts = 1000
+
 func (d *design) compile(opener *input.Opener) error {
 	settings := filter.Settings{Rules: append([]rule.Rule{}, d.rules...), OnMissing: rule.MissingIsError}
 	f, err := filter.ForSchema(opener, settings, "the table", d.fields)
-	if err == nil {
-		d.spec, d.set = f.Spec, f.Rules()
+	if err != nil {
+		return err
 	}
-	return err
+	d.spec, d.set = f.Spec, f.Rules()
+	for _, key := range d.set.Keys() {
+		if key.Width() > maxKeyParts {
+			return fault.New(fault.Value, "rule %d has a key of %s, and the limit is %s", key.Rule,
+				plural(int64(key.Width()), "part"), grouped(maxKeyParts))
+		}
+	}
+	return nil
 }
 
 // rulesWith returns the indices of the rules that have a key which passes a test.

@@ -36,6 +36,9 @@ type Key struct {
 	parts, order []*node
 }
 
+// Width counts the parts of the key, with those after BY.
+func (k Key) Width() int { return len(k.parts) + len(k.order) }
+
 // Keys lists the keys of all rules, in their order.
 func (s *Set) Keys() []Key { return s.keys }
 

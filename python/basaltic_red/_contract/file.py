@@ -18,6 +18,10 @@ from .._errors import BadValueError, BasalticError, FileError
 from .._job import files, wire
 
 _VERSION = 1
+# Limits, far above real use. Columns and rules are those of one table.
+_MOST_MB = 4
+_MOST = {"tables": 1_000, "columns": 10_000, "rules": 10_000}
+_MOST_NESTED = 32
 _T = TypeVar("_T")
 _REQUIRED: Any = object()
 
@@ -168,9 +172,10 @@ class ContractFile:
 def _parse(path: str, text: str | None) -> dict[str, Any]:
     import tomllib
 
+    content = b"" if text else files.read_bytes(path, _MOST_MB, "a contract")
     try:
-        return tomllib.loads(text or files.read_bytes(path).decode("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        return tomllib.loads(text or content.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
         advice = ""
         if path.lower().endswith((".yml", ".yaml")):
             advice = ". If it is in the Open Data Contract Standard, init --from imports it"
@@ -186,7 +191,13 @@ def _check_version(name: str, version: object) -> None:
         )
 
 
+def _check_count(what: str, count: int) -> None:
+    if count > _MOST[what]:
+        raise BadValueError(f"there are {count:,} {what}, and the limit is {_MOST[what]:,}")
+
+
 def _check_names(names: list[str]) -> None:
+    _check_count("tables", len(names))
     if not names:
         raise BadValueError("there is none. One starts with [table.orders]")
     for i, name in enumerate(names):
@@ -222,13 +233,20 @@ def _globs(name: str, value: object) -> list[str]:
 
 
 def _type(name: str, value: object) -> pa.DataType:
-    try:
-        return parse_type(_args.text(name, value))
-    except RecursionError:
-        raise BadValueError("the type is nested too deeply") from None
+    text, depth = _args.text(name, value), 0
+    for token in re.findall(r'"[^"]*"|(?:\[\]\s*)+|[<(>)]', text):
+        depth += (token in "<(") - (token in ">)")
+        if depth + (token[0] == "[") * token.count("[") > _MOST_NESTED:
+            raise BadValueError(f"the type is nested more than {_MOST_NESTED} levels deep")
+    return parse_type(text)
 
 
 def _columns(section: _Section) -> tuple[pa.Schema, list[wire.ColumnTerms]]:
+    with section.blaming(""):
+        if not section.content:
+            raise BadValueError('there is none. One is given as id = "int64"')
+        _check_count("columns", len(section.content))
+
     fields, terms = [], list[wire.ColumnTerms]()
     for name, given in section.content.items():
         content = given if isinstance(given, dict) else {"type": given}
@@ -244,9 +262,6 @@ def _columns(section: _Section) -> tuple[pa.Schema, list[wire.ColumnTerms]]:
                 "aliases": column.get("aliases", _one_or_more, []),
             }
         )
-    with section.blaming(""):
-        if not fields:
-            raise BadValueError('there is none. One is given as id = "int64"')
     return pa.schema(fields), terms
 
 
@@ -254,6 +269,7 @@ def _listed_rules(name: str, value: object) -> list[Any]:
     if not isinstance(value, list):
         forms = 'a list such as ["id > 0"], or tables whose headers have [[double brackets]]'
         raise _args.wrong_type(name, forms, value)
+    _check_count("rules", len(value))
     return value
 
 

@@ -21,9 +21,10 @@ def resolve(path: str) -> str:
     return Call(wire.RESOLVE, wire.PathRequest(path=path)).result()
 
 
-def read_bytes(path: str) -> bytes:
-    """Read a small file."""
-    return base64.b64decode(Call(wire.READ_BYTES, wire.PathRequest(path=path)).result())
+def read_bytes(path: str, most_mb: int = 0, what: str = "") -> bytes:
+    """Read a small file. If ``most_mb`` is given, it is the limit for ``what`` the file is."""
+    request = wire.BytesRequest(path=path, most_mb=most_mb, what=what)
+    return base64.b64decode(Call(wire.READ_BYTES, request).result())
 
 
 def write_text(path: str, text: str) -> None:

@@ -628,6 +628,12 @@ class ReadRequest(TypedDict):
     without: NotRequired[list[str]]
 
 
+class BytesRequest(TypedDict):
+    path: str
+    most_mb: int
+    what: str
+
+
 class ViewRequest(TypedDict):
     view: View
     columns: list[str]
@@ -790,7 +796,7 @@ LOCATE_ROW: Operation[LocateRequest, LocateResult] = Operation("locate_row")
 PREVIEW: Operation[PreviewRequest, Sent] = Operation("preview")
 PROFILE: Operation[ProfileRequest, Profile] = Operation("profile")
 READ: Operation[ReadRequest, Sent] = Operation("read")
-READ_BYTES: Operation[PathRequest, str] = Operation("read_bytes")
+READ_BYTES: Operation[BytesRequest, str] = Operation("read_bytes")
 READ_VIEW: Operation[ViewRequest, Nothing] = Operation("read_view")
 REPLAY_TRASH: Operation[ReplayRequest, Replayed] = Operation("replay_trash")
 RESOLVE: Operation[PathRequest, str] = Operation("resolve")

@@ -13,6 +13,7 @@ from .._job import files
 if TYPE_CHECKING:
     import yaml
 
+_MOST_MB = 4
 # A few lines of aliases can stand for any number of values.
 _MOST_VALUES = 1_000_000
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -158,7 +159,7 @@ def load(path: str) -> Node:
         ) from error
 
     try:
-        tree = yaml.compose(files.read_bytes(path), yaml.SafeLoader)
+        tree = yaml.compose(files.read_bytes(path, _MOST_MB, "an ODCS file"), yaml.SafeLoader)
         root = _convert(tree, "", "", itertools.count())
     except (yaml.YAMLError, Unenforced) as error:
         problem = " ".join(str(error).replace('in "<byte string>",', "at").split())

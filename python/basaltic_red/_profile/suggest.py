@@ -186,7 +186,8 @@ def _keys(columns: Sequence[Facts], rows: int) -> Iterator[Candidate]:
 
     # Honest rows differ if they say to the second when they happened.
     if rows >= ENOUGH and any(c.is_time and (c.distinct or 0) > rows / 10 for c in filled):
-        yield _key(filled, "no repeated rows", "No two rows agree in all of these", 0.005)
+        widest = filled[:1000]  # A contract takes no wider key.
+        yield _key(widest, "no repeated rows", "No two rows agree in all of these", 0.005)
 
 
 def _is_day(facts: Facts) -> bool:
