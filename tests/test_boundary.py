@@ -1,5 +1,6 @@
 """The library cannot hurt its host. Each test has an interpreter of its own."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -9,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from helpers import parquet, python, run_python, text
+from gate import Site, rule
+from helpers import ROOT, parquet, python, run_python, text
 from writers import WRITERS, trips, write
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
@@ -17,6 +19,20 @@ MEASURE = """
         import re
         def megabytes(key):
             return int(re.search(key + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
+"""
+DAMAGE = """
+        import faulthandler, random, warnings
+        warnings.simplefilter("ignore")
+        BYTES = [b"\\xff\\xff\\xff\\x7f", bytes(4), b"\\x80"]
+        def damage(path, whole, rng, pieces=BYTES):
+            faulthandler.dump_traceback_later(30, exit=True)
+            raw = bytearray(whole)
+            for _ in range(rng.choice([1, 1, 2, 8])):
+                at = rng.randrange(len(raw)) if rng.random() < 0.7 else -rng.randrange(1, min(900, len(raw)))
+                new = rng.choice([rng.randbytes(1), *pieces])
+                raw[at : at + rng.choice([len(new)] * 9 + [0, 40])] = new
+            os.remove(path)
+            open(path, "wb").write(raw)
 """
 
 
@@ -215,8 +231,7 @@ def test_damage_gives_a_result_or_our_error(ext, tmp_path, request):
         table = table.append_column("nested", pa.array([[{"k": "v"}], None] * 30))
     write(table, tmp_path / f"a.{ext.replace('bazan', 'csv')}")
     code = """
-        import faulthandler, glob, random, resource, warnings
-        warnings.simplefilter("ignore")
+        import glob, resource
         lake, ext, rounds = sys.argv[1:]
         path = br.lake.create_map(lake) if ext == "bazan" else glob.glob(lake + "/*")[0]
         whole, rng, refused = open(path, "rb").read(), random.Random(ext), 0
@@ -228,14 +243,7 @@ def test_damage_gives_a_result_or_our_error(ext, tmp_path, request):
             calls[1:] = [lambda: br.lake.doctor(lake, True) and br.lake.load_map(lake)]
             calls[:0] = [lambda: br.lake.load_map(lake)]
         for _ in range(int(rounds)):
-            faulthandler.dump_traceback_later(30, exit=True)
-            raw = bytearray(whole)
-            for _ in range(rng.choice([1, 1, 2, 8])):
-                at = rng.randrange(len(raw)) if rng.random() < 0.7 else -rng.randrange(1, min(900, len(raw)))
-                new = rng.choice([rng.randbytes(1), b"\\xff\\xff\\xff\\x7f", bytes(4), b"\\x80"])
-                raw[at : at + rng.choice([len(new)] * 9 + [0, 40])] = new
-            os.remove(path)
-            open(path, "wb").write(raw)
+            damage(path, whole, rng)
             for call in calls:
                 try: call().validate()
                 except br.BasalticError as error:
@@ -244,7 +252,100 @@ def test_damage_gives_a_result_or_our_error(ext, tmp_path, request):
         print(refused, int(megabytes("VmHWM")))
     """
     rounds = request.config.getoption("--damage-rounds")
-    output = run_python(MEASURE + code, tmp_path, ext, rounds, BASALTIC_RED_MAX_RAM_GB="0.25")
+    output = run_python(
+        MEASURE + DAMAGE + code, tmp_path, ext, rounds, BASALTIC_RED_MAX_RAM_GB="0.25"
+    )
     refused, peak = map(int, output.split())
     assert refused > 0
     assert peak < 700
+
+
+def test_damage_to_a_ledger_is_refused_or_changes_nothing_and_adoption_mends_it(tmp_path, request):
+    rules = [rule("UNIQUE (id) KEEP LAST"), rule("x > 0", 0.5)]
+    site = Site(tmp_path / "whole", t={"columns": {"id": "int", "x": "int"}, "rule": rules})
+    for night in range(10):  # That passes a checkpoint, and the fourth is held.
+        site.deliver(f"{night}.csv", f"id,x\n{night},{abs(night - 3)}\n{night + 1},0\n")
+        site.run()
+    code = """
+        import glob, shutil
+        os.chdir(sys.argv[1])
+        contract, rng, refused = br.load_contract("contract.toml"), random.Random(1), 0
+        def totals(): return contract.status().drop_columns("last_published")
+        calls = [contract.status, contract.history, lambda: contract.run(dry_run=True).deliveries]
+        answers, mended = [call() for call in calls], totals()
+        shutil.copytree("state", "sound")
+        paths = sorted(glob.glob("state/ledger/*"))
+        assert "checkpoint" in paths[-1]
+        for turn in range(int(sys.argv[2])):
+            path = rng.choice(paths + paths[-4:] * 2)
+            whole = open(path, "rb").read()
+            damage(path, whole, rng, [*BYTES, b"7", b"\\n"])
+            for call, answer in zip(calls, answers):
+                try: assert call() == answer, path
+                except br.BasalticError as error:
+                    assert path in str(error) and not isinstance(error, RuntimeError), error
+                    refused += 1
+            open(path, "wb").write(whole)
+            if turn % 10 == 0:
+                damage(path, whole, rng)
+                contract.run(adopt=True)
+                assert totals() == mended, path
+                shutil.rmtree("state")
+                shutil.copytree("sound", "state")
+        print(refused)
+    """
+    assert int(run_python(DAMAGE + code, site.root, request.config.getoption("--damage-rounds")))
+
+
+TOML = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / "contracts.md").read_text(), re.DOTALL)[1]
+ODCS = """apiVersion: v3.1.0
+kind: DataContract
+servers: [{server: a, type: local, path: "in/{object}/*.csv", format: csv}]
+slaProperties: [{property: frequency, value: 1, unit: d}]
+schema:
+  - name: people
+    properties: [{name: id, logicalType: integer, primaryKey: true, primaryKeyPosition: 1}]
+  - name: orders
+    quality: [{metric: rowCount, mustBeBetween: [1, 100]}]
+    properties:
+      - {name: person, physicalType: bigint, required: true, relationships: [{to: people.id}]}
+      - {name: day, logicalType: date, partitioned: true, logicalTypeOptions: {format: "dd/MM/yyyy"}}
+      - {name: sum, physicalType: "decimal(9,2)", logicalTypeOptions: {minimum: 0, multipleOf: 0.5}}
+      - {name: tags, logicalType: array, items: {logicalType: string}}
+      - name: code
+        logicalType: string
+        logicalTypeOptions: {pattern: "^a+$", maxLength: 9}
+        quality: [{metric: invalidValues, arguments: {validValues: [a]}, mustBeLessThan: 5, unit: percent}]
+"""
+
+
+@pytest.mark.parametrize("language", ["toml", "yaml"])
+def test_damage_to_a_contract_gives_one_or_names_the_file(language, tmp_path, request):
+    """Half of the rounds swap whole values, which leaves the syntax sound."""
+    code = r"""
+        import re
+        path, rounds = sys.argv[1:]
+        whole, rng, loaded = open(path, "rb").read(), random.Random(1), 0
+        VALUES = rb'[] {} [[1]] {a=1} "" -1 1e999 nan true null 2025-01-01 "(" "\u0000" "a`" *a'.split()
+        VALUES += [b"9" * 5000, b"[" * 40]
+        places = list(re.finditer(rb'(?<=[=:] )(?:"[^"]*"|\[.*?\]|[\w.]+)', whole))
+        for turn in range(int(rounds)):
+            damage(path, whole, rng, [*BYTES, *(bytes([c]) for c in b"\n []{}'=:,-9")])
+            if turn % 2:
+                at, value = rng.choice(places), rng.choice([*VALUES, rng.choice(places)[0]])
+                open(path, "wb").write(whole[: at.start()] + value + whole[at.end() :])
+            try: found = (br.load_contract if path.endswith("toml") else br.import_contract)(path)
+            except br.BasalticError as error:
+                assert path in str(error) and not isinstance(error, RuntimeError), error
+                continue
+            if isinstance(found, str):  # What is imported must load.
+                open(path + ".toml", "w").write(found)
+                br.load_contract(path + ".toml")
+            loaded += 1
+        print(loaded)
+    """
+    path = text(tmp_path / f"c.{language}", TOML if language == "toml" else ODCS)
+    rounds = request.config.getoption("--damage-rounds")
+    assert (
+        0 < int(run_python(DAMAGE + code, path, rounds, LANDING=str(tmp_path / "in"))) < int(rounds)
+    )
