@@ -59,7 +59,7 @@ install() {
 fuzz() {
   local time=${1:-5m} package binary target ran=
   shift || true
-  for package in job kernel format/csv format/text; do
+  for package in $(cd "$root/native/internal" && grep -rl --include='*_test.go' '^func Fuzz' -- * | sed 's|/[^/]*$||' | sort -u); do
     binary=$root/build/${package##*/}.test
     cd "$root/native/internal/$package"
     go test -c -trimpath -gcflags='basalticred/...=-d=libfuzzer' -o "$binary"

@@ -40,7 +40,7 @@ func named(name string, parts ...target.Column) target.Column {
 }
 
 // tableFile writes a file of several row groups. Its table has since renamed, widened and added columns.
-func tableFile(t *testing.T, widened arrow.DataType) (*input.Opener, target.File) {
+func tableFile(t testing.TB, widened arrow.DataType) (*input.Opener, target.File) {
 	stored := arrow.NewSchema([]arrow.Field{
 		field("c1", i32), field("c2", text), field("c3", arrow.ListOf(arrow.StructOf(field("c4", i32)))),
 	}, nil)

@@ -4,7 +4,9 @@ import (
 	"archive/zip"
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,11 +15,15 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"basalticred/native/internal/catalog"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
+	"basalticred/native/internal/input/inputtest"
 	"basalticred/native/internal/mem"
+	"basalticred/native/internal/publish"
 )
 
 // The fuzz targets go through whole jobs, so that what a reader lets through reaches the code
@@ -217,6 +223,99 @@ func FuzzRules(f *testing.F) {
 		fastErr, plainErr := twins(t, "testdata/groups.parquet", rules(expression), format.Options{})
 		if fmt.Sprint(fastErr) != fmt.Sprint(plainErr) || fastErr != nil && fastErr.Kind != fault.Rule {
 			t.Fatalf("fast:  %v\nplain: %v", fastErr, plainErr)
+		}
+	})
+}
+
+// FuzzKeysAndAggregates wants a report or a RuleError, where FuzzRules would only warn of an aggregate.
+func FuzzKeysAndAggregates(f *testing.F) {
+	f.Add("UNIQUE (id % 7, note) KEEP LAST BY day, -f")
+	f.Add("UNIQUE (CASE WHEN paid THEN CAST(f AS decimal(9,2)) END)")
+	f.Add("count(DISTINCT note, day) / count(*) > avg(u) OR max(day) < now() - INTERVAL '1 day'")
+	f.Add("sum(id * id) BETWEEN stddev(f) AND count_if(note LIKE 'p%') AND min(note) > 'a'")
+	f.Fuzz(func(t *testing.T, expression string) {
+		request := SplitRequest{Target: new("testdata/groups.parquet"), Rules: rules(expression), Report: true}
+		if _, err := run(t, "split", request, Environment{}); err != nil && err.Kind != fault.Rule {
+			t.Fatal(err)
+		}
+	})
+}
+
+// FuzzPacked reads text out of an archive or a compressed file.
+func FuzzPacked(f *testing.F) {
+	const content = "id,note\n1,a\n2,b\n"
+	var zipped, gzipped bytes.Buffer
+	archive, stream := zip.NewWriter(&zipped), gzip.NewWriter(&gzipped)
+	member, err := archive.Create("dir/a.csv")
+	if err == nil {
+		_, err = io.WriteString(io.MultiWriter(member, stream), content)
+	}
+	if err := cmp.Or(err, archive.Close(), stream.Close()); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(zipped.Bytes())
+	f.Add(gzipped.Bytes())
+	fuzzFile(f, "a.zip", checkBinary)
+}
+
+// FuzzDialect reads text under options, which FuzzCSV leaves to be guessed.
+func FuzzDialect(f *testing.F) {
+	f.Add([]byte("Title\nid;note\n1.000,5;'a\\'b'\n"), ";", "'", `\`, "latin-1", ",", int8(1))
+	f.Add([]byte("id||day\r\n2||\x83\x41\r\n"), "||", "", "", "shift_jis", "", int8(-1))
+	path := filepath.Join(f.TempDir(), "a.csv")
+	f.Fuzz(func(t *testing.T, content []byte, delimiter, quote, escape, encoding, decimal string, skip int8) {
+		options := format.Options{
+			Delimiter: delimiter, Quote: &quote, Escape: escape, Encoding: encoding, Decimal: decimal,
+			TrashBadLines: true,
+		}
+		if skip >= 0 {
+			options.SkipRows = new(int(skip))
+		}
+		if err := writeOld(path, content); err != nil {
+			t.Fatal(err)
+		}
+		_, _ = twins(t, path, rules("id > 1"), options)
+	})
+}
+
+// FuzzFooter has text under a key of a Parquet footer that we interpret. The file is the input of a lake, and also
+// stands in the place of its output.
+func FuzzFooter(f *testing.F) {
+	seeds := [][2]string{
+		{"pandas", `{"index_columns": [{"kind": "range", "name": "i", "start": 5, "stop": 1, "step": -2}], ` +
+			`"columns": [{"name": NaN, "field_name": "id"}]}`},
+		{"geo", `{"columns": {"id": {}}}`},
+		{"org.apache.spark.sql.parquet.row.metadata", `{"type": "struct", "fields": [{"name": "id"}]}`},
+		{"basaltic_red.rules", `[{"name": "a", "expression": "id > 0", "severity": "error"}]`},
+		{"basaltic_red.stamp", `{"side": "clean", "source": "a", "semantics": 1, "table_keys": [{"name": "k"}]}`},
+	}
+	for i, seed := range seeds {
+		f.Add(uint8(i), seed[1])
+	}
+	f.Fuzz(func(t *testing.T, key uint8, text string) {
+		metadata := arrow.NewMetadata([]string{seeds[int(key)%len(seeds)][0]}, []string{text})
+		schema := arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64}}, &metadata)
+		table := inputtest.Must(array.TableFromJSON(memory.DefaultAllocator, schema, []string{`[{"id":1},{"id":2}]`}))
+		defer table.Release()
+		var file bytes.Buffer
+		if pqarrow.WriteTable(table, &file, 2, nil, pqarrow.DefaultWriterProps()) != nil {
+			t.Skip("the text is not UTF-8")
+		}
+
+		dir := t.TempDir()
+		path := dir + "/a.parquet"
+		err := cmp.Or(os.Mkdir(dir+"/clean", 0o700), writeOld(path, file.Bytes()),
+			writeOld(dir+"/clean/a.parquet", file.Bytes()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkBinary(t, path)
+		writing := Writing{Rules: rules("id > 1"), Options: publish.LakeOptions{
+			Input: path, Compression: "zstd", Incremental: true, Overwrite: true,
+		}}
+		_, raised := run(t, "write_lake", LakeRequest{writing, dir + "/clean", dir + "/trash"}, Environment{})
+		if raised != nil && !strings.Contains(text, "partition") {
+			t.Fatal(raised)
 		}
 	})
 }

@@ -26,7 +26,7 @@ import (
 
 // newStore returns the store that the tests run on, and a directory in it that does not exist yet.
 // That is S3 under .ci/with-seaweedfs.
-func newStore(t *testing.T) (store.Store, string) {
+func newStore(t testing.TB) (store.Store, string) {
 	if !s3test.IsReal() {
 		return memory.New(), "/site"
 	}
@@ -37,14 +37,14 @@ func newStore(t *testing.T) (store.Store, string) {
 
 // A site is a contract with one table, of the columns id, k and x.
 type site struct {
-	*testing.T
+	testing.TB
 	files store.Store
 	root  string
 	terms Terms
 }
 
-func newSite(t *testing.T, rules ...string) *site {
-	s := &site{T: t, terms: Terms{
+func newSite(t testing.TB, rules ...string) *site {
+	s := &site{TB: t, terms: Terms{
 		Name: "t", Columns: make([]ColumnTerms, 3), Compression: "zstd", MaxTrash: 0.7, OnRedelivery: actionReplace,
 		Read: format.Options{TrashBadLines: true}, Tolerance: 1,
 	}}
@@ -82,6 +82,14 @@ func (s *site) put(name, content string) {
 		_, err := io.WriteString(w, content)
 		return err
 	}))
+}
+
+func (s *site) get(name string) string {
+	object := inputtest.Must(s.files.Open(s.Context(), store.Join(s.root, name), nil))
+	defer object.Close()
+	var content strings.Builder
+	s.must(store.Copy(s.Context(), &content, object))
+	return content.String()
 }
 
 // deliver takes rows such as "1,2,3".
@@ -127,13 +135,9 @@ func (s *site) names(dir string) (names []string) {
 // copied returns the same site in another place.
 func (s *site) copied() *site {
 	other := *s
-	other.files, other.root = newStore(s.T)
+	other.files, other.root = newStore(s.TB)
 	for _, name := range s.names("") {
-		object := inputtest.Must(s.files.Open(s.Context(), store.Join(s.root, name), nil))
-		var content strings.Builder
-		s.must(store.Copy(s.Context(), &content, object))
-		object.Close()
-		other.put(name, content.String())
+		other.put(name, s.get(name))
 	}
 	return &other
 }

@@ -81,3 +81,17 @@ func TestGrammar(t *testing.T) {
 		}
 	}
 }
+
+// FuzzGrammar wants a tree, or a failure at a place within the rule. Package job also judges what it reads.
+func FuzzGrammar(f *testing.F) {
+	f.Add("UNIQUE (a, lower(s)) KEEP LAST BY b, -a")
+	f.Add("count(DISTINCT a, b) / count(*) > avg(CAST(s AS decimal(9,2)))")
+	f.Add(`(a, b) NOT IN (/* ) */ SELECT e'\')', $x$)$x$ FROM "t" -- )` + "\n)")
+	f.Add("CASE a WHEN 1 THEN now() - INTERVAL '1 day' END IS NOT DISTINCT FROM `b`")
+	has := func(name string) bool { return len(name) == 1 }
+	f.Fuzz(func(t *testing.T, rule string) {
+		if problem := attempt(func() { read(rule, has) }); problem != nil && problem.pos > len(rule) {
+			t.Fatalf("%q fails at %d: %s", rule, problem.pos, problem.message)
+		}
+	})
+}
