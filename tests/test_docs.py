@@ -1,15 +1,18 @@
 """The examples in the README and the docs, the notebook, and the demo."""
 
 import datetime as dt
+import os
 import re
 import subprocess
 import sys
 
 import nbclient
 import nbformat
+import pyarrow as pa
 import pytest
 
-from helpers import ROOT, passing
+import basaltic_red as br
+from helpers import ROOT, passing, text
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [
@@ -43,6 +46,44 @@ def test_the_table_of_forms():
     assert len(forms) == 23
     for rule, rows in forms:
         assert ", ".join(map(str, passing(table, rule))) == rows, rule
+
+
+def test_the_table_of_equivalents():
+    page = (ROOT / "docs" / "equivalents.md").read_text()
+    header, *rows = (
+        [cell.strip() or None for cell in line.split("|")[1:-1]]
+        for line in re.findall(r"^\| (?:row|\d) \|.*", page, re.MULTILINE)
+    )
+    types = ["int64", "int64", "string", "double", "string", "int64", "date32"]
+    table = pa.table(list(zip(*rows, strict=True)), header).cast(
+        pa.schema(zip(header, types, strict=True))
+    )
+    terms = {"now": "2025-01-10", "tables": {"customers": pa.table({"id": [7]})}}
+
+    found = re.findall(r"\| `([^`]+)` \| ([\d, ]+|nothing|the whole) \|\n", page)
+    assert len(found) == 34
+    for rule, fails_on in found:
+        split = br.filter.filter_table(table, [rule], report=True, **terms)
+        otherwise = "nothing" if split.report.ok else "the whole"
+        assert (", ".join(map(str, split.trash["row"].to_pylist())) or otherwise) == fails_on, rule
+
+
+def test_the_contract_in_the_readme(tmp_path):
+    written = re.search(r"```toml\n(.*?)```", PAGES[0].read_text(), re.DOTALL)[1]
+    text(tmp_path / "landing" / "a.csv", "id,fare_amount\n1,9.5\n2,-3\n")
+    run = br.load_contract(text(tmp_path / "contract.toml", written)).run()
+    assert run.deliveries["outcome"].to_pylist() == ["held"]
+
+
+def test_getting_started(tmp_path):
+    steps = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/start.md").read_text(), re.DOTALL))
+    script = 'basaltic-red() { "$PYTHON" -m basaltic_red "$@"; }\n'
+    script += steps.replace("# exits with 1", "&& exit 9 || test $? = 1")
+    environment = os.environ | {"PYTHON": sys.executable}
+    output = subprocess.check_output(
+        ["bash", "-ec", script], cwd=tmp_path, env=environment, text=True
+    )
+    assert output.splitlines()[-1].split()[:4] == ["orders", "5", "0", "0"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
