@@ -205,7 +205,7 @@ func (l *Ledger) Load() error {
 				deliveries[table] = map[int]*Delivery{}
 			}
 			for i, d := range some {
-				if (d.Outcome == Held) != (d.Hold != nil) || l.Head(table) == nil {
+				if !d.isSound() || l.Head(table) == nil {
 					return damaged(r.key, "has a delivery that makes no sense")
 				}
 				deliveries[table][d.ID] = &some[i]

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -95,6 +96,16 @@ type Delivery struct {
 	// Twin is the ID of the delivery that it is a duplicate of.
 	Twin int   `json:"twin,omitempty"`
 	Hold *Hold `json:"hold,omitempty"`
+}
+
+// isSound reports whether a delivery that was read can be worked with, and names only files within its directories.
+func (d *Delivery) isSound() bool {
+	for _, file := range d.Files {
+		if file.Side != Clean && file.Side != Trash || !filepath.IsLocal(string(file.Name)) {
+			return false
+		}
+	}
+	return d.ID > 0 && (d.Outcome == Held) == (d.Hold != nil) && (d.Kept == "" || filepath.IsLocal(string(d.Kept)))
 }
 
 // A Hold says why a delivery is held.

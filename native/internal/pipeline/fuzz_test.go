@@ -1,9 +1,11 @@
 package pipeline
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -18,6 +20,9 @@ import (
 var jsonToken = regexp.MustCompile(`"[^"]*"|-?\d+|true|false|\[[^\[\]]*\]|\{[^{}]*\}`)
 
 func withToken(text string, pick uint16, token string) string {
+	if !json.Valid([]byte(token)) { // Most are not, and would get no further than the decoder.
+		token = strconv.Quote(token)
+	}
 	var places [][]int
 	for from := 0; from < len(text); {
 		at := jsonToken.FindStringIndex(text[from:])
@@ -44,7 +49,7 @@ func fuzzStored(f *testing.F, change func(s *site, file uint8, pick uint16, toke
 		whole.deliver("twin.csv", "30,1,0")
 		whole.must(whole.do(whole.files, running(RunOptions{})))
 	}
-	for i, token := range []string{"null", "-1", "0", "9223372036854775807", `""`, `"held"`, `"a/b"`, "[]", "[null]", "{}"} {
+	for i, token := range strings.Fields(`null -1 0 9223372036854775807 "" "held" "a/b" [] [null] {}`) {
 		f.Add(uint8(i), uint16(7*i), token)
 	}
 
@@ -108,7 +113,8 @@ func FuzzKeptName(f *testing.F) {
 		s := newSite(t, "x > 0")
 		s.deliver("a.csv", "1,1,1")
 		s.put("state/held/t/"+name, "id,k,x\n1,1,0\n")
-		if err := s.do(s.files, running(RunOptions{Adopt: true})); err != nil && fault.From(err).Kind == fault.Internal {
+		err := s.do(s.files, running(RunOptions{Adopt: true}))
+		if err != nil && fault.From(err).Kind == fault.Internal {
 			t.Fatal(err)
 		}
 	})

@@ -120,7 +120,7 @@ func (p pattern) step(positions []int, name string) (next []int, explicit bool) 
 			next = p.reach(next, at)
 		} else if matches, _ := path.Match(p[at], name); matches {
 			next = p.reach(next, at+1)
-			explicit = explicit || p[at][0] == name[0]
+			explicit = explicit || strings.HasPrefix(name, p[at][:1])
 		}
 	}
 	return next, explicit
