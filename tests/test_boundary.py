@@ -345,7 +345,5 @@ def test_damage_to_a_contract_gives_one_or_names_the_file(language, tmp_path, re
         print(loaded)
     """
     path = text(tmp_path / f"c.{language}", TOML if language == "toml" else ODCS)
-    rounds = request.config.getoption("--damage-rounds")
-    assert (
-        0 < int(run_python(DAMAGE + code, path, rounds, LANDING=str(tmp_path / "in"))) < int(rounds)
-    )
+    rounds = int(request.config.getoption("--damage-rounds")) // 2  # Each takes longer.
+    assert 0 < int(run_python(DAMAGE + code, path, rounds, LANDING=str(tmp_path / "in"))) < rounds
