@@ -39,7 +39,7 @@ def test_tables(report):
         2,
         3,
     )
-    assert [row[3:7] for row in rows(report.rules)] == [
+    assert [row[3:] for row in rows(report.rules)] == [
         [3, 1, 1, False],
         [2, 1, 0, False],
         [2, 1, 1, False],

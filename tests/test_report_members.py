@@ -115,8 +115,6 @@ def test_started_at_goes_by_the_clock():
 def test_everything_is_shown_and_escaped():
     rules = [br.Rule("s == 'ok'", description="<i>why\x1b"), "max(s) == 'ok'"]
     report = br.filter.validate(pa.table({"s": ["<b>", "<b>"]}), rules)
-    assert report.rules.column_names[-1] == "description"
-    assert report.rules["description"].to_pylist() == ["<i>why\x1b", None]
 
     found = findings(report)
     assert found["rules"][0]["description"] == "<i>why\x1b"

@@ -84,12 +84,12 @@ class Report:
 
         Of the rows that ``failed`` it, ``failed_null`` did so for a null and
         ``failed_alone`` broke no other rule. ``ok`` says whether it is within its tolerance,
-        or true if it has aggregates. ``description`` is null where none was given.
+        or true if it has aggregates.
         """
         counts = {"failed": _COUNT, "failed_null": _COUNT, "failed_alone": _COUNT}
         texts = {"name": _TEXT, "expression": _TEXT, "severity": _TEXT}
         rows = [{**r["rule"], **r["count"], "ok": r["ok"]} for r in self._found["rules"]]
-        return _table(rows, **texts, **counts, ok=pa.bool_(), description=_TEXT)
+        return _table(rows, **texts, **counts, ok=pa.bool_())
 
     @cached_property
     def aggregates(self) -> pa.Table:
@@ -227,6 +227,7 @@ class Report:
         return html
 
     def _as_dict(self) -> dict[str, Any]:
+        rules = [verdict["rule"] for verdict in self._found["rules"]]
         return {
             "target": self._target,
             "started_at": self.started_at.isoformat(),
@@ -243,8 +244,8 @@ class Report:
             "errors": [error._asdict() for error in self.errors],
             "skipped_files": [skipped._asdict() for skipped in self.skipped_files],
             "rules": [
-                shown | {"tolerance": verdict["rule"]["tolerance"]}
-                for shown, verdict in zip(self.rules.to_pylist(), self._found["rules"], strict=True)
+                shown | {"description": rule.get("description"), "tolerance": rule["tolerance"]}
+                for shown, rule in zip(self.rules.to_pylist(), rules, strict=True)
             ],
             "aggregates": [
                 a | {"observed": dict(a["observed"])} for a in self.aggregates.to_pylist()
