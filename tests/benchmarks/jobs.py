@@ -216,10 +216,10 @@ def profile(data: Data) -> Iterator[Result]:
         def theirs() -> int:
             return duckdb.sql(f"SUMMARIZE FROM '{file}'").to_arrow_table()["count"][0].as_py()
 
-        return versus(name, lambda: br.read.profile(file).total_rows, {"duckdb": theirs}, goal, 1)
+        return versus(name, lambda: br.read.profile(file).total_rows, {"duckdb": theirs}, goal, 3)
 
-    yield race("Profile one Parquet file, one round", data.files("lake")[0], 10)
-    yield race("Profile a CSV, one round", data.files("csv")[0], 5)
+    yield race("Profile one Parquet file", data.files("lake")[0], 10)
+    yield race("Profile a CSV", data.files("csv")[0], 5)
 
 
 @job

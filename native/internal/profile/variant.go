@@ -190,6 +190,7 @@ func withOccurring[T int64 | float64](values []T, e entries, fn func([]T)) {
 func feed[K key](s *sketch[K], e entries, keyAt func(int) (K, bool), short func(K) K) sampler {
 	var least, greatest K
 	var values int64
+	count, flush := counterOf(s, e.count)
 	for n := range e.count {
 		k, ok := keyAt(e.index(n))
 		if !ok {
@@ -209,9 +210,10 @@ func feed[K key](s *sketch[K], e entries, keyAt func(int) (K, bool), short func(
 		if short != nil {
 			k = short(k)
 		}
-		s.count(k, rows)
+		count(k, rows)
 		values += rows
 	}
+	flush()
 	s.widen(values, least, greatest)
 
 	codes, valid := e.vector.Codes, e.vector.Validity()
