@@ -185,7 +185,7 @@ func (l *Lot) appended(g *groups) error {
 			total += sizes[file]
 		}
 	}
-	limit := l.opener.Run.Budget / 8
+	limit := l.opener.Run.Budget / 16 // Their blocks take up to twice what is in them.
 	if total <= limit {
 		return nil
 	}
