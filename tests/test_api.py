@@ -5,7 +5,11 @@ A line that changes or goes away in that diff breaks somebody's program.
 """
 
 import inspect
+import subprocess
+import sys
 from pathlib import Path
+
+import pytest
 
 import basaltic_red as br
 
@@ -45,6 +49,15 @@ def test_signatures_are_as_recorded():
 
 def test_everything_has_a_docstring():
     assert [name for name, value in public() if not value.__doc__] == []
+
+
+@pytest.mark.parametrize("name", ["draft_contract", "import_contract", "load_contract"])
+def test_what_is_slow_to_import_waits_for_its_first_use(name):
+    script = f"""
+import sys, basaltic_red as br
+assert not {{"basaltic_red._contract", "basaltic_red._profile"}} & set(sys.modules)
+assert {name!r} in dir(br) and callable(br.{name}) and not hasattr(br, "no_such_name")"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_the_engine_has_every_function():

@@ -14,7 +14,6 @@ from ._args.rules import BuiltInRules, Instant, Rule, Rules, encode_rules
 from ._errors import BasalticWarning
 from ._host.tables import Tables
 from ._job import Call, wire
-from ._profile.result import Profile
 from ._results.report import Report
 from ._results.tables import Split, collect_files, collect_split, unite
 from ._storage import StorageOptions, scoped
@@ -22,6 +21,9 @@ from ._targets import Target, TargetLike, unless_data
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+if TYPE_CHECKING:
+    from ._profile.result import Profile
 
 __all__ = ["preview_sample", "profile", "slice_cols", "slice_rows"]
 
@@ -36,7 +38,7 @@ def profile(
     show_progress: bool = True,
     executor: "Executor | None" = None,
     storage_options: StorageOptions | None = None,
-) -> Profile:
+) -> "Profile":
     """Describe each column of a target or a frame, from one pass within the RAM budget.
 
     A file that cannot be read warns, and is listed in ``errors``. The result depends on neither
@@ -72,6 +74,8 @@ def profile(
     # Only a frame has a shape. Asking the object itself would make DuckDB run its query.
     is_stream = source is None and not hasattr(type(target), "shape")
     checker = None if is_stream else partial(check, storage_options=storage_options)
+    from ._profile.result import Profile  # It brings in pages and contracts.
+
     return Profile(found, name, checker)
 
 
