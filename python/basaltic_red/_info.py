@@ -4,7 +4,7 @@ from typing import Any
 
 from ._job import Call, wire
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 
 
 def build_info() -> dict[str, Any]:

@@ -11,7 +11,7 @@ import (
 )
 
 // version is the package's, as in _info.py. A test holds the two together.
-const version = "0.1.1"
+const version = "0.2.0"
 
 // createdBy has the form that readers parse in order to know a writer's bugs. The compiler stands for the build.
 var createdBy = writerName + " version " + version + " (build " + runtime.Version() + ")"
