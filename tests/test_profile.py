@@ -219,6 +219,20 @@ def test_a_sound_file_that_is_refused_is_listed_too(tmp_path, monkeypatch):
     assert found.suggest() == br.read.profile(tmp_path / "a.parquet").suggest()
 
 
+def test_a_note_among_the_data_is_passed_over_aloud(tmp_path):
+    data = parquet(tmp_path / "lake" / "a.parquet", {"x": range(300)})
+    note = text(tmp_path / "lake" / "k=1" / "README.txt", "Hello, these are exports.\nAsk us.\n")
+    for target in data.parent, [data.parent]:
+        with pytest.warns(br.BasalticWarning, match="notes for people.*: k=1/README.txt$"):
+            found = br.read.profile(target)
+        assert found.columns == br.read.profile(data).columns
+        assert [skipped.file for skipped in found.skipped_files] == ["k=1/README.txt"]
+        assert found.suggest() == br.read.profile(data).suggest()
+
+    for target, rows in (note, 1), (note.parent, 1), ([data, note], 301):
+        assert br.read.profile(target).total_rows == rows
+
+
 def test_a_failing_store_is_no_fault_of_a_file(s3):
     s3.put("in/a.csv", "x\n1\n")
     s3.plan({"match": r"GET .*/a\.csv", "status": 400, "code": "ExpiredToken"})

@@ -64,7 +64,7 @@ def profile(
             **request,
             "rules": encode_rules(rules, "null", None),
             "skip_errors": False,
-            "without": [error["path"] for error in found["errors"]],
+            "without": found["without"],
         }
         call = Call(wire.VALIDATE, again, target=unless_data("target", target), **keywords)
         with warnings.catch_warnings(action="ignore", category=BasalticWarning):  # Already given.

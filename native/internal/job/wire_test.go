@@ -143,9 +143,11 @@ RULES_IN_CODE = %d
 ERROR_CODE_COLUMN = %q
 VIOLATED_RULES_COLUMN = %q
 REASONS_COLUMN = %q
+NOTE_NAMES = %q
 `, Pending, Ask, Done, hosted.Input, hosted.Query, hosted.Table, hosted.ORC, hosted.Feather, hosted.Parquet,
 		hosted.RowsKey, input.RulesKey,
-		filter.RulesInCode, input.ErrorCodeColumn, input.ViolatedRulesColumn, input.ReasonsColumn)
+		filter.RulesInCode, input.ErrorCodeColumn, input.ViolatedRulesColumn, input.ReasonsColumn,
+		profile.NoteNames)
 	return wireHeader + w.String() + constants
 }
 

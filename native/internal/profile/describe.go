@@ -25,7 +25,9 @@ type Profile struct {
 	Unreadable int64            `json:"unreadable_rows"`
 	Errors     []UnreadFile     `json:"errors"`
 	Skipped    []target.Skipped `json:"skipped_files"`
-	Columns    []ColumnProfile  `json:"columns"`
+	// Without has the paths of the listed files that add nothing, for a later pass to leave out too.
+	Without []string        `json:"without"`
+	Columns []ColumnProfile `json:"columns"`
 	// Schema has a field for each of Columns, in IPC form.
 	Schema []byte `json:"schema"`
 }

@@ -24,13 +24,14 @@ type Work struct{}
 
 // Of profiles a snapshot, on the cluster unless that is nil.
 func Of(opener *input.Opener, cluster target.Cluster, snapshot *target.Snapshot) (*Profile, error) {
+	files, notes := partNotes(snapshot)
 	var all Summary
 	step := target.Step[Work, *Summary]{
 		Operation: Operation,
 		Do:        func(files []target.File) (*Summary, error) { return Gather(opener, files) },
 		Merge:     all.merge,
 	}
-	if err := step.Run(cluster, snapshot.Files); err != nil {
+	if err := step.Run(cluster, files); err != nil {
 		return nil, err
 	}
 
@@ -38,7 +39,7 @@ func Of(opener *input.Opener, cluster target.Cluster, snapshot *target.Snapshot)
 	for _, failure := range all.Errors {
 		unread = append(unread, failure.Rel)
 	}
-	if err := opener.ConfirmStore(snapshot.Files, unread...); err != nil {
+	if err := opener.ConfirmStore(files, unread...); err != nil {
 		return nil, err
 	}
 
@@ -48,7 +49,20 @@ func Of(opener *input.Opener, cluster target.Cluster, snapshot *target.Snapshot)
 	p := &Profile{
 		Files: all.Files, Rows: all.Rows, Unreadable: all.Unreadable, Errors: all.Errors, Skipped: snapshot.Skipped,
 	}
+	p.leaveOut(opener, notes)
 	return p, p.describe(opener, &all)
+}
+
+// leaveOut tells of the notes, and lists all files that add nothing to the profile.
+func (p *Profile) leaveOut(opener *input.Opener, notes []target.File) {
+	for _, failure := range p.Errors {
+		p.Without = append(p.Without, failure.Path)
+	}
+	for _, note := range notes {
+		opener.Run.Notes.Add("a profile reads notes for people only if they are named. That leaves out", note.Rel)
+		p.Skipped = append(p.Skipped, target.Skipped{Rel: note.Rel, Reason: isNote})
+		p.Without = append(p.Without, note.Path)
+	}
 }
 
 // Gather reads files, and goes past those that cannot be read.

@@ -611,6 +611,7 @@ class Profile(TypedDict):
     unreadable_rows: int
     errors: list[UnreadFile]
     skipped_files: list[Skipped]
+    without: list[str]
     columns: list[dict[str, Any]]
     schema: str
 
@@ -827,3 +828,4 @@ RULES_IN_CODE = 64
 ERROR_CODE_COLUMN = "audit_error_code"
 VIOLATED_RULES_COLUMN = "audit_violated_rules"
 REASONS_COLUMN = "audit_reasons"
+NOTE_NAMES = "readme.txt license.txt licence.txt changelog.txt"

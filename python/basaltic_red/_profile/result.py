@@ -50,7 +50,7 @@ class Profile:
             null.
         errors: ``(file, error)`` for each file that could not be read. Nothing of it counts.
         skipped_files: ``(file, reason)`` for whatever may be data, but is not read for its name
-            or for being a link.
+            or for being a link. Here that includes a ``README.txt`` among the data.
     """
 
     def __init__(self, found: wire.Profile, target: str | None, check: Check | None) -> None:
@@ -59,7 +59,7 @@ class Profile:
         self.total_rows = found["total_rows"]
         self.unreadable_rows = found["unreadable_rows"]
         self.errors = [Unreadable(error["file"], error["error"]) for error in found["errors"]]
-        self._unread = {error["path"] for error in found["errors"]}
+        self._unread = set(found["without"])
         self.skipped_files = [Skipped(**skipped) for skipped in found["skipped_files"]]
         schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(found["schema"])))
         self._facts = [
