@@ -175,6 +175,12 @@ def test_a_file_that_is_no_data_does_not_hide_later_ones_that_are():
     assert outcomes() == dict.fromkeys(["1.csv", "2.CSV", "3.jsonl"], "published")
 
 
+def test_a_table_may_be_named_like_a_note():
+    text(LANDING / "license.csv", "id,holder\n1,a\n")
+    parquet(LANDING / "changelog.parquet", {"version": [1]})
+    assert sorted(drafted()[1]) == ["changelog", "license"]
+
+
 def test_digits_that_name_something_stay_text():
     parquet(LANDING / "t.parquet", {"zip": ["10001"], "phone": ["+4930"], "weight": ["12.5"]})
     columns = drafted()[1]["t"]["columns"]

@@ -28,7 +28,6 @@ from .result import Profile
 _OPTIONS = ReadOptions(on_bad_line="trash")  # A contract reads so too.
 _MOST_LISTED = 10
 _SKIPPING = "files that cannot be read"  # Those are listed at the top instead.
-_NOTES = {"readme", "license", "licence", "changelog"}
 
 
 @scoped
@@ -61,8 +60,8 @@ class _Zone:
 
     def draft(self) -> str:
         listed = files.list_files(Target("source", self._source), _OPTIONS)
-        notes = [file.listed["rel"] for file in listed if file.stem.lower() in _NOTES]
-        listed = [file for file in listed if file.stem.lower() not in _NOTES]
+        notes = [file.listed["rel"] for file in listed if _is_note(file)]
+        listed = [file for file in listed if not _is_note(file)]
         if any(file.table for file in listed):
             raise BadValueError(f"{self._source} is a table, and a source holds files as they came")
         schemas = schemas_of(listed, _OPTIONS, optional=lambda _: True)
@@ -157,6 +156,10 @@ class _Zone:
             )
             return False
         return True
+
+
+def _is_note(file: files.DataFile) -> bool:
+    return posixpath.basename(file.path).lower() in wire.NOTE_NAMES.split()
 
 
 def _profile(group: Group, options: ReadOptions) -> Profile:
