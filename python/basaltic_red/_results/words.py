@@ -147,64 +147,82 @@ def capped(title: str, rows: Sequence[_Row], most: int) -> tuple[str, list[_Row]
 
 def sections(report: ReportData, *, most: int, samples_per_rule: int) -> list[Section]:
     """Return the tables that follow the rules, without the empty ones."""
-    dirty = [file for file in report["files"] if file["trash_rows"]]
-    dirty.sort(key=lambda file: -file["trash_rows"] / file["total_rows"])
-    worst = [
-        [f["file"], f"{f['total_rows']:,}", *failures(f["trash_rows"], f["total_rows"])]
-        for f in (dirty if report["total_files"] > 1 else [])
-    ]
+    errors = [[error["file"], error["error"]] for error in report["errors"]]
+    skipped = [[s["file"], s["reason"]] for s in report["skipped_files"]]
     together = [["  +  ".join(c["rules"]), f"{c['rows']:,}"] for c in report["combinations"]]
-    changes = [
-        [
-            c["file"],
-            c["column"],
-            c["change"],
-            " to ".join(filter(None, [c["old_type"], c["new_type"]])),
-        ]
-        for c in report["schema_changes"]
+    untrue = sum(not aggregate["ok"] for aggregate in report["aggregates"])
+    tables = [
+        _first(max(2 * most, untrue), _aggregates(report)),
+        _first(2 * most, Section("Unreadable files", ["file", "error"], errors)),
+        _unreadable_rows(report),
+        _first(2 * most, Section("Passed over", ["file", "reason"], skipped)),
+        _first(20 * most, _offenders(report, samples_per_rule + 2)),
+        _first(20 * most, _samples(report, samples_per_rule)),
+        _first(most, Section("Broken together", ["rules", "rows"], together, [1])),
+        _first(most, _worst_files(report)),
+        _first(2 * most, _schema_changes(report)),
     ]
-    keys = [_key(sample["key"]) for sample in report["sample_keys"]]
-    has_keys = any(keys)
-    samples = [
-        [s["rule"], s["file"] or "", str(s["row"]), *[key] * has_keys, _cells(s["values"])]
-        for s, key in zip(report["samples"], keys, strict=True)
+    return [table for table in tables if table.rows]
+
+
+def _first(count: int, whole: Section) -> Section:
+    title, rows = capped(whole.title, whole.rows, count)
+    return whole._replace(title=title, rows=rows)
+
+
+def _aggregates(report: ReportData) -> Section:
+    untrue_first = sorted(report["aggregates"], key=lambda aggregate: aggregate["ok"])
+    rows = [[a["rule"], _cells(a["observed"]) or "left out"] for a in untrue_first]
+    return Section("Aggregates", ["rule", "observed"], rows)
+
+
+def _unreadable_rows(report: ReportData) -> Section:
+    rows = [
+        [f["file"] or "", str(f["row"]), f["reason"], f["text"]]
+        for f in report["unreadable_samples"]
     ]
-    of_samples = ["rule", "file", "row", *["key"] * has_keys, "values"]
-    samples = _first_of_each_rule(samples, samples_per_rule)
-    aggregates = sorted(report["aggregates"], key=lambda aggregate: aggregate["ok"])
-    observed = [[a["rule"], _cells(a["observed"]) or "left out"] for a in aggregates]
-    untrue = sum(not aggregate["ok"] for aggregate in aggregates)
+    return Section("Unreadable rows", ["file", "row", "reason", "text"], rows, [1], _ROW_NUMBERS)
+
+
+def _offenders(report: ReportData, per_rule: int) -> Section:
     repeated = [
         [o["rule"], _value(o["value"]), f"{'at least ' if o['at_least'] else ''}{o['rows']:,}"]
         for o in report["offenders"]
         if o["rows"] > 1
     ]
-    repeated = _first_of_each_rule(repeated, samples_per_rule + 2)
-    errors = [[error["file"], error["error"]] for error in report["errors"]]
-    skipped = [[s["file"], s["reason"]] for s in report["skipped_files"]]
-    flaws = [
-        [f["file"] or "", str(f["row"]), f["reason"], f["text"]]
-        for f in report["unreadable_samples"]
+    rows = _first_of_each_rule(repeated, per_rule)
+    return Section("Commonest bad values", ["rule", "value", "rows"], rows, [2])
+
+
+def _samples(report: ReportData, per_rule: int) -> Section:
+    keys = [_key(sample["key"]) for sample in report["sample_keys"]]
+    has_keys = any(keys)
+    header = ["rule", "file", "row", *["key"] * has_keys, "values"]
+    rows = [
+        [s["rule"], s["file"] or "", str(s["row"]), *[key] * has_keys, _cells(s["values"])]
+        for s, key in zip(report["samples"], keys, strict=True)
     ]
     in_files = any(sample["file"] for sample in report["samples"])
-    finding = f"{_ROW_NUMBERS} {_WITHOUT_KEYS}" if in_files and not has_keys else _ROW_NUMBERS
+    note = f"{_ROW_NUMBERS} {_WITHOUT_KEYS}" if in_files and not has_keys else _ROW_NUMBERS
+    return Section("Sample rows", header, _first_of_each_rule(rows, per_rule), [2], note)
 
-    def first(count: int, whole: Section) -> Section:
-        title, rows = capped(whole.title, whole.rows, count)
-        return whole._replace(title=title, rows=rows)
 
-    tables = [
-        first(max(2 * most, untrue), Section("Aggregates", ["rule", "observed"], observed)),
-        first(2 * most, Section("Unreadable files", ["file", "error"], errors)),
-        Section("Unreadable rows", ["file", "row", "reason", "text"], flaws, [1], _ROW_NUMBERS),
-        first(2 * most, Section("Passed over", ["file", "reason"], skipped)),
-        first(20 * most, Section("Commonest bad values", ["rule", "value", "rows"], repeated, [2])),
-        first(20 * most, Section("Sample rows", of_samples, samples, [2], finding)),
-        first(most, Section("Broken together", ["rules", "rows"], together, [1])),
-        first(most, Section("Worst files", ["file", "rows", "trash", "share"], worst, [1, 2, 3])),
-        first(2 * most, Section("Schema changes", ["file", "column", "change", "type"], changes)),
+def _worst_files(report: ReportData) -> Section:
+    dirty = [file for file in report["files"] if file["trash_rows"] and report["total_files"] > 1]
+    dirty.sort(key=lambda file: -file["trash_rows"] / file["total_rows"])
+    rows = [
+        [f["file"], f"{f['total_rows']:,}", *failures(f["trash_rows"], f["total_rows"])]
+        for f in dirty
     ]
-    return [table for table in tables if table.rows]
+    return Section("Worst files", ["file", "rows", "trash", "share"], rows, [1, 2, 3])
+
+
+def _schema_changes(report: ReportData) -> Section:
+    rows = []
+    for change in report["schema_changes"]:
+        types = " to ".join(filter(None, [change["old_type"], change["new_type"]]))
+        rows.append([change["file"], change["column"], change["change"], types])
+    return Section("Schema changes", ["file", "column", "change", "type"], rows)
 
 
 def printable(text: str) -> str:
