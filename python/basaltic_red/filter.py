@@ -20,7 +20,7 @@ from ._host.tables import Tables
 from ._job import Call, wire
 from ._results.explain import united_with_reasons, with_reasons
 from ._results.report import Report
-from ._results.tables import Split, collect_files, collect_split
+from ._results.split import Split, collect_files, collect_split
 from ._storage import StorageOptions, scoped
 from ._targets import Target, TargetLike, is_table, unless_data
 

@@ -15,7 +15,8 @@ from ._errors import BasalticWarning
 from ._host.tables import Tables
 from ._job import Call, wire
 from ._results.report import Report
-from ._results.tables import Split, collect_files, collect_split, unite
+from ._results.split import Split, collect_files, collect_split
+from ._results.tables import unite
 from ._storage import StorageOptions, scoped
 from ._targets import Target, TargetLike, unless_data
 

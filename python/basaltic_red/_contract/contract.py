@@ -14,7 +14,7 @@ from .._job import Call, files, wire
 from .._results import history
 from .._results.report import Report
 from .._results.run import Replay, Run, status_table
-from .._results.tables import Split, collect_split
+from .._results.split import Split, collect_split
 from .._storage import StorageOptions, scoped
 from .._targets import Target, TargetLike, unless_data
 from .file import ContractFile

@@ -1,4 +1,4 @@
-"""Makes one table of the batches of several files."""
+"""Makes one table, or one schema, of those of several files."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
@@ -10,7 +10,6 @@ from .._errors import BadValueError, BasalticError, worded
 from .._job import Call, files, wire
 from .._job.schemas import schemas_of
 from .._targets import Target
-from .report import Report
 
 _Error = TypeVar("_Error", bound=BasalticError)
 
@@ -22,66 +21,12 @@ def advising_one_type(kind: type[_Error], problem: str) -> _Error:
     return worded(error, f"{problem}. {advice.format('--type NAME=TYPE')}")
 
 
-class Split(NamedTuple):
-    """The rows that meet every error rule, and the rest with their audit columns."""
-
-    clean: pa.Table
-    trash: pa.Table
-
-    @property
-    def report(self) -> Report:
-        """The report on the rows, if the call was given ``report=True``."""
-        raise AttributeError("the pair has a report only if the call is given report=True")
-
-
-class ReportedSplit(Split):
-    """A pair that was asked for with ``report=True``."""
-
-    _report: Report
-
-    @property
-    def report(self) -> Report:
-        return self._report
-
-
 class _Piece(NamedTuple):
     """One file's values of a column, and the row of the united table at which they start."""
 
     path: str
     start: int
     values: pa.ChunkedArray
-
-
-def collect_split(call: Call[wire.Sent], target: str | None = None) -> Split:
-    """Run a call that splits, and gather its batches. ``target`` is what its report names."""
-    halves = _collect_halves(call)
-    if "report" not in call.result():
-        return halves
-    reported = ReportedSplit(*halves)
-    reported._report = Report(call.result()["report"], target, call.started)
-    return reported
-
-
-def _collect_halves(call: Call[wire.Sent]) -> Split:
-    sent = call.collect()
-    if len(sent) == 1:  # There is nothing to unite.
-        return Split(*map(pa.Table.from_batches, zip(*sent.popitem()[1], strict=True)))
-    clean, trash = (unite(_by_file(sent, call.result()["paths"], side)) for side in (0, 1))
-    return Split(clean, trash)
-
-
-def collect_files(call: Call[wire.Sent]) -> dict[str, pa.Table]:
-    """Run a call that reads, and return a table for each file."""
-    return _by_file(call.collect(), call.result()["paths"], 0)
-
-
-def _by_file(
-    sent: Mapping[int, list[list[pa.RecordBatch]]], paths: Sequence[str], side: int
-) -> dict[str, pa.Table]:
-    return {
-        paths[file]: pa.Table.from_batches([sides[side] for sides in batches])
-        for file, batches in sent.items()
-    }
 
 
 def unite(tables: Mapping[str, pa.Table]) -> pa.Table:
