@@ -61,7 +61,7 @@ def test_the_table_of_equivalents():
     terms = {"now": "2025-01-10", "tables": {"customers": pa.table({"id": [7]})}}
 
     found = re.findall(r"\| `([^`]+)` \| ([\d, ]+|nothing|the whole) \|\n", page)
-    assert len(found) == 34
+    assert len(found) == 38
     for rule, fails_on in found:
         split = br.filter.filter_table(table, [rule], report=True, **terms)
         otherwise = "nothing" if split.report.ok else "the whole"
