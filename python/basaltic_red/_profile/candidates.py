@@ -52,13 +52,13 @@ def checked(candidates: Sequence[Candidate], rows: int, check: Check) -> list[Ru
     for candidate, verdict in zip(candidates, report.rules.to_pylist(), strict=True):
         rule, broken = candidate.rule, verdict["failed"]
         if rule.name in aggregates:
-            holds, finding, tolerance = verdict["ok"], "True of", 0.0
+            holds, finding, tolerance = verdict["ok"], "true of", 0.0
         else:
             holds = broken <= candidate.most_broken * rows
-            finding, tolerance = f"Broken by {broken:,} of", tolerance_for(broken, rows)
+            finding, tolerance = f"broken by {broken:,} of", tolerance_for(broken, rows)
         if holds and candidate.rivals not in settled:
             settled |= {candidate.rivals} - {""}
-            told = f"{rule.description}. {finding} the {plural(rows, 'row')} profiled"
+            told = f"{rule.description}. When suggested, {finding} the {plural(rows, 'row')}"
             rules.append(dataclasses.replace(rule, description=told, tolerance=tolerance))
     return rules
 
