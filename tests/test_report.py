@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 import basaltic_red as br
+from gate import Site
 from helpers import parquet, text
 
 RULES = {
@@ -80,6 +81,12 @@ def test_the_counts_agree_with_the_audit_codes(rng, tmp_path):
     assert report.samples["row"].to_pylist()[:5] == first[:5]
 
 
+def test_trash_that_has_lost_its_list_of_rules_says_so():
+    trash = br.filter.filter_table(pa.table({"x": [0]}), [f"x > {n}" for n in range(65)]).trash
+    with pytest.raises(ValueError, match=r"lost its column .* more than 64 rules"):
+        br.filter.explain(trash.select(["x", "audit_error_code"]))
+
+
 def test_ok(report, tmp_path):
     table = pa.table({"x": [0, 1, 2, 3]})
     for rule, ok in [
@@ -108,6 +115,25 @@ def test_the_summary_is_aligned(report):
         "FAIL  pos         3  60.00%     1      1",
         "FAIL  pair        2  40.00%     1      0",
     ]
+
+
+def test_no_rule_is_called_ok_without_rows():
+    report = br.filter.validate(pa.table({"x": [1]})[:0], ["x > 0", "count(*) > 0"])
+    assert str(report).splitlines()[4:6] == ["n/a   x > 0", "FAIL  count(*) > 0"]
+    assert ">ok<" not in report.to_html()
+
+
+def test_a_run_says_each_cause_version_and_pretence(tmp_path):
+    site = Site(tmp_path, t={"columns": {"x": "int64"}, "rule": ["x > 0", "x > 1"]})
+    site.deliver("a.csv", "x\n0\n")
+    assert [line for line in str(site.run()).splitlines() if "the rule" in line] == [
+        f'  the rule "x > {n}" is broken by 1 of 1 row (100%), and tolerates none' for n in (0, 1)
+    ]
+    contract = br.load_contract(tmp_path / "contract.toml")
+    assert "a.csv (version 1)" in str(contract.resolve("t", "a.csv", "drop"))
+    assert "0 rows of t would move to clean; 0 would be in trash" in str(
+        contract.replay("t", dry_run=True)
+    )
 
 
 class Page(HTMLParser):

@@ -22,6 +22,11 @@ def with_reasons(name: str, trash: pa.Table) -> pa.Table:
     if wire.REASONS_COLUMN in trash.schema.names:
         trash = trash.drop_columns(wire.REASONS_COLUMN)
     if len(names) > wire.RULES_IN_CODE:
+        if wire.VIOLATED_RULES_COLUMN not in trash.schema.names:
+            raise BadValueError(
+                f"{name} has lost its column {wire.VIOLATED_RULES_COLUMN}, which it takes to "
+                f"explain more than {wire.RULES_IN_CODE} rules"
+            )
         lists = trash[wire.VIOLATED_RULES_COLUMN].chunks
         chunks = [
             pa.ListArray.from_arrays(c.offsets, pa.array(names).take(c.values)) for c in lists

@@ -35,7 +35,7 @@ def _cells(event: wire.Event) -> list[str]:
     broken = ", ".join(f"{f['rule']}: {f['rows']:,}" for f in event.get("failed", []) if f["rows"])
     return [
         *(when(event["at"])[:16], event["outcome"], event["table"]),
-        versioned(event["file"], event["version"]),
+        versioned(event),
         f"{event['total_rows']:,}" if "total_rows" in event else "",
         event.get("reason") or (broken and f"rows that break {broken}"),
     ]

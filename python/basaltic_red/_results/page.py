@@ -28,7 +28,8 @@ _STYLE = """
 .br-report th,.br-report small{color:#59636e;font-weight:400}
 .br-report th,.br-report td.status{white-space:nowrap}
 .br-report .number{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}
-.br-report td.status{font-weight:600;color:#1a7f37}
+.br-report td.status{font-weight:600}
+.br-report td.ok{color:#1a7f37}
 .br-report td.FAIL{color:#c62828}
 .br-report td.warn{color:#9a6700}
 .br-report .bar{display:flex;width:220px;height:12px;margin-top:3px;background:#f0f2f4}
@@ -80,7 +81,7 @@ def table(section: Section) -> str:
 
 
 def _rule(rule: dict[str, Any], rows: int, longest: int) -> str:
-    status, name = words.status(rule), text(rule["name"])
+    status, name = words.status(rule, rows), text(rule["name"])
     notes = [rule["description"]] if rule["description"] else []
     notes += [rule["expression"]] if rule["expression"] != rule["name"] else []
     if rule["tolerance"] and not rule["is_aggregate"]:

@@ -181,8 +181,11 @@ class Replay(_Outcome):
         from . import run_words
         from .words import plural
 
-        done = f"{plural(self.moved_to_clean, 'row')} of {self._table} moved to clean"
+        moved, left = "moved", "in trash now"
+        if self._is_dry:
+            moved, left = "would move", "would be in trash"
+        done = f"{plural(self.moved_to_clean, 'row')} of {self._table} {moved} to clean"
         done += f" ({self.fixed_rows:,} fixed)" if self.fixed_rows else ""
         done += f" and {self.moved_to_trash:,} to trash" if self.moved_to_trash else ""
-        done += f"; {self.trash_rows:,} in trash now"
+        done += f"; {self.trash_rows:,} {left}"
         return run_words.summary(self._found, self._contract, self._is_dry, done)

@@ -1,6 +1,7 @@
 """A contract's run in words, for a terminal. The pages share its sentences and sections."""
 
 import datetime as dt
+import re
 import shlex
 from collections import Counter
 from typing import NamedTuple
@@ -34,6 +35,8 @@ _EFFECTS = {
     "drop": "gives it up for good",
 }
 _AGAIN = "judges it again, once the contract or what it refers to has changed"
+# What parts the sentences of a held delivery's reason, each of which names a rule or counts rows.
+_BETWEEN_CAUSES = re.compile(r'; (?=the rule "|[\d,]+ of [\d,]+ rows? )')
 
 
 def when(microseconds: int) -> str:
@@ -138,13 +141,15 @@ def counts(run: wire.RunResult) -> str:
         sentence += f". {plural(clean, 'row')} went to clean"
         sentence += f" and {sum(each['trash_rows'] for each in deliveries):,} to trash"
     if displaced := sum(each["displaced_rows"] for each in deliveries):
-        sentence += f", and {plural(displaced, 'earlier row')} gave way to newer copies"
+        sentence += f", and {plural(displaced, 'earlier row')} gave way to rows with the same key"
     return sentence
 
 
-def versioned(file: str, version: int) -> str:
-    """Name a delivery, with its version unless that is the first."""
-    return file if version == 1 else f"{file} (version {version})"
+def versioned(delivery: wire.DeliveryResult | wire.Event) -> str:
+    """Name a delivery. A first version goes unsaid, unless it is one that has been given up."""
+    file, version = delivery["file"], delivery["version"]
+    is_plain = version == 1 and delivery["outcome"] not in ("dropped", "replaced")
+    return file if is_plain else f"{file} (version {version})"
 
 
 def _delivery_cells(delivery: wire.DeliveryResult) -> list[str]:
@@ -152,7 +157,7 @@ def _delivery_cells(delivery: wire.DeliveryResult) -> list[str]:
     if outcome == "published":
         rows[1:] = delivery["clean_rows"], delivery["trash_rows"]
     return [
-        *(outcome, delivery["table"], versioned(delivery["file"], delivery["version"])),
+        *(outcome, delivery["table"], versioned(delivery)),
         *("" if count is None else f"{count:,}" for count in rows),
         "" if outcome == "held" else delivery["reason"],  # Its alert has that.
     ]
@@ -189,7 +194,7 @@ def summary(run: wire.RunResult, contract: wire.Contract, is_dry: bool, done: st
     for alert in found[:MOST_ALERTS]:
         lines = [
             f"{alert.kind.upper()}  {alert.table}  {alert.subject}".rstrip(),
-            f"  {alert.cause}",
+            *(f"  {cause}" for cause in _BETWEEN_CAUSES.split(alert.cause)),
         ]
         lines += [f"  $ {step.command}  # {step.effect}" for step in alert.steps]
         blocks.append("\n".join(map(words.printable, lines)))

@@ -62,7 +62,7 @@ def failures(count: int, rows: int) -> list[str]:
 
 def figures(rule: dict[str, Any], rows: int) -> list[str]:
     """Give a rule's failures, their share, and those for a null and of it alone."""
-    if rule["is_aggregate"]:  # It counts no rows.
+    if rule["is_aggregate"] or not rows:  # It has counted no rows.
         return [""] * 4
     return [
         *failures(rule["failed"], rows),
@@ -71,9 +71,11 @@ def figures(rule: dict[str, Any], rows: int) -> list[str]:
     ]
 
 
-def status(rule: dict[str, Any]) -> str:
-    """Sum up one rule."""
-    return "ok" if rule["ok"] else "warn" if rule["severity"] == "warn" else "FAIL"
+def status(rule: dict[str, Any], rows: int) -> str:
+    """Sum up one rule. Without rows it is not called ok, as nothing has put it to the test."""
+    if rule["ok"]:
+        return "ok" if rows else "n/a"
+    return "warn" if rule["severity"] == "warn" else "FAIL"
 
 
 def verdict(report: ReportData) -> tuple[str, str]:
@@ -251,7 +253,8 @@ def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: Seque
 
 def summary(report: ReportData) -> str:
     """Return the whole report as aligned text."""
-    rules = [[status(r), r["name"], *figures(r, report["total_rows"])] for r in report["rules"]]
+    rows = report["total_rows"]
+    rules = [[status(r, rows), r["name"], *figures(r, rows)] for r in report["rules"]]
     blocks = [f"{': '.join(verdict(report))}\n{counts(report)}"]
     header = ["", "rule", "failed", "share", "null", "alone"]
     if any(rule["description"] for rule in report["rules"]):
