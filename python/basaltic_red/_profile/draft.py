@@ -107,23 +107,9 @@ class _Zone:
             self.problems += [f"{file.listed['rel']}, as it is empty" for file, _ in empty]
             return None
 
-        home = posixpath.join(self._source, *group.home)
-        if f"{os.getcwd()}/".startswith(f"{files.resolve(home)}/"):
-            raise BadValueError(
-                f"the outputs would lie within the source {home}. Draft from outside of it"
-            )
-        name = toml.table_name(group.name or posixpath.basename(files.resolve(home)), taken)
-        terms: dict[str, object] = {"source": toml.path(home)}
-        if include := globs_of(group):
-            terms["include"] = include
-        if exclude:
-            terms["exclude"] = exclude
         tolerance = tolerance_for(profile.unreadable_rows, max(1, profile.total_rows))
-        terms |= {
-            "clean": f"{self._output('lake')}/{name}",
-            "trash": f"{self._output('quarantine')}/{name}",
-            "tolerance": tolerance,
-        }
+        name, terms = self._places(group, taken, exclude)
+        terms["tolerance"] = tolerance
         if options.date_order:
             terms["read"] = {"date_order": options.date_order}
 
@@ -146,6 +132,25 @@ class _Zone:
         key = next((c for c in profile._facts if is_key(toml.rule_name(c.column)) in keys), None)
         paths = [path for path in paths if path not in profile._unread]
         return Drafted(table, paths, options, profile._facts, profile.total_rows, key)
+
+    def _places(
+        self, group: Group, taken: list[str], exclude: list[str]
+    ) -> tuple[str, dict[str, object]]:
+        """Return a table's name, and the terms that say where its files come from and go."""
+        home = posixpath.join(self._source, *group.home)
+        if f"{os.getcwd()}/".startswith(f"{files.resolve(home)}/"):
+            raise BadValueError(
+                f"the outputs would lie within the source {home}. Draft from outside of it"
+            )
+        name = toml.table_name(group.name or posixpath.basename(files.resolve(home)), taken)
+        terms: dict[str, object] = {"source": toml.path(home)}
+        if include := globs_of(group):
+            terms["include"] = include
+        if exclude:
+            terms["exclude"] = exclude
+        terms["clean"] = f"{self._output('lake')}/{name}"
+        terms["trash"] = f"{self._output('quarantine')}/{name}"
+        return name, terms
 
     def _can_declare(self, table: toml.Table, column: toml.Column) -> bool:
         try:

@@ -15,8 +15,8 @@ _MOST_RUNS = 9
 
 def pattern_of(texts: Sequence[str]) -> str | None:
     """Return a pattern, unless the texts are prose or names, whose shape is an accident."""
-    longest = Counter(map(len, texts)).most_common(1)[0][0]
-    known = [EMAIL, UUID, *([f"^[0-9a-f]{{{longest}}}$"] if longest >= 16 else [])]
+    usual = Counter(map(len, texts)).most_common(1)[0][0]
+    known = [EMAIL, UUID, *([f"^[0-9a-f]{{{usual}}}$"] if usual >= 16 else [])]
     for pattern in known:
         if sum(bool(re.match(pattern, text)) for text in texts) >= _LEAST_SHARE * len(texts):
             return pattern
