@@ -135,6 +135,16 @@ def test_a_verdict_claims_no_more_than_was_looked_at(tmp_path, monkeypatch):
         site.contract.replay("a", {"id": "idd + 1"})
 
 
+@pytest.mark.parametrize("where", ["", " "])
+def test_an_empty_condition_does_not_fix_every_row(tmp_path, where):
+    site = Site(tmp_path, t={"columns": COLUMNS, "rule": [rule("id > 0")]})
+    site.deliver("1.csv", "id,x\n0,x\n")
+    site.run()
+    with pytest.raises(ValueError, match="where is empty"):
+        site.contract.replay("t", {"id": "1"}, where=where)
+    assert site.trash() == [0]
+
+
 def test_a_name_in_double_quotes_warns(tmp_path):
     site = Site(tmp_path, t={"columns": COLUMNS, "rule": ['"x" IS NOT NULL']})
     site.deliver("1.csv", "id,x\n0,\n")

@@ -153,6 +153,8 @@ class Contract:
         """
         if fix is not None and not isinstance(fix, Mapping):
             raise _args.wrong_type("fix", 'a dict such as {"amount": "abs(amount)"}', fix)
+        if where is not None and not _args.text("where", where).strip():
+            raise BadValueError("where is empty. Leave it out if the fix is for all rows")
         options: wire.ReplayOptions = {
             "table": _args.text("table", table),
             "fix": {
