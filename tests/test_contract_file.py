@@ -62,6 +62,7 @@ COLUMNS = {"id": "int", "x": "text"}
         ({"read": {"format": "doc"}}, "table.t.read: there is no format"),
         ({"read": {"column_types": {}}}, "columns gives the types"),
         ({"source": "${NO_SUCH_VARIABLE}/t"}, "table.t.source: .*NO_SUCH_VARIABLE is not set"),
+        ({"trash": "$LAKE/t"}, r"table.t.trash: .* is called \$LAKE. Write \$\{LAKE\}"),
         ({"source": "."}, "table.t.source: .* overlaps .*state"),
         ({"trash": "lake/t/bad"}, "table.t.trash: .* overlaps .* table.t.clean"),
         ({"clean": "landing/t/../t/out"}, "overlaps .* table.t.source"),

@@ -52,7 +52,7 @@ def test_any_text_stays_text():
 
 
 @pytest.mark.parametrize(
-    "odd", ["a`b", "${HOME}", "$${x", 'it\'s "so"', "null", "a.b", "1", "Order"]
+    "odd", ["a`b", "${HOME}", "$${x", "$HOME", 'it\'s "so"', "null", "a.b", "1", "Order"]
 )
 def test_odd_names_and_paths_run(tmp_path, odd):
     (tmp_path / odd).mkdir()

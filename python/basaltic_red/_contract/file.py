@@ -45,6 +45,8 @@ _ELSEWHERE = {
 # It is the name of a directory too.
 _TABLE_NAME = re.compile(r"[^\W_][\w .-]{0,59}")
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}")  # $${ stands for ${ itself.
+BARE_VARIABLE = re.compile(r"\$(\w+)(?=/|$)")
+"""At the start of a path, it is far more likely a slip for ``${NAME}`` than a directory."""
 
 
 def nearest(word: str, words: Collection[str]) -> str:
@@ -128,6 +130,11 @@ class ContractFile:
         path = _args.path(name, _VARIABLE.sub(_variable, _args.text(name, written)))
         if not path:
             raise BadValueError(f"{name} is empty")
+        if start := BARE_VARIABLE.match(path):
+            raise BadValueError(
+                f"{path} would lie in a directory that is called {start[0]}. Write "
+                f"${{{start[1]}}} for the variable, or ./{start[0]} for that directory"
+            )
         if path.startswith("/") or "://" in path:
             return path
         scheme, marker, base = self._base.rpartition("://")

@@ -11,6 +11,7 @@ import pyarrow as pa
 from .._args.rules import Rule
 from .._args.types import parse_type
 from .._errors import BadValueError
+from .file import BARE_VARIABLE
 
 _WIDTH = 100
 _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -74,7 +75,7 @@ def contract(tables: Iterable[Table], comments: Iterable[str] = (), state: str =
 
 def path(literal: str) -> str:
     """Spell a path so that no part of it is taken for a variable."""
-    return literal.replace("${", "$${")
+    return ("./" if BARE_VARIABLE.match(literal) else "") + literal.replace("${", "$${")
 
 
 def table_name(wanted: str, taken: Iterable[str] = ()) -> str:
