@@ -35,6 +35,9 @@ COLUMNS = {"id": "int", "x": "text"}
         ({"columns": {"id": "datetime64[ns, UTC]"}}, "Write timestamptz"),
         ({"columns": {"id": "VARCHAR(20)"}}, "Write string, and limit length"),
         ({"columns": {"id": "int", "tolerance": 0.1}}, "columns.tolerance: .*above the header"),
+        ({"columns": COLUMNS | {"extra_columns": "drop"}}, "extra_columns: .*above the header"),
+        ({"columns": COLUMNS | {"read": {"sheet": "a"}}}, "columns.read: .*above the header"),
+        ({"rule": [rule("id > 0", exclude="*.md")]}, "no key 'exclude'.*above the header"),
         ({"rule": rule("id > 0")}, "table.t.rule: .*double brackets"),
         ({"exclude": "/a"}, "table.t.exclude: .*no glob"),
         ({"columns": {"audit_raw": "text"}}, "Trash needs the names"),
@@ -76,7 +79,7 @@ def test_a_mistake_names_its_place(tmp_path, terms, message):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "version: it is missing"),
+        ("", "version: it is missing. A contract starts with version = 1"),
         ("version = 2\nnew = 1", "reads version 1, and not 2"),
         ("version = 1\n[tables.t]", "Did you mean 'table'"),
         ("version = 1\n[table]", "table: there is none"),
@@ -90,6 +93,13 @@ def test_a_mistake_names_its_place(tmp_path, terms, message):
 def test_a_file_that_is_no_contract(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         br.load_contract(text(tmp_path / "c.toml", content))
+
+
+def test_a_column_may_be_named_as_a_key_of_its_table_is(tmp_path):
+    site = Site(tmp_path, t={"columns": {"source": "text", "read": {"type": "bool"}}})
+    site.deliver("1.csv", "source,read\nweb,true\n")
+    site.run()
+    assert site.clean("source read") == [("web", True)]
 
 
 def test_a_cycle_is_an_error(tmp_path):

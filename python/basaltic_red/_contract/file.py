@@ -4,9 +4,9 @@ import dataclasses
 import os
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import pyarrow as pa
 
@@ -30,8 +30,11 @@ _TABLE_KEYS = (
     *("max_trash", "extra_columns", "on_redelivery", "allow_empty", "expect_every"),
     *("partition_by", "compression", "read"),
 )
+_COLUMN_KEYS = "type", "required", "aliases", "sensitive"
+# TOML gives a key to the last header above it, so one that is added at the end goes astray.
+_MISPLACED = "A key of the table must stand above the headers of its columns and rules"
 # What other tools have as the keys of a column.
-_ELSEWHERE = {
+_COLUMN_ADVICE = {
     **dict.fromkeys(["nullable", "not_null"], "A column may be null unless it has required = true"),
     **dict.fromkeys(
         ["unique", "primary_key"], 'A key is a rule of the table: rule = ["UNIQUE (id) KEEP FIRST"]'
@@ -53,25 +56,29 @@ def nearest(word: str, words: Collection[str]) -> str:
     """Offer the word that may have been meant, or else all of them."""
     import difflib
 
-    close = difflib.get_close_matches(word.lower(), words, 1, 0.5)
-    return f"Did you mean {close[0]!r}?" if close else f"There are {', '.join(words)}"
+    spellings = {each.lower(): each for each in words}
+    close = difflib.get_close_matches(word.lower(), spellings, 1, 0.5)
+    return f"Did you mean {spellings[close[0]]!r}?" if close else f"There are {', '.join(words)}"
 
 
 class _Section:
     """A table of the TOML, which knows its place for errors."""
 
-    def __init__(
-        self, path: str, place: str, content: object, keys: Collection[str] | None
-    ) -> None:
+    def __init__(self, path: str, place: str, content: object) -> None:
         self._path, self._place = path, place
         with self.blaming(""):
             if not isinstance(content, dict):
                 raise _args.wrong_type("it", "a table of keys and values", content)
-            self.content: dict[str, Any] = content
-            for key in content:
-                if keys is not None and key not in keys:
-                    advice = _ELSEWHERE.get(key) if "type" in keys else None
-                    raise BadValueError(f"there is no key {key!r}. {advice or nearest(key, keys)}")
+        self.content: dict[str, Any] = content
+
+    def only(self, keys: Collection[str], advice: Mapping[str, str] | None = None) -> Self:
+        """Refuse any other key, with the advice for it or else the nearest of these."""
+        with self.blaming(""):
+            for key in self.content:
+                if key not in keys:
+                    remedy = (advice or {}).get(key) or nearest(key, keys)
+                    raise BadValueError(f"there is no key {key!r}. {remedy}")
+        return self
 
     def _place_of(self, key: str) -> str:
         return ".".join(filter(None, [self._place, key]))
@@ -94,11 +101,11 @@ class _Section:
                 raise BadValueError("it is missing")
             return read("it", self.content.get(key, default))
 
-    def section(self, key: str, keys: Collection[str] | None, content: object = None) -> "_Section":
-        """Return the table under a key, or some content in its place. None allows any keys."""
+    def section(self, key: str, content: object = None) -> "_Section":
+        """Return the table under a key, or some content in its place."""
         if content is None:
             content = self.get(key, lambda _, value: value)
-        return _Section(self._path, self._place_of(key), content, keys)
+        return _Section(self._path, self._place_of(key), content)
 
 
 class ContractFile:
@@ -109,10 +116,10 @@ class ContractFile:
 
     def __init__(self, path: str, text: str | None = None) -> None:
         self._base = files.resolve(posixpath.dirname(path) or ".")
-        top = _Section(path, "", _parse(path, text), None)
-        top.get("version", _check_version)
-        top = _Section(path, "", top.content, ("version", "state", "table"))
-        self._tables = top.section("table", None)
+        top = _Section(path, "", _parse(path, text))
+        top.get("version", _check_version, None)  # A later version may have other keys.
+        top.only(("version", "state", "table"))
+        self._tables = top.section("table")
         with self._tables.blaming(""):
             _check_names(list(self._tables.content))
         self.request: wire.Contract = {
@@ -143,7 +150,7 @@ class ContractFile:
         return scheme + marker + joined
 
     def _table(self, name: str) -> wire.Terms:
-        table = self._tables.section(name, _TABLE_KEYS)
+        table = self._tables.section(name).only(_TABLE_KEYS)
         places: wire.TablePaths = {
             "source": table.get("source", self.locate),
             "clean": table.get("clean", self.locate),
@@ -152,7 +159,7 @@ class ContractFile:
             "trash_as_written": table.content["trash"],
             "subqueries": {},
         }
-        schema, columns = _columns(table.section("columns", None))
+        schema, columns = _columns(table.section("columns"))
         tolerance = table.get("tolerance", _args.fraction, 0)
         return {
             "name": name,
@@ -192,6 +199,8 @@ def _parse(path: str, text: str | None) -> dict[str, Any]:
 
 
 def _check_version(name: str, version: object) -> None:
+    if version is None:
+        raise BadValueError(f"it is missing. A contract starts with version = {_VERSION}")
     if _args.count(name, version) != _VERSION:
         raise BadValueError(
             f"this release of basaltic-red reads version {_VERSION}, and not {version}. Upgrade it"
@@ -248,6 +257,17 @@ def _type(name: str, value: object) -> pa.DataType:
     return parse_type(text)
 
 
+def _is_column(given: object) -> bool:
+    """Tell a column that is named as a table's key is, such as ``source``, from that key."""
+    if isinstance(given, dict):
+        return any(key in given for key in _COLUMN_KEYS)
+    try:
+        _type("it", given)
+    except BasalticError:
+        return False
+    return True
+
+
 def _columns(section: _Section) -> tuple[pa.Schema, list[wire.ColumnTerms]]:
     with section.blaming(""):
         if not section.content:
@@ -256,11 +276,11 @@ def _columns(section: _Section) -> tuple[pa.Schema, list[wire.ColumnTerms]]:
 
     fields, terms = [], list[wire.ColumnTerms]()
     for name, given in section.content.items():
-        content = given if isinstance(given, dict) else {"type": given}
-        if name in _TABLE_KEYS and not isinstance(given, str | dict):
+        if name in _TABLE_KEYS and not _is_column(given):
             with section.blaming(name):
-                raise BadValueError("a key of the table must stand above the header of its columns")
-        column = section.section(name, ("type", "required", "aliases", "sensitive"), content)
+                raise BadValueError(f"{given!r} is no type of a column. {_MISPLACED}")
+        content = given if isinstance(given, dict) else {"type": given}
+        column = section.section(name, content).only(_COLUMN_KEYS, _COLUMN_ADVICE)
         fields.append((name, column.get("type", _type)))
         terms.append(
             {
@@ -282,10 +302,10 @@ def _listed_rules(name: str, value: object) -> list[Any]:
 
 def _rules(table: _Section, tolerance: float) -> list[wire.Rule]:
     rules, keys = [], [field.name for field in dataclasses.fields(Rule)]
-    listed = table.get("rule", _listed_rules, [])
-    for i, given in enumerate(listed):
+    advice = dict.fromkeys(_TABLE_KEYS, _MISPLACED)
+    for i, given in enumerate(table.get("rule", _listed_rules, [])):
         content = {"expression": given} if isinstance(given, str) else given
-        section = table.section(f"rule[{i}]", keys, content)
+        section = table.section(f"rule[{i}]", content).only(keys, advice)
         section.get("expression", _args.text)
         with section.blaming(""):
             fields: dict[str, Any] = {"tolerance": tolerance} | section.content
@@ -295,7 +315,7 @@ def _rules(table: _Section, tolerance: float) -> list[wire.Rule]:
 
 def _read_options(table: _Section) -> wire.ReadOptions:
     keys = [field.name for field in dataclasses.fields(ReadOptions)]
-    section = table.section("read", keys, table.content.get("read", {}))
+    section = table.section("read", table.content.get("read", {})).only(keys)
     with section.blaming(""):
         if "column_types" in section.content:
             raise BadValueError("column_types has no place here, as columns gives the types")
