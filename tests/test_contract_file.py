@@ -47,6 +47,9 @@ COLUMNS = {"id": "int", "x": "text"}
         ({"rule": ["id LIKE 'a%'"]}, "table.t: rule 0"),
         ({"rule": ["id IN (SELECT id FROM tt)"]}, "table.t: .*no table 'tt'. Did you mean 't'"),
         ({"rule": ["id IN (SELECT id FROM 'trash/t')"]}, "which the contract writes"),
+        ({"rule": ["id IN (SELECT id FROM 'trash')"]}, "which the contract writes"),
+        ({"rule": ["id IN (SELECT id FROM 'lake/*/*.parquet')"]}, "which the contract writes"),
+        ({"rule": ["id IN (SELECT id FROM '**/*.parquet')"]}, "which the contract writes"),
         ({"rule": ["id IN (SELECT id FROM read_csv('a.csv'))"]}, "cannot call read_csv"),
         ({"rule": ["id IN (SELECT id FROM t WHERE)"]}, "table.t: the query cannot be parsed"),
         ({"partition_by": ["xx"]}, 'table.t.partition_by: .*Did you mean "x"'),
@@ -109,6 +112,25 @@ def test_a_cycle_is_an_error(tmp_path):
     }
     with pytest.raises(ValueError, match="in a circle.*b → c → b"):
         br.load_contract(Site(tmp_path, **tables).path)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "WITH b AS (SELECT * FROM b WHERE x = 'open') SELECT id FROM b",
+        "WITH live AS (SELECT * FROM B WHERE x = 'open') SELECT id FROM live",
+        "WITH b AS (SELECT 1 AS id) SELECT id FROM b",
+        "SELECT id FROM 'lake/*.csv'",
+    ],
+)
+def test_a_subquery_near_the_name_or_place_of_a_table(tmp_path, query):
+    terms = {"columns": COLUMNS}
+    site = Site(tmp_path, a=terms | {"rule": [rule(f"id IN ({query})")]}, b=terms)
+    text(tmp_path / "lake" / "open.csv", "id\n1\n")
+    for table in "ab":
+        site.deliver("1.csv", "id,x\n1,open\n2,shut\n", table)
+    assert site.run().ok
+    assert (site.clean(), site.trash()) == ([1], [2])
 
 
 def test_tables_share_a_source_that_a_variable_names(tmp_path, monkeypatch):

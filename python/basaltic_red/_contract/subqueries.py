@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from fnmatch import fnmatchcase
 
 import duckdb
 import pyarrow as pa
@@ -42,34 +43,46 @@ def _bind(tree: Tree, file: ContractFile) -> wire.Subquery:
 
     for node in tree.tables():
         name = node["table_name"]
-        if name.lower() in tree.ctes:
-            continue
-        if name.lower() not in names and not tree.is_path(name):
+        if name.lower() in names:  # Even if a CTE has this name, as its own body reads the table.
+            reads["tables"].append(names[name.lower()])
+        elif tree.is_path(name):
+            path = file.locate("a path", name)
+            table = _table_at(path, file.request)
+            reads["tables" if table else "paths"].append(table or path)
+            tree.rename(node, table or path)
+        elif name.lower() not in tree.ctes:
             raise BadValueError(
                 f"a subquery names no table {name!r}. {nearest(name, names.values())}"
             )
-        table = names.get(name.lower()) or _table_at(file.locate("a path", name), file.request)
-        if table is not None:
-            reads["tables"].append(table)
-        else:
-            reads["paths"].append(file.locate("a path", name))
-        tree.rename(node, table or reads["paths"][-1])
     return reads
 
 
 def _table_at(path: str, contract: wire.Contract) -> str | None:
-    """Return the table whose clean rows a path is. A run changes those only at its end."""
-    resolved = files.resolve(path).rstrip("/") + "/"
+    """Return the table whose clean directory a path is, and refuse any other way into an output.
+
+    A run changes those files only at its end, so a query of them would miss this run's rows.
+    """
+    resolved = files.resolve(path).rstrip("/")
     for terms in contract["tables"]:
-        clean, trash = (files.resolve(terms["places"][side]) + "/" for side in ("clean", "trash"))
+        clean, trash = (files.resolve(terms["places"][side]) for side in ("clean", "trash"))
         if resolved == clean:
             return terms["name"]
-        if resolved.startswith((clean, trash)) or clean.startswith(resolved):
+        if _may_meet(resolved, clean) or _may_meet(resolved, trash):
             raise BadValueError(
                 f"a subquery reads {path}, which the contract writes. Name the table "
                 f"{terms['name']!r} for its clean rows"
             )
     return None
+
+
+def _may_meet(glob: str, directory: str) -> bool:
+    """Tell whether a path or glob can lie in a directory, or the directory in it."""
+    for pattern, name in zip(glob.split("/"), directory.split("/"), strict=False):
+        if "**" in pattern:
+            break
+        if pattern != name and not fnmatchcase(name, pattern):
+            return False
+    return True
 
 
 class _View(LentTable):
@@ -93,8 +106,8 @@ def _no_column(name: str, query: wire.Query) -> str:
     """Word DuckDB's error for a fix, whose FROM clause the user has never seen."""
     columns = dict.fromkeys(c for view in query["views"].values() for c in _View(view).schema.names)
     return (
-        f"the fix names no column {name!r}. Text goes in single quotes, and a name with spaces in "
-        f"double ones. {nearest(name, columns)}"
+        f"in the fix, there is no column {name!r}. Text goes in single quotes, and a name with "
+        f"spaces in double ones. {nearest(name, columns)}"
     )
 
 
