@@ -15,12 +15,23 @@ from helpers import text
 # The command prints warnings, which the other tests have raised.
 pytestmark = pytest.mark.filterwarnings("always::basaltic_red.BasalticWarning")
 
+CONTRACT = """
+version = 1
+[table.t]
+source = "lake"
+clean = "clean"
+trash = "trash"
+columns = { x = "int64", s = "string" }
+rule = ["x > 0"]
+"""
+
 
 @pytest.fixture(autouse=True)
 def _lake(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text(tmp_path / "lake" / "a.csv", "x,s\n1,a\n-2,b\n")
     text(tmp_path / "rules.toml", '[[rule]]\nexpression = "x > 0"\n')
+    text(tmp_path / "c.toml", CONTRACT)
 
 
 @pytest.fixture
@@ -216,3 +227,16 @@ def test_decimals_and_zoned_timestamps_are_written(run, tmp_path):
     assert run("split", "b.csv", "clean", "trash", "-r", "fare > 1", *types)[::2] == (0, "")
     (row,) = pq.read_table("clean").to_pylist()
     assert list(map(str, row.values())) == ["1.10", "2026-01-02 03:00:00+01:00"]
+
+
+def test_values_that_python_lacks_are_printed(run):
+    query = "SELECT DATE '20233-01-02' AS d, [DATE '20233-01-02'] AS l, DATE '2023-01-02' AS usual"
+    status, out, _ = run("sql", query)
+    assert (status, out.split()[3:]) == (0, ["20233-01-02", "[20233-01-02]", "2023-01-02"])
+
+
+@pytest.mark.parametrize("command", [["split", "lake", "c", "t", "-r", "x > 0"], ["run", "c.toml"]])
+def test_what_was_done_is_told_though_its_page_cannot_be_written(command, run):
+    status, out, err = run(*command, "--html", "rules.toml/page.html")
+    assert (status, out[:6]) == (2, "FAILED")
+    assert "rules.toml" in err

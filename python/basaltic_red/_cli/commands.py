@@ -16,7 +16,7 @@ from .._results.report import Report
 from .._results.tables import united_schema
 from .._targets import Target
 from . import contracts, flags
-from .output import COULD_NOT_RUN, FOUND_PROBLEMS, INTERRUPTED, WELL, show_table
+from .output import COULD_NOT_RUN, FOUND_PROBLEMS, INTERRUPTED, WELL, show, show_table
 
 
 def _rules(args: argparse.Namespace) -> list[str | Rule]:
@@ -24,12 +24,6 @@ def _rules(args: argparse.Namespace) -> list[str | Rule]:
     if not rules:
         raise BadValueError('give at least one rule, with -r "x > 0" or --rules FILE')
     return rules
-
-
-def _show_report(args: argparse.Namespace, report: Report) -> None:
-    if args.html:
-        report.to_html(args.html)
-    print(report.to_json() if args.json else report)
 
 
 def _validate(args: argparse.Namespace) -> Report:
@@ -47,7 +41,7 @@ def _validate(args: argparse.Namespace) -> Report:
 
 def _check(args: argparse.Namespace) -> int:
     report = _validate(args) if args.contract is None else contracts.check(args)
-    _show_report(args, report)
+    show(args, report)
     return WELL if report.ok else FOUND_PROBLEMS
 
 
@@ -78,7 +72,7 @@ def _split(args: argparse.Namespace) -> int:
     report = written.report
     unchanged = files - report.total_files
     if args.json or args.html or report.total_files or report.errors or not unchanged:
-        _show_report(args, report)
+        show(args, report)
     if unchanged and not args.json:
         print(
             f"{words.plural(unchanged, 'file')} up to date. "
@@ -91,9 +85,7 @@ def _profile(args: argparse.Namespace) -> int:
     found = read.profile(
         args.target, partition_filter=args.partition_filter, read_options=flags.read_options(args)
     )
-    if args.html:
-        found.to_html(args.html)
-    print(found.to_json() if args.json else found)
+    show(args, found)
     return FOUND_PROBLEMS if found.errors else WELL
 
 

@@ -16,7 +16,7 @@ from .._results import history, words
 from .._results.report import Report
 from .._results.run import Replay, Run, json_rows
 from . import flags
-from .output import FOUND_PROBLEMS, WELL, show_table
+from .output import FOUND_PROBLEMS, WELL, show, show_table
 
 
 def _show(args: argparse.Namespace, outcome: Run | Replay) -> int:
@@ -43,10 +43,8 @@ def _run(args: argparse.Namespace) -> int:
     run = load_contract(args.contract).run(
         only=args.only, dry_run=args.dry_run, migrate=args.migrate, adopt=args.adopt, now=args.now
     )
-    status = _show(args, run)  # What was committed is told even if the page cannot be written.
-    if args.html:
-        run.to_html(args.html)
-    return status
+    show(args, run)
+    return WELL if run.ok else FOUND_PROBLEMS
 
 
 def _resolve(args: argparse.Namespace) -> int:
