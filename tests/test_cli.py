@@ -240,3 +240,13 @@ def test_what_was_done_is_told_though_its_page_cannot_be_written(command, run):
     status, out, err = run(*command, "--html", "rules.toml/page.html")
     assert (status, out[:6]) == (2, "FAILED")
     assert "rules.toml" in err
+
+
+def test_status_reads_as_a_run_does(run):
+    assert run("status", "c.toml")[1].splitlines()[1].split() == ["t", "0", "0", "0", "never"]
+    totals = run("run", "c.toml")[1].partition("Tables\n")[2]
+    assert run("status", "c.toml") == (
+        0,
+        f"{totals}\nTo see what is held and why, use run with --dry-run\n",
+        "",
+    )

@@ -12,11 +12,11 @@ from .._contract import load_contract
 from .._errors import BadValueError
 from .._odcs import import_contract
 from .._profile.draft import draft_contract
-from .._results import history, words
+from .._results import history, run_words, words
 from .._results.report import Report
 from .._results.run import Replay, Run, json_rows
 from . import flags
-from .output import FOUND_PROBLEMS, WELL, show, show_table
+from .output import FOUND_PROBLEMS, WELL, show
 
 
 def _show(args: argparse.Namespace, outcome: Run | Replay) -> int:
@@ -24,11 +24,12 @@ def _show(args: argparse.Namespace, outcome: Run | Replay) -> int:
     return WELL if outcome.ok else FOUND_PROBLEMS
 
 
-def _show_rows(args: argparse.Namespace, table: pa.Table) -> int:
-    if not args.json:
-        return show_table(table)
+def _show_json(table: pa.Table) -> None:
     print(json.dumps(json_rows(table), indent=2))
-    return WELL
+
+
+def _show_section(section: words.Section) -> None:
+    print(words.aligned(section.header, section.rows, section.numeric))
 
 
 def _init(args: argparse.Namespace) -> int:
@@ -62,18 +63,25 @@ def _replay(args: argparse.Namespace) -> int:
 
 
 def _status(args: argparse.Namespace) -> int:
-    return _show_rows(args, load_contract(args.contract).status())
+    contract = load_contract(args.contract)
+    if args.json:
+        _show_json(contract.status())
+        return WELL
+    tables = contract._status()
+    _show_section(run_words.totals(tables))
+    if any(table["held_files"] for table in tables):
+        print("\nTo see what is held and why, use run with --dry-run")
+    return WELL
 
 
 def _history(args: argparse.Namespace) -> int:
     contract = load_contract(args.contract)
     if args.json:
-        return _show_rows(args, contract.history(html=args.html))
-    if args.html:
+        _show_json(contract.history(html=args.html))
+    elif args.html:
         contract.history(html=args.html)
     else:
-        events = history.listed("", contract._history()["events"])
-        print(words.aligned(events.header, events.rows, events.numeric))
+        _show_section(history.listed("", contract._history()["events"]))
     return WELL
 
 

@@ -175,7 +175,7 @@ class Contract:
         Raises:
             OSError: The files disagree with the ledger, or a held file is damaged.
         """
-        return status_table(self._call(wire.CONTRACT_STATUS, self._on(None)).result())
+        return status_table(self._status())
 
     def history(self, *, html: StrPath | None = None) -> pa.Table:
         """Return a row per delivery and rule, and write them to ``html`` as a page if given."""
@@ -186,6 +186,9 @@ class Contract:
             with _storage.using(self._storage_options):
                 files.write_text(_args.path("html", html), document(found, self._request))
         return history.table(found["events"])
+
+    def _status(self) -> list[wire.TableStatus]:
+        return self._call(wire.CONTRACT_STATUS, self._on(None)).result()
 
     def _history(self) -> wire.History:
         return self._call(wire.CONTRACT_HISTORY, self._on(None)).result()

@@ -4,6 +4,7 @@ import datetime as dt
 import re
 import shlex
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from .._job import wire
@@ -169,16 +170,21 @@ def _status_cells(status: wire.TableStatus) -> list[str]:
     return [status["table"], *(f"{n:,}" for n in totals), "never" if last is None else when(last)]
 
 
+def totals(tables: Iterable[wire.TableStatus]) -> Section:
+    """Return a line for each table."""
+    header = ["table", "clean", "trash", "held", "last published"]
+    return Section("Tables", header, list(map(_status_cells, tables)), [1, 2, 3])
+
+
 def sections(run: wire.RunResult, most: int) -> list[Section]:
     """Return the deliveries, the unusual ones first, and the tables' totals."""
     ordered = sorted(run["deliveries"], key=lambda each: each["outcome"] == "published")
     deliveries = list(map(_delivery_cells, ordered))
-    totals = [_status_cells(table["status"]) for table in run["tables"]]
     title, deliveries = words.capped("Deliveries", deliveries, most)
     header = ["outcome", "table", "file", "rows", "clean", "trash", ""]
     found = [
         Section(title, header, deliveries, [3, 4, 5]),
-        Section("Tables", ["table", "clean", "trash", "held", "last published"], totals, [1, 2, 3]),
+        totals(table["status"] for table in run["tables"]),
     ]
     return [section for section in found if section.rows]
 
