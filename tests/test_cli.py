@@ -1,6 +1,7 @@
 """The command line."""
 
 import json
+import shlex
 import subprocess
 import sys
 
@@ -250,3 +251,23 @@ def test_status_reads_as_a_run_does(run):
         f"{totals}\nTo see what is held and why, use run with --dry-run\n",
         "",
     )
+
+
+@pytest.mark.parametrize(
+    ("line", "told"),
+    [
+        ("check lake/a.csv lake/b.csv -r TRUE", "lake/b.csv. Put quotes around a glob"),
+        ("run c.toml --force", "--force. See basaltic-red run --help"),
+        ("""sql "SELECT xs FROM 'lake'" """, 'FROM clause! Candidate bindings: "'),
+        ("check lake --contract c.toml --table t --on-error skip", "so no flag can"),
+    ],
+)
+def test_a_slip_is_told_with_its_remedy(line, told, run):
+    status, out, err = run(*shlex.split(line))
+    assert (status, out, len(err.splitlines())) == (2, "", 1)
+    assert told in err
+
+
+def test_an_empty_name_of_a_rule_file_warns(run):
+    warning = "basaltic-red: warning: --rules is empty, so it adds no rule\n"
+    assert run("check", "lake", "--rules", "", "-r", "TRUE")[::2] == (0, warning)

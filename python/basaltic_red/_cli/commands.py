@@ -20,9 +20,12 @@ from .output import COULD_NOT_RUN, FOUND_PROBLEMS, INTERRUPTED, WELL, show, show
 
 
 def _rules(args: argparse.Namespace) -> list[str | Rule]:
-    rules: list[str | Rule] = [*(r for f in args.rules if f for r in load_rules(f)), *args.rule]
+    files = dict.fromkeys(args.rules)  # One that is named twice still counts once.
+    rules: list[str | Rule] = [*(r for f in files if f for r in load_rules(f)), *args.rule]
     if not rules:
         raise BadValueError('give at least one rule, with -r "x > 0" or --rules FILE')
+    if "" in files:  # Scripts may rely on this, but it is also what an unset variable gives.
+        _say("warning", "--rules is empty, so it adds no rule")
     return rules
 
 
@@ -134,9 +137,11 @@ _COMMANDS = {
 
 
 def _say(kind: str, message: object) -> None:
-    first_line = shell_wording(message).partition("\n")[0]
-    if first_line:  # A warning that the report repeats has no wording for the shell.
-        print(f"basaltic-red: {kind}: {words.printable(first_line)}", file=sys.stderr)
+    first, *rest = shell_wording(message).split("\n")
+    # Further lines point into a query or rule, but for the columns that DuckDB offers.
+    line = " ".join([first, *(each for each in rest if each.startswith("Candidate bindings:"))])
+    if line:  # A warning that the report repeats has no wording for the shell.
+        print(f"basaltic-red: {kind}: {words.printable(line)}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

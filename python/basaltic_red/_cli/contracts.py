@@ -89,8 +89,9 @@ def check(args: argparse.Namespace) -> Report:
     """Do what ``check --contract`` asks for."""
     if len(set(args.table)) != 1:
         raise BadValueError("--contract takes one --table, with the name of a table in it")
-    has_own_terms = args.rule or args.rules or args.partition_filter or args.on_missing != "null"
-    if has_own_terms or flags.read_options(args) != ReadOptions():
+    has_rules = args.rule or args.rules or args.partition_filter
+    has_policies = (args.on_missing, args.on_error) != ("null", "raise")
+    if has_rules or has_policies or flags.read_options(args) != ReadOptions():
         raise BadValueError("--contract says what the rules are and how to read, so no flag can")
     return load_contract(args.contract).check(args.table[0], args.target, now=args.now)
 

@@ -14,6 +14,8 @@ from .._args.types import parse_type
 from .._errors import BadValueError
 from .._info import __version__
 
+_NOW = "the value of now(), in ISO 8601; UTC without a zone"
+
 
 class _Once(argparse.Action):
     """Stores a value, and refuses a second one that differs. argparse would keep the last."""
@@ -140,9 +142,19 @@ def _add_rule_flags(parser: argparse.ArgumentParser) -> None:
     add("-r", "--rule", action="append", default=[], help="a rule; may be repeated")
     add("--rules", metavar="FILE", action="append", default=[], help="in TOML; may be repeated")
     add("--partition-filter", metavar="KEY=VALUE/...", help="read only these partitions")
-    add("--on-missing", choices=["null", "error", "skip"], default="null", help="for a column")
-    add("--on-error", choices=["raise", "skip"], default="raise", help="for an unreadable file")
-    add("--now", metavar="TIME", help="the value of now(), in ISO 8601; UTC without a zone")
+    add(
+        "--on-missing",
+        choices=["null", "error", "skip"],
+        default="null",
+        help="what to do if a file lacks a rule's column",
+    )
+    add(
+        "--on-error",
+        choices=["raise", "skip"],
+        default="raise",
+        help="what to do if a file cannot be read",
+    )
+    add("--now", metavar="TIME", help=_NOW)
     _add_table_flag(parser)
     add("--json", action="store_true", help="print the report as JSON")
     add("--html", metavar="FILE", help="also write the report as a page")
@@ -172,7 +184,6 @@ def _add_contract_commands(commands: "argparse._SubParsersAction[_Parser]") -> N
         sub.add_argument("--json", action="store_true", help="print the result as JSON")
         return sub.add_argument
 
-    now = "the value of now(), in ISO 8601; UTC without a zone"
     dry_run = "report the same, and write nothing"
 
     summary = "print a contract to start from"
@@ -186,7 +197,7 @@ def _add_contract_commands(commands: "argparse._SubParsersAction[_Parser]") -> N
     add("--dry-run", action="store_true", help=dry_run)
     add("--migrate", action="store_true", help="rewrite files for new columns, partitions or keys")
     add("--adopt", action="store_true", help="rebuild the ledger from the files")
-    add("--now", metavar="TIME", help=now)
+    add("--now", metavar="TIME", help=_NOW)
     add("--html", metavar="FILE", help="also write the run as a page")
 
     summary = "decide on a held delivery: publish, replace, append or drop"
@@ -202,14 +213,60 @@ def _add_contract_commands(commands: "argparse._SubParsersAction[_Parser]") -> N
         type=_assignment,
         help='mend rows first, as in "amount=abs(amount)"; may be repeated',
     )
-    add("--where", metavar="SQL", help="the rows that the fix is for")
-    add("--clean", action="store_true", help="judge clean again too")
+    add("--where", metavar="SQL", help="the rows that --set is for")
+    add("--clean", action="store_true", help="also judge the clean rows again")
     add("--dry-run", action="store_true", help=dry_run)
-    add("--now", metavar="TIME", help=now)
+    add("--now", metavar="TIME", help=_NOW)
 
     command("status", "count each table's rows, and check its files against the ledger")
     add = command("history", "list what has become of each delivery")
     add("--html", metavar="FILE", help="write a page with charts, in place of the list")
+
+
+def _add_file_commands(commands: "argparse._SubParsersAction[_Parser]") -> None:
+    def command(name: str, summary: str, *operands: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        for operand in operands:
+            sub.add_argument(operand, metavar=operand.upper())
+        if name != "doctor":  # It reads with the map's options.
+            _add_read_flags(sub)
+        return sub
+
+    sub = command("profile", "describe each column of a file, directory, glob or table", "target")
+    sub.add_argument("--partition-filter", metavar="KEY=VALUE/...", help="read only these")
+    sub.add_argument("--json", action="store_true", help="print the profile as JSON")
+    sub.add_argument("--html", metavar="FILE", help="also write the profile as a page")
+
+    sub = command("check", "report on a file, directory, glob or Delta table", "target")
+    _add_rule_flags(sub)
+    sub.add_argument("--contract", metavar="FILE", help="check by the table that --table names")
+
+    sub = command("split", "write clean and trash lakes", "input", "clean", "trash")
+    _add_rule_flags(sub)
+    sub.add_argument("--schema", metavar="TARGET", help="give every file the schema of these")
+    sub.add_argument("--incremental", action="store_true", help="skip what is up to date")
+    sub.add_argument("--overwrite", action="store_true", help="replace files of other origin")
+    sub.add_argument("--with-source", action="store_true", help="add file and row to trash")
+
+    sub = command("map", "build a lake's map", "dir")
+    sub.add_argument(
+        "--fingerprint",
+        choices=["metadata", "blake3"],
+        default="metadata",
+        help="tell a changed file by its size and time, or by its hash",
+    )
+
+    sub = command("doctor", "compare a lake with its map", "dir")
+    sub.add_argument("--heal", action="store_true", help="bring the map up to date")
+    sub.add_argument("--json", action="store_true", help="print the findings as JSON")
+
+    sub = command("slice", "print some rows", "file")
+    sub.add_argument("--offset", metavar="N", type=int, default=0, help="the first row, from 0")
+    sub.add_argument("--limit", metavar="N", type=int, default=10, help="how many; 10 by default")
+    sub.add_argument("--columns", metavar="A,B,...", help="print only these")
+
+    sub = command("sql", "run a query, such as \"SELECT count(*) FROM 'lake'\"", "query")
+    _add_table_flag(sub)
 
 
 # Scripts may use these abbreviations, which each stood for one flag until others were added.
@@ -240,49 +297,14 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    def command(name: str, summary: str, *operands: str) -> argparse.ArgumentParser:
-        sub = commands.add_parser(name, help=summary, description=summary)
-        for operand in operands:
-            sub.add_argument(operand, metavar=operand.upper())
-        if name != "doctor":  # It reads with the map's options.
-            _add_read_flags(sub)
-        return sub
-
     _add_contract_commands(commands)
+    _add_file_commands(commands)
 
-    sub = command("profile", "describe each column of a file, directory, glob or table", "target")
-    sub.add_argument("--partition-filter", metavar="KEY=VALUE/...", help="read only these")
-    sub.add_argument("--json", action="store_true", help="print the profile as JSON")
-    sub.add_argument("--html", metavar="FILE", help="also write the profile as a page")
-
-    sub = command("check", "report on a file, directory, glob or Delta table", "target")
-    _add_rule_flags(sub)
-    sub.add_argument("--contract", metavar="FILE", help="check by the table that --table names")
-
-    sub = command("split", "write clean and trash lakes", "input", "clean", "trash")
-    _add_rule_flags(sub)
-    sub.add_argument("--schema", metavar="TARGET", help="give every file the schema of these")
-    sub.add_argument("--incremental", action="store_true", help="skip what is up to date")
-    sub.add_argument("--overwrite", action="store_true", help="replace files of other origin")
-    sub.add_argument("--with-source", action="store_true", help="add file and row to trash")
-
-    sub = command("map", "build a lake's map", "dir")
-    sub.add_argument("--fingerprint", choices=["metadata", "blake3"], default="metadata")
-
-    sub = command("doctor", "compare a lake with its map", "dir")
-    sub.add_argument("--heal", action="store_true", help="bring the map up to date")
-    sub.add_argument("--json", action="store_true", help="print the findings as JSON")
-
-    sub = command("slice", "print some rows", "file")
-    sub.add_argument("--offset", type=int, default=0)
-    sub.add_argument("--limit", type=int, default=10)
-    sub.add_argument("--columns", metavar="A,B,...")
-
-    sub = command("sql", "run a query, such as \"SELECT count(*) FROM 'lake'\"", "query")
-    _add_table_flag(sub)
-
-    args = parser.parse_args(_spelled_out(sys.argv[1:] if argv is None else argv))
-    if "rules" in args:  # A file that is named twice still counts once.
-        args.rules = list(dict.fromkeys(args.rules))
+    args, extra = parser.parse_known_args(_spelled_out(sys.argv[1:] if argv is None else argv))
+    if extra:
+        advice = "" if extra[0].startswith("-") else "Put quotes around a glob, a rule or a query. "
+        raise BadValueError(
+            f"unrecognized arguments: {' '.join(extra)}. {advice}"
+            f"See {parser.prog} {args.command} --help"
+        )
     return args
