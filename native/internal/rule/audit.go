@@ -122,11 +122,6 @@ func (p *Program) audit(i int, f *frame, broken kernel.Mask) {
 	}
 }
 
-// refusal is the error for what rule i has met in the file's rows.
-func (p *Program) refusal(i int, reason string) error {
-	return fault.New(fault.Rule, "%s: in %s, %s", p.set.label(i), p.file, reason)
-}
-
 func (r *reading) add(read, unread int, example string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -135,6 +135,3 @@ func (v *Verdicts) Vectors(i int) (vectors []*column.Vector) {
 	}
 	return vectors
 }
-
-// Excerpt returns as much of a value as a report shows.
-func Excerpt(value string) string { return shorten(value, 200) }

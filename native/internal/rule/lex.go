@@ -2,7 +2,6 @@ package rule
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -46,31 +45,6 @@ func (t token) isLeaf() bool {
 func (t token) startsValue() bool { return t.isLeaf() || t.is("(") }
 
 func (t token) endsValue() bool { return t.isLeaf() || t.is(")") }
-
-// A mistake is a fault in a rule's text or types. Parsing and binding panic with it.
-type mistake struct {
-	pos     int // byte offset in the rule, or -1
-	message string
-}
-
-func fail(pos int, format string, args ...any) {
-	panic(mistake{pos, fmt.Sprintf(format, args...)})
-}
-
-// attempt runs fn, and returns the mistake that it found, if any.
-func attempt(fn func()) (found *mistake) {
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case mistake:
-			found = &cause
-		default:
-			panic(cause)
-		}
-	}()
-	fn()
-	return nil
-}
 
 // comparisons lists longer operators first, so that they win over their prefixes.
 var comparisons = []string{">=", "<=", "==", "!=", "<>", ">", "<", "="}

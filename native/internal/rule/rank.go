@@ -77,7 +77,7 @@ func (b *binder) rankAgainstLiteral(wanted order, subject *operand, n *node) tes
 		rank := slices.Index(names, n.text)
 		if rank < 0 {
 			r.refuse("%s has ordered categories, and %q is none of them: %s", subject, n.text,
-				shorten(strings.Join(names, " < "), 200))
+				Excerpt(strings.Join(names, " < ")))
 		}
 		passes := kernel.MaskOf(len(names), func(code int) bool { return wanted.accepts(cmp.Compare(code, rank)) })
 		return column.PerCode(passes, false).Lookup(v.Codes), v.Valid

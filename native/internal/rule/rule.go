@@ -6,13 +6,9 @@
 package rule
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
-
-	"basalticred/native/internal/fault"
 )
 
 // A Rule is a condition that a good row meets, as the user gave it.
@@ -125,33 +121,6 @@ func failMissing(expression, name string, target Columns, inList bool) {
 		advice = "If it is text, put it in quotes. " + advice
 	}
 	fail(-1, "%s has no column %q. %s", target, name, advice)
-}
-
-// label names a rule in a message by its bit in the audit code.
-func (s *Set) label(i int) string {
-	return fmt.Sprintf("rule %d \"%s\"", i, shorten(s.Rules[i].Expression, 200))
-}
-
-func shorten(text string, most int) string {
-	if len(text) > most {
-		return strings.ToValidUTF8(text[:most], "") + "…"
-	}
-	return text
-}
-
-// explain makes the error for a mistake, with a caret under its place if it has one.
-func (s *Set) explain(i int, problem *mistake) error {
-	if problem.pos < 0 {
-		return fault.New(fault.Rule, "%s: %s", s.label(i), problem.message)
-	}
-	const context = 60
-	text := s.Rules[i].Expression
-	before := strings.ToValidUTF8(text[max(0, problem.pos-context):problem.pos], "")
-	flat := strings.NewReplacer("\n", " ", "\r", " ", "\t", " ").Replace
-	line := flat(before + shorten(text[problem.pos:], context))
-	indent := strings.Repeat(" ", utf8.RuneCountInString(fault.Printable(flat(before))))
-	return fault.New(fault.Rule, "%s: %s (at character %d)"+fault.NewLine+"  %s"+fault.NewLine+"  %s^",
-		s.label(i), problem.message, utf8.RuneCountInString(text[:problem.pos])+1, line, indent)
 }
 
 // Only returns the error rules whose columns all pass the test.
