@@ -3,6 +3,7 @@
 import pyarrow as pa
 import pytest
 
+import basaltic_red as br
 from helpers import read
 from spelling import csv, kept, split
 
@@ -122,6 +123,23 @@ class TestSlips:
         table = pa.table({"id": [1], "zone": ["JFK"], "start_zone": ["JFK"]})
         said = f"""rule 0 "zone != {word}" compares with the text '{word}'{advice}. This is for: the data"""
         assert kept(table, f"zone != {word}") == ([1], [said])
+
+    @pytest.mark.parametrize(
+        ("rule", "ok"),
+        [
+            ("x > 5 --1", False),
+            ("x IN (\n  6,\n  -- 7,\n  8\n)", True),
+            ("max(x) > 5 -- 3", False),
+            ("count_if(x > 5 -- 3\n) = 0", True),
+            ("UNIQUE (x) KEEP LAST BY x -- 1", True),
+        ],
+    )
+    def test_what_sql_takes_for_a_comment(self, rule, ok):
+        with pytest.warns(br.BasalticWarning, match="reads -- as two minus signs"):
+            assert br.filter.validate(pa.table({"x": [6, 7]}), [rule]).ok is ok
+
+    def test_a_subquery_has_comments(self):
+        assert kept(pa.table({"id": [5, 6]}), "id IN (SELECT 5 --1\n)") == ([5], [])
 
     def test_a_no_break_space_in_a_name(self):
         assert kept(csv("id,unit\xa0price\n1,2\n"), "unit price > 0") == ([1], [])

@@ -39,7 +39,8 @@ type Program struct {
 }
 
 type boundRule struct {
-	holds, fails *predicate // both nil if the rule is left out
+	// holds is nil if the rule is left out. fails, unless nil, finds the rows that no null is to blame for.
+	holds, fails *predicate
 	slots        []int
 	// required holds the slots that the rule demands not to be null.
 	required []int
@@ -118,37 +119,23 @@ func (s *Set) Bind(scope Scope) (*Program, error) {
 	return b.Program, nil
 }
 
+// bindRule binds rule i, or else its fallback, which may be nil.
 func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 	var absent *node
-	bound := &b.rules[i]
-	*bound, b.currentRule, b.currentIndex = boundRule{}, bound, i
+	b.rules[i], b.currentRule, b.currentIndex = boundRule{}, &b.rules[i], i
 	problem := attempt(func() {
 		tree = b.settle(tree)
-		tree.columns(func(n *node) {
-			slot := b.slot(n)
-			if !slices.Contains(bound.slots, slot) {
-				bound.slots = append(bound.slots, slot)
-			}
-			if b.inputs[slot].path == nil && absent == nil {
-				absent = n
-			}
-			b.LeansOnGuess = b.LeansOnGuess || b.mayAppearLater(b.inputs[slot])
-		})
+		absent = b.bindColumns(tree)
 		if absent == nil || b.set.onMissing == MissingIsNull {
 			if tree.has(opAggregate) {
 				b.bindAggregates(i, tree)
-				return
+			} else {
+				b.bindRowRule(i, tree)
 			}
-			bound.holds = b.condition(tree, false)
-			bound.forgiving = forgives(tree)
-			b.lint(i, tree)
-			if b.set.Rules[i].AllowNull && tree.op != opUnique { // A null key passes that anyway.
-				b.allowNull(bound, tree)
-			} else if len(bound.slots) > 1 {
-				bound.fails = b.condition(tree, true)
-			}
+			b.lintComments(i, tree)
 		}
 	})
+
 	switch {
 	case fallback != nil && (absent != nil || problem != nil):
 		if problem != nil {
@@ -159,9 +146,44 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 	case problem != nil || absent == nil:
 		return problem
 	}
-	advice := Suggest(absent.text, Names(b.scope.Fields))
+	return b.tellOfAbsent(i, absent)
+}
+
+// bindColumns gives the current rule its slots, and returns the first column that the file lacks, or nil.
+func (b *binder) bindColumns(tree *node) (absent *node) {
+	bound := b.currentRule
+	tree.columns(func(n *node) {
+		slot := b.slot(n)
+		if !slices.Contains(bound.slots, slot) {
+			bound.slots = append(bound.slots, slot)
+		}
+		if b.inputs[slot].path == nil && absent == nil {
+			absent = n
+		}
+		b.LeansOnGuess = b.LeansOnGuess || b.mayAppearLater(b.inputs[slot])
+	})
+	return absent
+}
+
+// bindRowRule binds rule i, which each row meets or breaks.
+func (b *binder) bindRowRule(i int, tree *node) {
+	bound := b.currentRule
+	bound.holds = b.condition(tree, false)
+	bound.forgiving = forgives(tree)
+	b.lint(i, tree)
+
+	if b.set.Rules[i].AllowNull && tree.op != opUnique { // A null key passes that anyway.
+		b.allowNull(bound, tree)
+	} else if len(bound.slots) > 1 {
+		bound.fails = b.condition(tree, true)
+	}
+}
+
+// tellOfAbsent refuses rule i or notes what becomes of it, as the file lacks one of its columns.
+func (b *binder) tellOfAbsent(i int, absent *node) *mistake {
 	switch b.set.onMissing {
 	case MissingIsError:
+		advice := Suggest(absent.text, Names(b.scope.Fields))
 		return &mistake{-1, fmt.Sprintf("there is no column %q. %s", absent.text, advice)}
 	case MissingSkips:
 		b.note("%s is left out, as there is no column %q, in", b.set.label(i), absent.text)

@@ -58,15 +58,22 @@ func comparisonAt(text string) string {
 	return ""
 }
 
-func lex(rule string) []token {
-	var tokens []token
+// lex returns the tokens of a rule, of which the last is tokenEnd.
+func lex(rule string) (tokens []token) {
+	eachToken(rule, func(t token) { tokens = append(tokens, t) })
+	return tokens
+}
+
+// eachToken visits the tokens one by one, and so also those before a mistake.
+func eachToken(rule string, visit func(token)) {
 	var opened []token // for each open parenthesis, the token before it
 	var last, beforeLast token
 	for pos := 0; ; {
 		rest := strings.TrimLeftFunc(rule[pos:], unicode.IsSpace)
 		pos = len(rule) - len(rest)
 		if rest == "" {
-			return append(tokens, token{tokenEnd, "", pos})
+			visit(token{tokenEnd, "", pos})
+			return
 		}
 
 		var next token
@@ -85,7 +92,8 @@ func lex(rule string) []token {
 		} else if next.is(")") && len(opened) > 0 {
 			opened = opened[:len(opened)-1]
 		}
-		tokens, pos, last, beforeLast = append(tokens, next), pos+size, next, last
+		visit(next)
+		pos, last, beforeLast = pos+size, next, last
 	}
 }
 

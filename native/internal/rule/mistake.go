@@ -47,17 +47,24 @@ func shorten(text string, most int) string {
 
 // explain makes the error for a mistake, with a caret under its place if it has one.
 func (s *Set) explain(i int, problem *mistake) error {
-	if problem.pos < 0 {
-		return fault.New(fault.Rule, "%s: %s", s.label(i), problem.message)
+	text, message := s.Rules[i].Expression, problem.message
+	if hasComment(text) {
+		if !strings.HasSuffix(message, ".") && !strings.HasSuffix(message, "?") {
+			message += "."
+		}
+		message += " " + commentAdvice
 	}
+	if problem.pos < 0 {
+		return fault.New(fault.Rule, "%s: %s", s.label(i), message)
+	}
+
 	const context = 60
-	text := s.Rules[i].Expression
 	before := strings.ToValidUTF8(text[max(0, problem.pos-context):problem.pos], "")
 	flat := strings.NewReplacer("\n", " ", "\r", " ", "\t", " ").Replace
 	line := flat(before + shorten(text[problem.pos:], context))
 	indent := strings.Repeat(" ", utf8.RuneCountInString(fault.Printable(flat(before))))
 	return fault.New(fault.Rule, "%s: %s (at character %d)"+fault.NewLine+"  %s"+fault.NewLine+"  %s^",
-		s.label(i), problem.message, utf8.RuneCountInString(text[:problem.pos])+1, line, indent)
+		s.label(i), message, utf8.RuneCountInString(text[:problem.pos])+1, line, indent)
 }
 
 // refusal is the error for what rule i has met in the file's rows.

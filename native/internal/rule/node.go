@@ -16,6 +16,8 @@ type node struct {
 	matcher func(text []byte) bool // of LIKE, ILIKE and MATCHES
 	source  string                 // of an aggregate: the call as it was written
 	isWord  bool                   // of a column: it has no backticks, so it may turn out to be current_date
+	// followsMinus is set for a minus sign that touches one before it, as the start of a comment does in SQL.
+	followsMinus bool
 	// expression is what a bare word means against anything but text, or nil. It is not among args, since against
 	// text the rule does not read its columns.
 	expression *node

@@ -224,14 +224,16 @@ func (p *parser) signed() *node {
 	if sign == "" {
 		return p.primary()
 	}
+
+	followsMinus := sign == "-" && strings.HasSuffix(p.rule[:pos], "-")
 	if p.peek().kind == tokenNumber {
-		return &node{op: opNumber, text: sign + p.advance().text, pos: pos}
+		return &node{op: opNumber, text: sign + p.advance().text, pos: pos, followsMinus: followsMinus}
 	}
 	p.deeper()
 	if sign == "+" {
 		return p.signed()
 	}
-	return &node{op: opNegate, args: []*node{p.signed()}, pos: pos}
+	return &node{op: opNegate, args: []*node{p.signed()}, pos: pos, followsMinus: followsMinus}
 }
 
 func (p *parser) primary() *node {
