@@ -140,7 +140,10 @@ func (b *binder) signChange(n *node) *operand {
 	if arg.dim != dimNumber && arg.dim != dimDuration {
 		fail(n.pos, "%s has no sign", arg)
 	}
-	return computed(*arg, "a "+string(arg.dim), func(f *frame) *values {
+
+	like := *arg
+	like.bits = arg.floatBits() // A sign rounds nothing, so a literal meets the result as it does the column.
+	return computed(like, "a "+string(arg.dim), func(f *frame) *values {
 		v := f.values(arg)
 		if arg.class == classFloat {
 			floats := make([]float64, f.rows)
