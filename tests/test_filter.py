@@ -186,6 +186,14 @@ class TestOtherLibraries:
             list(pairs)
 
 
+def test_a_rule_that_prunes_is_told_of_by_its_own_number(tmp_path):
+    for month in "7", "june":
+        parquet(tmp_path / f"month={month}" / "a.parquet", {"x": [1]})
+    with pytest.warns(br.BasalticWarning, match='rule 1 "month > 5".*"june"'):
+        totals = br.filter.filter_files_parallel(tmp_path, ["x > 0", "month > 5"])
+    assert (totals["pruned_dirs"], totals["clean_rows"]) == (1, 1)
+
+
 def test_an_iterator_that_is_left_early_still_warns(tmp_path):
     text(tmp_path / "a.csv", "x,y\n1,2\n,\n3,4\n")
     text(tmp_path / "b.csv", "x,y\n5,6\n")

@@ -75,10 +75,10 @@ func (p *pruner) rejects(keys []target.Key) bool {
 			return column.Fold(key.Name) == column.Fold(name)
 		})
 	}
-	for _, r := range p.settings.Rules {
+	for i, r := range p.settings.Rules {
 		// A rule that cannot be judged on keys alone prunes nothing. Its mistakes are reported later.
 		options := p.settings.options()
-		options.OnMissing = rule.MissingSkips
+		options.OnMissing, options.First = rule.MissingSkips, i
 		set, err := rule.Compile([]rule.Rule{r}, options, keysAndColumns{p.columns, isKey})
 		if err != nil {
 			continue

@@ -23,7 +23,7 @@ type Observed struct {
 // distinct has the counts of Distinct keys. A rule that every file has left out holds, and observes nothing.
 func (s *Set) JudgeAggregates(i int, partials []Partial, distinct map[int]int64) (holds bool, _ []Observed, _ error) {
 	calls := aggregatesOf(s.trees[i])
-	if partials == nil && s.onMissing == MissingSkips && readsColumn(s.trees[i]) {
+	if partials == nil && s.options.OnMissing == MissingSkips && readsColumn(s.trees[i]) {
 		return true, nil, nil
 	}
 	partials = MergePartials(make([]Partial, len(calls)), partials)

@@ -126,7 +126,7 @@ func (b *binder) bindRule(i int, tree, fallback *node) *mistake {
 	problem := attempt(func() {
 		tree = b.settle(tree)
 		absent = b.bindColumns(tree)
-		if absent == nil || b.set.onMissing == MissingIsNull {
+		if absent == nil || b.set.options.OnMissing == MissingIsNull {
 			if tree.has(opAggregate) {
 				b.bindAggregates(i, tree)
 			} else {
@@ -181,7 +181,7 @@ func (b *binder) bindRowRule(i int, tree *node) {
 
 // tellOfAbsent refuses rule i or notes what becomes of it, as the file lacks one of its columns.
 func (b *binder) tellOfAbsent(i int, absent *node) *mistake {
-	switch b.set.onMissing {
+	switch b.set.options.OnMissing {
 	case MissingIsError:
 		advice := Suggest(absent.text, Names(b.scope.Fields))
 		return &mistake{-1, fmt.Sprintf("there is no column %q. %s", absent.text, advice)}

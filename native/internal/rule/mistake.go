@@ -35,7 +35,7 @@ func attempt(fn func()) (found *mistake) {
 
 // label names a rule in a message by its bit in the audit code.
 func (s *Set) label(i int) string {
-	return fmt.Sprintf("rule %d \"%s\"", i, Excerpt(s.Rules[i].Expression))
+	return fmt.Sprintf("rule %d \"%s\"", s.options.First+i, Excerpt(s.Rules[i].Expression))
 }
 
 func shorten(text string, most int) string {

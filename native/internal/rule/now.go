@@ -9,7 +9,7 @@ import (
 
 // now binds now() and current_date.
 func (b *binder) now(n *node) *operand {
-	now := b.set.now
+	now := b.set.options.Now
 	if now.IsZero() {
 		fail(n.pos, "%s has no value in this call", n.op)
 	}

@@ -42,13 +42,14 @@ type Options struct {
 	OnMissing string
 	// Now is the value of now().
 	Now time.Time
+	// First is the number that messages give the first rule, for a set that is a part of the call's rules.
+	First int
 }
 
 // A Set is a list of parsed rules.
 type Set struct {
 	Rules     []Rule
-	onMissing string
-	now       time.Time
+	options   Options
 	trees     []*node
 	fallbacks []*node
 	keys      []Key
@@ -67,14 +68,13 @@ type Columns interface {
 func Compile(rules []Rule, options Options, target Columns) (*Set, error) {
 	s := &Set{
 		Rules:     rules,
-		onMissing: options.OnMissing,
-		now:       options.Now,
+		options:   options,
 		trees:     make([]*node, len(rules)),
 		fallbacks: make([]*node, len(rules)),
 	}
 	for i, r := range rules {
 		problem := attempt(func() {
-			if s.onMissing == MissingBuiltIn {
+			if s.options.OnMissing == MissingBuiltIn {
 				s.trees[i] = parse(r.Expression)
 				if r.Fallback != "" {
 					s.fallbacks[i] = parse(r.Fallback)
@@ -84,7 +84,7 @@ func Compile(rules []Rule, options Options, target Columns) (*Set, error) {
 			s.trees[i] = read(r.Expression, target.Has)
 			s.findKeys(i)
 			checkAggregates(s.trees[i])
-			if s.onMissing != MissingSkips {
+			if s.options.OnMissing != MissingSkips {
 				requireColumns(r.Expression, s.trees[i], target)
 			}
 		})
