@@ -244,6 +244,13 @@ def test_partition_keys_go_by_what_they_meet(tmp_path):
         holds(tmp_path, "max(month) > max(x)")
 
 
+def test_text_that_meets_a_duration_is_read_as_one():
+    table = {"took": ["PT90M", "2 hours", "0:30:00"], "at": ["2025-01-03", "1 Jan 2025", None]}
+    assert holds(table, "max(took) == INTERVAL '2 hours' AND PT30M == min(took)")
+    assert holds(table, "sum(took) == PT4H AND avg(took) BETWEEN PT1H AND PT2H")
+    assert holds(table, "max(at) - min(at) == INTERVAL '2 days'")
+
+
 def test_cells_that_are_no_number(tmp_path):
     path = parquet(tmp_path / "t.parquet", {"x": ["1", "2", "3", "many"]})
     with pytest.raises(br.RuleError, match=r'"many".*column_types'):

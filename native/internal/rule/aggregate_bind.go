@@ -89,6 +89,9 @@ func (b *binder) aggregate(tree, call *node) boundAggregate {
 // formOfText returns what an aggregate reads text as. min and max go by what their result is compared
 // with, so that the greatest of the months 9 and 12 is 12. If that says nothing, they go by bytes.
 func (b *binder) formOfText(tree, call *node, text *operand) (as form, found bool) {
+	if meetsDuration(tree, call) {
+		return formDuration, true
+	}
 	if !aggregate.Function(call.text).Selects() {
 		return formNumber, true
 	}
@@ -110,6 +113,21 @@ func (b *binder) formOfText(tree, call *node, text *operand) (as form, found boo
 		}
 	}
 	return as, found
+}
+
+// meetsDuration reports whether an aggregate itself, and not a difference of two, is compared with a duration.
+func meetsDuration(tree, call *node) (found bool) {
+	isInterval := func(n *node) bool { return n.op == "INTERVAL" }
+	tree.walk(func(n *node) {
+		if compares(n.op) && slices.ContainsFunc(n.args, call.isSameCall) && slices.ContainsFunc(n.args, isInterval) {
+			found = true
+		}
+	})
+	return found
+}
+
+func compares(op string) bool {
+	return op == "BETWEEN" || op == "IN" || slices.Contains(comparisons, op)
 }
 
 // hintsAround returns the literals and the functions of time in the tests that use an aggregate as it is,
@@ -134,7 +152,7 @@ func hintsAround(tree, call *node) (hints []*node) {
 	}
 
 	tree.walk(func(n *node) {
-		if n.op == "BETWEEN" || n.op == "IN" || slices.Contains(comparisons, n.op) {
+		if compares(n.op) {
 			before := len(hints)
 			isUsed = false
 			for _, arg := range n.args {
