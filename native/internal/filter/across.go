@@ -1,9 +1,9 @@
 package filter
 
 import (
-	"cmp"
 	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -119,9 +119,9 @@ func MarksOf(bitmap []byte, chunk *format.Chunk, at format.Position) kernel.Mask
 	return kernel.FromBitmap(bitmap, first, chunk.Len)
 }
 
-// Verdicts returns a digest of all that a file's verdicts owe to other files and to subqueries.
+// AcrossDigest returns a digest of all that a file's verdicts owe to other files and to subqueries.
 // It is empty if they owe nothing.
-func (f *Filter) Verdicts(path string) (string, error) {
+func (f *Filter) AcrossDigest(path string) (string, error) {
 	a, digest := f.Spec.Across, xxh3.New()
 	if a == nil {
 		return "", nil
@@ -143,11 +143,10 @@ func (f *Filter) Verdicts(path string) (string, error) {
 }
 
 // RejectsRepeats reports whether an error rule is UNIQUE.
-func (f *Filter) RejectsRepeats() (found bool) {
-	for _, key := range f.set.Keys() {
-		found = cmp.Or(found, key.Use == rule.Unique && f.set.Rules[key.Rule].Rejects())
-	}
-	return found
+func (f *Filter) RejectsRepeats() bool {
+	return slices.ContainsFunc(f.set.Keys(), func(key rule.Key) bool {
+		return key.Use == rule.Unique && f.set.Rules[key.Rule].Rejects()
+	})
 }
 
 // showRepeats makes a key's commonest repeats the offenders of its rule.

@@ -17,8 +17,11 @@ import (
 // null, and reach clean without its value. So it keeps its flaw until the cell has been given one.
 
 // hasFlaws reports whether the input is trash that may have such rows.
-func (p *Pass) hasFlaws() bool {
-	col := p.columns.inherited[parseError]
+func (p *Pass) hasFlaws() bool { return p.inheritsText(parseError) }
+
+// inheritsText reports whether the input has an audit column, and has it as text.
+func (p *Pass) inheritsText(kind int) bool {
+	col := p.columns.inherited[kind]
 	return col >= 0 && column.IsText(column.ValueType(p.Table.Schema().Field(col).Type))
 }
 

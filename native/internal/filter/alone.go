@@ -8,7 +8,6 @@ import (
 
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
-	"basalticred/native/internal/format"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/keys"
 	"basalticred/native/internal/rule"
@@ -94,11 +93,6 @@ func (f *Filter) Alone(file target.File, repeats map[int][]byte) (*Filter, error
 		err = alone.CountDistinct(nil, files, RuleColumns)
 	}
 	return &alone, err
-}
-
-// Evaluate gives fn the values of a chunk's keys, and judges no rule.
-func (p *Pass) Evaluate(chunk *format.Chunk, at format.Position, fn func(*rule.Verdicts)) {
-	judge(p.program.Evaluate, p.rows(chunk, at), fn)
 }
 
 // Combine makes one report of the merged counts of files that were judged alone. A rule is OK in it if it is in

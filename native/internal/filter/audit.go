@@ -15,80 +15,6 @@ import (
 	"basalticred/native/internal/mem"
 )
 
-// A Sink receives one side of a chunk, a column at a time.
-type Sink interface {
-	Add(col int, v *column.Vector, rows *column.Selection)
-}
-
-// Halves are the two sides of a chunk: their rows, and where those go. Trash may be nil.
-type Halves struct {
-	Clean, Trash         Sink
-	CleanRows, TrashRows *column.Selection
-	// NumbersRows is set if the caller adds trash's audit_source_row itself.
-	NumbersRows bool
-	// Concurrent is set if the sinks can be given several columns at once, and want none verbatim.
-	Concurrent bool
-}
-
-// Route gives the columns of a judged chunk to the sinks. Each is decoded once, and freed before the next
-// unless idle workers can help.
-func (p *Pass) Route(chunk *format.Chunk, at format.Position, v Masks, to Halves) {
-	addAudit := func(i int, vector *column.Vector, rows *column.Selection) {
-		defer vector.Release()
-		to.Trash.Add(len(p.columns.data)+i, vector, rows)
-	}
-	for i := 0; i < len(p.columns.data); {
-		if to.Concurrent && p.run.CanSpread(chunk.Len, len(p.columns.data)-i) {
-			i += p.spread(chunk, i, to)
-			continue
-		}
-		chunk.Lend(p.columns.data[i], func(vector *column.Vector) { to.add(i, vector) })
-		i++
-	}
-	if to.Trash == nil {
-		return
-	}
-	for i, kind := range p.columns.audit {
-		switch {
-		case kind == sourceRow && to.NumbersRows:
-		case p.columns.keeps(kind):
-			addAudit(i, chunk.Column(p.columns.inherited[kind]), to.TrashRows)
-		default:
-			addAudit(i, p.auditColumn(kind, chunk, at, v, to.TrashRows), column.All(to.TrashRows.Count))
-		}
-	}
-}
-
-// DataColumns returns the chunk's column for each of clean's.
-func (p *Pass) DataColumns() []int { return p.columns.data }
-
-// add gives both sides a vector as their column i.
-func (h Halves) add(i int, vector *column.Vector) {
-	h.Clean.Add(i, vector, h.CleanRows)
-	if h.Trash != nil {
-		h.Trash.Add(i, vector, h.TrashRows)
-	}
-}
-
-// spread adds data columns from first on in parallel, as many as fit a chunk's bytes, and returns how many.
-// It loads them first, as a chunk is for one goroutine.
-func (p *Pass) spread(chunk *format.Chunk, first int, to Halves) int {
-	var vectors []*column.Vector
-	for size := int64(0); size < format.StretchBytes(p.run) && first+len(vectors) < len(p.columns.data); {
-		v := chunk.Column(p.columns.data[first+len(vectors)])
-		defer v.Release()
-		vectors, size = append(vectors, v), size+v.Size()
-	}
-	err := p.run.Spread(len(vectors), func(i int) error {
-		to.add(first+i, vectors[i])
-		return nil
-	})
-	if err != nil {
-		panic(err)
-	}
-	return len(vectors)
-}
-
 // rowBytes returns the most that judging adds to a row: a bit for each rule, and as much again while those
 // are selected. Trash may also have to list every rule.
 func (p *Pass) rowBytes(needs Needs) int64 {
@@ -99,6 +25,7 @@ func (p *Pass) rowBytes(needs Needs) int64 {
 	return rules / 4
 }
 
+// auditColumn makes one of trash's audit columns for some rows of a chunk.
 func (p *Pass) auditColumn(
 	kind int,
 	chunk *format.Chunk,
@@ -134,8 +61,8 @@ func (p *Pass) auditColumn(
 // flawColumn gives each row's reason or raw text, or else what an earlier filter found.
 func (p *Pass) flawColumn(kind int, chunk *format.Chunk, rows *column.Selection) arrow.ArrayData {
 	earlier := func(int) ([]byte, bool) { return nil, false }
-	if col := p.columns.inherited[kind]; col >= 0 && column.IsText(column.ValueType(p.Table.Schema().Field(col).Type)) {
-		data := chunk.Borrow(col).Decode()
+	if p.inheritsText(kind) {
+		data := chunk.Borrow(p.columns.inherited[kind]).Decode()
 		defer data.Release()
 		text, valid := column.Texts(data), column.Validity(data)
 		earlier = func(row int) ([]byte, bool) {
@@ -145,6 +72,7 @@ func (p *Pass) flawColumn(kind int, chunk *format.Chunk, rows *column.Selection)
 			return text(row), true
 		}
 	}
+
 	var out column.TextBuilder
 	valid := kernel.NewMask(rows.Count)
 	for row := range rows.Mask.Ones() {

@@ -24,16 +24,16 @@ func keyFields(keys []target.Key) (fields []arrow.Field) {
 	return fields
 }
 
-// keyed is a chunk with the partition keys as further columns.
-type keyed struct {
+// A partitioned is a chunk with the partition keys as further columns.
+type partitioned struct {
 	*format.Chunk
 	keys  *format.Chunk
 	first int // the first key's column
 	marks func(key int) kernel.Mask
 }
 
-func withKeys(chunk *format.Chunk, columns int, keys []target.Key) keyed {
-	return keyed{chunk, &format.Chunk{Len: chunk.Len, Load: func(i int) *column.Vector {
+func withPartition(chunk *format.Chunk, columns int, keys []target.Key) partitioned {
+	return partitioned{chunk, &format.Chunk{Len: chunk.Len, Load: func(i int) *column.Vector {
 		if keys[i].Value == nil {
 			return column.Own(column.NewNulls(arrow.Null, chunk.Len))
 		}
@@ -41,24 +41,24 @@ func withKeys(chunk *format.Chunk, columns int, keys []target.Key) keyed {
 	}}, columns, nil}
 }
 
-func (k keyed) Borrow(i int) *column.Vector {
-	if i >= k.first {
-		return k.keys.Borrow(i - k.first)
+func (c partitioned) Borrow(i int) *column.Vector {
+	if i >= c.first {
+		return c.keys.Borrow(i - c.first)
 	}
-	return k.Chunk.Borrow(i)
+	return c.Chunk.Borrow(i)
 }
 
-func (k keyed) Outline(i int) column.Outline {
-	if i >= k.first {
+func (c partitioned) Outline(i int) column.Outline {
+	if i >= c.first {
 		return column.Outline{}
 	}
-	return k.Chunk.Outline(i)
+	return c.Chunk.Outline(i)
 }
 
-func (k keyed) Marks(key int) kernel.Mask { return k.marks(key) }
+func (c partitioned) Marks(key int) kernel.Mask { return c.marks(key) }
 
 // judge calls fn with the verdicts on a chunk, in which rows that could not be read are rejected too.
-func judge(apply func(rule.Rows) *rule.Verdicts, chunk keyed, fn func(*rule.Verdicts)) {
+func judge(apply func(rule.Rows) *rule.Verdicts, chunk partitioned, fn func(*rule.Verdicts)) {
 	_ = chunk.keys.Yield(func(*format.Chunk) error {
 		verdicts := apply(chunk)
 		defer verdicts.Release()
@@ -82,7 +82,7 @@ func rejectsKeys(opener *input.Opener, set *rule.Set, keys []target.Key) (reject
 		return false
 	}
 	err = fault.Guard(func() error {
-		judge(program.Judge, withKeys(&format.Chunk{Len: 1}, 0, keys), func(v *rule.Verdicts) {
+		judge(program.Judge, withPartition(&format.Chunk{Len: 1}, 0, keys), func(v *rule.Verdicts) {
 			rejected = v.Rejected.Has(0)
 		})
 		return nil

@@ -172,9 +172,14 @@ func (p *Pass) Judge(chunk *format.Chunk, at format.Position, inspect func(*rule
 	return masks
 }
 
+// Evaluate gives fn the values of a chunk's keys, and judges no rule.
+func (p *Pass) Evaluate(chunk *format.Chunk, at format.Position, fn func(*rule.Verdicts)) {
+	judge(p.program.Evaluate, p.rows(chunk, at), fn)
+}
+
 // rows returns a chunk as the rules see it.
-func (p *Pass) rows(chunk *format.Chunk, at format.Position) keyed {
-	rows := withKeys(chunk, p.Table.Schema().NumFields(), p.File.Partition)
+func (p *Pass) rows(chunk *format.Chunk, at format.Position) partitioned {
+	rows := withPartition(chunk, p.Table.Schema().NumFields(), p.File.Partition)
 	rows.marks = func(key int) kernel.Mask { return p.marks(key, chunk, at) }
 	return rows
 }

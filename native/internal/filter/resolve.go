@@ -161,7 +161,7 @@ func (r *resolver) scatterParents(number int, program *rule.Program, result form
 	defer scatterer.Release()
 	scatter := func(chunks format.Chunks) (struct{}, error) {
 		return struct{}{}, chunks(func(chunk *format.Chunk, _ format.Position) error {
-			v := program.Evaluate(withKeys(chunk, result.Schema().NumFields(), nil))
+			v := program.Evaluate(withPartition(chunk, result.Schema().NumFields(), nil))
 			defer v.Release()
 			values := v.Key(number)
 			return scatterer.Add(values, values.Comparable(), 0)

@@ -207,7 +207,7 @@ func (s *scattering) evaluate(p *Pass, chunk *format.Chunk, at format.Position, 
 	if s.use == rule.Unique {
 		p.Judge(chunk, at, fn)
 	} else {
-		judge(p.program.Evaluate, p.rows(chunk, at), fn)
+		p.Evaluate(chunk, at, fn)
 	}
 	if s.needs == AllColumns { // Damage shows in decoding.
 		for _, col := range p.Request.Columns {

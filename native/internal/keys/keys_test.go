@@ -202,3 +202,24 @@ func TestSetsAgreeWithAMap(t *testing.T) {
 		}
 	}
 }
+
+func TestASievePassesEveryKeyOfItsPileAndFewOthers(t *testing.T) {
+	const held = 2000
+	numbers := make([]int64, 2*held)
+	for i := range numbers {
+		numbers[i] = int64(i) * 7
+	}
+	// Only the larger size has room for the hashes.
+	for maxBytes, mostOthers := range map[int64]int{8 << 10: held / 20, 1 << 20: 0} {
+		for _, values := range []func([]int64) Values{integers, texts} {
+			area := newArea(t)
+			sieve := must(NewSieve(area, pileOf(area, values(numbers[:held]), false), maxBytes))
+			passed := sieve.Passes(values(numbers))
+			own, others := passed.CountRange(0, held), passed.CountRange(held, 2*held)
+			if own != held || others > mostOthers {
+				t.Errorf("%d bytes pass %d of the pile's keys, and %d others", maxBytes, own, others)
+			}
+			area.Close()
+		}
+	}
+}

@@ -8,7 +8,7 @@ import (
 	"basalticred/native/internal/spill"
 )
 
-// Marks are a block with a bit for each row of each file. A Source says where one file's bits are.
+// A Source says where one file's bits are in marks, which are a block with a bit for each row of each file.
 type Source struct {
 	// Word is the first of the file's 64-bit words.
 	Word int64 `json:"word"`

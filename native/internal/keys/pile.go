@@ -62,6 +62,22 @@ func (r *pileReader) each(partition int, buffer *[]byte, visit func([]record, ta
 	return nil
 }
 
+// readAll visits every record of a pile, partition by partition.
+func (p *Pile) readAll(area *spill.Area, visit func([]record, tails)) error {
+	reader, err := openPile(area, *p, 0, Partitions)
+	defer reader.release()
+	var buffer []byte
+	defer func() { mem.Put(buffer) }()
+
+	for partition := 0; partition < Partitions && err == nil; partition++ {
+		err = reader.each(partition, &buffer, func(records []record, t tails) error {
+			visit(records, t)
+			return nil
+		})
+	}
+	return err
+}
+
 // tails are those of a list of records, or empty if none has one.
 type tails []byte
 

@@ -58,8 +58,8 @@ type Repeat struct {
 	Row RowID `json:"row"`
 }
 
-// MostRepeats is the length of Found.Repeats.
-const MostRepeats = 10
+// mostRepeats is the length of Found.Repeats.
+const mostRepeats = 10
 
 func commonerFirst(a, b Repeat) int {
 	return cmp.Or(cmp.Compare(b.Rows, a.Rows), cmp.Compare(a.Row, b.Row))
@@ -69,7 +69,7 @@ func (f *Found) add(other Found) {
 	f.Distinct += other.Distinct
 	f.Repeats = append(f.Repeats, other.Repeats...)
 	slices.SortFunc(f.Repeats, commonerFirst)
-	f.Repeats = f.Repeats[:min(len(f.Repeats), MostRepeats)]
+	f.Repeats = f.Repeats[:min(len(f.Repeats), mostRepeats)]
 }
 
 // Divide returns searches that cover all partitions between them, and are large enough to be worth a worker.
@@ -309,7 +309,7 @@ func (s *searcher) noteRepeats() {
 			continue
 		}
 		repeat := Repeat{Hash: e.hash, Rows: e.rows, Row: e.id}
-		if len(best) < MostRepeats || commonerFirst(repeat, best[len(best)-1]) < 0 {
+		if len(best) < mostRepeats || commonerFirst(repeat, best[len(best)-1]) < 0 {
 			key, _ := splitTail(s.table.tailOf(e))
 			repeat.Key = bytes.Clone(key)
 			s.found.add(Found{Repeats: []Repeat{repeat}})

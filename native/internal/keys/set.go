@@ -39,40 +39,33 @@ func sparseSlots(keys int64) int64 { return 1 << bits.Len64(uint64(2*keys)) }
 func NewSet(area *spill.Area, pile Pile) (*Set, error) {
 	s := &Set{}
 	area.OnClose(s.release)
-	reader, err := openPile(area, pile, 0, Partitions)
-	defer reader.release()
+
+	// The first reading finds how far apart the integers lie, which decides how they are held.
+	var integers int64
+	least, greatest := int64(math.MaxInt64), int64(math.MinInt64)
+	err := pile.readAll(area, func(records []record, t tails) {
+		for _, r := range records {
+			if t.next() == nil {
+				n := int64(unmix(r.hash))
+				integers, least, greatest = integers+1, min(least, n), max(greatest, n)
+			}
+		}
+	})
 	if err != nil {
 		return nil, err
 	}
-	each := func(visit func(record, []byte)) error {
-		var buffer []byte
-		defer func() { mem.Put(buffer) }()
-		for partition := 0; partition < Partitions && err == nil; partition++ {
-			err = reader.each(partition, &buffer, func(records []record, t tails) error {
-				for _, r := range records {
-					visit(r, t.next())
-				}
-				return nil
-			})
-		}
-		return err
-	}
 
-	var integers int64
-	least, greatest := int64(math.MaxInt64), int64(math.MinInt64)
-	err = each(func(r record, tail []byte) {
-		if tail == nil {
-			n := int64(unmix(r.hash))
-			integers, least, greatest = integers+1, min(least, n), max(greatest, n)
-		}
-	})
 	if words := uint64(greatest-least)/64 + 1; integers > 0 && words <= uint64(sparseSlots(integers)) {
 		s.dense, s.least = mem.Zeroed[uint64](int(words)), least
 	} else {
 		s.sparse = mem.Zeroed[uint64](int(sparseSlots(integers)))
 	}
 	s.others.reset(int(pile.Records - integers))
-	return s, each(s.add)
+	return s, pile.readAll(area, func(records []record, t tails) {
+		for _, r := range records {
+			s.add(r, t.next())
+		}
+	})
 }
 
 func (s *Set) add(r record, tail []byte) {

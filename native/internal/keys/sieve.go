@@ -25,23 +25,14 @@ func NewSieve(area *spill.Area, pile Pile, maxBytes int64) (*Sieve, error) {
 		area.OnClose(s.hashes.release)
 	}
 
-	reader, err := openPile(area, pile, 0, Partitions)
-	defer reader.release()
-
-	var buffer []byte
-	defer func() { mem.Put(buffer) }()
-	for partition := 0; partition < Partitions && err == nil; partition++ {
-		err = reader.each(partition, &buffer, func(records []record, _ tails) error {
-			for _, r := range records {
-				word, pattern := s.place(r.hash)
-				if *word |= pattern; s.hashes != nil {
-					s.hashes.add(r, nil)
-				}
+	return s, pile.readAll(area, func(records []record, _ tails) {
+		for _, r := range records {
+			word, pattern := s.place(r.hash)
+			if *word |= pattern; s.hashes != nil {
+				s.hashes.add(r, nil)
 			}
-			return nil
-		})
-	}
-	return s, err
+		}
+	})
 }
 
 func (s *Sieve) place(hash uint64) (word *uint64, pattern uint64) {

@@ -30,7 +30,7 @@ const (
 // Fits reports whether values of two kinds can be compared.
 func (k Kind) Fits(other Kind) bool { return k == other || k == Null || other == Null }
 
-// A Part holds one value of a key for each row of a chunk, in one of its last four fields.
+// A Part holds one value of a key for each row of a chunk, in one of Small, Wide, Floats and Text.
 type Part struct {
 	// Valid holds the rows that are not null, or is the zero Mask.
 	Valid kernel.Mask

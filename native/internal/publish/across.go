@@ -25,7 +25,7 @@ func (r *lakeRun) resolveKeys() (err error) {
 
 	r.mirror.Verdicts = map[string]string{}
 	for i, file := range files {
-		verdicts, err := r.keyed.Verdicts(file.Path)
+		verdicts, err := r.keyed.AcrossDigest(file.Path)
 		if err != nil {
 			return err
 		}

@@ -63,14 +63,13 @@ func (s *Set) HasAggregates(i int) bool { return s.trees[i] != nil && s.trees[i]
 
 // WithoutAggregates leaves out the rules that only a report can tell of, and warns of each.
 func (s *Set) WithoutAggregates(notes *task.Notes) *Set {
-	subset := *s
-	subset.trees = slices.Clone(s.trees)
+	var leftOut []int
 	for i := range s.trees {
 		if s.HasAggregates(i) {
-			subset.trees[i] = nil
+			leftOut = append(leftOut, i)
 			notes.Add("a rule with an aggregate rejects no row, and only a call that gives a report checks it, "+
 				"such as validate. This call has not checked", s.label(i))
 		}
 	}
-	return &subset
+	return s.Without(leftOut)
 }

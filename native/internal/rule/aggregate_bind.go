@@ -1,7 +1,6 @@
 package rule
 
 import (
-	"fmt"
 	"slices"
 
 	"basalticred/native/internal/aggregate"
@@ -33,10 +32,7 @@ func (b *binder) bindAggregates(i int, tree *node) {
 			b.lintValues(i, call.args)
 		}
 	}
-	for _, r := range b.currentRule.readings { // No row goes to trash to tell of an unreadable cell.
-		r.warns = func(int, int) bool { return true }
-		r.complaint = fmt.Sprintf("takes the cells of %s that it cannot read for null", r.cells)
-	}
+	b.warnOfEveryUnread()
 
 	// A mistake in the condition shows now, before any row has been read or written.
 	if _, problem := b.set.bindResults(i, typed); problem != nil {

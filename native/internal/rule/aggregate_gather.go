@@ -6,7 +6,6 @@ import (
 
 	"basalticred/native/internal/aggregate"
 	"basalticred/native/internal/cell"
-	"basalticred/native/internal/column"
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
 )
@@ -96,14 +95,6 @@ func (a *boundAggregate) count(f *frame) int {
 		return f.rows
 	}
 	return present.Count()
-}
-
-// outline returns what is known of a slot without decoding it, or nothing if that has been done.
-func (f *frame) outline(slot int) column.Outline {
-	if path := f.inputs[slot].path; len(path) == 1 && f.vectors[slot] == nil {
-		return f.chunk.Outline(path[0])
-	}
-	return column.Outline{}
 }
 
 // gather returns the state of a chunk's values. It takes a coded column's once per entry, with its rows as weight.

@@ -56,11 +56,8 @@ func (r result) operand(label string) *operand {
 		v.floats = []float64{r.float}
 	default:
 		like.scale = max(r.Scale, 0)
-		if integer := cell.Shift(r.exact, like.scale).Num(); integer.IsInt64() {
-			v.small = []int64{integer.Int64()}
-		} else {
-			v.wide = []*big.Int{integer}
-		}
+		integer := filled(cell.Shift(r.exact, like.scale).Num(), 1)
+		v.small, v.wide = integer.small, integer.wide
 	}
 
 	o := computed(like, label, func(*frame) *values { return v })

@@ -37,6 +37,17 @@ type reading struct {
 
 func fewRead(read, unread int) bool { return unread > 2*read }
 
+func always(int, int) bool { return true }
+
+// warnOfEveryUnread is for a key or an aggregate, which sends no row to trash to tell of an unreadable cell.
+func (b *binder) warnOfEveryUnread() {
+	for _, r := range b.currentRule.readings {
+		r.everyRow, r.warns = true, always
+		r.complaint = fmt.Sprintf("takes the cells of %s that it cannot read for null", r.cells)
+	}
+}
+
+// track keeps the account of a reading for the current rule.
 func (b *binder) track(r *reading) {
 	if r.warns == nil {
 		r.warns = fewRead

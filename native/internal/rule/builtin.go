@@ -1,8 +1,6 @@
 package rule
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // Thresholds are the settings of the built-in rules, as text that keeps their exact values.
 type Thresholds struct {

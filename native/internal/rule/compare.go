@@ -26,6 +26,7 @@ var orders = map[string]order{
 // accepts takes the result of a three-way comparison.
 func (o order) accepts(sign int) bool { return o>>(sign+1)&1 != 0 }
 
+// mirrored returns the order for the two sides swapped.
 func (o order) mirrored() order { return o&(equal|unordered) | o&less<<2 | o&greater>>2 }
 
 // isEquality reports whether o is that of == or !=.

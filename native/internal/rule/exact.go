@@ -34,6 +34,8 @@ func wideRemainder(result, a, b *big.Int) *big.Int {
 	return result.Rem(a, b)
 }
 
+// multiply corrects the upper word of the unsigned product for the signs. The product fits if that word only
+// repeats the sign of the lower one.
 func multiply(a, b int64) (int64, bool) {
 	high, low := bits.Mul64(uint64(a), uint64(b))
 	return int64(low), int64(high)-a>>63&b-b>>63&a == int64(low)>>63

@@ -54,6 +54,14 @@ func (f *frame) vector(slot int) *column.Vector {
 	return v
 }
 
+// outline returns what is known of a slot without decoding it, or nothing if that has been done.
+func (f *frame) outline(slot int) column.Outline {
+	if path := f.inputs[slot].path; len(path) == 1 && f.vectors[slot] == nil {
+		return f.chunk.Outline(path[0])
+	}
+	return column.Outline{}
+}
+
 // data returns a slot's values as a plain array.
 func (f *frame) data(slot int) arrow.ArrayData {
 	if f.plain[slot] == nil {
@@ -62,6 +70,7 @@ func (f *frame) data(slot int) arrow.ArrayData {
 	return f.plain[slot]
 }
 
+// values computes an operand, or returns what it has computed before.
 func (f *frame) values(o *operand) *values {
 	if v := f.memo[o]; v != nil {
 		return v

@@ -58,7 +58,7 @@ func (b *binder) length(n *node) *operand {
 		})
 	}
 	count := utf8.RuneCount
-	b.text(n.args[0], n.op)
+	b.text(n.args[0], n.op) // It refuses what is neither a list nor text.
 	if arg.stored != nil && !column.IsText(arg.stored) {
 		count = func(text []byte) int { return len(text) }
 	}

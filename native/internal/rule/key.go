@@ -150,16 +150,15 @@ func (k Key) Parts() int { return len(k.parts) }
 
 // PartName names a value of a key in a message. They are numbered as in Program.KeyKinds.
 func (k Key) PartName(part int) string {
-	n, place := slices.Concat(k.parts, k.order)[part], "the key"
-	switch {
+	switch n := slices.Concat(k.parts, k.order)[part]; {
 	case n.op == opColumn:
 		return `the column "` + n.text + `"`
 	case part >= len(k.parts):
 		return "what follows BY"
 	case len(k.parts) > 1:
-		place = "a part of the key"
+		return "a part of the key"
 	}
-	return place
+	return "the key"
 }
 
 // Show returns a key's value for a report, given the text of its parts.

@@ -66,10 +66,7 @@ func (b *binder) uniqueness(n *node) test {
 	key := b.bindKey(n.key, parts, order)
 	b.watchKey(key, parts, "lets pass the rows in which the key")
 	b.watchKey(key, order, "ranks last the rows in which what follows BY")
-	for _, r := range b.currentRule.readings { // A null key passes, so trash does not tell of an unreadable cell.
-		r.everyRow, r.warns = true, func(int, int) bool { return true }
-		r.complaint = fmt.Sprintf("takes the cells of %s that it cannot read for null", r.cells)
-	}
+	b.warnOfEveryUnread()
 	return test{run: func(f *frame) (kernel.Mask, kernel.Mask) { return f.chunk.Marks(n.key).Not(), kernel.Mask{} }}
 }
 

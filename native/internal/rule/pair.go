@@ -196,7 +196,7 @@ func (b *binder) signOf(left, right *operand) *operand {
 		v.small, v.byBytes = small, byBytes
 		return v
 	})
-	b.track(&reading{cells: signs, slot: -1, warns: func(int, int) bool { return true }, complaint: fmt.Sprintf(
+	b.track(&reading{cells: signs, slot: -1, warns: always, complaint: fmt.Sprintf(
 		"is broken where %s has a number, date or time and the other has not. "+
 			"Comparing lower() of each goes by bytes instead", label)})
 	b.trackWords(signs)

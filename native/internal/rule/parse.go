@@ -51,12 +51,10 @@ func (p *parser) advance() token {
 
 // accept consumes the next token if it is one of the symbols or keywords, and returns which.
 func (p *parser) accept(options ...string) string {
-	if next := p.peek(); next.kind == tokenWord || next.kind == tokenSymbol {
-		for _, option := range options {
-			if strings.EqualFold(next.text, option) {
-				p.advance()
-				return option
-			}
+	for _, option := range options {
+		if p.peek().is(option) {
+			p.advance()
+			return option
 		}
 	}
 	return ""

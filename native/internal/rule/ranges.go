@@ -104,7 +104,8 @@ func (r interval) contains(n *big.Int) bool {
 	return (r.low == nil || n.Cmp(r.low) >= 0) && (r.high == nil || n.Cmp(r.high) <= 0)
 }
 
-// finder returns a function that finds the integers of the given width that lie in r.
+// finder returns a function that finds the integers of the given width that lie in r. With r cut to the type's range,
+// those are the ones whose unsigned distance from its start is at most its span, whatever their sign.
 func (r interval) finder(width int, unsigned bool) func(raw []byte) kernel.Mask {
 	count := new(big.Int).Lsh(big.NewInt(1), uint(8*width))
 	low := new(big.Int)

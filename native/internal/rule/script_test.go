@@ -146,7 +146,7 @@ func parseColumn(t *testing.T, line string) (c testColumn) {
 	return c
 }
 
-// A table is the Target of its rules.
+// A table is the Columns of its rules.
 type table []testColumn
 
 func (tb table) rows() int      { return tb[0].data.Len() }

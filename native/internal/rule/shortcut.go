@@ -29,17 +29,17 @@ func perEntry(slot int, kind arrow.DataType, inner *predicate) *predicate {
 		if f.chunk == nil {
 			return inner.eval(f)
 		}
-		if path := f.inputs[slot].path; len(path) == 1 && f.vectors[slot] == nil {
-			outline := f.chunk.Outline(path[0])
-			if outline.Bounds != nil && inner.convex && inner.eval(frameOf(slot, outline.Bounds)).Count() == 2 {
-				return kernel.Filled(f.rows, true)
-			}
-			if dict := outline.Dict; dict != nil {
-				if passed := verdicts(dict).Verdicts().CountRange(0, dict.Len()); passed == 0 || passed == dict.Len() {
-					return kernel.Filled(f.rows, passed > 0)
-				}
+
+		outline := f.outline(slot)
+		if outline.Bounds != nil && inner.convex && inner.eval(frameOf(slot, outline.Bounds)).Count() == 2 {
+			return kernel.Filled(f.rows, true)
+		}
+		if dict := outline.Dict; dict != nil {
+			if passed := verdicts(dict).Verdicts().CountRange(0, dict.Len()); passed == 0 || passed == dict.Len() {
+				return kernel.Filled(f.rows, passed > 0)
 			}
 		}
+
 		if v := f.vector(slot); v.Data == nil && v.Dict.Len() <= maxEntriesPerRow*f.rows {
 			return verdicts(v.Dict).Lookup(v.Codes)
 		}
