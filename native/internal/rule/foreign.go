@@ -1,10 +1,15 @@
 package rule
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 const (
-	matchesAdvice = "Write x MATCHES 'pattern', with ^ and $ if it is to match the whole text"
-	likeAdvice    = "Write x LIKE 'start%', x LIKE '%end' or x LIKE '%part%'"
+	matchesAdvice  = "Write x MATCHES 'pattern', with ^ and $ if it is to match the whole text"
+	likeAdvice     = "Write x LIKE 'start%', x LIKE '%end' or x LIKE '%part%'"
+	castAdvice     = "Write CAST(x AS type)"
+	intervalAdvice = "A duration goes in quotes, with its unit, as in INTERVAL '3 hours'"
 )
 
 // foreignWords holds what to write in place of a function or keyword that other tools have.
@@ -22,6 +27,8 @@ var foreignWords = map[string]string{
 	"concat":                           "Write x || y",
 	"substring":                        "Write substr(x, start, length)",
 	"extract date_part":                "Write year(x), month(x), day(x) or hour(x)",
+	"datediff date_diff timestampdiff": "Subtract the two, as in ends - starts < INTERVAL '3 hours'",
+	"filter":                           "Write count_if(c), or sum(CASE WHEN c THEN x END)",
 	"where":                            "To hold only some rows to a rule, write CASE WHEN c THEN rule ELSE TRUE END",
 	"unique":                           "A key is a rule of its own, as in UNIQUE (id)",
 }
@@ -33,6 +40,26 @@ func adviceFor(word string) string {
 			if strings.EqualFold(foreign, word) {
 				return advice
 			}
+		}
+	}
+	return ""
+}
+
+// foreignPhrases are SQL that the base form takes for a column's name or for text.
+var foreignPhrases = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile(`(?i)\b(current_timestamp|localtimestamp|sysdate)\b`), "Write now()"},
+	{regexp.MustCompile(`(?i)\binterval\s+\d`), intervalAdvice},
+	{regexp.MustCompile(`(?i)\w::(\w*int|text|varchar|date|time|float|double|numeric|decimal|bool|uuid)`), castAdvice},
+}
+
+// adviceWithin returns "" for text that has none of foreignPhrases.
+func adviceWithin(text string) string {
+	for _, phrase := range foreignPhrases {
+		if phrase.pattern.MatchString(text) {
+			return phrase.advice
 		}
 	}
 	return ""

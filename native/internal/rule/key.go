@@ -87,7 +87,7 @@ func (p *parser) unique() *node {
 		}
 	}
 
-	if p.peek().is("AND", "OR") {
+	if p.peek().is("AND", "OR", "WHERE") {
 		fail(p.peek().pos, uniqueAdvice)
 	}
 	if p.peek().kind != tokenEnd {

@@ -110,6 +110,8 @@ func lexOne(rest string, pos int) (token, int) {
 		return token{tokenSymbol, op, pos}, len(op)
 	case strings.HasPrefix(rest, "||"):
 		return token{tokenSymbol, "||", pos}, 2
+	case strings.HasPrefix(rest, "::"):
+		fail(pos, ":: has no meaning here. %s", castAdvice)
 	case strings.ContainsRune("+-*/%(),", first):
 		return token{tokenSymbol, rest[:1], pos}, 1
 	case first == '\'' || first == '"':

@@ -102,6 +102,8 @@ func (b *binder) slipAsText(n *node) string {
 	case word.expression != nil:
 		return taken + ", as the column is text. Write (" + word.text + ") in parentheses for its value, " +
 			"or put it in quotes"
+	case adviceWithin(word.text) != "":
+		return taken + ". " + adviceWithin(word.text) + ", or put the text in quotes"
 	case strings.ContainsRune(curlyQuotes, first) || strings.ContainsAny(word.text, "“”"):
 		return taken + ", curly quotes and all. " + straightQuotes
 	case strings.ContainsAny(word.text, ",;|[]{}") || strings.Contains(word.text, "&&"):

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"slices"
@@ -20,7 +21,7 @@ func mismatch(n *node, other *operand, advice string) {
 		advice += ". Quotes make text, so put a column's name in backticks"
 	}
 	if n.op == opBare {
-		advice += ". No column has that name either"
+		advice = cmp.Or(adviceWithin(n.text), advice+". No column has that name either")
 	}
 	fail(n.pos, "%s cannot be compared with %q. %s", other, n.text, advice)
 }

@@ -259,6 +259,10 @@ func (p *parser) primary() *node {
 // parenthesized reads an expression in parentheses, or the key before a subquery.
 func (p *parser) parenthesized() *node {
 	pos := p.peek().pos
+	if p.tokens[1].is("SELECT") && p.tokens[2].startsValue() && !p.tokens[2].is("ILIKE") {
+		fail(pos, "a subquery can only stand after IN, as in id IN (SELECT id FROM customers)")
+	}
+
 	items := p.list()
 	if len(items) == 1 {
 		return items[0]
@@ -270,6 +274,9 @@ func (p *parser) parenthesized() *node {
 	return &node{op: opKey, args: items, pos: pos}
 }
 
+// units are those that SQL may write after the quotes of an INTERVAL.
+var units = []string{"YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND"}
+
 // word decides what an unquoted word is, by itself and what follows it.
 func (p *parser) word(leaf *node) *node {
 	upper := strings.ToUpper(leaf.text)
@@ -277,10 +284,10 @@ func (p *parser) word(leaf *node) *node {
 	switch {
 	case upper == "TRUE" || upper == "FALSE" || upper == "NULL":
 		leaf.op = upper
+	case upper == "INTERVAL" && (p.peek().kind == tokenNumber || quoted && p.tokens[1].is(units...)):
+		fail(p.peek().pos, "this is no duration. %s", intervalAdvice)
 	case upper == "INTERVAL" && quoted:
 		leaf.op, leaf.text = upper, p.advance().text
-	case upper == "INTERVAL" && p.peek().kind == tokenNumber:
-		fail(p.peek().pos, "a duration goes in quotes, as in INTERVAL '3 hours'")
 	case (upper == "DATE" || upper == "TIMESTAMP" || upper == "TIME") && quoted:
 		leaf.op, leaf.text = opTime, p.advance().text
 	case upper == "CASE" && p.startsCase():

@@ -6,6 +6,7 @@
 package rule
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -116,7 +117,7 @@ func failMissing(expression, name string, target Columns, inList bool) {
 	if slices.ContainsFunc(strings.Fields(name), isSign) {
 		parse(expression) // This is an expression, and its own mistake says more.
 	}
-	advice := Suggest(name, target.Names())
+	advice := cmp.Or(adviceWithin(name), Suggest(name, target.Names()))
 	if inList {
 		advice = "If it is text, put it in quotes. " + advice
 	}
