@@ -95,7 +95,7 @@ def test_a_subquery_runs_once():
         parquet(LAKE / f"{name}.parquet", {"x": range(1000)})
     report = br.filter.validate(LAKE, [rule, f"NOT {rule}"])
     assert sum(report.rules["failed"].to_pylist()) == report.trash_rows == 2000
-    assert len(set(report.file_rules.to_pandas().groupby("rule")["failed"].nunique())) == 1
+    assert set(report.file_rules.to_pandas().groupby("rule")["failed"].nunique()) == {1}
 
 
 @pytest.mark.parametrize(

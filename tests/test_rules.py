@@ -164,7 +164,11 @@ def test_mistakes(rule, message):
 def test_a_test_that_cannot_depend_on_the_row_warns(rule, message, rows):
     with pytest.warns(br.BasalticWarning, match=message):
         assert passing({"x": [1, 2], "s": ["a", None]}, rule) == rows
-    assert passing({"s": ["s", "NULL"]}, "s = 's'") == passing({"s": ["s", "NULL"]}, "s != NULL")
+
+
+@pytest.mark.parametrize("rule", ["s = 's'", "s != NULL"])
+def test_text_may_be_a_name_or_the_word_null(rule):
+    assert passing({"s": ["s", "NULL"]}, rule) == [0]
 
 
 class TestMissingColumns:

@@ -187,9 +187,8 @@ def test_every_call_sees_the_whole_target(capsys):
     text(LAKE / "day=1" / "a.csv", "id\n1\n2\n")
     text(LAKE / "day=2" / "a.csv", "id\n1\n3\n3\n")
     rules = text(Path("rules.toml"), '[[rule]]\nexpression = "UNIQUE (id)"\n')
-    assert br.read.preview_sample(LAKE, 1, rules=br.load_rules(rules)).trash["id"].to_pylist() == [
-        1
-    ]
+    preview = br.read.preview_sample(LAKE, 1, rules=br.load_rules(rules))
+    assert preview.trash["id"].to_pylist() == [1]
     assert counts(LAKE, "UNIQUE (day, id)") == (3, 2)
     assert counts(LAKE, "UNIQUE (day) KEEP FIRST") == (2, 3)
     assert br.filter.validate(LAKE, ["UNIQUE (id)"], "day=1").ok
@@ -268,10 +267,8 @@ def test_a_column_that_is_called_unique():
 
 
 def test_a_file_that_changes_between_the_passes():
-    parquet(LAKE / "1.parquet", {"id": [1]})
-    parquet(LAKE / "2.parquet", {"id": [2]})
-    parquet(LAKE / "3.parquet", {"id": [3]})
-    parquet(LAKE / "4.parquet", {"id": [4]})
+    for n in 1, 2, 3, 4:
+        parquet(LAKE / f"{n}.parquet", {"id": [n]})
     batches = br.filter.filter_batches(LAKE, ["UNIQUE (id)"], num_threads=1)  # More read ahead.
     next(batches)
     parquet(LAKE / "4.parquet", {"id": [1], "more": [1]})
