@@ -106,6 +106,39 @@ func TestTakeKeepsTheSelectedRowsOfASlice(t *testing.T) {
 	}
 }
 
+func TestPatchAndOverlayReplaceJustTheirRows(t *testing.T) {
+	const repeats, rows = 30, 80
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, sample := range samples {
+		if _, isUnion := sample.kind.(arrow.UnionType); isUnion {
+			continue
+		}
+		t.Run(sample.kind.String(), func(t *testing.T) {
+			checkLeaks(t)
+			stored := fromJSON(t, sample.kind, "["+strings.Repeat(sample.json+",", repeats-1)+sample.json+"]")
+			whole, all := (&Vector{Data: stored}).Decode(), slices.Repeat(strings.Fields(sample.shown), repeats)
+			data, other := Slice(whole, 1, 1+rows), Slice(whole, 5, 5+rows)
+			defer ReleaseAll([]arrow.ArrayData{whole, data, other})
+
+			for _, share := range []float64{0, 0.5, 1} {
+				replaced := kernel.MaskOf(rows, func(int) bool { return rng.Float64() < share })
+				want, values := slices.Clone(all[1:][:rows]), map[int]arrow.ArrayData{}
+				for row := range replaced.Ones() {
+					want[row], values[row] = all[5+row], Slice(other, row, row+1)
+					defer values[row].Release()
+				}
+
+				for _, result := range []arrow.ArrayData{Patch(data, values), Overlay(data, other, replaced)} {
+					if got := shown(result); !slices.Equal(got, want) {
+						t.Errorf("\n got %q\nwant %q", got, want)
+					}
+					result.Release()
+				}
+			}
+		})
+	}
+}
+
 func TestCodesDecodeToTheirValues(t *testing.T) {
 	checkLeaks(t)
 	data := fromJSON(t, texts, `["b", null, "a", "b"]`)
