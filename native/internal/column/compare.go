@@ -19,7 +19,7 @@ func CompareTexts(data arrow.ArrayData, literal []byte) (below, above kernel.Mas
 	switch t := Storage(data.DataType()); {
 	case isView(t):
 		compareViews(Values[view](data), firstBytes(start, 4), below.Words(), above.Words())
-	case t.ID() == arrow.FIXED_SIZE_BINARY:
+	case t.ID() == arrow.FIXED_SIZE_BINARY: // Every row is compared whole.
 	case hasLargeOffsets(t):
 		compareStarts(slots[int64](data, 1, data.Len()+1), buffer(data, 2), start, below.Words(), above.Words())
 	default:
@@ -40,6 +40,8 @@ func CompareTexts(data arrow.ArrayData, literal []byte) (below, above kernel.Mas
 // firstBytes zeroes all but the n highest bytes of a word.
 func firstBytes(word, n uint64) uint64 { return word &^ (^uint64(0) >> (8 * n)) }
 
+// compareStarts compares the first eight bytes of each row with start. It leaves undecided the rows that begin
+// too near the end of text for a whole word to be read.
 func compareStarts[O offset](offsets []O, text []byte, start uint64, below, above []uint64) {
 	for i := range below {
 		var lower, higher uint64

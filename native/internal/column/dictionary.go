@@ -9,7 +9,8 @@ import (
 	"basalticred/native/internal/mem"
 )
 
-// A Dictionary holds the distinct values that codes refer to. One worker uses it at a time.
+// A Dictionary holds the values that codes refer to. One worker uses it at a time.
+// One that comes from an Arrow array may have an entry twice, or null entries, to which no code refers.
 type Dictionary struct {
 	Values arrow.ArrayData
 	// Origin is equal for dictionaries that are known to hold the same entries, or is nil.

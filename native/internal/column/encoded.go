@@ -25,9 +25,12 @@ func Encoded(data arrow.ArrayData) *Vector {
 	default:
 		return nil
 	}
+
 	dict := NewDictionary((&Vector{Data: values}).Decode())
 	dict.Origin = values
 	defer dict.Release()
+
+	// A row is also null if its entry is.
 	present, known := Validity(data), Validity(dict.Values)
 	v := NewCoded(data.DataType(), dict, mem.Get[uint32](data.Len()), kernel.Filled(data.Len(), true))
 	for row, index := range indices {
@@ -66,6 +69,7 @@ func Categorize(t *arrow.DictionaryType, data arrow.ArrayData) *Vector {
 	for row := range valid.Clone().Not().Ones() {
 		codes[row] = uint32(len(seen))
 	}
+
 	dict := NewDictionary(entries.Finish(t.ValueType, kernel.Mask{}))
 	dict.Gathered = true
 	defer dict.Release()

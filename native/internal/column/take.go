@@ -147,14 +147,11 @@ func takeBytes[O offset](data arrow.ArrayData, s *Selection, valid kernel.Mask) 
 
 // takeElements takes the values of the selected lists.
 func takeElements(data arrow.ArrayData, s *Selection) arrow.ArrayData {
-	span, first, last := Spans(data), 0, 0
-	if data.Len() > 0 {
-		first, _ = span(0)
-		_, last = span(data.Len() - 1)
-	}
+	first, last := spanOf(data, 0, data.Len())
 	elements := Slice(data.Children()[0], first, last)
 	defer elements.Release()
-	keep := kernel.NewMask(last - first)
+
+	span, keep := Spans(data), kernel.NewMask(last-first)
 	for from, to := range s.Mask.Runs() {
 		start, _ := span(from)
 		_, end := span(to - 1)

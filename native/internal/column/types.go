@@ -51,7 +51,7 @@ func IsBytes(t arrow.DataType) bool {
 }
 
 // IsFloat reports whether t is a floating-point type of any width.
-func IsFloat(t arrow.DataType) bool { return arrow.IsFloating(t.ID()) || t.ID() == arrow.FLOAT16 }
+func IsFloat(t arrow.DataType) bool { return arrow.IsFloating(t.ID()) }
 
 func isView(t arrow.DataType) bool { return t.ID() == arrow.STRING_VIEW || t.ID() == arrow.BINARY_VIEW }
 

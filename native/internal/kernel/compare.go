@@ -1,7 +1,5 @@
 package kernel
 
-import "basalticred/native/internal/mem"
-
 // Unsigned is an integer of any width, taken as its bits.
 type Unsigned interface {
 	uint8 | uint16 | uint32 | uint64
@@ -101,6 +99,3 @@ func Match(scratch Mask, text []byte, a, b byte) Mask {
 	match(m.words[whole:], text[whole*64:], a, b)
 	return m
 }
-
-// hasSlack reports whether a kernel may run past the end of values.
-func hasSlack[T any](values []T) bool { return cap(mem.Cast[byte](values[len(values):])) >= mem.Slack }

@@ -26,7 +26,7 @@ var portable = set{
 	// Runs.Read decodes whatever this leaves, so doing nothing is correct.
 	decodeRuns: func([]uint32, []byte, int) (int, int) { return 0, 0 },
 
-	unsnappy:      func(_, _ []byte) bool { return false },
+	unsnappy:      func(_, _ []byte) bool { return false }, // The caller then uses a general decoder.
 	joinSpans:     joinSpans,
 	gatherTexts32: gatherTexts[int32],
 	gatherTexts64: gatherTexts[int64],

@@ -17,10 +17,16 @@ func parseCell(data []byte, bounds []uint32, pointAllowed bool) (digits, negativ
 	size := uint(bounds[1] - start)
 	negative = Bit(byte(word) == '-')
 	ok = size <= 8
+
+	// Drop the sign, and turn digits into their values. A zero before another digit is refused.
 	word = word>>(8*negative) ^ '0'*eachByte
 	size -= uint(negative)
 	ok = ok && int(size) > 0 && (size == 1 || word&0xf0ff != 0)
+
+	// Shift out what follows the cell, which leaves zeros before its first digit.
 	word <<= (64 - 8*size) & 63
+
+	// Take out the first point, by moving the digits before it up a byte. A second one then fails AllDigits.
 	points := word ^ ('.'^'0')*eachByte
 	if point := (points - eachByte) &^ points & (0x80 * eachByte); point != 0 && pointAllowed {
 		at := bits.TrailingZeros64(point) &^ 7

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"basalticred/native/internal/fault"
+	"basalticred/native/internal/mem"
 )
 
 //go:generate go run -C gen . -out ../kernels_amd64.s -stubs ../kernels_amd64.go -pkg kernel
@@ -87,6 +88,9 @@ func Use(name string) error {
 	return fault.New(fault.Value, "BASALTIC_RED_KERNEL is %q, but this CPU runs only: %s",
 		name, strings.Join(Available(), ", "))
 }
+
+// hasSlack reports whether a kernel may run past the end of values.
+func hasSlack[T any](values []T) bool { return cap(mem.Cast[byte](values[len(values):])) >= mem.Slack }
 
 // load64 reads a little-endian word at offset, with zeros past the end of src.
 func load64(src []byte, offset int) uint64 {

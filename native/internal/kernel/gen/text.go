@@ -1,39 +1,12 @@
 package main
 
 import (
-	"fmt"
-
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
 const eachByte = 0x0101010101010101
-
-var constants = map[uint64]Mem{}
-
-// constant returns a vector in memory with value in each 64-bit lane.
-func constant(value uint64) Mem {
-	if _, declared := constants[value]; !declared {
-		constants[value] = GLOBL(fmt.Sprintf("all%x", value), RODATA|NOPTR)
-		for lane := range 4 {
-			DATA(8*lane, U64(value))
-		}
-	}
-	return constants[value]
-}
-
-// op applies an instruction into a new register.
-func op[Instruction func(a, b, dst Op) | func(...Op)](instruction Instruction, a, b Op) reg.VecVirtual {
-	dst := YMM()
-	switch apply := any(instruction).(type) {
-	case func(a, b, dst Op):
-		apply(a, b, dst)
-	case func(...Op):
-		apply(a, b, dst)
-	}
-	return dst
-}
 
 // loadCells returns the first eight bytes of four cells, and their sizes.
 func loadCells(data, bounds, stride reg.Register) (words, sizes reg.VecVirtual) {
