@@ -14,3 +14,15 @@ func TestWordSpellsOutControlCharacters(t *testing.T) {
 		}
 	}
 }
+
+func TestOptionsAreNamedForTheirReader(t *testing.T) {
+	const file = "ReadOptions(sheet=...).csv: "
+	got := Word(file + "set " + Option("date_order", `"dmy"`) + " or " + Option("column_types", ""))
+	want := Wording{
+		Python: file + `set ReadOptions(date_order="dmy") or ReadOptions(column_types=...)`,
+		Shell:  file + `set --date-order "dmy" or --type NAME=TYPE`,
+	}
+	if got != want {
+		t.Errorf("got %q", got)
+	}
+}

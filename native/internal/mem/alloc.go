@@ -45,7 +45,7 @@ func Get[T any](n int) []T {
 	if n > maxBlock/width {
 		panic(fault.New(fault.Memory, "%d values of %d bytes are more than one block of memory can hold", n, width))
 	}
-	size := (header + n*width + Slack + 63) &^ 63
+	size := roundUp(header+n*width+Slack, header)
 	var block unsafe.Pointer
 	if size < minPooled {
 		block, size = getSmall(size)

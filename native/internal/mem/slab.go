@@ -33,8 +33,7 @@ var shelves [minPooled/header + 1]shelf
 
 // getSmall is pool.get for a multiple of header below minPooled. It sets the block's offset.
 func getSmall(size int) (unsafe.Pointer, int) {
-	step := max(1<<(bits.Len(uint(size))-4), header)
-	size = (size + step - 1) &^ (step - 1)
+	size = roundUp(size, max(1<<(bits.Len(uint(size))-4), header)) // There are eight sizes for each doubling.
 	s := &shelves[size/header]
 	s.Lock()
 	if len(s.open) == 0 {

@@ -41,8 +41,10 @@ func Pipeline[R Result](run *Run, next Next[R], take func(R) error) error {
 	}
 	p.turn.L, p.vacancy.L = &p.mu, &p.mu
 	p.idle.Store(1)
-	_ = p.work()
+
+	_ = p.work() // The caller is the first worker. Failures are kept in p.first.
 	p.helpers.Wait()
+
 	for _, results := range p.finished {
 		p.drop(results)
 	}
@@ -132,6 +134,7 @@ func (p *pipeline[R]) work() error {
 	return nil
 }
 
+// roomFor returns the bytes that a piece takes of a wide run's room. One that is larger takes all of it.
 func (p *pipeline[R]) roomFor(piece *Piece[R]) int64 {
 	if p.remote == nil || piece == nil {
 		return 0
@@ -199,6 +202,8 @@ func (p *pipeline[R]) passOn(drained bool, mostWorkers int) {
 	}
 }
 
+// runPiece does a piece's work. What it emits before its turn is parked. Once an eighth of the budget is parked,
+// it waits for its turn instead.
 func (p *pipeline[R]) runPiece(piece *Piece[R], index int) error {
 	var held []parked[R]
 	defer func() { p.drop(held) }()
@@ -263,6 +268,7 @@ func (p *pipeline[R]) await(index int, block bool) (bool, error) {
 	}
 }
 
+// deliver has the results taken. If that fails, held keeps the rest, for the caller to drop.
 func (p *pipeline[R]) deliver(held *[]parked[R]) error {
 	for len(*held) > 0 {
 		if err := p.take((*held)[0].result); err != nil {
@@ -281,6 +287,7 @@ func (p *pipeline[R]) drop(results []parked[R]) {
 	}
 }
 
+// fail records an error, unless it is nil, and wakes the pieces that wait for a turn which may now never come.
 func (p *pipeline[R]) fail(index int, err error) {
 	if err != nil {
 		p.first.record(index, err)

@@ -130,6 +130,15 @@ func TestASlowSourceHoldsUpNoOtherPipeline(t *testing.T) {
 	}
 }
 
+func TestMapFailsWithAnErrorThatComesWithAnItem(t *testing.T) {
+	broken := errors.New("broken")
+	next := func() (*int, bool, error) { return new(1), true, broken }
+	work := func(n *int) (int, error) { return *n, nil }
+	if err := Map(NewRun(t.Context(), 2<<30, 2), next, work, func(int) error { return nil }); err != broken {
+		t.Errorf("got %v", err)
+	}
+}
+
 type movable struct{ size int64 }
 
 func (m *movable) Size() int64 { return m.size }

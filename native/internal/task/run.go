@@ -31,10 +31,11 @@ type Run struct {
 	slots    chan struct{} // one token per piece that is being worked on
 	fetching chan struct{} // one token per piece that is being fetched, or waits for a slot
 	remote   atomic.Pointer[remoteLimits]
-	heavy    sync.Mutex
-	wide     sync.Mutex
 	parked   atomic.Int64 // bytes of results that wait for their turn
 	reserved atomic.Int64
+
+	// These are held by the one piece that is past its share, for Claim and for ClaimColumns.
+	manyBytes, manyColumns sync.Mutex
 }
 
 // NewRun prepares a run on at most threads cores, or on all of them if threads is 0.
@@ -80,12 +81,15 @@ func (r *Run) Reserve(size int64) bool {
 // Unreserve gives back bytes that Reserve has set aside.
 func (r *Run) Unreserve(size int64) { r.reserved.Add(-size) }
 
-// Claim returns at once if size fits in a worker's share. If not, it waits until no other such work is under way.
-// Call it in the order of the work, from a pipeline's next, or an earlier piece could wait for a later one.
-func (r *Run) Claim(size int64) (release func()) { return r.claim(&r.heavy, size) }
+// Claim returns at once if size fits in half a worker's share. If not, it waits until no other such work
+// is under way. Call it from a pipeline's next, which keeps the order: otherwise an earlier piece could wait
+// for a later one.
+func (r *Run) Claim(size int64) (release func()) { return r.claim(&r.manyBytes, size) }
 
 // ClaimColumns is Claim for what it takes to work on so many columns, however few the rows. It may follow a Claim.
-func (r *Run) ClaimColumns(n int) (release func()) { return r.claim(&r.wide, int64(n)*BytesPerColumn) }
+func (r *Run) ClaimColumns(n int) (release func()) {
+	return r.claim(&r.manyColumns, int64(n)*BytesPerColumn)
+}
 
 // Spare returns the bytes that a worker on so many columns may keep only to save time.
 func (r *Run) Spare(columns int) int64 {

@@ -32,7 +32,7 @@ func Map[Item, T any](
 		if item == nil {
 			return nil, true, err
 		}
-		return Yielding(func() (T, error) { return work(item) }), last, nil
+		return Yielding(func() (T, error) { return work(item) }), last, err
 	}
 	return Pipeline(run, nextPiece, func(result Small[T]) error { return take(result.Value) })
 }
