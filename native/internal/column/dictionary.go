@@ -69,13 +69,11 @@ func PerCode(entries kernel.Mask, onNull bool) *kernel.Table {
 
 // wrap returns codes as an Arrow dictionary array.
 func (d *Dictionary) wrap(t *arrow.DictionaryType, codes []uint32, valid kernel.Mask) arrow.ArrayData {
-	width, bits := Width(t), 8*Width(t)
-	if arrow.IsSignedInteger(t.IndexType.ID()) {
-		bits--
-	}
-	if bits < 32 && d.Len() > 1<<bits {
+	if int64(d.Len()) > MostCategories(t) {
 		panic(fault.New(fault.Value, "a column has %d categories, too many for its %s indices", d.Len(), t.IndexType))
 	}
+
+	width := Width(t)
 	indices := Narrow(codes, width)
 	for row := range valid.Clone().Not().Ones() { // Some consumers follow the index of a null row too.
 		clear(indices[row*width:][:width])

@@ -63,6 +63,15 @@ func Width(t arrow.DataType) int {
 	return 0
 }
 
+// MostCategories returns how many entries the indices of a dictionary type can refer to, as far as codes can.
+func MostCategories(t *arrow.DictionaryType) int64 {
+	bits := 8 * Width(t)
+	if arrow.IsSignedInteger(t.IndexType.ID()) {
+		bits--
+	}
+	return 1 << min(bits, 32)
+}
+
 func hasLargeOffsets(t arrow.DataType) bool {
 	id := Storage(t).ID()
 	return id == arrow.LARGE_STRING || id == arrow.LARGE_BINARY || id == arrow.LARGE_LIST || id == arrow.LARGE_LIST_VIEW
