@@ -157,6 +157,14 @@ def test_decimals_of_varying_length():
     assert (chunk.statistics.min, chunk.statistics.max) == (want[0], want[-1])
 
 
+def test_a_dictionary_of_decimals_that_are_longer_stored_than_read():
+    numbers = range(10**35, 10**35 + 5000)
+    stored = [n.to_bytes(16, signed=True) for n in numbers]
+    parquet(SOURCE, {"amount": stored}, store_schema=False, write_statistics=False)
+    patch_footer(SOURCE, b"\x18\x06amount\x00", b"\x18\x06amount\x25\x0a\x15\x00\x15\x4c\x00")
+    assert read(SOURCE)["amount"].to_pylist() == list(numbers)
+
+
 @pytest.mark.parametrize("legacy_list", [False, True])
 def test_enum_is_text(legacy_list):
     """A list in the legacy form sends the whole file through pyarrow, which takes ENUM for bytes."""

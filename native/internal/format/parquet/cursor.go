@@ -73,8 +73,10 @@ func (c *cursor) loadDictionary() *column.Dictionary {
 	defer entries.release()
 	_, data := c.file.body(&buffer, c.dictionary, c.meta)
 	c.decodePage(&entries, data, encodingPlain, c.dictionary.values)
-	for i := range len(entries.bounds) - 1 {
-		c.longest = max(c.longest, len(entries.text(i)))
+	if c.size() == 0 {
+		for i := range c.dictionary.values {
+			c.longest = max(c.longest, len(entries.text(i)))
+		}
 	}
 
 	if entries.owned == nil { // The page may be too large to have twice.

@@ -15,6 +15,7 @@ import (
 type values struct {
 	data []byte
 	// Text i is data[bounds[i]+gap : bounds[i+1]], where the gap is its stored length.
+	// That no longer holds once byte arrays have been converted to decimals.
 	bounds []int32
 	gap    int32
 	owned  []byte // the block behind data, unless that is the page
