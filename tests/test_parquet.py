@@ -37,6 +37,15 @@ def random_options(rng):
     }
 
 
+def written_from_arrow(values, directory):
+    """Return the clean file of a lake that is made from an Arrow stream with the column x."""
+    source, table = directory / "x.arrow", pa.table({"x": values})
+    with pa.ipc.new_stream(source, table.schema) as out:
+        out.write_table(table)
+    br.lake.process_and_write_lake(source, directory / "c", directory / "t", rules=[])
+    return directory / "c" / "x.arrow.parquet"
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_tuning_changes_no_row(seed, tmp_path, rng, tunings):
     table = random_table(rng, rng.choice([1, 70, 900]), FLAT_TYPES | NESTED_TYPES)
@@ -135,10 +144,24 @@ def test_encodings(kind, encoding, tmp_path, rng):
 def test_rarer_types_come_back_as_from_pyarrow(values, tmp_path):
     want = pq.read_table(parquet(tmp_path / "a.parquet", {"x": values}))
     assert_same(read(tmp_path / "a.parquet"), want)
-    with pa.ipc.new_file(tmp_path / "b.arrow", pa.schema({"x": values.type})) as out:
-        out.write_table(pa.table({"x": values}))
-    br.lake.process_and_write_lake(tmp_path / "b.arrow", tmp_path / "c", tmp_path / "t", rules=[])
-    assert_same(pq.read_table(tmp_path / "c"), want)
+    assert_same(pq.read_table(written_from_arrow(values, tmp_path)), want)
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [
+        (pa.array([86_400_000 << 31], pa.date64()), "too far off"),
+        (pa.array([5_000_000], pa.int32()).view(pa.time32("s")), "too far off"),
+        (pa.array([1 << 60], pa.timestamp("s")), "too far off"),
+        (pa.array([1, 1 << 15], pa.decimal128(9)).view(pa.decimal128(4)), "more digits"),
+        (pa.array([1, -(10**30)], pa.decimal128(38)).view(pa.decimal128(20)), "more digits"),
+    ],
+    ids=["date64", "time32", "timestamp", "short decimal", "long decimal"],
+)
+def test_a_value_that_parquet_would_change_is_refused(values, reason, tmp_path):
+    with pytest.raises(ValueError, match=f'column "x" holds .*{reason}'):
+        written_from_arrow(values, tmp_path)
+    assert not list(tmp_path.rglob("*.parquet"))
 
 
 def test_a_huge_row_group_is_shared_among_workers(tmp_path):

@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -65,6 +66,10 @@ func (l leaf) toStored(raw []byte, n int) {
 	case l.logical.kind == logicalDecimal && l.physical == typeFixed:
 		if width > size {
 			resizeInPlace(raw, n, size, width, true)
+		} else if !fitsIn(raw, size, width) {
+			panic(fault.New(fault.Value,
+				"column %q holds a decimal with more digits than its type, %s. Cast it to a wider one",
+				l.name, l.values))
 		}
 		toBigEndian(raw[:n*max(size, width)], n, max(size, width), width)
 	case l.physical == typeInt96 && size != width:
@@ -82,6 +87,19 @@ func resizeInPlace(raw []byte, n, from, to int, signed bool) {
 	resized := resize(raw, n, from, to, signed)
 	defer mem.Put(resized)
 	copy(raw[:n*to], resized)
+}
+
+// signBytes are the high bytes of an integer that needs none of them, by its sign bit.
+var signBytes = [2]string{strings.Repeat("\x00", 32), strings.Repeat("\xff", 32)}
+
+// fitsIn reports whether integers of size bytes keep their values in width bytes.
+func fitsIn(raw []byte, size, width int) bool {
+	for ; len(raw) > 0; raw = raw[size:] {
+		if string(raw[width:size]) != signBytes[raw[width-1]>>7][:size-width] {
+			return false
+		}
+	}
+	return true
 }
 
 // toBigEndian reverses n integers in place, and narrows them from size to width bytes.
@@ -103,24 +121,31 @@ func (l leaf) millisToDays(raw []byte) {
 				"the date64 column %q holds a time of day, which a Parquet date would lose. Cast it to a timestamp",
 				l.name))
 		}
-		days[i] = int32(ms / day)
+		if days[i] = int32(ms / day); int64(days[i]) != ms/day {
+			panic(l.tooFarOff())
+		}
 	}
 }
 
 // secondsToMillis rescales times or timestamps, as Parquet has no unit of seconds.
 func (l leaf) secondsToMillis(raw []byte) {
 	if l.size() == 4 {
-		times := mem.Cast[int32](raw)
-		for i := range times {
-			times[i] *= 1000
-		}
-		return
+		timesThousand(l, mem.Cast[int32](raw))
+	} else {
+		timesThousand(l, mem.Cast[int64](raw))
 	}
-	timestamps := mem.Cast[int64](raw)
-	for i, seconds := range timestamps {
-		timestamps[i] *= 1000
-		if timestamps[i]/1000 != seconds {
-			panic(fault.New(fault.Value, "column %q holds a timestamp that is too far off for Parquet", l.name))
+}
+
+func timesThousand[T int32 | int64](l leaf, values []T) {
+	for i, value := range values {
+		if values[i] *= 1000; values[i]/1000 != value {
+			panic(l.tooFarOff())
 		}
 	}
+}
+
+func (l leaf) tooFarOff() error {
+	return fault.New(fault.Value,
+		"column %q holds a %s that is too far off for Parquet. Reject such rows first, or cast it to an integer",
+		l.name, l.values.Name())
 }
