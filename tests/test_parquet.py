@@ -164,6 +164,16 @@ def test_a_value_that_parquet_would_change_is_refused(values, reason, tmp_path):
     assert not list(tmp_path.rglob("*.parquet"))
 
 
+@pytest.mark.parametrize(
+    "entries", [["a", "a", "b", "c"], ["", None, "b", "c"], [None, "a", "b", "c"]]
+)
+def test_categories_are_written_once_each_and_without_nulls(entries, tmp_path):
+    values = pa.DictionaryArray.from_arrays([0, 1, 2, 1], entries)
+    [got] = pq.read_table(written_from_arrow(values, tmp_path))["x"].chunks
+    assert got.to_pylist() == values.to_pylist()
+    assert got.dictionary.to_pylist() == sorted(set(entries) - {None})
+
+
 def test_a_huge_row_group_is_shared_among_workers(tmp_path):
     n = pa.array(range(2_500_000))
     table = pa.table({"n": n, "few": pc.bit_wise_and(n, 7), "text": n.cast(pa.string())})

@@ -74,7 +74,7 @@ func (d *dictionaryPage) translate(l *outLeaf, source *column.Dictionary, codes 
 		d.origin, d.mapped = originOf(source), 0
 		d.remap = mem.Resize(d.remap, source.Len())
 		kernel.Fill(d.remap, unused)
-		if l.categories != nil && !d.copyEntries(l, source, kernel.Filled(source.Len(), true)) {
+		if l.categories != nil && !d.copyCategories(l, source) {
 			return nil
 		}
 	}
