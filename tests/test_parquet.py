@@ -174,6 +174,23 @@ def test_categories_are_written_once_each_and_without_nulls(entries, tmp_path):
     assert got.dictionary.to_pylist() == sorted(set(entries) - {None})
 
 
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize(("each", "indices"), [(64, pa.int8()), (65, pa.int32())])
+def test_categories_that_outgrow_their_indices_get_wider_ones(each, indices, nested, tmp_path):
+    def batch(letter, indices):
+        words = pa.array([f"{letter}{n}" for n in range(each)], pa.dictionary(indices, pa.string()))
+        if nested:
+            lists = pa.ListArray.from_arrays(range(each + 1), words)
+            return pa.StructArray.from_arrays([pa.array(range(each)), lists], "nl")
+        return words
+
+    values = pa.chunked_array([batch("a", pa.int8()), batch("b", pa.int8())])
+    path = written_from_arrow(values, tmp_path)
+    for got in pq.read_table(path)["x"], read(path)["x"]:
+        assert got.to_pylist() == values.to_pylist()
+        assert got.type == batch("a", indices).type
+
+
 def test_a_huge_row_group_is_shared_among_workers(tmp_path):
     n = pa.array(range(2_500_000))
     table = pa.table({"n": n, "few": pc.bit_wise_and(n, 7), "text": n.cast(pa.string())})

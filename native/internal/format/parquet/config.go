@@ -153,14 +153,17 @@ func fieldID(field arrow.Field) int {
 }
 
 // metadata returns the footer's keys and values: the schema's own, and then the Arrow schema itself.
-func (c *WriterConfig) metadata() (keys, values []string, err error) {
+// outgrown is as in Writer.
+func (c *WriterConfig) metadata(outgrown []bool) (keys, values []string, err error) {
 	keys, values = c.ownMetadata()
 
-	// Runs are written as their values, and are read back as those.
 	fields := c.schema.Fields()
 	for i, field := range fields {
-		if field.Type.ID() == arrow.RUN_END_ENCODED {
+		switch leaves := outgrown[c.firstLeaf[i]:c.firstLeaf[i+1]]; {
+		case field.Type.ID() == arrow.RUN_END_ENCODED: // Runs are written as their values, and read back as those.
 			fields[i].Type = column.ValueType(field.Type)
+		case slices.Contains(leaves, true):
+			fields[i].Type = withWiderIndices(field.Type, &leaves)
 		}
 	}
 	message, err := ipc.EncodeSchema(arrow.NewSchema(fields, new(arrow.NewMetadata(keys, values))))

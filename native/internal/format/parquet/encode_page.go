@@ -81,6 +81,17 @@ func (g *Group) codedBody(c *chunkEncoder) []byte {
 	return g.page
 }
 
+// noteCodes takes into the statistics what the dictionary alone does not tell of the open page: how often
+// NaN occurs, and which categories do.
+func (c *chunkEncoder) noteCodes() {
+	if c.isFloat() {
+		c.countCodedNaNs()
+	}
+	if c.categories != nil {
+		c.addUsedCategories()
+	}
+}
+
 // plainBody returns the levels in g.page, and then the plain values.
 func (g *Group) plainBody(c *chunkEncoder) []byte {
 	p := &c.open

@@ -1,8 +1,6 @@
 package parquet
 
 import (
-	"bytes"
-
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/kernel"
 	"basalticred/native/internal/mem"
@@ -16,6 +14,8 @@ type chunkEncoder struct {
 	// unique is set once a dictionary is known not to pay. It is for good, as readers expect no page of codes
 	// after a plain one.
 	unique bool
+	// outgrown is what mayOutgrowIndices said when the chunk was sealed.
+	outgrown bool
 	// trial may be that of the column in other groups too.
 	trial *trial
 
@@ -94,12 +94,4 @@ func (c *chunkEncoder) addPlain(v *column.Vector, present *column.Selection) {
 	}
 	c.open.startPlain(present.Count * max(c.size(), c.width()))
 	c.open.block = c.appendPlain(c.open.block, v.Data, present)
-}
-
-// sharesCategories reports whether readers would make the same of two chunks if they had one dictionary.
-func (c *chunkEncoder) sharesCategories(other *chunkEncoder) bool {
-	if c.categories == nil || canUnite(c.categories) {
-		return true
-	}
-	return !c.unique && c.dict.canHash() && other.open.block == nil && bytes.Equal(c.dict.plain, other.dict.plain)
 }

@@ -175,8 +175,10 @@ func (g *Group) Seal() {
 	}
 	g.sealed = true
 	for i := range g.chunks {
-		g.closePage(&g.chunks[i])
-		g.closeDictionary(&g.chunks[i])
+		c := &g.chunks[i]
+		g.closePage(c)
+		c.outgrown = c.mayOutgrowIndices()
+		g.closeDictionary(c)
 	}
 	g.freeScratch()
 }

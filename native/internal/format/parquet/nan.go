@@ -3,9 +3,6 @@ package parquet
 import (
 	"encoding/binary"
 	"slices"
-
-	"basalticred/native/internal/kernel"
-	"basalticred/native/internal/mem"
 )
 
 // A reader may take a column of floats to be free of NaN only if its statistics count none.
@@ -51,26 +48,4 @@ func (c *chunkEncoder) countCodedNaNs() {
 			c.nans++
 		}
 	}
-}
-
-// noteCodes takes into the statistics what the dictionary alone does not tell of the open page: how often
-// NaN occurs, and which categories do.
-func (c *chunkEncoder) noteCodes() {
-	if c.isFloat() {
-		c.countCodedNaNs()
-	}
-	if c.categories == nil {
-		return
-	}
-	occurs := kernel.NewMask(c.dict.count)
-	for _, code := range c.open.codes {
-		occurs.Set(int(code))
-	}
-	var used []uint32
-	for code := range occurs.Ones() {
-		used = append(used, uint32(code))
-	}
-	plain := c.dict.appendEntries(c.leaf, nil, used)
-	defer mem.Put(plain)
-	c.add(c.leaf, plain, len(used))
 }

@@ -76,7 +76,3 @@ func restoreLeaf(read, stored arrow.DataType) arrow.DataType {
 	}
 	return read
 }
-
-// canUnite reports whether two dictionaries of a type can become one: their order means nothing, and the
-// indices cannot run out.
-func canUnite(t *arrow.DictionaryType) bool { return !t.Ordered && column.Width(t) >= 4 }

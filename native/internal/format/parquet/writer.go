@@ -25,6 +25,8 @@ type Writer struct {
 	size   int64 // so far
 	rows   int64
 	groups []listing
+	// outgrown is set for each leaf whose categories need wider indices in some row group.
+	outgrown []bool
 }
 
 // A listing is a row group's entry in the footer. Those of a wide table would fill the budget, and are compressed.
@@ -51,7 +53,7 @@ func (l listing) entry() []byte {
 
 // NewWriter starts a file.
 func (c *WriterConfig) NewWriter(out io.Writer) (*Writer, error) {
-	w := &Writer{config: c, out: out}
+	w := &Writer{config: c, out: out, outgrown: make([]bool, len(c.leaves))}
 	return w, w.write([]byte(magic))
 }
 
@@ -66,6 +68,7 @@ func (w *Writer) Append(g *Group) error {
 	starts := make([]int64, len(g.chunks))
 	for i := range g.chunks {
 		starts[i] = w.size
+		w.outgrown[i] = w.outgrown[i] || g.chunks[i].outgrown
 		for _, pages := range [][]byte{g.chunks[i].head, g.chunks[i].pages} {
 			if err := w.write(pages); err != nil {
 				return err
@@ -158,7 +161,7 @@ func (c *chunkEncoder) encodings() []int {
 
 // Finish writes the footer, with stamp under stampKey unless it is empty. The file is then complete.
 func (w *Writer) Finish(stamp string) error {
-	keys, values, err := w.config.metadata()
+	keys, values, err := w.config.metadata(w.outgrown)
 	if err != nil {
 		return err
 	}
