@@ -45,7 +45,7 @@ func (s *source) checkPages(group *rowGroup, leaf int) (hasEmptyPage bool) {
 	var buffer pageBuffer
 	defer buffer.release()
 	for p := range s.headers(meta) {
-		hasEmptyPage = hasEmptyPage || p.values == 0 && (p.kind == pageData || p.kind == pageDataV2)
+		hasEmptyPage = hasEmptyPage || p.values == 0 && p.isData()
 		switch {
 		case p.encoding >= encodingDelta && p.encoding <= encodingDeltaBytes:
 			_, data := s.body(&buffer, p, meta)

@@ -86,11 +86,3 @@ func (s *source) fetchNext(g *groupFetch) {
 	s.fetching.release()
 	s.fetching = g
 }
-
-func (s *source) Close() {
-	s.fetchNext(nil)
-	for _, r := range s.relays {
-		r.end()
-	}
-	s.file.Close()
-}

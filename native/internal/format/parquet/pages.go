@@ -24,6 +24,8 @@ type page struct {
 	crc                           int64 // negative if there is none
 }
 
+func (p *page) isData() bool { return p.kind == pageData || p.kind == pageDataV2 }
+
 func (p *page) coded() bool {
 	return p.encoding == encodingDictionary || p.encoding == encodingPlainDictionary
 }
@@ -51,33 +53,54 @@ func (f *file) listPages(d *directory, meta *chunkMeta, wanted, rows int64) {
 	d.once.Do(func() {
 		var scratch []byte
 		defer func() { mem.Put(scratch) }()
-		d.err = fault.Guard(func() error {
-			var row int64
-			for offset := meta.start; row < wanted; {
-				p := f.readHeader(&scratch, offset)
-				offset = p.offset + int64(p.size)
-				if offset > min(f.Size, meta.start+meta.size+uncountedHeader) {
-					return fault.Damaged("a column ends after %d of its %d rows", row, rows)
-				}
-				switch p.kind {
-				case pageDictionary:
-					d.dictionary = &p
-				case pageData, pageDataV2:
-					p.first, row = row, row+int64(p.values)
-					if p.values > 0 {
-						d.pages = append(d.pages, p)
-					}
-				}
+		d.err = fault.Guard(func() (err error) {
+			for l := newLister(meta, rows); l.row < wanted && err == nil; {
+				err = l.listNext(f, &scratch, d)
 			}
-			if row > rows || meta.values != rows {
-				return fault.Damaged("a column has %d values in a row group of %d rows", row, rows)
-			}
-			return nil
+			return err
 		})
 	})
 	if d.err != nil {
 		panic(d.err)
 	}
+}
+
+// A lister goes through the page headers of a flat column chunk.
+type lister struct {
+	meta *chunkMeta
+	rows int64 // of the row group
+	// offset is that of the next header, and row the first that no listed page has.
+	offset, row int64
+}
+
+func newLister(meta *chunkMeta, rows int64) lister {
+	return lister{meta: meta, rows: rows, offset: meta.start}
+}
+
+// end returns the offset that no page of the chunk goes past.
+func (l *lister) end(f *file) int64 { return min(f.Size, l.meta.start+l.meta.size+uncountedHeader) }
+
+// listNext reads one header, and adds its page to d if that is the dictionary or has rows.
+func (l *lister) listNext(f *file, scratch *[]byte, d *directory) error {
+	if l.meta.values != l.rows {
+		return fault.Damaged("a column has %d values in a row group of %d rows", l.meta.values, l.rows)
+	}
+	p := f.readHeader(scratch, l.offset)
+	if l.offset = p.offset + int64(p.size); l.offset > l.end(f) {
+		return fault.Damaged("a column ends after %d of its %d rows", l.row, l.rows)
+	}
+
+	switch {
+	case p.kind == pageDictionary:
+		d.dictionary = new(p)
+	case p.isData() && p.values > 0:
+		p.first, l.row = l.row, l.row+int64(p.values)
+		d.pages = append(d.pages, p)
+	}
+	if l.row > l.rows {
+		return fault.Damaged("a column's pages have more rows than the %d of its row group", l.rows)
+	}
+	return nil
 }
 
 // largest returns the cost of the dictionary and the largest other page.

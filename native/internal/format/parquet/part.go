@@ -114,19 +114,19 @@ func (r *partReader) flatTexts() (texts []int) {
 func (r *partReader) largestPages() (most int64) {
 	for _, col := range r.request.Columns {
 		for leaf := r.columns[col].firstLeaf; leaf < r.columns[col].endLeaf; leaf++ {
-			meta, d := &r.group.columns[leaf], &r.directories[col]
+			meta := &r.group.columns[leaf]
 			// The whole chunk is a bound that costs no read. The pages are looked at only if that is too much.
-			need := meta.size + meta.rawSize
-			if need > r.Env.Run.Share()/2 && r.isFlat(col) {
-				if r.leg != nil && r.leg.fetch() != nil { // Reading tells of it.
-					return 0
-				}
-				r.listPages(d, meta, r.wanted, r.group.rows)
-				need = d.largest()
-			} else if need > r.Env.Run.Share()/2 {
-				need = r.largestPage(meta)
+			switch whole := meta.size + meta.rawSize; {
+			case whole <= r.Env.Run.Share()/2:
+				most = max(most, whole)
+			case !r.isFlat(col):
+				most = max(most, r.largestPage(meta))
+			case r.leg != nil && r.leg.fetch() != nil: // The error comes up again when the part is read.
+				return 0
+			default:
+				r.listPages(&r.directories[col], meta, r.wanted, r.group.rows)
+				most = max(most, r.directories[col].largest())
 			}
-			most = max(most, need)
 		}
 	}
 	return most
@@ -192,19 +192,6 @@ func (r *partReader) use(col int, done bool, fn func(*cursor)) {
 		r.held.Add(c.held())
 	}()
 	fn(c)
-}
-
-// hasCursor reports whether a column is flat, and has values to decode.
-func (s *source) hasCursor(col int) bool {
-	return s.isFlat(col) && s.leaf(col).values.ID() != arrow.NULL
-}
-
-func (s *source) leaf(col int) leaf {
-	return leaf{s.columns[col].flat, column.ValueType(s.schema.Field(col).Type)}
-}
-
-func (s *source) meta(group *rowGroup, col int) *chunkMeta {
-	return &group.columns[s.columns[col].firstLeaf]
 }
 
 func (r *partReader) load(col int, from, to int64) (v *column.Vector) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
 )
@@ -90,5 +91,26 @@ func (s *source) Schema() *arrow.Schema { return s.schema }
 // Rows returns the number of rows.
 func (s *source) Rows() int64 { return s.rows }
 
+func (s *source) Close() {
+	s.fetchNext(nil)
+	for _, r := range s.relays {
+		r.end()
+	}
+	s.file.Close()
+}
+
 // isFlat reports whether a column is read by a cursor, and not by pqarrow.
 func (s *source) isFlat(col int) bool { return s.columns[col].flat != nil && !s.Env.Plain }
+
+// hasCursor reports whether a column is flat, and has values to decode.
+func (s *source) hasCursor(col int) bool {
+	return s.isFlat(col) && s.leaf(col).values.ID() != arrow.NULL
+}
+
+func (s *source) leaf(col int) leaf {
+	return leaf{s.columns[col].flat, column.ValueType(s.schema.Field(col).Type)}
+}
+
+func (s *source) meta(group *rowGroup, col int) *chunkMeta {
+	return &group.columns[s.columns[col].firstLeaf]
+}

@@ -24,11 +24,10 @@ type relay struct {
 
 // A track is how far one column chunk has been listed and fetched. Only the leg that is being fetched touches it.
 type track struct {
-	meta            *chunkMeta
-	offset, fetched int64 // of the next header, and of the first byte that no block has
-	row             int64
-	dictionary      *page
-	latest          *page // which may reach into the next leg
+	lister
+	fetched    int64 // the offset of the first byte that no block has
+	dictionary *page
+	latest     page // which may reach into the next leg
 	// blocks has those that the next leg may need.
 	blocks []*block
 }
@@ -72,7 +71,7 @@ func (s *source) newRelay(group *rowGroup, columns []int) *relay {
 	for _, col := range columns {
 		if meta := s.meta(group, col); s.hasCursor(col) {
 			r.columns, r.size = append(r.columns, col), r.size+meta.size
-			r.tracks = append(r.tracks, track{meta: meta, offset: meta.start, fetched: meta.start})
+			r.tracks = append(r.tracks, track{lister: newLister(meta, group.rows), fetched: meta.start})
 		}
 	}
 	if r.size <= s.Env.Run.Budget/remoteGroupShare {
@@ -121,16 +120,18 @@ func (l *leg) fetchColumn(i int) error {
 	r := l.relay
 	t, d := &r.tracks[i], &l.directories[r.columns[i]]
 	d.once.Do(func() {}) // It is listed here.
+	d.dictionary = t.dictionary
 	if t.row > l.from {
-		d.pages = append(d.pages, *t.latest)
+		d.pages = append(d.pages, t.latest)
 	}
 	for t.row < l.to {
 		if err := t.advance(r, l.to, d); err != nil {
 			return err
 		}
 	}
-	d.dictionary = t.dictionary
+	t.dictionary, t.latest = d.dictionary, d.pages[len(d.pages)-1]
 
+	// The leg holds all that has been fetched. The track keeps the dictionary and the latest page, for the next leg.
 	for _, b := range t.blocks {
 		l.blocks[i] = append(l.blocks[i], b.retain())
 	}
@@ -144,7 +145,7 @@ func (l *leg) fetchColumn(i int) error {
 // advance fetches and lists the next page. Any request that this takes is for about as far as the row.
 func (t *track) advance(r *relay, row int64, d *directory) error {
 	const headerBytes = 4 << 10
-	end := min(r.file.Size, t.meta.start+t.meta.size+uncountedHeader)
+	end := t.end(r.file)
 	estimate := int64(float64(t.meta.size) * float64(row-t.row) / float64(r.group.rows))
 	estimate = t.offset + min(estimate, r.file.Env.Run.Budget/64)
 	if err := t.reach(r.file, min(t.offset+headerBytes, end), min(estimate+headerBytes, end)); err != nil {
@@ -153,19 +154,8 @@ func (t *track) advance(r *relay, row int64, d *directory) error {
 
 	var scratch []byte
 	defer func() { mem.Put(scratch) }()
-	p := r.file.readHeader(&scratch, t.offset)
-	if t.offset = p.offset + int64(p.size); t.offset > end {
-		return fault.Damaged("a column ends after %d of its %d rows", t.row, r.group.rows)
-	}
-	switch isData := p.kind == pageData || p.kind == pageDataV2; {
-	case p.kind == pageDictionary:
-		t.dictionary = &p
-	case isData && p.values > 0:
-		p.first, t.row = t.row, t.row+int64(p.values)
-		t.latest, d.pages = &p, append(d.pages, p)
-	}
-	if t.row > r.group.rows || t.meta.values != r.group.rows {
-		return fault.Damaged("a column has %d values in a row group of %d rows", t.row, r.group.rows)
+	if err := t.listNext(r.file, &scratch, d); err != nil {
+		return err
 	}
 	return t.reach(r.file, t.offset, min(max(t.offset, estimate)+headerBytes, end))
 }

@@ -57,28 +57,10 @@ func (sc *scan) next() (*format.Part, error) {
 	group := &s.groups[sc.index]
 	left := min(sc.base+group.rows, sc.end) - sc.row
 	if sc.directories == nil {
-		sc.directories = make([]directory, len(s.columns))
-		s.fetchNext(s.newGroupFetch(group, sc.request.Columns, left))
-		if sc.relay = nil; sc.divisible && left == group.rows && s.fetching.ranges == nil {
-			sc.relay = s.newRelay(group, sc.request.Columns)
-		}
-		if sc.relay != nil {
-			s.relays = append(s.relays, sc.relay)
-		}
+		sc.enterGroup(group, left)
 	}
 
-	// What is left of the row group is divided evenly, so that no worker gets a sliver.
-	rows := left
-	if sc.divisible {
-		most := int64(maxPartRows)
-		if sc.relay != nil {
-			most = min(most, sc.relay.legRows())
-		}
-		parts := (left + most - 1) / most
-		rows = (left + parts - 1) / parts
-	}
-
-	from := sc.row - sc.base
+	from, rows := sc.row-sc.base, sc.partRows(left)
 	r := &partReader{
 		source:      s,
 		request:     sc.request,
@@ -106,6 +88,32 @@ func (sc *scan) next() (*format.Part, error) {
 		Rows: rows, Bytes: int64(float64(s.Size) * share), Size: r.joinableSize(), Last: last,
 		Fetch: r.fetchChunks, FetchBytes: fetchBytes, Read: r.read,
 	}, nil
+}
+
+// enterGroup decides how a row group is fetched, of which so many rows are wanted.
+func (sc *scan) enterGroup(group *rowGroup, rows int64) {
+	s := sc.source
+	sc.directories, sc.relay = make([]directory, len(s.columns)), nil
+	s.fetchNext(s.newGroupFetch(group, sc.request.Columns, rows))
+	if sc.divisible && rows == group.rows && s.fetching.ranges == nil {
+		sc.relay = s.newRelay(group, sc.request.Columns)
+	}
+	if sc.relay != nil {
+		s.relays = append(s.relays, sc.relay)
+	}
+}
+
+// partRows returns the rows of the next part. Those left of a row group are divided evenly, so no part is a sliver.
+func (sc *scan) partRows(left int64) int64 {
+	if !sc.divisible {
+		return left
+	}
+	most := int64(maxPartRows)
+	if sc.relay != nil {
+		most = min(most, sc.relay.legRows())
+	}
+	parts := (left + most - 1) / most
+	return (left + parts - 1) / parts
 }
 
 // joinableSize returns Part.Size: about what a small row group takes to read, and 0 for one that is to stay alone.
