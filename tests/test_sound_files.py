@@ -67,6 +67,16 @@ def test_arrow_arrays_with_and_without_rows(name, compression):
     assert_same(br.filter.filter_table(table[:0], ["k > 0"]).clean, table[:0])
 
 
+@pytest.mark.parametrize("name", ["parquet.variant", "arrow.parquet.variant"])
+def test_an_extension_keeps_its_name(name):
+    parts = pa.struct([pa.field(part, pa.binary(), False) for part in ("metadata", "value")])
+    extension = {"ARROW:extension:name": name, "ARROW:extension:metadata": ""}
+    schema = pa.schema([pa.field("v", parts, metadata=extension)])
+    table = pa.table({"v": [{"metadata": b"\1\0\0", "value": b"\0"}]}, schema)
+    pa.feather.write_feather(table, "a.arrow")
+    assert read("a.arrow").equals(pa.feather.read_table("a.arrow"), check_metadata=True)
+
+
 def test_categoricals_without_rows():
     frame = pd.DataFrame({"x": [1, -1], "c": pd.Categorical(["a", "b"])})
     frame.to_feather("a.feather")

@@ -21,6 +21,9 @@ type flatReader struct {
 
 // newFlatReader returns nil unless every column is flat.
 func (s *source) newFlatReader(wanted []int) *flatReader {
+	if s.bigEndian || s.Env.Plain {
+		return nil
+	}
 	r, buffers := &flatReader{source: s}, 0
 	for i, field := range s.schema.Fields() {
 		r.firstBuffer = append(r.firstBuffer, buffers)
@@ -38,9 +41,6 @@ func (s *source) newFlatReader(wanted []int) *flatReader {
 		}
 	}
 	r.firstBuffer = append(r.firstBuffer, buffers)
-	if s.bigEndian || s.Env.Plain {
-		return nil
-	}
 	return r
 }
 

@@ -192,6 +192,7 @@ func (s *source) adopt(schema table) {
 	s.bigEndian = schema.byteField(schemaEndianness) != 0
 }
 
+// walkStream inspects the messages from offset on, and checks that nothing follows the last.
 func (s *source) walkStream(offset int64, ended bool) {
 	for !ended && offset < s.Size {
 		offset, ended = s.inspectNext(offset)

@@ -16,11 +16,11 @@ import (
 func (s *source) Scan(request format.Request) (func() (*format.Part, error), int64, error) {
 	s.listBatches()
 	flat := s.newFlatReader(request.Columns)
-	index := 0
-	done := request.From
+	index, done := 0, request.From // the current batch, and its rows that are passed over or in a part
 	for ; index < len(s.batches) && done >= s.batches[index].rows && request.From > 0; index++ {
 		done -= s.batches[index].rows
 	}
+
 	fetch := s.fetcher()
 	return func() (_ *format.Part, err error) {
 		if index == len(s.batches) {
@@ -35,6 +35,7 @@ func (s *source) Scan(request format.Request) (func() (*format.Part, error), int
 		} else if part, err = s.wholePart(index, from, request, fetch); err != nil {
 			return nil, err
 		}
+
 		done += part.Rows
 		if done == b.rows {
 			index, done = index+1, 0

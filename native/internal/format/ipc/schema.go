@@ -15,8 +15,11 @@ import (
 // Extension types travel as their storage type and field metadata, which pyarrow
 // puts together again. That way every one of them passes through unchanged.
 func init() {
-	for _, name := range []string{"bool8", "uuid", "opaque", "json", "parquet.variant", "timestamp_with_offset"} {
-		_ = arrow.UnregisterExtensionType("arrow." + name)
+	for _, name := range []string{
+		"arrow.bool8", "arrow.uuid", "arrow.opaque", "arrow.json", "arrow.timestamp_with_offset",
+		"arrow.parquet.variant", "parquet.variant",
+	} {
+		_ = arrow.UnregisterExtensionType(name)
 	}
 }
 
