@@ -1,4 +1,4 @@
-"""A row group that loses no row has its pages copied, which must not show but in the time."""
+"""A row group that loses no row has its pages copied, and only the time may show it."""
 
 from decimal import Decimal
 from pathlib import Path
