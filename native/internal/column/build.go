@@ -57,14 +57,6 @@ func NewStruct(t arrow.DataType, rows int, valid kernel.Mask, fields []arrow.Arr
 	return assemble(t, rows, valid, nil, fields...)
 }
 
-// Finish returns what one of arrow-go's builders holds.
-func Finish(builder array.Builder) arrow.ArrayData {
-	built := builder.NewArray()
-	defer built.Release()
-	built.Data().Retain()
-	return built.Data()
-}
-
 // Retype returns data under another type with the same layout, and with only the rows of valid not null.
 func Retype(data arrow.ArrayData, t arrow.DataType, valid kernel.Mask) arrow.ArrayData {
 	if t.ID() == arrow.NULL {
