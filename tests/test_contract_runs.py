@@ -453,11 +453,25 @@ def test_a_duplicate_can_come_to_be_held(site):
     assert (site.outcomes(), site.held()) == ([("b.csv", "held")], [BAD.encode()])
 
 
-def test_what_include_leaves_out_is_not_judged_again(site):
+@pytest.mark.parametrize("terms", [{"include": "*.csv"}, {"exclude": "*.part"}])
+def test_what_the_table_no_longer_takes_is_not_judged_again(site, terms):
     site.deliver("a.csv.part", GOOD)
+    assert "put such files in exclude" in reasons(site.run())
+    site.empty_landing()
+    site.change(**terms, read={"format": "csv"})
+    assert (site.outcomes(), site.clean()) == ([("a.csv.part", "held")], [])
+
+
+def test_an_excluded_duplicate_is_held_when_its_original_is_replaced(site):
+    site.deliver("a.csv", GOOD)
+    site.deliver("copy.csv", GOOD)
     site.run()
-    site.change(include="*.csv", exclude="*.part", read={"format": "csv"})
-    assert site.outcomes() == [("a.csv.part", "held")]
+    site.change(on_redelivery="replace", exclude="copy.*")
+    site.deliver("a.csv", OTHER)
+    assert "exclude now leaves it out" in reasons(site.run())
+    assert site.clean() == [3]
+    site.change(exclude="*.md5")
+    assert (site.outcomes(), site.clean()) == ([("copy.csv", "published")], [1, 2, 3])
 
 
 def test_any_name_can_be_resolved_as_it_is_shown(site):

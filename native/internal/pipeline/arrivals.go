@@ -50,10 +50,15 @@ func (r *tableRun) warnOfStrays() {
 	}
 }
 
+// takes reports whether include and exclude make a path within the source a delivery.
+func (d *design) takes(rel string) bool {
+	return (d.include == nil || d.include.Match(rel)) && !d.exclude.Match(rel)
+}
+
 // accountsFor reports whether the table either takes a file or excludes it.
 func (t *table) accountsFor(key string) bool {
 	rel, isWithin := strings.CutPrefix(key, strings.TrimSuffix(t.source, "/")+"/")
-	return key == t.source || isWithin && (t.include == nil || t.include.Match(rel) || t.exclude.Match(rel))
+	return key == t.source || isWithin && (t.takes(rel) || t.exclude.Match(rel))
 }
 
 const keepAdvice = "In S3 a directory goes with its last file, so keep a hidden one in it, such as .keep"

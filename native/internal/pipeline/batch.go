@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"basalticred/native/internal/fault"
 	"basalticred/native/internal/ledger"
 	"basalticred/native/internal/store"
 	"basalticred/native/internal/target"
@@ -219,16 +218,4 @@ func (b *batch) offer(c *candidate) (isTaken bool, err error) {
 		b.doomed[r.contentOf(d)] = true
 	}
 	return true, nil
-}
-
-// unknownFormat is the failure of a file that only its content could tell the format of. A half-finished upload
-// under a temporary name would pass that way.
-func (t *table) unknownFormat(file ledger.Name) *fault.Error {
-	formats := t.gate.Opener.Formats
-	formats.Forced = t.Read.Format
-	if match, isKnown := formats.ForFile(store.Base(string(file))); isKnown || !match.Walked() {
-		return nil
-	}
-	return fault.New(fault.Value, "its name tells of no known format. If it is data, read = { format = ... } says "+
-		"which it has. If not, drop it, and have include leave such files out")
 }

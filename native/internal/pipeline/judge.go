@@ -9,13 +9,14 @@ import (
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/keys"
 	"basalticred/native/internal/ledger"
+	"basalticred/native/internal/store"
 	"basalticred/native/internal/target"
 )
 
 // judge decides on the members of a batch, and records that.
 func (r *tableRun) judge(members []*candidate) error {
 	for _, c := range members {
-		if failure := r.unknownFormat(c.File); failure != nil {
+		if failure := r.faultOfName(c); failure != nil {
 			c.sifted = &Sifted{Failure: failure}
 		}
 	}
@@ -29,6 +30,23 @@ func (r *tableRun) judge(members []*candidate) error {
 		}
 		return err
 	})
+}
+
+// faultOfName returns why a candidate is held without being read, or nil.
+func (t *table) faultOfName(c *candidate) *fault.Error {
+	if c.Outcome == ledger.Duplicate && !t.takes(string(c.File)) {
+		return fault.New(fault.Value, "the delivery that it was a duplicate of is gone, but include or exclude now "+
+			"leaves it out. If its rows are wanted, change that. If not, drop it")
+	}
+
+	// The content could tell the format, but a half-finished upload under a temporary name would pass that way.
+	formats := t.gate.Opener.Formats
+	formats.Forced = t.Read.Format
+	if match, isKnown := formats.ForFile(store.Base(string(c.File))); isKnown || !match.Walked() {
+		return nil
+	}
+	return fault.New(fault.Value, "its name tells of no known format. If it is data, read = { format = ... } says "+
+		"which it has. If not, drop it, and put such files in exclude")
 }
 
 func isOpen(c *candidate) bool { return c.sifted == nil }

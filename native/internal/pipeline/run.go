@@ -173,11 +173,11 @@ func (r *tableRun) drain(queue []*candidate, rejudges bool) error {
 }
 
 // due returns, by rank, the duplicates whose original is gone, and with held those whose basis has changed.
-// One that include now leaves out stays as it is, until it is resolved.
+// A held one that the table no longer takes stays as it is, until it is resolved.
 func (r *tableRun) due(held bool) (due []*ledger.Delivery, _ error) {
 	for _, d := range r.unsettled {
 		isDue := d.Outcome == ledger.Duplicate && !isLive(r.gate.ledger.Delivery(r.Name, d.Twin))
-		if d.Outcome == ledger.Held && held && (r.include == nil || r.include.Match(string(d.File))) {
+		if d.Outcome == ledger.Held && held && r.takes(string(d.File)) {
 			basis, err := r.basis(d.Hold.BreaksReference)
 			if err != nil {
 				return nil, err

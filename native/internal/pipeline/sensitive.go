@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"basalticred/native/internal/cell"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/filter"
 )
