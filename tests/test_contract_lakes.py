@@ -320,6 +320,20 @@ def test_adoption_tells_of_what_is_lost_and_takes_no_stranger(site):
     assert site.clean("id x") == [(1, 1), (2, 3)]
 
 
+def test_adoption_knows_again_that_a_held_file_has_grown(tmp_path):
+    site = Site(tmp_path, t={"columns": {"id": "int"}, "on_redelivery": "append"})
+    for content in "id\n1\n", "id\n1\n2\n", "id\n1\n2\n3\n":
+        site.deliver("a.csv", content)
+        site.run()
+    shutil.rmtree(site.root / "state/ledger")
+    assert (site.outcomes(adopt=True), site.clean()) == ([("a.csv", "held")] * 2, [1])
+
+    site.contract.resolve("t", "a.csv", "replace", version=2)
+    site.change(tolerance=1)
+    assert "starts with the same bytes as version 2" in reasons(site.run())
+    assert site.clean() == [1, 2]
+
+
 def test_adoption_notices_that_the_contract_has_changed(site):
     shutil.rmtree(site.root / "state/ledger")
     site.change(rule=["UNIQUE (x)"])

@@ -189,48 +189,69 @@ func (t *table) adoptKept(files []ledger.Found) error {
 		delete(unknown, d.Kept)
 	}
 
+	var found []*ledger.Delivery
 	for _, name := range slices.Sorted(maps.Keys(unknown)) {
-		d, err := t.keptDelivery(name)
-		if err != nil {
+		d := keptDelivery(name, unknown[name])
+		if d == nil {
+			return cannotAdopt(l.Key(t.placeOf(ledger.State, name)), "is no kept delivery")
+		}
+		found = append(found, d)
+	}
+	// Each is compared with the versions before it, so those come first.
+	slices.SortStableFunc(found, func(a, b *ledger.Delivery) int { return cmp.Compare(a.ID, b.ID) })
+	byFile := map[ledger.Name][]*ledger.Delivery{}
+	for _, d := range t.deliveries() {
+		byFile[d.File] = append(byFile[d.File], d)
+	}
+	for _, d := range found {
+		if err := t.adoptOneKept(d, byFile[d.File]); err != nil {
 			return err
 		}
-		known := l.Delivery(t.Name, d.ID)
-		if known == nil {
-			l.Assume(t.Name, d)
-			continue
-		}
-		if known.Hash != d.Hash || known.Kept != "" {
-			return cannotAdopt(l.Key(t.placeOf(ledger.State, name)), "has the number of another delivery")
-		}
-		known.Kept = name // It has been published since, and the commit removes what it no longer has.
-		t.edit(known)
-		known.Kept = ""
+		byFile[d.File] = append(byFile[d.File], d)
 	}
 	return nil
 }
 
-// keptDelivery is the reverse of keptName.
-func (t *table) keptDelivery(name ledger.Name) (*ledger.Delivery, error) {
-	key, segments := t.gate.ledger.Key(t.placeOf(ledger.State, name)), strings.SplitN(string(name), "/", 4)
-	d := &ledger.Delivery{Kept: name, Outcome: ledger.Duplicate}
-	if len(segments) < 4 {
-		return nil, cannotAdopt(key, "is no kept delivery")
+// adoptOneKept takes in a delivery that is known only by its kept file, given the other versions at its path.
+func (t *table) adoptOneKept(d *ledger.Delivery, others []*ledger.Delivery) error {
+	l := t.gate.ledger
+	key := l.Key(t.placeOf(ledger.State, d.Kept))
+	earlier := slices.DeleteFunc(slices.Clone(others), func(other *ledger.Delivery) bool { return other.ID >= d.ID })
+	if _, err := t.gate.fingerprint(&d.Identity, key, nil, earlier); err != nil {
+		return err
 	}
+
+	known := l.Delivery(t.Name, d.ID)
+	if known == nil {
+		l.Assume(t.Name, d)
+		return nil
+	}
+	if known.Hash != d.Hash || known.Kept != "" {
+		return cannotAdopt(key, "has the number of another delivery")
+	}
+	known.Kept = d.Kept // It has been published since, and the commit removes what it no longer has.
+	t.edit(known)
+	known.Kept = ""
+	return nil
+}
+
+// keptDelivery is the reverse of keptName. It returns nil for a name that is not of that form.
+func keptDelivery(name ledger.Name, size int64) *ledger.Delivery {
+	segments := strings.SplitN(string(name), "/", 4)
+	if len(segments) < 4 {
+		return nil
+	}
+	d := &ledger.Delivery{Kept: name, Outcome: ledger.Duplicate}
 	_, err := fmt.Sscanf(segments[2], keptFormat, &d.ID, &d.Version, &d.Rank.Run, &d.Now, new(string))
 	if err != nil || d.ID < 1 {
-		return nil, cannotAdopt(key, "is no kept delivery")
+		return nil
 	}
+	d.File, d.Size = ledger.Name(segments[3]), size
+	d.Rank.File = d.File
 	if segments[0] == ledger.HeldDir {
 		d.Outcome, d.Hold = ledger.Held, &ledger.Hold{Reason: "it was held before", Actions: []string{actionDrop}}
 	}
-
-	hashes, version, err := t.gate.hashOf(key, nil, nil)
-	if err != nil {
-		return nil, err
-	}
-	d.File, d.Rank.File = ledger.Name(segments[3]), ledger.Name(segments[3])
-	d.Hash, d.Size = hashes[0], version.Size
-	return d, nil
+	return d
 }
 
 func (t *table) adoptHead() {

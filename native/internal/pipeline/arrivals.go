@@ -155,30 +155,43 @@ func (r *tableRun) arrivals() ([]*candidate, error) {
 
 func (r *tableRun) identify(file target.File) (*candidate, error) {
 	name := ledger.Name(file.Rel)
-	shorter := slices.DeleteFunc(slices.Clone(r.byFile[name]), func(d *ledger.Delivery) bool {
-		return !isLive(d) || d.Size >= file.Version.Size || d.Rows != nil && *d.Rows == 0
+	d := &ledger.Delivery{Identity: ledger.Identity{
+		File: name, Version: r.nextVersion(name), Size: file.Version.Size,
+		Rank: ledger.Rank{Run: r.gate.ledger.Run(), File: name}, Now: r.gate.Now,
+	}}
+	var err error
+	if d.Seen, err = r.gate.fingerprint(&d.Identity, file.Path, &file.Version, r.byFile[name]); err != nil {
+		return nil, err
+	}
+	in := Input{Path: ledger.Name(file.Path), Rel: name, Version: d.Seen, Keys: r.keysOf(name)}
+	return &candidate{Delivery: d, input: in}, nil
+}
+
+// fingerprint reads the bytes of a delivery whose Size is known, and sets its Hash. It sets Extends to those of
+// the earlier versions at its path that it starts with. It returns the version that it has read.
+func (g *gate) fingerprint(
+	identity *ledger.Identity, key string, expected *store.Version, earlier []*ledger.Delivery,
+) (store.Version, error) {
+	shorter := slices.DeleteFunc(slices.Clone(earlier), func(d *ledger.Delivery) bool {
+		return !isLive(d) || d.Size >= identity.Size || d.Rows != nil && *d.Rows == 0
 	})
 	slices.SortFunc(shorter, func(a, b *ledger.Delivery) int { return cmp.Compare(a.Size, b.Size) })
 	var cuts []int64
 	for _, d := range shorter {
 		cuts = append(cuts, d.Size)
 	}
-	hashes, version, err := r.gate.hashOf(file.Path, &file.Version, cuts)
+	hashes, version, err := g.hashOf(key, expected, cuts)
 	if err != nil {
-		return nil, err
+		return version, err
 	}
 
-	d := &ledger.Delivery{Seen: version, Identity: ledger.Identity{
-		File: name, Version: r.nextVersion(name), Hash: hashes[0], Size: version.Size,
-		Rank: ledger.Rank{Run: r.gate.ledger.Run(), File: name}, Now: r.gate.Now,
-	}}
-	for i, earlier := range shorter {
-		if earlier.Hash == hashes[i+1] {
-			d.Extends = append(d.Extends, earlier.ID)
+	identity.Hash, identity.Size = hashes[0], version.Size
+	for i, d := range shorter {
+		if d.Hash == hashes[i+1] {
+			identity.Extends = append(identity.Extends, d.ID)
 		}
 	}
-	in := Input{Path: ledger.Name(file.Path), Rel: name, Version: version, Keys: r.keysOf(name)}
-	return &candidate{Delivery: d, input: in}, nil
+	return version, nil
 }
 
 // keptName is where a delivery's bytes are kept. It says all that adoption needs, and has the format's extension.
