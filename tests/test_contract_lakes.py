@@ -334,6 +334,18 @@ def test_adoption_knows_again_that_a_held_file_has_grown(tmp_path):
     assert site.clean() == [1, 2]
 
 
+@pytest.mark.parametrize("name", ["_a.csv", ".a.csv", "+a.csv"])
+def test_a_source_that_is_one_file_is_held_under_any_name(tmp_path, name):
+    terms = {"source": f"landing/t/{name}", "columns": {"id": "int"}, "rule": ["id > 1"]}
+    site = Site(tmp_path, t=terms)
+    site.deliver(name, "id\n1\n2\n")
+    assert site.outcomes() == site.outcomes() == [(name, "held")]
+    shutil.rmtree(site.root / "state/ledger")
+    assert (site.outcomes(adopt=True), len(site.held())) == ([(name, "held")], 1)
+    site.contract.resolve("t", name, "publish")
+    assert site.clean() == [2]
+
+
 def test_adoption_notices_that_the_contract_has_changed(site):
     shutil.rmtree(site.root / "state/ledger")
     site.change(rule=["UNIQUE (x)"])

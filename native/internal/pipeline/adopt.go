@@ -246,7 +246,7 @@ func keptDelivery(name ledger.Name, size int64) *ledger.Delivery {
 	if err != nil || d.ID < 1 {
 		return nil
 	}
-	d.File, d.Size = ledger.Name(segments[3]), size
+	d.File, d.Size = ledger.Name(strings.TrimPrefix(segments[3], keptEscape)), size
 	d.Rank.File = d.File
 	if segments[0] == ledger.HeldDir {
 		d.Outcome, d.Hold = ledger.Held, &ledger.Hold{Reason: "it was held before", Actions: []string{actionDrop}}

@@ -197,10 +197,18 @@ func (g *gate) fingerprint(
 // keptName is where a delivery's bytes are kept. It says all that adoption needs, and has the format's extension.
 func (t *table) keptName(dir string, d *ledger.Delivery) ledger.Name {
 	own := fmt.Sprintf(keptFormat, d.ID, d.Version, d.Rank.Run, d.Now, ledger.Token())
-	return ledger.Name(strings.Join([]string{dir, t.Name, own, string(d.File)}, "/"))
+	file := string(d.File)
+	if strings.IndexAny(file, "._"+keptEscape) == 0 {
+		file = keptEscape + file
+	}
+	return ledger.Name(strings.Join([]string{dir, t.Name, own, file}, "/"))
 }
 
-const keptFormat = "%d-v%d-run%d-at%d-%s"
+const (
+	keptFormat = "%d-v%d-run%d-at%d-%s"
+	// keptEscape goes before a name that the ledger would pass over as hidden. A source that is one file may have one.
+	keptEscape = "+"
+)
 
 // keep stages a copy of a candidate's bytes, unless it has one in that directory. It fails if the source has changed.
 func (t *table) keep(c *candidate, dir string) (ledger.Name, error) {
