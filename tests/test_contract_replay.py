@@ -267,6 +267,47 @@ def test_a_wider_type_lets_a_cell_be_read_again(site):
     assert site.clean("id y") == [(1, 1), (3, 300), (4, 4), (7, 7.777)]
 
 
+@pytest.mark.parametrize(
+    ("file", "content", "before", "after", "value"),
+    [
+        ("a.parquet", {"id": [1, 2], "x": [7.777, 1.5]}, ",", ",", 7.777),
+        ("a.jsonl", '{"id": 1, "x": 7.777}\n{"id": 2, "x": 1.5}\n', ",", ",", 7.777),
+        ("a.jsonl", '{"id": 1, "x": 7.777}\n{"id": 2, "x": 1.5}\n', None, ",", 7.777),
+        ("a.jsonl", '{"id": 1, "x": "7.777"}\n{"id": 2, "x": "1,5"}\n', ",", ",", 7777),
+        ("a.parquet", {"id": [1, 2], "x": ["7.777", "1,5"]}, ",", ",", 7777),
+        ("a.csv", "id;x\n1;7.777\n2;1,5\n", None, None, 7777),
+        ("a.csv", "id;x\n1;7,777\n2;1,5\n", None, None, 7.777),
+        ("a.csv", "id;x\n1;7,777\n2;1.5\n", None, None, 7777),
+        ("a.csv", "id;x\n1;7,777\n2;1,5\n", None, ".", 7777),
+        ("a.csv", "id;x\n1;7.777\n2;1.5\n", None, None, 7.777),
+    ],
+)
+def test_a_cell_is_read_again_as_its_file_spelled_it(tmp_path, file, content, before, after, value):
+    def marked(decimal):
+        return {"decimal": decimal} if decimal else {}
+
+    site = Site(tmp_path, t={"columns": COLUMNS, "tolerance": 1, "read": marked(before)})
+    site.deliver(file, content)
+    quietly(site.run)
+    assert site.trash() == [1]
+    site.change(columns={"id": "int", "x": "double"}, read=marked(after))
+    site.run(migrate=True)
+    site.contract.replay("t")
+    assert site.clean("id x") == [(1, value), (2, 1.5)]
+
+
+def test_a_line_whose_numbers_only_its_file_explains_waits_for_an_option(tmp_path):
+    columns = {"id": "int", "x": "double", "s": "text"}
+    site = Site(tmp_path, t={"columns": columns, "tolerance": 1, "read": {"quote": '"'}})
+    site.deliver("a.csv", "id;x;s\n1;1,5;a\n2;2,5;b\n3;7.777;'c;d'\n4;4,5;e\n5;5,5;f\n")
+    quietly(site.run)
+    site.change(read={"quote": "'"})
+    assert site.contract.replay("t").moved_to_clean == 0
+    site.change(read={"quote": "'", "decimal": ","})
+    site.contract.replay("t")
+    assert (3, 7777, "c;d") in site.clean("id x s")
+
+
 def test_a_fix_spares_the_rows_that_it_has_displaced(tmp_path):
     site = Site(
         tmp_path,

@@ -136,6 +136,15 @@ func (t *Table) Absent() (names []string) {
 	return names
 }
 
+// IsRendered reports whether a column is converted from values that are no text. The raw text of one that does not
+// fit is then our own spelling of it, whatever the options say.
+func (t *Table) IsRendered(col int) bool {
+	if t.casts == nil || t.casts[col].steps == nil || t.casts[col].source < 0 {
+		return false
+	}
+	return !column.IsBytes(column.ValueType(t.source.Schema().Field(t.casts[col].source).Type))
+}
+
 // IsAsStored reports whether the file is Parquet, and no column of it has to be converted.
 func (t *Table) IsAsStored() bool {
 	return t.isParquet && !slices.ContainsFunc(t.casts, func(c conversion) bool { return c.steps != nil })

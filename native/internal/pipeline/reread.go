@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
@@ -126,7 +127,7 @@ func (r *rereader) readCells(chunk *format.Chunk, row int, names []string, flaw 
 		if !arrow.IsNested(field.Type.ID()) && chunk.Borrow(col).Validity().Allows(row) {
 			continue // It was too long for a partition, which is checked again.
 		}
-		if value := r.readCell(texts[i], field); value != nil {
+		if value := readCell(texts[i], field, r.how.localeOf(name, r.opener.Locale)); value != nil {
 			p.set(col, row, value)
 		} else {
 			left.AddFlaw(0, format.Flaw{Reason: input.UnfitReason(field.Name, field.Type), Raw: texts[i]})
@@ -139,8 +140,8 @@ func (r *rereader) readCells(chunk *format.Chunk, row int, names []string, flaw 
 var escapedByte = regexp.MustCompile(`\\x[89a-f][0-9a-f]`)
 
 // readCell returns nil if the text is no value of the field's type, or an unclear one.
-func (r *rereader) readCell(text string, field arrow.Field) (value arrow.ArrayData) {
-	convert := castTo(field, arrow.BinaryTypes.String, r.opener.Locale)
+func readCell(text string, field arrow.Field, locale cell.Locale) (value arrow.ArrayData) {
+	convert := castTo(field, arrow.BinaryTypes.String, locale)
 	if convert == nil || escapedByte.MatchString(text) {
 		return nil
 	}
@@ -159,10 +160,11 @@ func (r *rereader) readCell(text string, field arrow.Field) (value arrow.ArrayDa
 
 // readLine patches a whole row if its line is no longer malformed, and returns the flaw that it then has.
 func (r *rereader) readLine(row int, flaw format.Flaw, p patches) format.Flaw {
-	header, options, isDelimited := csv.Recreate(r.how.Inferred, r.opener.Options())
-	if strings.Contains(flaw.Reason, "cut off") { // On its own it would pass for a short line.
+	isCutOff := strings.Contains(flaw.Reason, "cut off") // On its own it would pass for a short line.
+	if isCutOff || r.how.needsItsFile(flaw.Raw, r.opener.Locale) {
 		return flaw
 	}
+	header, options, isDelimited := csv.Recreate(r.how.Inferred, r.opener.Options())
 	line := escapedByte.ReplaceAllStringFunc(flaw.Raw, func(escaped string) string {
 		code, _ := strconv.ParseUint(escaped[2:], 16, 8) // The pattern has two digits.
 		return string([]byte{byte(code)})

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"basalticred/native/internal/cell"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/filter"
 )
@@ -66,8 +65,8 @@ func (d *design) censorReport(r *filter.Report) {
 // censorKeys masks the keys beside samples, which a rule has whatever it reads itself.
 func (d *design) censorKeys(samples []filter.Example) {
 	for _, sample := range samples {
-		for j, cell := range sample.Key {
-			if cell.Value != nil && d.isSensitive(cell.Column) {
+		for j, part := range sample.Key {
+			if part.Value != nil && d.isSensitive(part.Column) {
 				sample.Key[j].Value = new(mask)
 			}
 		}

@@ -186,7 +186,7 @@ func (d *design) finish(opener *input.Opener, lot *publish.Lot, t *input.Table, 
 	}
 	stamp := d.newStamp(s.Delivery, rows)
 	if result.Report.UnreadableRows > 0 {
-		stamp.Past.Reading = &reading{d.readingDigest(), t.Inferred()}
+		stamp.Past.Reading = d.readingOf(t)
 	}
 	if result.Pieces, err = lot.Finish(stamp.with); err != nil {
 		return err

@@ -40,16 +40,6 @@ type past struct {
 	Fix string `json:"fix,omitempty"`
 }
 
-// A reading says how a delivery was read.
-type reading struct {
-	// Digest is of the columns and options. Unless they change, nothing reads better the next time.
-	Digest string `json:"digest"`
-	// Inferred is what its reader found out about the file.
-	Inferred json.RawMessage `json:"inferred,omitempty"`
-}
-
-func (d *design) readingDigest() string { return catalog.Digest(d.Schema, d.Read) }
-
 func (d *design) newStamp(delivery ledger.Identity, rows int64) stamp {
 	return stamp{Format: ledger.Format, Delivery: delivery, DeliveryRows: rows, Shape: catalog.Digest(d.shape())}
 }
