@@ -258,6 +258,20 @@ def test_a_migration_that_would_change_a_value_is_refused(tmp_path, value, colum
     assert contents(tmp_path) == before
 
 
+def test_a_migration_takes_no_point_for_a_mark_between_groups(tmp_path):
+    def migrated(value):
+        site = Site(tmp_path / value, t={"columns": {"x": "text"}, "read": {"decimal": ","}})
+        site.deliver("a.parquet", {"x": [value]})
+        site.run()
+        site.change(columns={"x": "double"})
+        site.run(migrate=True)
+        return site.clean("x")
+
+    assert migrated("1,234") == [1.234]
+    with pytest.raises(ValueError, match='"1.234" that would change'):
+        migrated("1.234")
+
+
 def test_a_wider_type_lets_a_cell_be_read_again(site):
     site.deliver("b.parquet", {"id": [7], "x": [7.777]})
     site.run()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
@@ -179,7 +180,7 @@ func (t *table) loss(today *input.Opener, stored arrow.Field, data arrow.ArrayDa
 	changed := kernel.Filled(data.Len(), true).And(column.Validity(converted)).Not().And(present).Or(failed)
 	if column.IsText(stored.Type) && (arrow.IsInteger(to.ID()) || arrow.IsDecimal(to.ID()) || column.IsFloat(to)) {
 		textOf := column.Texts(data)
-		isCode := func(row int) bool { return present.Has(row) && !plainNumber.Match(textOf(row)) }
+		isCode := func(row int) bool { return present.Has(row) && !isPlainNumber(textOf(row), today.Locale) }
 		changed.Or(kernel.MaskOf(data.Len(), isCode))
 	}
 	for row := range changed.Ones() {
@@ -189,8 +190,13 @@ func (t *table) loss(today *input.Opener, stored arrow.Field, data arrow.ArrayDa
 	return ""
 }
 
-// plainNumber is text that a number loses nothing of, as it would of 007, +49 or $5.
-var plainNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
+var plainNumber = regexp.MustCompile(`^-?(?:0|[1-9][0-9]*)(?:([.,])[0-9]+)?(?:[eE][-+]?[0-9]+)?$`)
+
+// isPlainNumber reports whether a number loses nothing of a text, as it would of 007, +49, $5 or a mark between groups.
+func isPlainNumber(text []byte, locale cell.Locale) bool {
+	match := plainNumber.FindSubmatch(text)
+	return match != nil && (match[1] == nil || (match[1][0] == ',') == locale.Comma)
+}
 
 // textsIn counts the parts of a type that are text.
 func textsIn(t arrow.DataType) (count int) {
