@@ -84,6 +84,9 @@ def test_a_fix_that_cannot_be_used(site):
         ({"y": "1"}, {}, ValueError, 'no column "y"'),
         ({"x": "nope(x)"}, {}, br.RuleError, "in the fix, .*nope"),
         ({"x": "DATE '2026-01-01'"}, {}, br.RuleError, "cannot be converted"),
+        ({"x": "row_number() OVER ()"}, {}, br.RuleError, "one row at a time"),
+        ({"x": "max(x)"}, {}, br.RuleError, "one row at a time"),
+        ({"x": "1"}, {"where": "rank() OVER (ORDER BY x) = 1"}, br.RuleError, "one row at a time"),
         ({"x": "1), (2"}, {}, br.RuleError, "in the fix"),
         (None, {"where": "id = 2"}, ValueError, "where picks the rows for fix"),
     ]:

@@ -46,6 +46,9 @@ func (t *table) newFix(options ReplayOptions) (*fix, error) {
 	where := fmt.Sprintf("coalesce((%s\n) AND coalesce(starts_with(%s, 'column \"'), true), false)",
 		cmp.Or(options.Where, "true"), input.ParseErrorColumn)
 	f, selected := &fix{table: t}, []string{where}
+	// The query sees a chunk at a time, so a function across rows would give each chunk its own answer.
+	// SQL allows none in WHERE, so each expression stands there too, in a condition that is always true.
+	probes := []string{"true", where}
 	for _, name := range slices.Sorted(maps.Keys(options.Fix)) {
 		col, err := t.columnNamed(name)
 		if err != nil {
@@ -56,9 +59,11 @@ func (t *table) newFix(options ReplayOptions) (*fix, error) {
 		}
 		f.columns = append(f.columns, col)
 		selected = append(selected, fmt.Sprintf("CASE WHEN %s THEN (%s\n) END", where, options.Fix[name]))
+		probes = append(probes, fmt.Sprintf("(%s\n) IS NULL", options.Fix[name]))
 	}
-	f.sql = fmt.Sprintf("SELECT %s FROM (SELECT *, row_number() OVER () AS __row FROM %s) AS %s ORDER BY __row",
-		strings.Join(selected, ", "), trashView, identifier(t.Name))
+	f.sql = fmt.Sprintf(
+		"SELECT %s FROM (SELECT *, row_number() OVER () AS __row FROM %s) AS %s WHERE %s ORDER BY __row",
+		strings.Join(selected, ", "), trashView, identifier(t.Name), strings.Join(probes, " OR "))
 	return f, nil
 }
 
@@ -72,12 +77,7 @@ func (f *fix) apply(e *entrant) error {
 		if err != nil {
 			return err
 		}
-		q := Query{SQL: f.sql, Now: f.gate.Now, Views: map[string]View{}}
-		for _, other := range f.gate.tables {
-			if strings.Count(strings.ToLower(f.sql), strings.ToLower(other.Name)) > strings.Count(f.Name, other.Name) {
-				q.Views[other.Name] = other.view(nil)
-			}
-		}
+		q := Query{SQL: f.sql, Now: f.gate.Now, Views: f.views()}
 
 		var mu sync.Mutex
 		e.fixed = kernel.NewMask(int(e.rows))
@@ -104,6 +104,17 @@ func (f *fix) apply(e *entrant) error {
 			return changed, nil
 		})
 	})
+}
+
+// views returns those of the tables that the fix may name. Its query has its own table's name once in any case.
+func (f *fix) views() map[string]View {
+	views := map[string]View{}
+	for _, other := range f.gate.tables {
+		if strings.Count(strings.ToLower(f.sql), strings.ToLower(other.Name)) > strings.Count(f.Name, other.Name) {
+			views[other.Name] = other.view(nil)
+		}
+	}
+	return views
 }
 
 // evaluate returns the fixed columns of so many rows, and the rows that the fix is for and has values for.

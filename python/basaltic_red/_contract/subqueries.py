@@ -100,6 +100,10 @@ class _View(LentTable):
 
 
 _NO_COLUMN = re.compile(r'Binder Error: Referenced column "(.+?)" (?:was )?not found')
+_ONE_ROW = (
+    "a fix sees one row at a time, so it can have an aggregate or a window function only in a "
+    "subquery on a table"
+)
 
 
 def _no_column(name: str, query: wire.Query) -> str:
@@ -130,6 +134,8 @@ def open_query(
                 error = RuleError(Lines(f"{str(error)[: kind.start()]}{cause}"))
             elif not subquery and (absent := _NO_COLUMN.search(str(error))):
                 error = RuleError(_no_column(absent[1], query))
+            elif not subquery and "WHERE clause cannot contain" in str(error):
+                error = RuleError(_ONE_ROW)
             raise error from None
 
     what = f"the subquery ({query['sql'].strip()})" if subquery else "the fix"
