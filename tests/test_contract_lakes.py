@@ -137,7 +137,7 @@ def test_one_file_for_each_delivery_and_partition(tmp_path, tunings):
         )
         pq.write_table(pa.table(rows), site.root / "landing/t/a.parquet", row_group_size=9000)
         site.run()
-        assert len(site.files()) == 40
+        assert len(site.files()) == len({path.name for path in site.files()}) == 40
         assert read(site.root / "lake/t").sort_by("id").to_pydict() == {
             name: list(own) for name, own in rows.items()
         }

@@ -105,8 +105,9 @@ func (t *table) exchange(d *ledger.Delivery, old []ledger.File, pieces []publish
 	before := d.RowsOn(ledger.Clean)
 	d.Files = slices.DeleteFunc(slices.Clone(d.Files), func(f ledger.File) bool { return slices.Contains(old, f) })
 
-	name := fmt.Sprintf("part-%08d-%s.parquet", d.ID, ledger.Token())
 	for _, piece := range pieces {
+		// Each has a token of its own, as k=a and k=A are one directory on a file system that ignores case.
+		name := fmt.Sprintf("part-%08d-%s.parquet", d.ID, ledger.Token())
 		file := ledger.File{Side: ledger.Clean, Size: piece.Size, Rows: piece.Rows}
 		if file.Name = ledger.Name(store.Join(piece.Dir, name)); piece.IsTrash {
 			file.Side = ledger.Trash
