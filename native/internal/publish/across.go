@@ -50,7 +50,7 @@ func (r *lakeRun) failIfUncompared(report *filter.Report) {
 	}
 	compared, sources := r.covered(), r.sourcesByRel()
 	for _, count := range report.Files {
-		if count.Total == 0 && count.Schema == "" { // An empty input leaves its outputs as they are.
+		if isBlank(count) {
 			delete(compared, r.mirror.keyOf(r.opener, r.mirror.Clean, sources[count.Rel]))
 		}
 	}

@@ -77,7 +77,7 @@ func (r *lakeRun) assignNames() error {
 	sources, byIdentity := map[string]string{}, map[string]string{}
 	r.replaced = map[string]bool{}
 	for _, file := range files {
-		identity := asStored(cmp.Or(m.Links[file.Path], file.Path))
+		identity := m.identityOf(file)
 		if other, taken := byIdentity[identity]; taken {
 			return fault.New(fault.Value, "%q and %q differ only in bytes that are not UTF-8, so their outputs "+
 				"could not say whose they are. Rename one of them", other, file.Path)
@@ -96,24 +96,29 @@ func (r *lakeRun) assignNames() error {
 
 		for _, output := range m.outputs() {
 			r.replaced[store.Join(output.Dir, name)] = true
-			for _, other := range names {
-				key := store.Join(output.Dir, other)
-				if s := r.inventory.byKey[key]; other != name && s != nil && s.Side == output.Side &&
-					s.identity() == identity {
-					m.Doubles[file.Path] = append(m.Doubles[file.Path], key)
-				}
-			}
 		}
 	}
+	for _, file := range files {
+		r.findDoubles(file)
+	}
+	return nil
+}
 
-	for source, keys := range m.Doubles {
-		// A copy in another source's place is replaced, or refused, and must not be removed as well.
-		m.Doubles[source] = slices.DeleteFunc(keys, func(key string) bool { return r.replaced[key] })
-		for _, key := range m.Doubles[source] {
+// findDoubles notes a source's further outputs, which go once it has been written. One that is in the place of any
+// source is replaced, or refused, and must not be removed as well.
+func (r *lakeRun) findDoubles(source target.File) {
+	m, identity := &r.mirror, r.mirror.identityOf(source)
+	for _, output := range m.outputs() {
+		for _, name := range r.inventory.names[identity] {
+			key := store.Join(output.Dir, name)
+			s := r.inventory.byKey[key]
+			if r.replaced[key] || s == nil || s.Side != output.Side || s.identity() != identity {
+				continue
+			}
+			m.Doubles[source.Path] = append(m.Doubles[source.Path], key)
 			r.opener.Run.Notes.Add("a source was in an output twice. These copies go once it is written again", key)
 		}
 	}
-	return nil
 }
 
 // checkOutput returns the stamp of what is in a source's place, or nil, if that may be replaced.
@@ -129,7 +134,7 @@ func (r *lakeRun) checkOutput(output Output, source target.File) (*stamp, error)
 	if source.IsStream() && found.IsStream {
 		return r.checkStream(source, key, found)
 	}
-	identity := asStored(cmp.Or(r.mirror.Links[source.Path], source.Path))
+	identity := r.mirror.identityOf(source)
 	if found.isFrom(source.Path, output.Side) || found.Side == output.Side && found.identity() == identity {
 		return found, nil
 	}

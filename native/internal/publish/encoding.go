@@ -62,16 +62,14 @@ func (g *groups) emitAhead(file *parquetFile) error {
 	if group == nil {
 		return nil
 	}
+	group.Park() // If that panics, the group is still g's to free.
 	delete(g.byFile, file)
 	g.files = slices.DeleteFunc(g.files, func(f *parquetFile) bool { return f == file })
 
 	alone := &groups{}
-	defer func() { alone.Release() }()
 	alone.put(file, group)
 	alone.park()
-	parked := alone
-	alone = &groups{}
-	return g.part.emit(parked)
+	return g.part.emit(alone)
 }
 
 // Size is what the groups held when they were emitted.

@@ -42,19 +42,13 @@ func takeInventory(opener *input.Opener, outputs []Output) (*inventory, error) {
 }
 
 func (inv *inventory) add(opener *input.Opener, output Output, files []target.File) error {
-	stamps, unread := make([]*stamp, len(files)), make([]string, len(files))
-	err := opener.Run.EachRequest(len(files), func(i int) (err error) {
+	stamps := make([]*stamp, len(files))
+	err := eachReadable(opener, files, func(i int) (err error) {
 		if match, _ := (registry.Formats{}).ByName(files[i].Rel); match.Parquet {
 			stamps[i], err = readStamp(opener, files[i].Path)
 		}
-		if fault.Skippable(err, files[i].Path) { // It is an error only if the file is in a source's place.
-			unread[i], err = files[i].Rel, nil
-		}
 		return err
 	})
-	if err == nil {
-		err = opener.ConfirmStore(files, slices.DeleteFunc(unread, isEmpty)...)
-	}
 	for i, s := range stamps {
 		if s == nil {
 			continue
@@ -66,6 +60,25 @@ func (inv *inventory) add(opener *input.Opener, output Output, files []target.Fi
 	}
 	return err
 }
+
+// eachReadable reads something of each file that an output has, and passes over those that cannot be read.
+// Such a file matters only if it is in a source's place, and there it is read again.
+func eachReadable(opener *input.Opener, files []target.File, read func(i int) error) error {
+	unread := make([]string, len(files))
+	err := opener.Run.EachRequest(len(files), func(i int) error {
+		err := read(i)
+		if fault.Skippable(err, files[i].Path) {
+			unread[i], err = files[i].Rel, nil
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return opener.ConfirmStore(files, slices.DeleteFunc(unread, isEmpty)...)
+}
+
+func isEmpty(text string) bool { return text == "" }
 
 // stampAt is readStamp. A listing passes over some names, so what it lacks is still looked for.
 func (inv *inventory) stampAt(opener *input.Opener, key string) (*stamp, error) {

@@ -123,13 +123,14 @@ func (l *Lot) Add(pass *filter.Pass, collector filter.FileCollector, route Route
 			return err
 		}
 	}
+	columns := l.fileColumns(pass)
 	e := encoding{collector: collector, complete: l.completeNumbers, appended: l.appended}
 	e.add = func(chunk *format.Chunk, at format.Position, into *groups) error {
 		var inspect func(*rule.Verdicts)
 		if collector != nil {
 			inspect = func(v *rule.Verdicts) { into.collected.Add(chunk, at, v) }
 		}
-		return l.add(pass, chunk, at, route(chunk, at, inspect), into)
+		return l.add(pass, columns, chunk, at, route(chunk, at, inspect), into)
 	}
 	_, err := e.scan(l.opener.Run, pass.Table, pass.Request)
 	return err

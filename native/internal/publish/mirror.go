@@ -1,6 +1,8 @@
 package publish
 
 import (
+	"cmp"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/catalog"
@@ -47,6 +49,15 @@ func (m *Mirror) outputs() []Output {
 		return []Output{m.Clean}
 	}
 	return []Output{m.Clean, *m.Trash}
+}
+
+func (m *Mirror) writes(side Side) bool {
+	return side == m.Clean.Side || m.Trash != nil && side == m.Trash.Side
+}
+
+// identityOf is stamp.identity for the stamps that a source is to get.
+func (m *Mirror) identityOf(source target.File) string {
+	return asStored(cmp.Or(m.Links[source.Path], source.Path))
 }
 
 // nameOf returns where a source goes within each output. That never depends on other sources.

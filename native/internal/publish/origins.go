@@ -54,18 +54,11 @@ func takeStock(opener *input.Opener, dir string, withStamps bool) (*stock, error
 		return nil, err
 	}
 
-	origins, unread := make([]origin, len(listed.Files)), make([]string, len(listed.Files))
-	err = opener.Run.EachRequest(len(origins), func(i int) (err error) {
-		file := listed.Files[i]
-		// It is an error only if the file is in a source's place.
-		if origins[i], err = readOrigin(opener, file.Path, withStamps); fault.Skippable(err, file.Path) {
-			unread[i], err = file.Rel, nil
-		}
+	origins := make([]origin, len(listed.Files))
+	err = eachReadable(opener, listed.Files, func(i int) (err error) {
+		origins[i], err = readOrigin(opener, listed.Files[i].Path, withStamps)
 		return err
 	})
-	if err == nil {
-		err = opener.ConfirmStore(listed.Files, slices.DeleteFunc(unread, isEmpty)...)
-	}
 	for i, file := range listed.Files {
 		if s.files[file.Path] = file; origins[i].Source != "" {
 			s.origins[file.Path] = origins[i]
@@ -74,8 +67,6 @@ func takeStock(opener *input.Opener, dir string, withStamps bool) (*stock, error
 	}
 	return s, err
 }
-
-func isEmpty(text string) bool { return text == "" }
 
 // readOrigin returns the zero value for a file that does not say.
 func readOrigin(opener *input.Opener, key string, withStamp bool) (origin, error) {

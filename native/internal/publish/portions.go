@@ -13,7 +13,10 @@ import (
 )
 
 // add gives the rows of a judged chunk to the groups of their files, and notes their numbers.
-func (l *Lot) add(pass *filter.Pass, chunk *format.Chunk, at format.Position, r Routing, into *groups) error {
+// columns is what fileColumns returns for the pass.
+func (l *Lot) add(
+	pass *filter.Pass, columns []int, chunk *format.Chunk, at format.Position, r Routing, into *groups,
+) error {
 	portions, err := l.divide(chunk, r.Clean)
 	if err != nil {
 		return err
@@ -25,7 +28,7 @@ func (l *Lot) add(pass *filter.Pass, chunk *format.Chunk, at format.Position, r 
 	if len(portions) == 1 && portions[0].rows.Count == chunk.Len {
 		whole = portions[0].file
 	}
-	isTaken, err := into.part.streak.take(chunk, whole, l.fileColumns(pass), into)
+	isTaken, err := into.part.streak.take(chunk, whole, columns, into)
 	if err != nil {
 		return err
 	}

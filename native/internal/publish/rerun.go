@@ -108,7 +108,7 @@ func (r *lakeRun) total(read []filter.FileCount) filter.Totals {
 		count, wasRead := byRel[asStored(file.Rel)]
 		before := r.before[i]
 		switch {
-		case r.upToDate[i], wasRead && before != nil && count.Total == 0 && count.Schema == "":
+		case r.upToDate[i], wasRead && before != nil && isBlank(count):
 			count = filter.FileCount{Rel: file.Rel, Total: before.totalRows(), Trash: before.TrashRows,
 				Schema: before.Schema}
 		case !wasRead:
@@ -121,6 +121,9 @@ func (r *lakeRun) total(read []filter.FileCount) filter.Totals {
 	r.warnOfSchemas(all)
 	return filter.Total(r.snapshot, all)
 }
+
+// isBlank reports whether an input had not even a header. Its outputs then stay as they are.
+func isBlank(count filter.FileCount) bool { return count.Total == 0 && count.Schema == "" }
 
 func warnIfFewer(run *task.Run, source string, before, now int64) {
 	if now < before {
@@ -172,8 +175,7 @@ func (r *lakeRun) orphans(test func(*stamp) bool) ([]string, error) {
 	}
 	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(r.inventory.byKey)), func(key string) bool {
 		s := r.inventory.byKey[key]
-		isOurs := slices.ContainsFunc(r.mirror.outputs(), func(o Output) bool { return o.Side == s.Side })
-		return !isOurs || s.IsStream || listed[s.Source] || r.replaced[key] || !test(s)
+		return !r.mirror.writes(s.Side) || s.IsStream || listed[s.Source] || r.replaced[key] || !test(s)
 	})
 
 	err := r.opener.Run.EachRequest(len(keys), func(i int) error {
@@ -186,7 +188,7 @@ func (r *lakeRun) orphans(test func(*stamp) bool) ([]string, error) {
 		}
 		return nil
 	})
-	return slices.DeleteFunc(keys, func(key string) bool { return key == "" }), err
+	return slices.DeleteFunc(keys, isEmpty), err
 }
 
 // warnOfOtherRules names the outputs that today's rules may not hold for, and that no run can write again.

@@ -35,7 +35,7 @@ type stamp struct {
 	store.Version
 	Hash      string `json:"blake3,omitempty"`
 	Semantics int    `json:"semantics"`
-	// Settings is a digest of the rules and options, and Rules of just what decides a row's side.
+	// Rules is a digest of what decides a row's side, and Settings of all rules and options.
 	Rules    string `json:"rules,omitempty"`
 	Settings string `json:"settings"`
 	// Verdicts is as filter.Filter.Verdicts returns it.

@@ -73,8 +73,7 @@ func (r *lakeRun) warnOfStreams() {
 func (r *lakeRun) leftovers() []string {
 	covered := r.covered()
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.inventory.byKey)), func(key string) bool {
-		side := r.inventory.byKey[key].Side
-		return covered[key] || !slices.ContainsFunc(r.mirror.outputs(), func(o Output) bool { return o.Side == side })
+		return covered[key] || !r.mirror.writes(r.inventory.byKey[key].Side)
 	})
 }
 
