@@ -235,25 +235,6 @@ func (t *table) adoptOneKept(d *ledger.Delivery, others []*ledger.Delivery) erro
 	return nil
 }
 
-// keptDelivery is the reverse of keptName. It returns nil for a name that is not of that form.
-func keptDelivery(name ledger.Name, size int64) *ledger.Delivery {
-	segments := strings.SplitN(string(name), "/", 4)
-	if len(segments) < 4 {
-		return nil
-	}
-	d := &ledger.Delivery{Kept: name, Outcome: ledger.Duplicate}
-	_, err := fmt.Sscanf(segments[2], keptFormat, &d.ID, &d.Version, &d.Rank.Run, &d.Now, new(string))
-	if err != nil || d.ID < 1 {
-		return nil
-	}
-	d.File, d.Size = ledger.Name(strings.TrimPrefix(segments[3], keptEscape)), size
-	d.Rank.File = d.File
-	if segments[0] == ledger.HeldDir {
-		d.Outcome, d.Hold = ledger.Held, &ledger.Hold{Reason: "it was held before", Actions: []string{actionDrop}}
-	}
-	return d
-}
-
 func (t *table) adoptHead() {
 	head := t.head
 	head.Listing, head.Recent, head.Changes, head.Losses = "", nil, head.Changes+1, head.Losses+1

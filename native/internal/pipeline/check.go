@@ -1,11 +1,8 @@
 package pipeline
 
 import (
-	"basalticred/native/internal/fault"
 	"basalticred/native/internal/filter"
 	"basalticred/native/internal/input"
-	"basalticred/native/internal/ledger"
-	"basalticred/native/internal/publish"
 	"basalticred/native/internal/target"
 )
 
@@ -68,33 +65,4 @@ func (t *table) check(j judging, snapshot *target.Snapshot, out input.Output) (*
 		return nil, err
 	}
 	return t.report(f, snapshot, counter.Counts(skipped))
-}
-
-// parentsAmong is ownParents for any data. A subquery reads copies, as it cannot reach the caller's memory.
-func (t *table) parentsAmong(files []target.File, j judging) ([]ViewFile, error) {
-	opener, err := t.opener(t.gate.Opener, forChecks)
-	if err == nil && len(files) == 1 && files[0].Path == input.InMemory {
-		err = opener.KeepInput()
-	}
-	var entrants []*entrant
-	for i := 0; i < len(files) && err == nil; i++ {
-		copied := &Input{Path: ledger.Name(t.gate.stagingKey()), Purpose: forStored}
-		err = opener.With(files[i], func(table *input.Table) error {
-			if err := table.Infer(nil, 0); err != nil {
-				return err
-			}
-			_, err := publish.Copy{Key: string(copied.Path), Codec: t.layout.Codec}.Write(opener, table)
-			return err
-		})
-		if err == nil {
-			entrants = append(entrants, &entrant{Input: Input{Purpose: forChecks}, listed: &files[i], copied: copied})
-		} else if j.skipsErrors && fault.Skippable(err, files[i].Path) { // The check itself tells of it.
-			err = nil
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	j.skipsErrors = false
-	return t.ownParents(j, entrants, nil)
 }

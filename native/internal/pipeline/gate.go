@@ -1,17 +1,13 @@
 package pipeline
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 	"sync/atomic"
 
-	"basalticred/native/internal/catalog"
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/ledger"
 	"basalticred/native/internal/rule"
-	"basalticred/native/internal/store"
 	"basalticred/native/internal/target"
 )
 
@@ -207,99 +203,4 @@ func (g *gate) open(o opening) error {
 		}
 		return g.lostBytes(table, d)
 	})
-}
-
-func (g *gate) lostBytes(table string, d *ledger.Delivery) error {
-	key := g.ledger.Key(ledger.Place{Table: table, Side: ledger.State, Name: d.Kept})
-	return &fault.Error{Kind: fault.Unreadable, Path: key,
-		Message: "the held file " + key + " is missing or damaged. " +
-			"Nothing was changed. Restore it, or give it up with " + resolveAdvice(table, d, actionDrop)}
-}
-
-// relative returns the way from one key to another.
-func relative(from, to string) string {
-	up := ""
-	for ; !store.Within(to, from); from = store.Dir(from) {
-		if up += "../"; store.Dir(from) == from {
-			return to
-		}
-	}
-	return up + strings.TrimPrefix(to[len(from):], "/")
-}
-
-func (t *table) locations() (clean, trash ledger.Location) {
-	locate := func(dir, written string) ledger.Location {
-		way := strings.ToValidUTF8(relative(t.gate.state, dir), "?")
-		return ledger.Location{FromState: way, Written: catalog.Digest(written)}
-	}
-	return locate(t.dirs.Clean, t.Places.CleanAsWritten), locate(t.dirs.Trash, t.Places.TrashAsWritten)
-}
-
-func (t *table) checkOutput(key string, was, now ledger.Location) error {
-	if t.head.LastID == 0 || was.FromState == now.FromState || was.Written == now.Written {
-		return nil
-	}
-	return t.gate.Contract.mistake(t.place(key),
-		"it was %s, as seen from the state directory, and an output cannot be renamed. Put that back", was.FromState)
-}
-
-func (t *table) findHead() {
-	if t.head = t.gate.ledger.Head(t.Name); t.head == nil {
-		t.head = &ledger.Head{Shape: t.shape(), Since: t.gate.Now}
-	}
-}
-
-// checkNames refuses a contract that has lost track of what the ledger knows, and gives each table its head.
-func (g *gate) checkNames() error {
-	for _, t := range g.tables {
-		t.findHead()
-		clean, trash := t.locations()
-		err := cmp.Or(t.checkOutput("clean", t.head.Clean, clean), t.checkOutput("trash", t.head.Trash, trash))
-		if err != nil {
-			return err
-		}
-	}
-
-	for _, name := range g.ledger.Tables() {
-		head := g.ledger.Head(name)
-		if _, err := g.table(name); err == nil || head.LastID == 0 {
-			continue
-		}
-		heir := slices.IndexFunc(g.tables, func(t *table) bool {
-			clean, trash := t.locations()
-			return clean.FromState == head.Clean.FromState || trash.FromState == head.Trash.FromState
-		})
-		if heir >= 0 {
-			return g.Contract.mistake(g.tables[heir].place(""), "its outputs are those of the table %q, and a table "+
-				"cannot be renamed. Put that name back", name)
-		}
-		if head.Totals.Held > 0 {
-			return g.Contract.mistake("table."+name,
-				"it has been removed, but has held files. Put it back, and resolve "+
-					"them first")
-		}
-	}
-	return nil
-}
-
-// enter makes the table known to the ledger, and its deliveries ready to be changed.
-func (t *table) enter() error {
-	g := t.gate
-	if g.ledger.Head(t.Name) == nil {
-		guard := target.TableGuard{Lister: g.Opener.Lister()}
-		if err := cmp.Or(guard.Check(t.dirs.Clean, t.dirs.Clean), guard.Check(t.dirs.Trash, t.dirs.Trash)); err != nil {
-			return err
-		}
-		g.ledger.Start(t.Name, t.head)
-	}
-	t.head.Clean, t.head.Trash = t.locations()
-	return g.ledger.Load()
-}
-
-func (t *table) deliveries() []*ledger.Delivery { return t.gate.ledger.Deliveries(t.Name) }
-
-func (t *table) edit(d *ledger.Delivery) { t.gate.ledger.Edit(t.Name, d) }
-
-func (t *table) placeOf(side ledger.Side, name ledger.Name) ledger.Place {
-	return ledger.Place{Table: t.Name, Side: side, Name: name}
 }

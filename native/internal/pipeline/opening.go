@@ -1,16 +1,13 @@
 package pipeline
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"basalticred/native/internal/cast"
 	"basalticred/native/internal/cell"
 	"basalticred/native/internal/column"
-	"basalticred/native/internal/fault"
 	"basalticred/native/internal/input"
 	"basalticred/native/internal/ledger"
 	"basalticred/native/internal/publish"
@@ -19,6 +16,8 @@ import (
 )
 
 // A Purpose says how a file is fitted to its table's columns.
+//
+// INVARIANT: those from forChecks on may be for trash, and those from forStored on are for our own files.
 type Purpose int
 
 const (
@@ -58,6 +57,15 @@ func (d *design) opener(base *input.Opener, purpose Purpose) (*input.Opener, err
 	return base.WithFit(options, d.Schema, fit)
 }
 
+// with opens a file for its purpose, and calls fn with it.
+func (t *table) with(in Input, fn func(*input.Table) error) error {
+	opener, err := t.opener(t.gate.Opener, in.Purpose)
+	if err != nil {
+		return err
+	}
+	return opener.With(in.file(), fn)
+}
+
 // castTo is cast.New for values that come without their file, so that only the options tell how text is spelled.
 func castTo(field arrow.Field, from arrow.DataType, locale cell.Locale) cast.Func {
 	return cast.New(from, field.Type, cast.Origin{Name: field.Name, Spelling: cell.Spelling{Locale: locale}})
@@ -92,22 +100,4 @@ func (d *design) ownKeys(all []target.Key, rel string) []target.Key {
 // keysOf returns the partition keys of a delivery.
 func (t *table) keysOf(file ledger.Name) []target.Key {
 	return t.ownKeys(target.KeysOf(store.Dir(store.Join(t.source, string(file)))), string(file))
-}
-
-var readOption = regexp.MustCompile(`ReadOptions\((\w+)=([^)]*)\)`)
-
-// inContractTerms has a message advise the keys of a contract, where it would advise ReadOptions or a flag.
-func inContractTerms(message string) string {
-	if !readOption.MatchString(message) {
-		return message
-	}
-	message = readOption.ReplaceAllStringFunc(fault.Word(message).Python, func(option string) string {
-		parts := readOption.FindStringSubmatch(option)
-		if parts[1] == "column_types" {
-			return "the contract's columns"
-		}
-		value := strings.NewReplacer("True", "true", "False", "false").Replace(parts[2])
-		return "read = { " + parts[1] + " = " + value + " }"
-	})
-	return strings.ReplaceAll(message, "\n", fault.NewLine)
 }

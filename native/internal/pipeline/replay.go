@@ -186,14 +186,6 @@ func (r *replay) rewritingOf(e *entrant, p past, recodes bool) (_ *rewriting, er
 	return w, err
 }
 
-func (t *table) with(in Input, fn func(*input.Table) error) error {
-	opener, err := t.opener(t.gate.Opener, in.Purpose)
-	if err != nil {
-		return err
-	}
-	return opener.With(in.file(), fn)
-}
-
 // hasCodes reports whether a file of trash has today's rules, and says of each row that it breaks just these.
 func (t *table) hasCodes(trash *input.Table, broken []kernel.Mask) (bool, error) {
 	rules, err := json.Marshal(t.spec.Settings.Rules)

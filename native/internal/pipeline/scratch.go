@@ -57,3 +57,10 @@ func (s scratchStore) Open(ctx context.Context, key string, expected *store.Vers
 func (s scratchStore) Create(ctx context.Context, key string, when store.Precondition) (store.Draft, error) {
 	return s.of(key).Create(ctx, key, when)
 }
+
+// inArea runs some work whose keys and parents are freed when it ends.
+func (t *table) inArea(work func(*input.Opener) error) error {
+	area := t.gate.Opener.Scratch.Another()
+	defer area.Close()
+	return work(t.gate.Opener.WithScratch(area))
+}
