@@ -184,6 +184,19 @@ def test_a_name_in_double_quotes_warns(tmp_path):
     assert "tests the text 'x', and not the column" in quietly(site.run)[1]
 
 
+def test_the_advice_to_drop_a_file_can_be_pasted(tmp_path, capsys):
+    site = Site(tmp_path, t={"columns": COLUMNS})
+    name = site.deliver("it's $a.parquet", "junk").name
+    site.run()
+    with pytest.raises(ValueError, match=re.escape(r"resolve('t', 'it\'s $a.parquet', 'drop'")):
+        site.contract.resolve("t", name, "publish")
+
+    assert main(["resolve", str(site.path), "t", name, "publish"]) == 2
+    advised = shlex.split(capsys.readouterr().err.partition("resolve CONTRACT")[2])
+    assert main(["resolve", str(site.path), *advised]) == 0
+    assert site.held() == []
+
+
 def test_nested_types():
     point = pa.struct({"a b": pa.decimal128(3, 1), "c": pa.list_(pa.int64())})
     for name in (

@@ -37,7 +37,7 @@ type Options struct {
 
 var defaultOptions = Options{Stride: 65536, Fingerprint: byMetadata}
 
-// An Entry is the map's row for one file.
+// An Entry is the map's row for one file. A nil one stands for a file that the map lacks, and matches no version.
 type Entry struct {
 	Rel      string `json:"rel"`
 	Size     int64  `json:"size"`
@@ -131,4 +131,9 @@ func (e *Entry) near(notes readerNotes, row int64) *format.Locator {
 		}
 	}
 	return found
+}
+
+func toJSON(value any) string {
+	encoded, _ := json.Marshal(value) // None of ours has what JSON lacks.
+	return string(encoded)
 }

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"encoding/hex"
-	"encoding/json"
 	"maps"
 	"slices"
 	"sync"
@@ -110,11 +109,6 @@ func (e *Entry) fill(opener *input.Opener, options Options, t *input.Table) (err
 		e.Hash, err = hashFile(opener, t.Path)
 	}
 	return err
-}
-
-func toJSON(value any) string {
-	encoded, _ := json.Marshal(value) // None of ours has what JSON lacks.
-	return string(encoded)
 }
 
 func hashFile(opener *input.Opener, path string) (string, error) {

@@ -110,6 +110,7 @@ func (s *inspection) fileStats() fileStats {
 	return stored
 }
 
+// addLocators takes a block's own locator, or makes one at each multiple of the stride.
 func (s *inspection) addLocators(seen chunkStats) {
 	if seen.block != nil {
 		seen.block.FirstRow = s.rows

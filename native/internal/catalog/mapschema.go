@@ -59,16 +59,15 @@ func (o Options) metadata() arrow.Metadata {
 		keys = append(keys, key)
 		values = append(values, value)
 	}
-	columns, _ := json.Marshal(o.StatsColumns)
 	add("bazan.kind", "lake_map")
 	add(versionKey, strconv.Itoa(mapVersion))
 	add("bazan.payload", "arrow_ipc")
 	add(schemaKey, strconv.Itoa(mapSchema))
 	add(strideKey, strconv.FormatInt(o.Stride, 10))
 	add(fingerprintKey, o.Fingerprint)
-	add(statsColumnsKey, string(columns))
-	if read, _ := json.Marshal(o.Read); string(read) != "{}" {
-		add(readOptionsKey, string(read))
+	add(statsColumnsKey, toJSON(o.StatsColumns))
+	if read := toJSON(o.Read); read != "{}" {
+		add(readOptionsKey, read)
 	}
 	return arrow.NewMetadata(keys, values)
 }
@@ -78,11 +77,11 @@ func optionsOf(schema *arrow.Schema) (Options, error) {
 	o, metadata := defaultOptions, schema.Metadata().ToMap()
 	for key, newest := range map[string]int{versionKey: mapVersion, schemaKey: mapSchema} {
 		if n, _ := strconv.Atoi(metadata[key]); n > newest {
-			return o, fault.New(fault.Mismatch,
-				"it is a map of a newer format (%s is %d). Upgrade basaltic-red, or replace it with create_map", key,
-				n)
+			return o, fault.New(fault.Mismatch, "it is a map of a newer format (%s is %d). Upgrade basaltic-red, "+
+				"or replace it with create_map", key, n)
 		}
 	}
+
 	sound := schema.NumFields() > colStats
 	for i, field := range mapFields[:min(schema.NumFields(), colReader)] {
 		sound = sound && schema.Field(i).Name == field.Name && arrow.TypeEqual(schema.Field(i).Type, field.Type)

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"io"
 	"maps"
 	"slices"
@@ -30,31 +29,17 @@ type transaction struct {
 	// token starts the name of each file that is staged.
 	token     string
 	hasStaged atomic.Bool
-	// committed is the JSON that the heads had, and before holds the places that each edited delivery had.
+	// committed is the JSON that the heads had. It is nil in a ledger that is being rebuilt.
 	committed []byte
-	before    map[*Delivery]edit
-	events    []Event
+	// before holds the places that each edited delivery had.
+	before map[*Delivery]edit
+	events []Event
 	// isAttempted is set once the receipt may exist. What was staged is then no longer this call's to remove.
 	isAttempted bool
 }
 
-type edit struct {
-	table  string
-	places []Place
-}
-
 // Token returns 60 random bits, for a name that must never be given again.
 func Token() string { return strings.ToLower(rand.Text()[:12]) }
-
-func placesOf(table string, d *Delivery) (places []Place) {
-	for _, file := range d.Files {
-		places = append(places, Place{table, file.Side, file.Name})
-	}
-	if d.Kept != "" {
-		places = append(places, Place{table, State, d.Kept})
-	}
-	return places
-}
 
 // Begin lets the holder of the state's lock commit. It first finishes what an earlier call has left.
 func (l *Ledger) Begin(lock store.Lock) error {
@@ -86,87 +71,6 @@ func (l *Ledger) Begin(lock store.Lock) error {
 		return err
 	}
 	return l.clearStaging(l.ctx, "")
-}
-
-// Restart makes the next receipt a base, which has every delivery. With forget, that is none so far.
-func (l *Ledger) Restart(forget bool) {
-	l.summary.Base, l.committed = l.number+1, nil
-	if forget {
-		l.deliveries, l.summary.Heads = map[string]map[int]*Delivery{}, map[string]*Head{}
-		l.unfinished, l.elsewhere = nil, map[Place]string{}
-	}
-}
-
-// RunAfter makes sure that the call's number is above one that a delivery has in its rank.
-func (l *Ledger) RunAfter(run int) { l.summary.Runs = max(l.summary.Runs, run) }
-
-// Start makes a table known.
-func (l *Ledger) Start(table string, head *Head) { l.summary.Heads[table] = head }
-
-// Edit comes before a change to a delivery. One that is new becomes part of the table.
-func (l *Ledger) Edit(table string, d *Delivery) {
-	if _, isEdited := l.before[d]; isEdited {
-		return
-	}
-	if l.before == nil {
-		l.before = map[*Delivery]edit{}
-	}
-
-	e := edit{table: table}
-	if l.Delivery(table, d.ID) == d {
-		e.places = placesOf(table, d)
-	}
-	l.before[d] = e
-	l.Assume(table, d)
-}
-
-// Forget takes a delivery out of a ledger that is being rebuilt, and leaves its files alone.
-func (l *Ledger) Forget(table string, id int) { delete(l.deliveries[table], id) }
-
-// Assume puts a delivery into a ledger that is being rebuilt. Its files are in their places already.
-func (l *Ledger) Assume(table string, d *Delivery) {
-	if l.deliveries[table] == nil {
-		l.deliveries[table] = map[int]*Delivery{}
-	}
-	l.deliveries[table][d.ID] = d
-}
-
-// Note adds to the history.
-func (l *Ledger) Note(e Event) { l.events = append(l.events, e) }
-
-// StagingPrefix returns what the key of each staged file must start with.
-func (l *Ledger) StagingPrefix() string {
-	l.hasStaged.Store(true)
-	return l.inStaging(l.token + "-")
-}
-
-// Stage says where a file is until the commit. It gets its place only if a delivery has it then.
-func (l *Ledger) Stage(p Place, key string) { l.elsewhere[p] = key }
-
-func (l *Ledger) encodeHeads() ([]byte, error) { return json.Marshal(l.summary.Heads) }
-
-// Total brings the totals of each table up to date.
-func (l *Ledger) Total() {
-	if l.deliveries == nil {
-		return
-	}
-	for table, head := range l.summary.Heads {
-		head.Totals = Totals{}
-		for _, d := range l.deliveries[table] {
-			head.Totals.add(d)
-		}
-	}
-}
-
-func (t *Totals) add(d *Delivery) {
-	t.CleanRows += d.RowsOn(Clean)
-	t.TrashRows += d.RowsOn(Trash)
-	for _, file := range d.Files {
-		t.Files += digestOf(file.Side, file.Name, file.Size)
-	}
-	if d.Outcome == Held {
-		t.Held++
-	}
 }
 
 // Commit makes the call's changes last, if it has any, and carries them out.
@@ -210,36 +114,6 @@ func (l *Ledger) Abandon() (err error) {
 		return err
 	}
 	return l.clearStaging(ctx, l.token)
-}
-
-func (l *Ledger) changes() changes {
-	c := changes{Deliveries: map[string][]*Delivery{}, Events: l.events}
-	byID := func(a, b *Delivery) int {
-		return cmp.Or(cmp.Compare(l.before[a].table, l.before[b].table), cmp.Compare(a.ID, b.ID))
-	}
-	for _, d := range slices.SortedFunc(maps.Keys(l.before), byID) {
-		e := l.before[d]
-		c.Deliveries[e.table] = append(c.Deliveries[e.table], d)
-		stays := map[Place]bool{}
-		for _, p := range placesOf(e.table, d) {
-			if stays[p] = true; l.elsewhere[p] != "" {
-				c.Moves = append(c.Moves, move{store.Base(l.elsewhere[p]), p})
-			}
-		}
-		c.Removals = append(c.Removals, slices.DeleteFunc(e.places, func(p Place) bool { return stays[p] })...)
-	}
-	if l.summary.Base > l.number {
-		c.Deliveries = l.everything()
-	}
-	return c
-}
-
-func (l *Ledger) everything() map[string][]*Delivery {
-	all := map[string][]*Delivery{}
-	for table := range l.deliveries {
-		all[table] = l.Deliveries(table)
-	}
-	return all
 }
 
 // createReceipt fails if another call has taken the next number.

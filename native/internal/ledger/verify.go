@@ -20,6 +20,7 @@ type Found struct {
 	Size int64
 }
 
+// digestOf is a file's part of Totals.Files. That is a sum, so the order of a listing does not matter.
 func digestOf(side Side, name Name, size int64) uint64 {
 	return xxh3.HashStringSeed(string(name), uint64(size)<<8|uint64(side[0]))
 }

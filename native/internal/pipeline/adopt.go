@@ -136,7 +136,7 @@ func (t *table) adoptOutputs() error {
 	}
 
 	t.adoptDeliveries(found, replaced)
-	switch {
+	switch { // An empty shape fits no terms, and so asks for a migration.
 	case len(shapes) == 0 || len(shapes) == 1 && shapes[catalog.Digest(t.shape())]:
 		t.head.Shape = t.shape()
 	case len(shapes) > 1 || !shapes[catalog.Digest(t.head.Shape)]:
@@ -145,6 +145,9 @@ func (t *table) adoptOutputs() error {
 	return nil
 }
 
+const newAgain = "Those that the source still has are new again"
+
+// adoptDeliveries puts those that were found in place of what the ledger had. replaced holds the IDs that they replace.
 func (t *table) adoptDeliveries(found map[int]*ledger.Delivery, replaced map[int]bool) {
 	l, notes := t.gate.ledger, &t.gate.Opener.Run.Notes
 	for _, known := range t.deliveries() {
@@ -155,9 +158,7 @@ func (t *table) adoptDeliveries(found map[int]*ledger.Delivery, replaced map[int
 			known.Outcome, known.Files = ledger.Replaced, nil
 		case known.Files != nil:
 			l.Forget(t.Name, known.ID)
-			notes.Add("all files of some deliveries to "+t.Name+
-				" are gone. Those that the source still has are new again",
-				string(known.File))
+			notes.Add("all files of some deliveries to "+t.Name+" are gone. "+newAgain, string(known.File))
 		}
 	}
 
@@ -165,9 +166,8 @@ func (t *table) adoptDeliveries(found map[int]*ledger.Delivery, replaced map[int
 		d := found[id]
 		l.Assume(t.Name, d)
 		if lost := *d.Rows - d.RowsOn(ledger.Clean) - d.RowsOn(ledger.Trash); lost > 0 {
-			notes.Add("some deliveries to "+t.Name+
-				" have rows in neither clean nor trash. To have one judged anew from "+
-				"the source, remove its other files too and adopt again",
+			notes.Add("some deliveries to "+t.Name+" have rows in neither clean nor trash. To have one judged "+
+				"anew from the source, remove its other files too and adopt again",
 				fmt.Sprintf("%s of %s (part-%08d-…)", plural(lost, "row"), d.File, d.ID))
 		}
 	}
@@ -182,9 +182,8 @@ func (t *table) adoptKept(files []ledger.Found) error {
 	for _, d := range t.deliveries() {
 		if _, isThere := unknown[d.Kept]; d.Kept != "" && !isThere {
 			l.Forget(t.Name, d.ID)
-			t.gate.Opener.Run.Notes.Add("the kept bytes of some deliveries to "+t.Name+
-				" are gone. Those that the source "+
-				"still has are new again", string(d.File))
+			t.gate.Opener.Run.Notes.Add("the kept bytes of some deliveries to "+t.Name+" are gone. "+newAgain,
+				string(d.File))
 		}
 		delete(unknown, d.Kept)
 	}
@@ -235,6 +234,7 @@ func (t *table) adoptOneKept(d *ledger.Delivery, others []*ledger.Delivery) erro
 	return nil
 }
 
+// adoptHead works out the head again from the deliveries. It has everything counted afresh that depends on the table.
 func (t *table) adoptHead() {
 	head := t.head
 	head.Listing, head.Recent, head.Changes, head.Losses = "", nil, head.Changes+1, head.Losses+1

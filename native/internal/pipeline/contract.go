@@ -137,8 +137,8 @@ func (g *gate) inOrder() (ordered []*table, _ error) {
 	var visit func(t *table, way []string) error
 	visit = func(t *table, way []string) error {
 		if at := slices.Index(way, t.Name); at >= 0 {
-			return g.Contract.mistake(t.place(""), "the tables refer to each other in a circle, so none can run "+
-				"first: %s",
+			return g.Contract.mistake(t.place(""),
+				"the tables refer to each other in a circle, so none can run first: %s",
 				strings.Join(append(way[at:], t.Name), " → "))
 		}
 		if slices.Contains(ordered, t) {

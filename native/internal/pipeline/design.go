@@ -208,6 +208,8 @@ func (d *design) uniqueRules() []int {
 	return d.rulesWith(func(key rule.Key) bool { return key.Use == rule.Unique })
 }
 
+func (d *design) requiredRules() []int { return d.rulesBut()[len(d.Rules):] }
+
 func (d *design) aggregateRules() []int {
 	return slices.DeleteFunc(d.rulesBut(), func(i int) bool { return !d.set.HasAggregates(i) })
 }

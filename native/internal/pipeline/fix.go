@@ -148,9 +148,8 @@ func (f *fix) convert(
 	}
 	convert := castTo(field, data.DataType(), locale)
 	if convert == nil {
-		return nulls(), kernel.Mask{}, fault.New(fault.Rule,
-			"the fix for %q gives %s, which cannot be converted to %s "+
-				"without guessing or loss. CAST it", field.Name, data.DataType(), field.Type)
+		return nulls(), kernel.Mask{}, fault.New(fault.Rule, "the fix for %q gives %s, which cannot be converted "+
+			"to %s without guessing or loss. CAST it", field.Name, data.DataType(), field.Type)
 	}
 	converted, unfit := convert(data)
 	if unfit.Count() > 0 {

@@ -49,6 +49,7 @@ func (t *table) faultOfName(c *candidate) *fault.Error {
 		"which it has. If not, drop it, and put such files in exclude")
 }
 
+// isOpen reports whether a candidate has yet to get its result.
 func isOpen(c *candidate) bool { return c.sifted == nil }
 
 // siftMembers gives each member its result, and returns the heat that those are by, or nil.
@@ -145,6 +146,7 @@ func (r *tableRun) compete(opener *input.Opener, f *filter.Filter, open []*candi
 	return h, err
 }
 
+// settleTurn adds what a candidate has lost in its turn to its counts, and seats its rows if it still passes.
 func (r *tableRun) settleTurn(h *heat, turn *keys.Turn, e *entrant, c *candidate) error {
 	for clause, lost := range turn.Lost {
 		if lost > 0 {

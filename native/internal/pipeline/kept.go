@@ -84,7 +84,6 @@ func keptDelivery(name ledger.Name, size int64) *ledger.Delivery {
 
 func (g *gate) lostBytes(table string, d *ledger.Delivery) error {
 	key := g.ledger.Key(ledger.Place{Table: table, Side: ledger.State, Name: d.Kept})
-	return &fault.Error{Kind: fault.Unreadable, Path: key,
-		Message: "the held file " + key + " is missing or damaged. " +
-			"Nothing was changed. Restore it, or give it up with " + resolveAdvice(table, d, actionDrop)}
+	return &fault.Error{Kind: fault.Unreadable, Path: key, Message: "the held file " + key + " is missing or " +
+		"damaged. Nothing was changed. Restore it, or give it up with " + resolveAdvice(table, d, actionDrop)}
 }

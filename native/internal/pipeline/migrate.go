@@ -79,7 +79,7 @@ func (t *table) migrate() error {
 		return err
 	}
 
-	judged := slices.Concat(t.uniqueRules(), format.All(len(t.rules))[len(t.Rules):])
+	judged := slices.Concat(t.uniqueRules(), t.requiredRules())
 	if _, err := t.judgeTogether(judging{now: t.gate.Now, leftOut: t.rulesBut(judged...)}, clean, nil); err != nil {
 		return err
 	}
@@ -162,8 +162,7 @@ func (t *table) loss(today *input.Opener, stored arrow.Field, data arrow.ArrayDa
 	place := today.PlaceOf(stored.Name)
 	if place < 0 && present.Count() > 0 {
 		return fmt.Sprintf("the values of `%s` would be lost. Keep that column, or make its name an alias of the "+
-			"new one",
-			stored.Name)
+			"new one", stored.Name)
 	}
 	if place < 0 {
 		return ""

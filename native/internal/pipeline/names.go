@@ -63,8 +63,7 @@ func (g *gate) checkNames() error {
 		}
 		if head.Totals.Held > 0 {
 			return g.Contract.mistake("table."+name,
-				"it has been removed, but has held files. Put it back, and resolve "+
-					"them first")
+				"it has been removed, but has held files. Put it back, and resolve them first")
 		}
 	}
 	return nil

@@ -32,8 +32,10 @@ func (t *table) ownParents(j judging, entrants []*entrant, isHopeless func() boo
 	if t.selfRules() == nil {
 		return nil, nil
 	}
-	judged := slices.Concat(j.leftOut, t.aggregateRules())
-	j.leftOut, j.isShared = slices.Concat(judged, t.selfRules()), false
+
+	// The first round leaves the references out. Each later one can only add to the absent rows, so the rounds end.
+	leftOut := slices.Concat(j.leftOut, t.aggregateRules())
+	j.leftOut, j.isShared = slices.Concat(leftOut, t.selfRules()), false
 	for round := 0; ; round++ {
 		if err := t.inArea(func(opener *input.Opener) error { return t.scanAll(opener, j, entrants) }); err != nil {
 			return nil, err
@@ -41,7 +43,7 @@ func (t *table) ownParents(j judging, entrants []*entrant, isHopeless func() boo
 
 		isSettled := round > 0
 		if round == 0 {
-			j.entering, j.leftOut = make([]ViewFile, len(entrants)), judged
+			j.entering, j.leftOut = make([]ViewFile, len(entrants)), leftOut
 		}
 		for i, e := range entrants {
 			absent := e.rejected.Clone().Or(maskOf(j.entering[i].Absent, e.rows))

@@ -85,8 +85,8 @@ func (r *tableRun) find(resolution Resolution) (*ledger.Delivery, error) {
 		isNamed := slices.Contains([]string{name, fault.Printable(name), store.Join(r.Places.Source, name)},
 			resolution.File) || key == store.Join(r.source, name)
 		// A duplicate is dropped on its own only by its version, as is needed if its bytes are lost.
-		isOpen := d.Outcome == ledger.Held || resolution.Action == actionDrop && resolution.Version != 0
-		if isNamed && isOpen && (resolution.Version == 0 || resolution.Version == d.Version) {
+		canResolve := d.Outcome == ledger.Held || resolution.Action == actionDrop && resolution.Version != 0
+		if isNamed && canResolve && (resolution.Version == 0 || resolution.Version == d.Version) {
 			found = append(found, d)
 		}
 		if d.Outcome == ledger.Held {

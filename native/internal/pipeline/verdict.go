@@ -105,9 +105,21 @@ func percent(share float64) string {
 	return strconv.FormatFloat(rounded, 'f', -1, 64) + "%"
 }
 
+// resolveAdvice words the call and the command, so that each can be pasted whatever the names are.
 func resolveAdvice(table string, d *ledger.Delivery, action string) string {
-	return fault.Either(fmt.Sprintf("resolve('%s', '%s', '%s', version=%d)", table, d.File, action, d.Version),
-		fmt.Sprintf("resolve CONTRACT %s %s %s --version %d", table, d.File, action, d.Version))
+	file := fault.Printable(shown(d.File))
+	inPython := strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(file)
+	return fault.Either(fmt.Sprintf("resolve('%s', '%s', '%s', version=%d)", table, inPython, action, d.Version),
+		fmt.Sprintf("resolve CONTRACT %s %s %s --version %d", shellWord(table), shellWord(file), action, d.Version))
+}
+
+var plainWord = regexp.MustCompile(`^[\w./=+-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 var readOption = regexp.MustCompile(`ReadOptions\((\w+)=([^)]*)\)`)
