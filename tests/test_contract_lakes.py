@@ -97,14 +97,12 @@ def test_our_readers_restore_the_typed_values_of_partitions(tmp_path, kind, valu
     ):
         assert table.column_names == ["k", "id"]
         assert table.sort_by("id")["k"].to_pylist() == values
-    assert query(f"SELECT count(k) FROM '{lake}'") == [(len(values) - values.count(None),)]
-    assert br.filter.filter_files_parallel(lake, ["k IS NOT NULL"])["clean_rows"] == len(
-        values
-    ) - values.count(None)
+    present = len(values) - values.count(None)
+    assert query(f"SELECT count(k) FROM '{lake}'") == [(present,)]
+    assert br.filter.filter_files_parallel(lake, ["k IS NOT NULL"])["clean_rows"] == present
 
-    copy = (
-        tmp_path / "copy.parquet"
-    )  # It has our stamp too, which no longer says anything of its rows.
+    # A copy has our stamp too, which no longer says anything of its rows.
+    copy = tmp_path / "copy.parquet"
     pq.write_table(pq.ParquetFile(site.files()[0]).read(), copy)
     assert read(copy).column_names == ["id"]
 

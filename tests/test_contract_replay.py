@@ -106,13 +106,10 @@ def test_a_fix_over_many_chunks_and_another_table(tmp_path, monkeypatch):
     site.deliver("a.parquet", {"id": range(200_000), "x": [0] * 200_000})
     site.deliver("a.csv", "k,v\n0,1\n1,2\n", "rates")
     site.run()
-    assert (
-        site.contract.replay(
-            "t", {"x": "id * (SELECT v FROM rates WHERE k = id % 3) + 1"}
-        ).trash_rows
-        == 66_666
-    )
+    fix = {"x": "id * (SELECT v FROM rates WHERE k = id % 3) + 1"}
+    assert site.contract.replay("t", fix).trash_rows == 66_666
     rows = pq.read_table(tmp_path / "lake/t").to_pydict()
+    assert len(rows["id"]) == 200_000 - 66_666
     assert rows["x"] == [i * (i % 3 + 1) + 1 for i in rows["id"]]
 
 
@@ -166,9 +163,7 @@ def test_only_a_fix_of_their_key_parts_twins(tmp_path):
     site = Site(tmp_path, t={"columns": {"id": "int", "x": "int"}, "rule": [rule("UNIQUE (id)")]})
     site.deliver("a.csv", "id,x\n1,1\n1,2\n")
     site.run()
-    assert (
-        replay_twice(site, {"x": "3"}, where="x = 2").moved_to_clean == 0
-    )  # They are still twins.
+    assert replay_twice(site, {"x": "3"}, where="x = 2").moved_to_clean == 0
     replay = replay_twice(site, {"id": "2"}, where="x = 2")
     assert (replay.moved_to_clean, replay.fixed_rows) == (2, 1)
     assert site.clean("id x") == [(1, 1), (2, 2)]

@@ -322,9 +322,8 @@ def test_an_unusual_delivery_gets_a_warning(site):
         return quietly(site.run)[1]
 
     site.change(rule=[rule("x > 0")])
-    assert [night(i, rows) for i, rows in enumerate([1000, 990, 300, 310, 1020, 1005, 20])] == [
-        ""
-    ] * 7
+    for i, rows in enumerate([1000, 990, 300, 310, 1020, 1005, 20]):
+        assert night(i, rows) == ""
     assert night("weekend", 305) == night("weekday", 1100, 5) == ""
     assert "short.parquet has 100, where about" in night("short", 100)
     assert "dirty.parquet has 20%, where none is usual" in night("dirty", 1000, 200)

@@ -270,9 +270,8 @@ def test_a_gold_table_follows_its_input(root):
     manifest = str(gold / "_gold_metadata.json")
     assert br.lake.generate_gold_table(root / "in", gold, "v1", rules=RULES) == (2, 3, manifest)
     (root / "in" / "y=2" / "b.csv").unlink()
-    assert br.lake.generate_gold_table(root / "in", gold, "v2", rules=RULES, incremental=True)[
-        :2
-    ] == (1, 2)
+    written = br.lake.generate_gold_table(root / "in", gold, "v2", rules=RULES, incremental=True)
+    assert written[:2] == (1, 2)
     assert list(contents(gold)) == ["_gold_metadata.json", foreign.name, "y=1/a.parquet"]
     stored = json.loads((gold / "_gold_metadata.json").read_text())
     assert abs(stored.pop("created_at_epoch") - time.time()) < 600
