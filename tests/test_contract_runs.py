@@ -240,6 +240,32 @@ def test_a_file_that_has_grown_is_not_appended(site):
     assert site.clean() == [1, 2, 3, 4]
 
 
+@pytest.mark.parametrize("on_redelivery", ["hold", "append"])
+@pytest.mark.parametrize("at_once", [False, True])
+def test_a_stump_whose_whole_file_has_come_is_to_be_dropped(site, on_redelivery, at_once):
+    site.change(on_redelivery=on_redelivery)
+    site.deliver("a.csv", GOOD + "3")
+    site.run()
+    site.deliver("a.csv", GOOD + "3,3\n")
+    if at_once:  # The stump is judged again in the run that publishes the whole.
+        site.change(tolerance=0.1)
+    for run in site.run(), site.run():
+        assert "version 2 of its path has been published since" in reasons(run)
+        assert 'resolve with "drop" or "replace" or "append"' in reasons(run)
+    site.change(tolerance=0.2)
+    assert reasons(site.run()).count("published since") == 1
+    site.contract.resolve("t", "a.csv", "drop")
+    assert (site.run().ok, site.clean()) == (True, [1, 2, 3])
+
+
+def test_a_held_version_becomes_a_redelivery_once_the_one_before_is_published(site):
+    for content in BAD, BAD + "7,7\n":
+        site.deliver("a.csv", content)
+        site.run()
+    site.contract.resolve("t", "a.csv", "publish", version=1)
+    assert 'resolve with "replace" or "append" or "drop"' in reasons(site.run())
+
+
 def test_several_held_versions_stand_side_by_side(site):
     for content in BAD, BAD + "7,7\n":
         site.deliver("a.csv", content)

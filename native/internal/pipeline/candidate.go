@@ -113,6 +113,9 @@ func (r *tableRun) relate(c *candidate) (successor *ledger.Delivery) {
 	case published == nil, c.action == actionAppend, c.Outcome == ledger.Duplicate:
 	case c.action == actionReplace, replaces && successor == nil:
 		c.predecessor = published
+	case published.Version > c.Version && (r.OnRedelivery != actionAppend || doubled != nil):
+		c.predecessor, c.doubt = published, fmt.Sprintf("version %d of its path has been published since, so this "+
+			"one can most likely be dropped", published.Version)
 	case r.OnRedelivery != actionAppend:
 		c.predecessor, c.doubt = published, fmt.Sprintf("its path has been published with other bytes (version %d), "+
 			"so it may be a correction or the next export", published.Version)

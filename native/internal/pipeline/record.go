@@ -123,7 +123,7 @@ func (r *tableRun) hold(c *candidate) error {
 		})
 	}
 	r.decide(c, ledger.Held, kept, hold.Reason)
-	c.Hold, c.result.Actions = hold, hold.Actions
+	c.Hold = hold
 	hold.Basis, err = r.basis(hold.BreaksReference)
 	return err
 }

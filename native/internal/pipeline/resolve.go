@@ -61,8 +61,8 @@ func (r *tableRun) resolve(resolution Resolution) error {
 	})
 	switch {
 	case c.doubt != "":
-		return fault.New(fault.Value, "%s is a redelivery: %s. Say replace or append, in place of publish", d.File,
-			c.doubt)
+		return fault.New(fault.Value, "%s is not the only version at its path: %s. Say replace or append in place of "+
+			"publish, or else drop", d.File, c.doubt)
 	case !isRedelivery && c.action != actionPublish:
 		return fault.New(fault.Value, "no other version of %s is published, so there is nothing to %s. Say publish",
 			d.File, strings.Replace(c.action, actionAppend, "append it to", 1))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"basalticred/native/internal/filter"
 	"basalticred/native/internal/format/text"
@@ -66,12 +67,31 @@ type TableStatus struct {
 func shown(name ledger.Name) string { return text.Escaped([]byte(name)) }
 
 func (t *table) resultOf(d *ledger.Delivery, reason string) DeliveryResult {
-	result := DeliveryResult{
+	return DeliveryResult{
 		Table: t.Name, File: shown(d.File), Version: d.Version, Outcome: d.Outcome, Reason: reason, SeenAt: d.Now,
 		TotalRows: d.Rows,
 	}
-	if d.Hold != nil {
-		result.Reason, result.Actions = d.Hold.Reason, d.Hold.Actions
+}
+
+// heldResult says why a delivery is held, and what can resolve it today. Another version at its path may have been
+// published since it was judged, and publish is then refused.
+func (r *tableRun) heldResult(d *ledger.Delivery) DeliveryResult {
+	result, c := r.resultOf(d, d.Hold.Reason), &candidate{Delivery: d}
+	result.Actions = d.Hold.Actions
+	if r.relate(c); c.doubt == "" {
+		return result
+	}
+
+	isOutdated, wasPublishable := c.predecessor.Version > d.Version, slices.Contains(result.Actions, actionPublish)
+	if (isOutdated || wasPublishable) && !strings.Contains(result.Reason, c.doubt) {
+		result.Reason = c.doubt + "; " + result.Reason
+	}
+	switch canOnlyDrop := len(result.Actions) == 1; {
+	case canOnlyDrop:
+	case isOutdated:
+		result.Actions = []string{actionDrop, actionReplace, actionAppend}
+	default:
+		result.Actions = []string{actionReplace, actionAppend, actionDrop}
 	}
 	return result
 }
@@ -110,14 +130,14 @@ func (g *gate) result(runs []*tableRun, isRun bool) *Result {
 // results has the deliveries that the call has decided on, and with allHeld every one that is held.
 func (r *tableRun) results(allHeld bool) []DeliveryResult {
 	results := slices.Clone(r.waiting)
-	for d, c := range r.decided {
-		if c.result.Outcome != ledger.Held || d.Outcome == ledger.Held {
+	for _, c := range r.decided {
+		if c.result.Outcome != ledger.Held {
 			results = append(results, c.result)
 		}
 	}
 	for _, d := range r.unsettled {
-		if allHeld && d.Outcome == ledger.Held && r.decided[d] == nil {
-			results = append(results, r.resultOf(d, ""))
+		if d.Outcome == ledger.Held && (allHeld || r.decided[d] != nil) {
+			results = append(results, r.heldResult(d))
 		}
 	}
 	slices.SortFunc(results, func(a, b DeliveryResult) int {

@@ -111,12 +111,16 @@ func (r *tableRun) start() error {
 	if err := r.enter(); err != nil {
 		return err
 	}
+	r.indexAll()
+	return nil
+}
+
+func (r *tableRun) indexAll() {
 	r.byFile, r.byContent = map[ledger.Name][]*ledger.Delivery{}, map[string][]*ledger.Delivery{}
 	r.decided = map[*ledger.Delivery]*candidate{}
 	for _, d := range r.deliveries() {
 		r.index(d)
 	}
-	return nil
 }
 
 func (r *tableRun) index(d *ledger.Delivery) {

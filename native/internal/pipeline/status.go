@@ -68,11 +68,9 @@ func ReadHistory(call Call) (*History, error) {
 			t.findHead()
 			own := TableResult{Status: t.status(), Alerts: t.alerts(true), Orphans: t.head.Orphans}
 			history.Now.OK, history.Now.Tables = history.Now.OK && own.Alerts == nil, append(history.Now.Tables, own)
-			for _, d := range t.deliveries() {
-				if d.Outcome == ledger.Held {
-					history.Now.Deliveries = append(history.Now.Deliveries, t.resultOf(d, ""))
-				}
-			}
+			r := &tableRun{table: t}
+			r.indexAll()
+			history.Now.Deliveries = append(history.Now.Deliveries, r.results(true)...)
 		}
 		return history, nil
 	})

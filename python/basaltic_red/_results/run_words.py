@@ -31,8 +31,8 @@ class Alert(NamedTuple):
 
 _EFFECTS = {
     "publish": "lets its clean rows in, and sends the others to trash",
-    "replace": "takes the earlier version's rows out, and lets these in",
-    "append": "keeps the earlier version's rows, and adds these",
+    "replace": "takes the published version's rows out, and lets these in",
+    "append": "keeps the published version's rows, and adds these",
     "drop": "gives it up for good",
 }
 _AGAIN = "judges it again, once the contract or what it refers to has changed"
