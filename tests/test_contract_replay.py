@@ -180,7 +180,7 @@ def test_other_new_rules_apply_to_new_deliveries_until_clean_is_replayed(site):
 @pytest.mark.parametrize(
     ("terms", "told"),
     [
-        ({"columns": COLUMNS | {"y": "text"}}, "columns has gained y utf8"),
+        ({"columns": COLUMNS | {"y": "text"}}, "columns has gained y string"),
         ({"columns": {"x": "decimal(5,2)", "id": "int"}}, "columns has another order"),
         ({"columns": {"id": "int64", "x": "double"}}, "in place of id int32"),
         (

@@ -124,6 +124,8 @@ def test_what_is_held_whatever_the_tolerance(site, file, content, reason, can_pu
     ("terms", "content", "reason"),
     [
         ({"tolerance": 0.4}, "id,x\n1,one\n2,2\n", "1 of 2 rows (50%) cannot be read"),
+        ({}, "id,x\n1,EUR 5\n", 'row 0, with the text "EUR 5", for column "x"'),
+        ({"rule": ["x > 0"]}, "id\n1\n", "it lacks the column `x`, so that is null; the rule"),
         ({"tolerance": 0.4}, "id,x\n1,1,1\n2,2\n3,3,3\n4,4\n", "cannot be read"),
         ({"tolerance": 0.4, "max_trash": 0.5}, "id,x\n1,-1\ntwo,2\n3,3\n", "max_trash allows 50%"),
         ({"rule": ["count(*) > 2"]}, GOOD, "is not true, as count(*) is 2"),
@@ -142,7 +144,7 @@ def test_a_change_of_the_contract_has_a_held_delivery_judged_again(site, terms, 
     assert reason in reasons(site.run())
     site.empty_landing()
     site.change(tolerance=1, max_trash=1, rule=[], read={"date_order": "dmy"})
-    assert site.outcomes() == [("a.csv", "published")]
+    assert quietly(site.outcomes)[0] == [("a.csv", "published")]
     assert len(site.clean() + site.trash()) == content.count("\n") - 1
 
 

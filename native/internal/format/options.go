@@ -1,7 +1,7 @@
 package format
 
 // NotWhole ends the message of each error that only Options.Whole makes one.
-const NotWhole = "Only a part of the delivery could be taken"
+const NotWhole = "Publishing it would let in only a part of it"
 
 // Options override what readers would guess. They mirror Python's ReadOptions.
 //

@@ -60,10 +60,20 @@ func describeChanges(old, now ledger.Shape) (changes []string) {
 			changes = append(changes, what+" has "+gained+" in place of "+lost)
 		}
 	}
-	compare("the list of columns", old.Columns, now.Columns)
+	compare("the list of columns", asInContracts(old.Columns), asInContracts(now.Columns))
 	compare("partition_by", old.PartitionBy, now.PartitionBy)
 	compare("the list of keys", old.Unique, now.Unique)
 	return changes
+}
+
+// arrowText is how a Shape has the type that a contract calls string. The column's name comes before it.
+var arrowText = regexp.MustCompile(`([ <](?:large_)?)utf8\b`)
+
+func asInContracts(columns []string) (spelled []string) {
+	for _, each := range columns {
+		spelled = append(spelled, arrowText.ReplaceAllString(each, "${1}string"))
+	}
+	return spelled
 }
 
 // migrate rewrites every file. Only what clean can no longer hold moves to trash: the losers of a key, a null in a

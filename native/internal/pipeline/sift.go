@@ -3,9 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/filter"
@@ -49,6 +47,8 @@ type Sifted struct {
 	Counts  *filter.Counts  `json:"counts"`
 	Report  *filter.Report  `json:"report"`
 	Pieces  []publish.Piece `json:"pieces"`
+	// Absent names the columns that it lacks, if it has rows.
+	Absent []string `json:"absent"`
 }
 
 // Do does the work in a worker.
@@ -156,6 +156,9 @@ func (d *design) sift(base *input.Opener, shared *filter.Filter, s sifting, enco
 		if result.Report, err = d.report(f, &target.Snapshot{}, result.Counts); err != nil {
 			return err
 		}
+		if result.Report.Totals.Rows > 0 {
+			result.Absent = p.Table.Absent()
+		}
 		if s.Prefix == "" || !result.Report.OK && !s.IsReleased {
 			return nil
 		}
@@ -180,9 +183,8 @@ func (s sifting) router(p *filter.Pass) publish.Router {
 
 func (d *design) finish(opener *input.Opener, lot *publish.Lot, t *input.Table, s sifting, result *Sifted) (err error) {
 	rows := result.Report.Totals.Rows
-	if absent := t.Absent(); absent != nil && rows > 0 {
-		opener.Run.Notes.Add(fmt.Sprintf("a delivery to %s lacks the column `%s`, so that is null in", d.Name,
-			strings.Join(absent, "` and `")), string(s.Input.Rel))
+	if result.Absent != nil {
+		opener.Run.Notes.Add("a delivery to "+d.Name+" "+lacking(result.Absent)+" in", string(s.Input.Rel))
 	}
 	stamp := d.newStamp(s.Delivery, rows)
 	if result.Report.UnreadableRows > 0 {

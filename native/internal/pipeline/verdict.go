@@ -38,8 +38,10 @@ func (d *design) objections(r *filter.Report) (sentences []string) {
 		case filter.NoRows:
 			say("it is empty, and allow_empty is not set")
 		case filter.UnreadableRows:
-			say("%s cannot be read, and %s may be. The first is row %d, for %s", rowsOf(failure.Count, r.Totals.Rows),
-				percent(*d.badRowTolerance()), r.Flaws[0].Row, fault.Word(inContractTerms(r.Flaws[0].Reason)).Python)
+			first := r.Flaws[0]
+			say("%s cannot be read, and %s may be. The first is row %d, with the text %q, for %s",
+				rowsOf(failure.Count, r.Totals.Rows), percent(*d.badRowTolerance()), first.Row, first.Text,
+				fault.Word(inContractTerms(first.Reason)).Python)
 		case filter.TooMuchTrash:
 			say("%s would go to trash, and max_trash allows %s", rowsOf(failure.Count, r.Totals.Rows),
 				percent(d.MaxTrash))
@@ -75,6 +77,10 @@ func brokenRule(verdict filter.RuleReport, rows int64) string {
 		values = append(values, observed.Aggregate+" is "+value)
 	}
 	return fmt.Sprintf("the rule \"%s\" is not true, as %s", verdict.Rule.Name, strings.Join(values, " and "))
+}
+
+func lacking(columns []string) string {
+	return "lacks the column `" + strings.Join(columns, "` and `") + "`, so that is null"
 }
 
 func rowsOf(part, whole int64) string {
