@@ -78,6 +78,11 @@ def test_a_fix_mends_a_cell_but_no_malformed_line(site):
     assert "5,5,5" in site.trash("audit_raw")
 
 
+def test_a_fix_is_not_evaluated_for_other_rows(site):
+    fix = {"x": "CASE WHEN id = 2 THEN 2 ELSE error('another row') END"}
+    assert replay_twice(site, fix, where="id = 2").fixed_rows == 1
+
+
 def test_a_fix_that_cannot_be_used(site):
     before = contents(site.root)
     for fix, options, error, message in [
