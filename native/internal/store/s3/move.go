@@ -22,7 +22,7 @@ func (s *Store) Move(ctx context.Context, fromName, toName string) error {
 	}
 	found, err := s.head(ctx, from)
 	if err != nil || from == to {
-		return s.explain("move", from, err)
+		return s.explain("move", from, s.doubtAbsence(ctx, from, err))
 	}
 
 	c := copying{s, new(httpbinding.EscapePath(from.bucket+"/"+from.key, false)), from, to}
@@ -31,13 +31,13 @@ func (s *Store) Move(ctx context.Context, fromName, toName string) error {
 	} else {
 		err = s.change(ctx, to, c.whole)
 	}
-	switch {
+	switch err = s.doubtAbsence(ctx, from, err); {
 	case isAbsent(err):
 		return missing("move", from)
 	case err != nil:
 		return s.explain("write", to, err)
 	}
-	return s.explain("remove", from, s.change(ctx, from, deletion(from)))
+	return s.explain("remove", from, s.remove(ctx, from))
 }
 
 // A copying sets no condition on its source, which SeaweedFS 4.18 refuses for any that was uploaded in parts.

@@ -50,8 +50,8 @@ func (s *Store) Open(ctx context.Context, name string, expected *store.Version) 
 	return o, nil
 }
 
-// doubtAbsence takes the error of a GET. To that, S3 says why it answers 404. A gateway does not, and
-// may answer so for any key, so it is believed only if a listing agrees.
+// doubtAbsence takes the error of a request for one file. S3 says why it answers 404, except to HEAD. A gateway
+// does not, and may answer so for any key, so a bare 404 is believed only if a listing agrees.
 func (s *Store) doubtAbsence(ctx context.Context, at place, err error) error {
 	if !isAbsent(err) || codeOf(err) == "NoSuchKey" {
 		return err

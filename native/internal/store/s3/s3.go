@@ -211,7 +211,19 @@ func (s *Store) Remove(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return s.explain("remove", at, s.change(ctx, at, deletion(at)))
+	return s.explain("remove", at, s.remove(ctx, at))
+}
+
+// remove returns an error for explain. It succeeds only if the file is really gone.
+func (s *Store) remove(ctx context.Context, at place) error {
+	err := s.doubtAbsence(ctx, at, s.change(ctx, at, func(ctx context.Context, client *sdk.Client) error {
+		_, err := client.DeleteObject(ctx, &sdk.DeleteObjectInput{Bucket: &at.bucket, Key: &at.key})
+		return err
+	}))
+	if isAbsent(err) {
+		return nil
+	}
+	return err
 }
 
 // locateFile is locate for a name that cannot be a whole bucket. A request without a key would be about that.
@@ -223,6 +235,7 @@ func (s *Store) locateFile(name string) (place, error) {
 	return at, err
 }
 
+// deletion believes any 404. It is for our own objects, such as markers, which do no harm if they stay.
 func deletion(at place) attempt {
 	return func(ctx context.Context, client *sdk.Client) error {
 		_, err := client.DeleteObject(ctx, &sdk.DeleteObjectInput{Bucket: &at.bucket, Key: &at.key})

@@ -301,6 +301,18 @@ func TestFailuresThatLastAreTheStores(t *testing.T) {
 	}
 }
 
+func TestAGatewaysNotFoundIsNoFileThatHasGone(t *testing.T) {
+	r := newRig(t)
+	r.plant("a", small)
+	for _, method := range []string{"HEAD", "PUT", "DELETE"} {
+		r.server.Inject(Fault{Match: method, Status: 404})
+		r.wantError(r.Move(t.Context(), r.url("a"), r.url("b")), syscall.EIO, "it lists the file")
+	}
+	r.wantError(r.Remove(t.Context(), r.url("a")), syscall.EIO, "it lists the file")
+	r.must(r.Remove(t.Context(), r.url("absent")))
+	r.wantOnly("a", "b")
+}
+
 func TestAFailedUploadLeavesNothing(t *testing.T) {
 	live := mem.Live()
 	r := newRig(t)
