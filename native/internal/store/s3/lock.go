@@ -171,9 +171,6 @@ func (l *lock) age() time.Duration {
 }
 
 func (l *lock) renewIfOlder(ctx context.Context, maxAge time.Duration) error {
-	if l.age() < maxAge {
-		return nil
-	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for !l.isLost && l.age() >= maxAge {
@@ -194,15 +191,36 @@ func (l *lock) renewIfOlder(ctx context.Context, maxAge time.Duration) error {
 	}
 
 	l.renewed.Store(&time.Time{})
-	return &fault.Error{Kind: fault.Store, Errno: int(syscall.ENOLCK), Path: l.dir.String(), Systemic: true,
-		Message: "the lock on " + l.dir.String() + " has gone to another writer, as this one was suspended or cut " +
-			"off from the store for too long. It has stopped writing. Run again"}
+	return l.failure("has gone to another writer, as this one was suspended or cut off from the store for too long")
+}
+
+func (l *lock) failure(reason string) error {
+	return &fault.Error{
+		Kind: fault.Store, Errno: int(syscall.ENOLCK), Path: l.dir.String(), Systemic: true,
+		Message: "the lock on " + l.dir.String() + " " + reason + ". This writer has stopped. Run again",
+	}
+}
+
+// safeAge leaves a third of the lease for a request to arrive in.
+func (l *lock) safeAge() time.Duration { return l.store.lease * 2 / 3 }
+
+// check upholds the lock's invariant. One renewal may not do: its answer can come so late that it proves nothing.
+func (l *lock) check(ctx context.Context) error {
+	for renewals := 0; l.age() >= l.safeAge(); renewals++ {
+		if renewals == maxAttempts {
+			return l.failure("cannot be renewed in time, as the store answers too slowly")
+		}
+		if err := l.renewIfOlder(ctx, l.safeAge()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkLocks fails unless the call's locks will still be its own when a request that starts now arrives.
 func (s *Store) checkLocks(ctx context.Context) error {
 	for l := range s.locks.Range {
-		if err := l.(*lock).renewIfOlder(ctx, s.lease*2/3); err != nil {
+		if err := l.(*lock).check(ctx); err != nil {
 			return err
 		}
 	}
@@ -217,7 +235,7 @@ func (l *lock) Release(bool) {
 	s.locks.Delete(l)
 	l.stop()
 	<-l.stopped
-	err := s.tidy(func(ctx context.Context) error { return l.remove(ctx, l.age() < s.lease*2/3) })
+	err := s.tidy(func(ctx context.Context) error { return l.remove(ctx, l.age() < l.safeAge()) })
 	l.witness.end(err == nil)
 }
 

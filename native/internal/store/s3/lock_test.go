@@ -1,6 +1,8 @@
 package s3
 
 import (
+	"net/http/httptrace"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -78,6 +80,24 @@ func TestAWriterThatWasSuspendedGoesOnIfNobodyCame(t *testing.T) {
 	}
 	held.Release(false)
 	r.wantOnly("lake/a")
+}
+
+func TestARenewalThatIsAnsweredLateProvesNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.lease = 300 * time.Millisecond
+	r.plant("lake/old", small)
+	held := r.lock("lake")
+	defer held.Release(true)
+	held.suspend()
+	time.Sleep(r.lease)
+
+	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotFirstResponseByte: sync.OnceFunc(func() {
+		time.Sleep(r.lease)
+		r.plant("lake/"+lockName, []byte(`{"holder": "another"}`))
+	})})
+	r.wantError(r.Remove(ctx, r.url("lake/old")), syscall.ENOLCK, "has gone to another writer")
+	r.wantOnly("lake/.br-lock", "lake/old")
 }
 
 func TestTheNextWriterClearsUpAfterOneThatWasKilled(t *testing.T) {
