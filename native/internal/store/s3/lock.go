@@ -4,15 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"io"
 	"net/http"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/middleware"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"basalticred/native/internal/fault"
@@ -43,14 +40,6 @@ type lock struct {
 	claim   claim
 	version store.Version
 	isLost  bool
-}
-
-// A claim is the content of a lock's object.
-type claim struct {
-	Holder       string  `json:"holder"`
-	LeaseSeconds float64 `json:"lease_seconds"`
-	// Renewals gives each version another ETag.
-	Renewals int `json:"renewals"`
 }
 
 // Lock implements store.Store.
@@ -115,41 +104,6 @@ func (l *lock) write(ctx context.Context, when store.Precondition) error {
 		l.renewed.Store(&sent)
 	}
 	return err
-}
-
-// A foundClaim is one as it is in the store.
-type foundClaim struct {
-	claim
-	version store.Version
-	left    time.Duration // of its lease
-}
-
-func (l *lock) read(ctx context.Context) (found foundClaim, err error) {
-	err = l.store.try(ctx, l.at, func(ctx context.Context, client *sdk.Client) (err error) {
-		found, err = l.readOnce(ctx, client)
-		return err
-	})
-	return found, err
-}
-
-func (l *lock) readOnce(ctx context.Context, client *sdk.Client) (foundClaim, error) {
-	got, err := client.GetObject(ctx, &sdk.GetObjectInput{Bucket: &l.at.bucket, Key: &l.at.key})
-	if err != nil {
-		return foundClaim{}, err
-	}
-	defer got.Body.Close()
-	content, err := io.ReadAll(io.LimitReader(got.Body, 4096))
-
-	found := foundClaim{claim: claim{LeaseSeconds: lease.Seconds()}, version: versionOf(0, got.ETag)}
-	_ = json.Unmarshal(content, &found.claim) // One that makes no sense runs out like any other.
-	now, isKnown := middleware.GetServerTime(got.ResultMetadata)
-	if !isKnown {
-		now = time.Now()
-	}
-	// Both times are cut to whole seconds.
-	age := now.Sub(aws.ToTime(got.LastModified)) - time.Second
-	found.left = time.Duration(found.LeaseSeconds*float64(time.Second)) - age
-	return found, err
 }
 
 // keep renews the lease until ctx ends. A failure is left for the next change to find.

@@ -2,10 +2,8 @@ package s3
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -73,11 +71,8 @@ func (l *lock) sweepObjects(ctx context.Context) error {
 		return err
 	}
 	return task.Each(ctx, maxRequests, len(entries), func(i int) error {
-		var begun int64
-		name := entries[i].Name
-		_, notATrial := fmt.Sscanf(name, trialPrefix+"%d-", &begun)
-		if strings.HasPrefix(name, draftPrefix) || notATrial == nil && time.Since(time.Unix(begun, 0)) > time.Hour {
-			return l.store.change(ctx, l.dir, deletion(l.dir.child(name)))
+		if name := entries[i].Name; strings.HasPrefix(name, draftPrefix) || isAbandonedTrial(name) {
+			return l.store.remove(ctx, l.dir.child(name))
 		}
 		return nil
 	})

@@ -22,6 +22,13 @@ type trial struct{ passed atomic.Bool }
 // A trial's object is named by this and the time, so that a sweep can tell one that a kill has left.
 const trialPrefix = ".br-trial-"
 
+// isAbandonedTrial spares a recent one, since trials are made without the lock.
+func isAbandonedTrial(name string) bool {
+	var begun int64
+	_, err := fmt.Sscanf(name, trialPrefix+"%d-", &begun)
+	return err == nil && time.Since(time.Unix(begun, 0)) > time.Hour
+}
+
 // checkConditions tries them out beside a key, on single requests or on uploads in parts.
 func (s *Store) checkConditions(ctx context.Context, beside place, inParts bool) error {
 	b, _ := s.bucket(beside.bucket)
