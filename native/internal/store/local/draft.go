@@ -134,21 +134,12 @@ func (d *draft) replace(ctx context.Context) error {
 	fd := old.(*object).fd
 	defer unix.Flock(fd, unix.LOCK_UN)
 
-	var locked, present unix.Stat_t
-	err = d.store.do(ctx, "lock", d.path, func() error {
-		if err := unix.Flock(fd, unix.LOCK_EX); err != nil {
-			return err
-		}
-		if err := unix.Fstat(fd, &locked); err != nil {
-			return err
-		}
-		return unix.Stat(d.path, &present)
-	})
-	if fault.Missing(err) || err == nil && (present.Ino != locked.Ino || infoOf(&present).Version != *d.when.Replaces) {
-		return store.Conflict(d.path)
-	}
+	version, isCurrent, err := d.store.flock(ctx, fd, d.path, unix.LOCK_EX)
 	if err != nil {
 		return err
+	}
+	if !isCurrent || version != *d.when.Replaces {
+		return store.Conflict(d.path)
 	}
 	return d.rename(ctx)
 }

@@ -87,3 +87,22 @@ func TestALockTidiesUp(t *testing.T) {
 		t.Errorf("%v is left", left)
 	}
 }
+
+func TestADirectoryThatAFailedWriterRemovesIsNotLocked(t *testing.T) {
+	for _, step := range []string{"open the directory", "lock"} {
+		dir, late := tempDir(t)+"/out", New("")
+		failed, err := New("").Lock(t.Context(), dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		late.Inject = func(op, _ string) error {
+			if op == step {
+				failed.Release(true)
+			}
+			return nil
+		}
+		if _, err := late.Lock(t.Context(), dir); !fault.HasErrno(err, syscall.EWOULDBLOCK) {
+			t.Errorf("if it goes before the step %q, locking gives %v", step, err)
+		}
+	}
+}

@@ -27,19 +27,43 @@ func (s *Store) Lock(ctx context.Context, dir string) (store.Lock, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	// A writer that fails removes the directory that it made, and may do so at any point of what follows.
 	fd, err := s.openDir(ctx, dir)
+	if fault.Missing(err) {
+		return nil, store.Locked(dir)
+	}
 	if err != nil {
 		return nil, err
 	}
-	err = s.do(ctx, "lock", dir, func() error { return unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) })
-	if err == nil {
+	_, isCurrent, err := s.flock(ctx, fd, dir, unix.LOCK_EX|unix.LOCK_NB)
+	if isCurrent {
 		return &lock{s, dir, fd, made}, nil
 	}
 	_ = unix.Close(fd)
-	if fault.HasErrno(err, syscall.EWOULDBLOCK) {
+	if err == nil || fault.HasErrno(err, syscall.EWOULDBLOCK) {
 		return nil, store.Locked(dir)
 	}
 	return nil, err
+}
+
+// flock locks what was opened at a path, and reports whether the path still leads to it, and at which version.
+// If it does not, the lock keeps nobody out.
+func (s *Store) flock(ctx context.Context, fd int, path string, how int) (_ store.Version, isCurrent bool, _ error) {
+	var locked, present unix.Stat_t
+	err := s.do(ctx, "lock", path, func() error {
+		if err := unix.Flock(fd, how); err != nil {
+			return err
+		}
+		if err := unix.Fstat(fd, &locked); err != nil {
+			return err
+		}
+		return unix.Stat(path, &present)
+	})
+	if fault.Missing(err) {
+		return store.Version{}, false, nil
+	}
+	return infoOf(&present).Version, err == nil && present.Ino == locked.Ino, err
 }
 
 func (l *lock) Sweep(ctx context.Context, deep bool) error { return l.sweep(ctx, l.dir, deep) }
