@@ -125,13 +125,3 @@ func TestPrefetchingServesOnlyTheVersionThatIsOpened(t *testing.T) {
 		t.Errorf("%d bytes were not freed", mem.Live()-live)
 	}
 }
-
-func TestABucketIsItsOwnDirectory(t *testing.T) {
-	for key, want := range map[string][2]string{
-		"s3://data/a": {"s3://data", "a"}, "s3://data": {"s3://data", ""}, "s3a://data/a/b": {"s3a://data/a", "b"},
-	} {
-		if dir, name := store.Split(key); [2]string{dir, name} != want {
-			t.Errorf("%s is split into %q and %q", key, dir, name)
-		}
-	}
-}

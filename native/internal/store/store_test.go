@@ -25,6 +25,7 @@ func open(t *testing.T, run *task.Run, s store.Store) *store.File {
 func TestKeys(t *testing.T) {
 	for key, want := range map[string][2]string{
 		"/a/b": {"/a", "b"}, "/a": {"/", "a"}, "a": {"", "a"}, "s3://bucket/k=1/a": {"s3://bucket/k=1", "a"},
+		"s3://data/a": {"s3://data", "a"}, "s3://data": {"s3://data", ""}, "s3a://data/a/b": {"s3a://data/a", "b"},
 	} {
 		if dir, name := store.Split(key); [2]string{dir, name} != want || store.Join(dir, name) != key {
 			t.Errorf("%s splits into %q and %q", key, dir, name)

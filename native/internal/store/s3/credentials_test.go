@@ -61,6 +61,15 @@ func TestTheChainGoesByTheCallAlone(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 	type pairs = map[string]string
+	keyFor := func(given Settings) (string, error) {
+		variables := pairs{
+			"AWS_CONFIG_FILE": config, "AWS_ENDPOINT_URL": server.URL,
+			"AWS_EC2_METADATA_DISABLED": "true", "AWS_EC2_METADATA_SERVICE_ENDPOINT": server.URL,
+		}
+		maps.Copy(variables, given.Variables)
+		return keyOf(t, Settings{given.Options, variables})
+	}
+
 	keys := pairs{"AWS_ACCESS_KEY_ID": "variable", "AWS_SECRET_ACCESS_KEY": "s", "AWS_PROFILE": "role"}
 	for want, given := range map[string]Settings{
 		"option":          {pairs{"aws_access_key_id": "option", "aws_secret_access_key": "s"}, keys},
@@ -75,21 +84,21 @@ func TestTheChainGoesByTheCallAlone(t *testing.T) {
 			"AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": token,
 		}},
 		"instance": {nil, pairs{"AWS_EC2_METADATA_DISABLED": ""}},
+	} {
+		if got, err := keyFor(given); got != want || err != nil {
+			t.Errorf("got %q with the error %v, and not %q", got, err, want)
+		}
+	}
 
+	for want, given := range map[string]Settings{
 		"AWS_EC2_METADATA_DISABLED rules out": {},
 		"something else than keys":            {pairs{"aws_profile": "leaky"}, nil},
 		`no profile "absent"`:                 {pairs{"aws_profile": "absent"}, nil},
 		"needs both":                          {pairs{"aws_access_key_id": "option"}, keys},
 		"no user, password":                   {pairs{"aws_endpoint_url": "http://me:hunter2@127.0.0.1"}, nil},
 	} {
-		variables := pairs{
-			"AWS_CONFIG_FILE": config, "AWS_ENDPOINT_URL": server.URL,
-			"AWS_EC2_METADATA_DISABLED": "true", "AWS_EC2_METADATA_SERVICE_ENDPOINT": server.URL,
-		}
-		maps.Copy(variables, given.Variables)
-		got, err := keyOf(t, Settings{given.Options, variables})
-		said := fmt.Sprint(err)
-		if got != want && !strings.Contains(said, want) || strings.Contains(said, "hunter2") {
+		got, err := keyFor(given)
+		if said := fmt.Sprint(err); !strings.Contains(said, want) || strings.Contains(said, "hunter2") {
 			t.Errorf("got %q with the error %v, and not %q", got, err, want)
 		}
 	}
