@@ -84,7 +84,7 @@ func (held *Fetched) read(from Object) error {
 	})
 }
 
-// join sorts ranges, cuts them to the file, and makes one of those that lie close together.
+// join sorts ranges, cuts them to the file, and makes one of those that lie close together. Their ends ascend too.
 func join(ranges []Range, size int64, isRemote bool) (joined []Range) {
 	var previous int64 // the length of the range before
 	byStart := func(a, b Range) int { return cmp.Compare(a.Start, b.Start) }
@@ -96,7 +96,7 @@ func join(ranges []Range, size int64, isRemote bool) (joined []Range) {
 		}
 		previous = r.End - r.Start
 		switch {
-		case r.Start >= r.End:
+		case r.Start >= r.End, last >= 0 && r.End <= joined[last].End:
 		case last >= 0 && r.Start-joined[last].End <= gap && r.End-joined[last].Start <= maxJoined:
 			joined[last].End = max(joined[last].End, r.End)
 		default:

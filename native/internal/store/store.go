@@ -130,21 +130,6 @@ func Conflict(key string) error {
 	return fault.Refuse(syscall.EEXIST, key, "another writer has written %s meanwhile. Try again", key)
 }
 
-// A Lock keeps other writers from a directory. It ends with its process, or in an object store soon after.
-type Lock interface {
-	// Sweep removes the drafts that killed writers have left in the directory, and if deep is set, below it.
-	Sweep(ctx context.Context, deep bool) error
-	// Prune removes the directories between a key and the locked one, as far as they are empty.
-	Prune(ctx context.Context, key string)
-	// Release ends the lock. After a failure it removes the directories that it made, if they are still empty.
-	Release(failed bool)
-}
-
-// Locked is the error for a directory whose lock another writer has.
-func Locked(dir string) error {
-	return fault.Refuse(syscall.EWOULDBLOCK, dir, "another writer is using %s. Try again when it has finished", dir)
-}
-
 // NotAFile is the error for opening something else than a file.
 func NotAFile(key string) error {
 	return fault.Refuse(syscall.EINVAL, key, "%s is a directory or a device, where a file is needed", key)

@@ -3,10 +3,6 @@ package store
 import (
 	"context"
 	"io"
-	"syscall"
-	"time"
-
-	"basalticred/native/internal/fault"
 )
 
 // WriteFile replaces a file with what write produces, whole or not at all.
@@ -58,23 +54,3 @@ func Copy(ctx context.Context, to io.Writer, from Object) error {
 
 // Each piece may be a request.
 const copyBytes = 8 << 20
-
-// AwaitLock waits until it has a directory's lock, and clears the drafts that a killed writer left directly in it.
-func AwaitLock(ctx context.Context, s Store, dir string) (Lock, error) {
-	lock, err := s.Lock(ctx, dir)
-	for pause := 20 * time.Millisecond; fault.HasErrno(err, syscall.EWOULDBLOCK); {
-		time.Sleep(pause)
-		if IsRemote(dir) { // Each try is paid for.
-			pause = min(2*pause, 500*time.Millisecond)
-		}
-		lock, err = s.Lock(ctx, dir)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := lock.Sweep(ctx, false); err != nil {
-		lock.Release(true)
-		return nil, err
-	}
-	return lock, nil
-}
