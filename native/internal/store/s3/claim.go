@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"math"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -28,9 +29,10 @@ type claim struct {
 }
 
 // parseClaim takes any bytes. A claim that makes no sense gets the usual lease, and so runs out like any other.
-func parseClaim(content []byte) (c claim) {
+func parseClaim(content []byte) claim {
+	c := claim{LeaseSeconds: lease.Seconds()}
 	_ = json.Unmarshal(content, &c)
-	if c.LeaseSeconds <= 0 || c.LeaseSeconds > maxLease.Seconds() {
+	if math.Abs(c.LeaseSeconds) > maxLease.Seconds() {
 		c.LeaseSeconds = lease.Seconds()
 	}
 	return c

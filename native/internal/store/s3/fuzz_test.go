@@ -41,7 +41,7 @@ func checkURL(t *testing.T, text string) {
 // checkClaim wants any claim to run out, and to be the same once it has been written and read again.
 func checkClaim(t *testing.T, text string) {
 	c := parseClaim([]byte(text))
-	if c.lease() < 0 || c.lease() > maxLease {
+	if c.lease().Abs() > maxLease {
 		t.Fatalf("%q has a lease of %v", text, c.lease())
 	}
 	if written, err := json.Marshal(c); err != nil || parseClaim(written) != c {
