@@ -126,6 +126,9 @@ func TestPatterns(t *testing.T) {
 		{"%B %Y", "March  2014", "2014-03-01"},
 		{"%a, %e %h %Y %T %z", "Tue, 3 Jun 2025 11:05:30 -0130", "2025-06-03 12:35:30Z"},
 		{"%F %R %Z", "2025-06-03 11:05 UTC", "2025-06-03 11:05:00Z"},
+		{"%F %R %z %Z", "2025-06-03 11:05 +0300 +03", "2025-06-03 08:05:00Z"},
+		{"%F %R %Z%z", "2025-06-03 11:05 UTC+03:00", "2025-06-03 08:05:00Z"},
+		{"%F %R %z %Z", "2025-06-03 11:05 +0300 +04", ""},
 		{"%Y年%-m月%-d日", "2025年3月4日", "2025-03-04"},
 		{"%Y%j", "2024366", "2024-12-31"},
 		{"100%% %Y", "100% 2025", "2025-01-01"},
@@ -147,6 +150,7 @@ func TestPatterns(t *testing.T) {
 	for pattern, want := range map[string]string{
 		"%Y-%Q": "unknown directive %Q", "%Y%": "unknown directive", "%Y %é": "unknown directive %é",
 		"%d/%m": "needs a year", "yyyy-MM-dd": "needs a year", "%I:%M": "needs both", "%Y-%M-%d": "no month",
+		"%F %H:%m": "the month twice", "%F (%j)": "the month twice", "%T %I %p": "the hour twice",
 	} {
 		if _, err := Format(pattern); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Format(%q) gives %v", pattern, err)

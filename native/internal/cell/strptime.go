@@ -2,6 +2,7 @@ package cell
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,19 +45,32 @@ func Format(given string) (string, error) {
 	case uses(pattern, "d") && !uses(pattern, "mbB"):
 		return "", fmt.Errorf("%q has a day but no month. The month is %%m, and %%M is the minute", given)
 	}
+	for _, field := range fieldDirectives {
+		if countUses(pattern, field.letters) > 1 {
+			return "", fmt.Errorf("%q gives the %s twice. The month is %%m, and %%M is the minute", given, field.name)
+		}
+	}
 	return pattern, nil
 }
 
+// fieldDirectives lists the directives that set each field. Two for one field would replace or add to each other.
+var fieldDirectives = []struct{ name, letters string }{
+	{"year", "Yy"}, {"month", "mbBj"}, {"day", "dj"}, {"hour", "HI"}, {"minute", "M"}, {"second", "S"},
+	{"fraction of a second", "f"}, {"half of the day", "p"},
+}
+
 // uses reports whether a pattern has any of the directives.
-func uses(pattern, letters string) bool {
+func uses(pattern, letters string) bool { return countUses(pattern, letters) > 0 }
+
+func countUses(pattern, letters string) (n int) {
 	for i := 0; i+1 < len(pattern); i++ {
 		if pattern[i] == '%' {
 			if i++; strings.IndexByte(letters, pattern[i]) >= 0 {
-				return true
+				n++
 			}
 		}
 	}
-	return false
+	return n
 }
 
 // Formatted reads a date or timestamp by the user's patterns alone.
@@ -92,8 +106,9 @@ func firstMatch(patterns []string, text []byte) (Time, bool) {
 type scan struct {
 	text                        []byte
 	year, month, day, dayOfYear int
-	// clock has the time of day, less the offset.
-	clock Time
+	// clock has the time of day as it is written, and offset is that of its zone in seconds.
+	clock  Time
+	offset int64
 }
 
 // match reads text by a pattern from Format. Letters match in any case, and a space matches any run of them.
@@ -128,7 +143,7 @@ func match(pattern string, text []byte) (Time, bool) {
 	days, ok := Days(s.year, s.month, s.day)
 	days += int64(s.dayOfYear - 1)
 	lastDay, _ := Days(s.year, 12, 31)
-	s.clock.Seconds += days * SecondsPerDay
+	s.clock.Seconds += days*SecondsPerDay - s.offset
 	return s.clock, ok && days <= lastDay && len(s.text) == 0
 }
 
@@ -188,12 +203,18 @@ func (s *scan) word(directive byte) bool {
 		s.addSeconds(half * 12 * 3600)
 		return half >= 0
 	}
-	// An offset or a zone. Names such as PST or IST stand for more than one offset, and are not taken.
+	return s.zone()
+}
+
+// zone reads an offset, UTC or GMT. Names such as PST or IST stand for more than one offset, and are not taken.
+// A cell may have two, as in "+0300 +03" or "UTC+03:00", if they agree or one is UTC.
+func (s *scan) zone() bool {
 	for size := min(len(s.text), len("+01:00")); size > 0; size-- {
 		if offset, ok := zoneOffset(s.text[:size]); ok {
-			s.text, s.clock.Zoned = s.text[size:], true
-			s.addSeconds(-int(offset))
-			return true
+			agrees := offset == s.offset || offset == 0 || s.offset == 0
+			s.text, s.offset = s.text[size:], cmp.Or(offset, s.offset)
+			s.clock.Zoned, s.clock.HasClock = true, true
+			return agrees
 		}
 	}
 	return false
