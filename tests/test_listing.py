@@ -147,6 +147,7 @@ ARCHIVES = {
     "a.csv.zip": zipped({"rides": CSV}),
     "stored.zip": zipped({"rides.csv": CSV}, zipfile.ZIP_STORED),
     "mac.zip": zipped({"x/": "", "x/a.csv": CSV, "__MACOSX/x/._a.csv": "?", "README.txt": "Hi"}),
+    "notice.zip": zipped({"notice.csv": CSV, "NOTICE.txt": "Hi"}),
     "sniffed.zip": zipped({"000": CSV}),
     "gzip.zip": zipped({"a.csv.gz": gzip.compress(CSV)}),
     "parquet.zip": zipped({"a.parquet": as_parquet(ROWS)}),
@@ -175,6 +176,7 @@ def test_format_has_a_walk_read_archives():
     ("content", "cause"),
     [
         (zipped({"a.csv": CSV, "b.csv": CSV}), 'of 2 files, such as "a.csv" and "b.csv"'),
+        (zipped({"a.csv": CSV, "license.csv": CSV}), 'such as "a.csv" and "license.csv"'),
         (zipped({}), "without a data file"),
         (zipped({"a.csv": CSV}, zipfile.ZIP_LZMA), "uses method 14"),
         (zipped({"a.zip": zipped({"b.zip": zipped({"a.csv": CSV})})}), "within a zip archive"),

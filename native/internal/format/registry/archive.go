@@ -26,7 +26,7 @@ func (f Formats) identifyInArchive(file *format.File, name string) (Handler, err
 		return builtIn["xlsx"], nil
 	}
 
-	if file.Member, err = onlyTable(archive); err != nil {
+	if file.Member, err = f.onlyTable(archive); err != nil {
 		return Handler{}, err
 	}
 	member := archive.File[file.Member]
@@ -50,13 +50,22 @@ func marksDocument(member *zip.File) bool {
 	return name == "[content_types].xml" || name == "mimetype" || strings.HasSuffix(name, "workbook.xml")
 }
 
+// mayBeTable reports whether a member may be data. license.csv may, though LICENSE.txt is taken for prose.
+func (f Formats) mayBeTable(member *zip.File) bool {
+	name := path.Base(member.Name)
+	if member.FileInfo().IsDir() || name[0] == '.' || name == "_SUCCESS" {
+		return false
+	}
+	match, known := f.ByName(name)
+	return known && match.Extension != "txt" || MayBeData(name)
+}
+
 // onlyTable returns the place of the one member that may be data.
-func onlyTable(archive *zip.Reader) (int, error) {
+func (f Formats) onlyTable(archive *zip.Reader) (int, error) {
 	var names []string
 	found := 0
 	for i, member := range archive.File {
-		name := path.Base(member.Name)
-		if !member.FileInfo().IsDir() && name[0] != '.' && MayBeData(name) && name != "_SUCCESS" {
+		if f.mayBeTable(member) {
 			names, found = append(names, member.Name), i
 		}
 	}

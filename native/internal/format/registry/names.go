@@ -13,10 +13,10 @@ var otherExtensions = strings.Fields(`
 	png jpg jpeg gif svg ico bmp tif tiff webp mp3 mp4 wav
 	crc md5 sha1 sha256 sha512 sig asc`)
 
-// otherStems are no data, whatever their extension.
+// otherStems are the names of such files, with or without an extension.
 var otherStems = strings.Fields("readme license licence notice changelog makefile dockerfile thumbs")
 
-// MayBeData reports whether a file could be data for all that its name says. It errs towards yes.
+// MayBeData reports whether a file of no known format could be data, by its name. It errs towards yes.
 func MayBeData(name string) bool {
 	name = strings.ToLower(name)
 	extension := path.Ext(name)
