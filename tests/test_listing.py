@@ -144,6 +144,7 @@ ARCHIVES = {
     "a.csv.xz": lzma.compress(CSV),
     "a.xz": lzma.compress(CSV),
     "a.jsonl.bz2": bz2.compress("\n".join(map(json.dumps, ROWS)).encode()),
+    "pzstd.csv.zst": b"\x50\x2a\x4d\x18\4\0\0\0size" + pa.compress(CSV, "zstd", asbytes=True),
     "a.csv.zip": zipped({"rides": CSV}),
     "stored.zip": zipped({"rides.csv": CSV}, zipfile.ZIP_STORED),
     "mac.zip": zipped({"x/": "", "x/a.csv": CSV, "__MACOSX/x/._a.csv": "?", "README.txt": "Hi"}),

@@ -39,7 +39,8 @@ func CompressionOf(head string) Compression {
 	switch {
 	case strings.HasPrefix(head, "\x1f\x8b"):
 		return Gzip
-	case strings.HasPrefix(head, "\x28\xb5\x2f\xfd"):
+	case strings.HasPrefix(head, "\x28\xb5\x2f\xfd"),
+		len(head) >= 4 && head[0]&0xf0 == 0x50 && head[1:4] == "\x2a\x4d\x18": // a skippable frame, as pzstd writes
 		return Zstd
 	case strings.HasPrefix(head, "BZh") && bzip2Start().MatchString(head):
 		return Bzip2
