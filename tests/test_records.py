@@ -215,6 +215,14 @@ def test_avro_codecs_and_unions(codec, tmp_path):
     assert table["p"].type.field("x").type == pa.float32()
 
 
+def test_the_xz_window_of_an_avro_block_must_fit_the_budget(tmp_path, monkeypatch):
+    with (tmp_path / "a.avro").open("wb") as out:
+        fastavro.writer(out, "long", [1], codec="xz")  # Its window is 8 MB.
+    monkeypatch.setenv("BASALTIC_RED_MAX_RAM_GB", "0.01")
+    with pytest.raises(MemoryError, match="a.avro.*xz window"):
+        read(tmp_path)
+
+
 def ipc_stream(table):
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as out:

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/ulikunitz/xz"
 
 	"basalticred/native/internal/fault"
 )
@@ -79,24 +78,14 @@ func (f File) decompressor(stored *io.SectionReader, buffered *bufio.Reader) (io
 	case Bzip2:
 		return io.NopCloser(bzip2.NewReader(buffered)), nil
 	case XZ:
-		return f.unxz(buffered)
+		decoder, err := f.Env.Unxz(buffered)
+		return io.NopCloser(decoder), err
 	}
 	archive, err := zip.NewReader(following{stored}, f.Size)
 	if archive == nil {
 		return nil, err
 	}
 	return archive.File[f.Member].Open()
-}
-
-// unxz checks the window that the first block declares, which the library would allocate whatever its size.
-func (f File) unxz(stream *bufio.Reader) (io.ReadCloser, error) {
-	const streamHeader, lzma2 = 12, "\x21\x01" // the filter's number, and the length of its one property
-	head, _ := stream.Peek(streamHeader + 32)
-	if _, property, ok := strings.Cut(string(head[min(len(head), streamHeader):]), lzma2); ok && property != "" {
-		f.Env.Run.MustFit("its xz window", int64(2|property[0]&1)<<(min(property[0], 40)/2+11))
-	}
-	decoder, err := xz.NewReader(stream)
-	return io.NopCloser(decoder), err
 }
 
 // following moves a reader's position along with the reads at offsets.

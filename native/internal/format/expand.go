@@ -1,9 +1,12 @@
 package format
 
 import (
+	"bufio"
 	"io"
+	"strings"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 
 	"basalticred/native/internal/fault"
 )
@@ -54,4 +57,15 @@ func (b *bounded) Read(dst []byte) (int, error) {
 func (e *Env) Unzstd(r io.Reader) (*zstd.Decoder, error) {
 	window := uint64(max(8<<20, e.Run.Limit()/2))
 	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
+}
+
+// Unxz returns a decompressor. It first checks the window that the first block declares, which the library
+// would allocate whatever its size.
+func (e *Env) Unxz(stream *bufio.Reader) (io.Reader, error) {
+	const streamHeader, lzma2 = 12, "\x21\x01" // the filter's number, and the length of its one property
+	head, _ := stream.Peek(streamHeader + 32)
+	if _, property, ok := strings.Cut(string(head[min(len(head), streamHeader):]), lzma2); ok && property != "" {
+		e.Run.MustFit("its xz window", int64(2|property[0]&1)<<(min(property[0], 40)/2+11))
+	}
+	return xz.NewReader(stream)
 }

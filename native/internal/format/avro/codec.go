@@ -1,6 +1,7 @@
 package avro
 
 import (
+	"bufio"
 	"bytes"
 	"compress/bzip2"
 	"encoding/binary"
@@ -11,7 +12,6 @@ import (
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
 
 	"basalticred/native/internal/fault"
 )
@@ -35,7 +35,7 @@ func (s *source) decompress(data []byte) (out []byte, err error) {
 	case "bzip2":
 		stream = bzip2.NewReader(stream)
 	case "xz":
-		stream, err = xz.NewReader(stream)
+		stream, err = s.Env.Unxz(bufio.NewReader(stream))
 	case "zstandard":
 		var decoder *zstd.Decoder
 		if decoder, err = s.Env.Unzstd(stream); err == nil {
