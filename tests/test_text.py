@@ -178,6 +178,14 @@ def test_blank_lines_in_one_column_are_not_dropped_in_silence(csv_file):
         assert len(read(csv_file("x\n1\n\n2\n"))) == 2
 
 
+def test_nor_where_a_block_ends(csv_file):
+    block = 512 << 10
+    for rows in range(block // 8 - 2, block // 8 + 1):
+        path = csv_file("x\n" + "1234567\n" * rows + "\n1234567\n1234567\n")
+        with pytest.warns(br.BasalticWarning, match="may stand for nulls"):
+            br.filter.validate(path, [])
+
+
 def test_late_surprises(csv_file):
     body = "1,a,\n" * 300_000
     assert read(csv_file(f"n,s,\n{body}2,é,\n".encode("cp1252")))["s"][-1].as_py() == "é"

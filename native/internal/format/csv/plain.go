@@ -36,15 +36,11 @@ func (p *plainIndexer) index(pos int) (int, error) {
 	p.flaws = nil
 	p.bounds = mem.Append(p.bounds[:0], beforeStart)
 	p.copied = mem.Grow(p.copied[:0], len(data)-pos)
+
 	for ; pos < len(data) && len(p.bounds) < maxGridCells; pos = r.end {
 		p.scan(r, data, pos)
 		if r.blank() {
-			if len(r.cells) > 1 {
-				p.Env.Run.Notes.Add("rows with nothing but separators are left out in", p.Path)
-			} else if len(p.Names) == 1 && len(bytes.TrimLeft(data[r.end:min(r.end+64, len(data))], "\r\n")) > 0 {
-				p.Env.Run.Notes.Add(`blank lines are left out, though in a file of one column they may stand for `+
-					`nulls. Write "" for those in`, p.Path)
-			}
+			p.warnOfBlank()
 			continue
 		}
 
@@ -52,32 +48,53 @@ func (p *plainIndexer) index(pos int) (int, error) {
 		if problem == "" {
 			p.checkRecord(p.block, pos, r.end, len(r.cells))
 		} else {
-			var flaw format.Flaw
-			where := fmt.Sprint("line ", p.counter.At(pos))
-			flaw, err = p.BadRecord(where, problem, data[pos:r.end])
-			if err == nil && !r.terminated && (r.open || len(r.cells) < len(p.Names)) {
-				err = p.CutOff(where)
-			}
-			if p.flaws == nil {
-				p.flaws = map[int]format.Flaw{}
-			}
-			p.flaws[p.rows], r.cells = flaw, r.cells[:0]
+			err = p.addFlaw(pos, problem)
 		}
 		if err != nil {
 			return 0, err
 		}
-
-		for col := range p.stride {
-			if col < len(r.cells) {
-				p.copied = mem.Append(p.copied, p.clean(r.cells[col], &p.scratch)...)
-			}
-			p.bounds = mem.Append(p.bounds, uint32(len(p.copied)))
-			p.copied = mem.Append(p.copied, 0)
-		}
-		p.rows, p.starts = p.rows+1, append(p.starts, pos)
+		p.addRow(pos)
 	}
 	p.data = p.copied
 	return pos, nil
+}
+
+// warnOfBlank warns if the blank record just scanned may have been meant as a row. Blank lines at the end are not.
+func (p *plainIndexer) warnOfBlank() {
+	rest := p.block.Data[p.record.end:]
+	moreFollows := !p.block.Last || len(bytes.TrimLeft(rest[:min(len(rest), 64)], "\r\n")) > 0
+	if len(p.record.cells) > 1 {
+		p.Env.Run.Notes.Add("rows with nothing but separators are left out in", p.Path)
+	} else if len(p.Names) == 1 && moreFollows {
+		p.Env.Run.Notes.Add(`blank lines are left out, though in a file of one column they may stand for `+
+			`nulls. Write "" for those in`, p.Path)
+	}
+}
+
+// addFlaw makes a row of nulls of the malformed record just scanned from pos, if the options allow that.
+func (p *plainIndexer) addFlaw(pos int, problem string) error {
+	r, where := &p.record, fmt.Sprint("line ", p.counter.At(pos))
+	flaw, err := p.BadRecord(where, problem, p.block.Data[pos:r.end])
+	if err == nil && !r.terminated && (r.open || len(r.cells) < len(p.Names)) {
+		err = p.CutOff(where)
+	}
+	if p.flaws == nil {
+		p.flaws = map[int]format.Flaw{}
+	}
+	p.flaws[p.rows], r.cells = flaw, r.cells[:0]
+	return err
+}
+
+// addRow copies the cells of the record just scanned from pos, and fills a short one out with empty cells.
+func (p *plainIndexer) addRow(pos int) {
+	for col := range p.stride {
+		if col < len(p.record.cells) {
+			p.copied = mem.Append(p.copied, p.clean(p.record.cells[col], &p.scratch)...)
+		}
+		p.bounds = mem.Append(p.bounds, uint32(len(p.copied)))
+		p.copied = mem.Append(p.copied, 0)
+	}
+	p.rows, p.starts = p.rows+1, append(p.starts, pos)
 }
 
 // problem says what is wrong with the record just scanned from pos, if anything.
