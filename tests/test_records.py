@@ -111,6 +111,14 @@ def test_bad_json_lines_go_to_trash(tmp_path):
     assert trash["audit_raw"].to_pylist() == ['{"a":', "oops"]
 
 
+@pytest.mark.parametrize("on_bad_line", ["error", "trash"])
+def test_the_parts_of_a_bad_indented_record_are_no_rows(on_bad_line, tmp_path):
+    order = json.dumps({"id": 1, "items": [{"id": 7}], "paid": True}, indent=2) + "\n"
+    path = text(tmp_path / "a.json", order + order.replace("true", "yes") + order)
+    with pytest.raises(OSError, match=r"a.json: line 17 \(byte \d+\) has 'y' where a value"):
+        read(path, on_bad_line=on_bad_line)
+
+
 def test_msgpack_types_and_a_cut_between_records(tmp_path):
     rows = [{"b": b"\xff", "t": dt.datetime(2025, 1, 2, 3, tzinfo=dt.UTC), "f": 2.0}] * 2
     whole = msgpack.packb(rows, datetime=True)

@@ -85,68 +85,98 @@ func cutAtDepthZero(data []byte, _ bool) (cut int) {
 	return cut
 }
 
+// A parser turns one block into records.
+type parser struct {
+	*reader
+	lexer
+	block *text.Block
+	lines text.LineCounter
+	// garbled is set if some bytes of the block are not valid in its encoding.
+	garbled bool
+}
+
 func (r *reader) parse(tape *records.Tape, block *text.Block) error {
 	garbled, err := r.CheckEncoding(block.Data)
 	if err != nil {
 		return err
 	}
-	l := &lexer{tape: tape, data: block.Data}
-	defer l.finish()
-	lines := text.LineCounter{Block: block, Newline: '\n'}
-	fail := func(problem string) error {
-		return fault.New(fault.Unreadable, "line %d (byte %d) %s", lines.At(min(l.pos, len(l.data))),
-			block.Offset+int64(l.pos), problem)
+	p := &parser{
+		reader:  r,
+		lexer:   lexer{tape: tape, data: block.Data},
+		block:   block,
+		lines:   text.LineCounter{Block: block, Newline: '\n'},
+		garbled: garbled,
 	}
-	for l.peek() != 0 || l.pos < len(l.data) {
-		if r.inArray && l.peek() == ']' && len(tape.Rows) == 0 && block.Offset == r.start {
+	defer p.finish()
+	if r.inArray {
+		return p.parseArray()
+	}
+	for err == nil && !p.atEnd() {
+		err = p.addRecord()
+	}
+	return err
+}
+
+// parseArray reads a block's part of the array. Any block but the last ends after a comma.
+func (p *parser) parseArray() error {
+	isEmpty := p.block.Offset == p.start && p.peek() == ']'
+	for !isEmpty && !p.atEnd() {
+		if err := p.addRecord(); err != nil {
+			return err
+		}
+		if p.peek() != ',' {
 			break
 		}
-		start, first := l.pos, len(tape.Tokens)
-		tape.Offsets = append(tape.Offsets, block.Offset+int64(start))
-		problem := l.record()
-		if problem == "" && garbled && r.Garbled(l.data[start:l.pos]) >= 0 {
-			problem = r.GarbledReason()
-		}
-		switch {
-		case problem == "":
-			tape.Rows = append(tape.Rows, int32(first))
-		case r.inArray || !r.Env.Options.TrashBadLines && isIndented(l.data[start:l.pos]):
-			return fail(problem)
-		default:
-			line, _, isEnded := bytes.Cut(l.data[start:], []byte("\n"))
-			where := fmt.Sprint("line ", lines.At(start))
-			flaw, err := r.BadRecord(where, problem, line)
-			if err == nil && !isEnded {
-				err = r.CutOff(where)
-			}
-			if err != nil {
-				return err
-			}
-			tape.Tokens, l.pos = tape.Tokens[:first], start+len(line)
-			tape.AddFlaw(flaw)
-		}
-		if r.inArray {
-			if l.peek() != ',' {
-				break
-			}
-			l.pos++
-		}
+		p.pos++
 	}
-	if !r.inArray ||
-		!block.Last && l.pos == len(l.data) && bytes.HasSuffix(bytes.TrimRight(l.data, space), []byte(",")) {
+	if !p.block.Last && p.atEnd() && bytes.HasSuffix(bytes.TrimRight(p.data, space), []byte(",")) {
 		return nil
 	}
-	if l.peek() != ']' {
-		return fail(l.unexpected("a comma or the ] that ends the array"))
+
+	if p.peek() != ']' {
+		return p.fail(p.unexpected("a comma or the ] that ends the array"))
 	}
-	l.pos++
-	if l.peek() != 0 || l.pos < len(l.data) || !block.Last {
-		return fail("has more after the ] that ends the array")
+	p.pos++
+	if !p.atEnd() || !p.block.Last {
+		return p.fail("has more after the ] that ends the array")
 	}
 	return nil
 }
 
-// isIndented reports whether a record is laid out over several lines, so that its first is not the one to blame.
-func isIndented(record []byte) bool {
-	return bytes.IndexByte(record, '\n') >= 0 && len(record) > 1 && record[1] <= ' '
+// addRecord reads the record at the current position. In JSON Lines, a malformed one may become a flaw.
+func (p *parser) addRecord() error {
+	start, first := p.pos, len(p.tape.Tokens)
+	p.tape.Offsets = append(p.tape.Offsets, p.block.Offset+int64(start))
+	problem := p.record()
+	if problem == "" && p.garbled && p.Garbled(p.data[start:p.pos]) >= 0 {
+		problem = p.GarbledReason()
+	}
+	if problem == "" {
+		p.tape.Rows = append(p.tape.Rows, int32(first))
+		return nil
+	}
+
+	line, rest, isEnded := bytes.Cut(p.data[start:], []byte("\n"))
+	if p.inArray || p.pos > start+len(line) && isIndented(line, rest) {
+		return p.fail(problem)
+	}
+	where := fmt.Sprint("line ", p.lines.At(start))
+	flaw, err := p.BadRecord(where, problem, line)
+	if err == nil && !isEnded {
+		err = p.CutOff(where)
+	}
+	p.tape.Tokens, p.pos = p.tape.Tokens[:first], start+len(line)
+	p.tape.AddFlaw(flaw)
+	return err
+}
+
+func (p *parser) fail(problem string) error {
+	return fault.New(fault.Unreadable, "line %d (byte %d) %s",
+		p.lines.At(min(p.pos, len(p.data))), p.block.Offset+int64(p.pos), problem)
+}
+
+// isIndented reports whether a record goes on after its first line, as one does that is laid out for reading.
+// Its lines cannot go to trash one by one: the objects within it would pass for records.
+func isIndented(line, rest []byte) bool {
+	return bytes.HasPrefix(line, []byte("{")) && bytes.HasPrefix(bytes.TrimLeft(rest, space), []byte(`"`))
 }

@@ -39,6 +39,9 @@ func (l *lexer) peek() byte {
 	return 0
 }
 
+// atEnd skips white space, and reports whether nothing follows it.
+func (l *lexer) atEnd() bool { return l.peek() == 0 && l.pos >= len(l.data) }
+
 func (l *lexer) unexpected(wanted string) string {
 	if l.pos >= len(l.data) {
 		return "is cut off where " + wanted + " should follow"
