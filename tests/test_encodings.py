@@ -94,5 +94,20 @@ def test_an_error_that_the_code_page_causes_names_the_option(tmp_path):
 
 def test_western_text_does_not_warn(tmp_path):
     notes = ["Größe: 5 m²", "São João", "l’été à Liège", "20 °C ±2", "Þórður", "“€5” – ½ off"]
+    notes += ["«AMANHÃ»"]
     path = text(tmp_path / "a.csv", "\n".join(["µg/m³", *notes]).encode("cp1252"))
     assert read(path).to_pydict() == {"µg/m³": notes}
+
+
+@pytest.mark.parametrize(("word", "shown"), [("Köln", "KÃ¶ln"), ("it’s", "itâ€™s")])
+def test_some_utf_8_among_western_text_warns(word, shown, tmp_path):
+    path = text(tmp_path / "a.csv", ("a\n" + "Zürich\n" * 50).encode("cp1252") + word.encode())
+    assert columns_and_warnings(path)[1] == [
+        "text is read as Windows-1252, though some of it is UTF-8 and comes out garbled. "
+        f'Write the whole file in one encoding. This is in: a.csv ("{shown}")'
+    ]
+
+
+def test_a_replacement_character_counts_for_utf_8(tmp_path):
+    path = text(tmp_path / "a.csv", "a\né\n\ufffd\ufffd\n".encode() + b"\xff\n")
+    assert read(path, on_bad_line="trash")["a"].to_pylist() == ["é", "\ufffd\ufffd"]

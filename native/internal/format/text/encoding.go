@@ -8,6 +8,7 @@ import (
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format"
+	"basalticred/native/internal/mem"
 )
 
 // The encodings that are known by name here.
@@ -111,11 +112,7 @@ var ErrEncodingDoubt = fault.New(fault.Unreadable, "it changed while its encodin
 // whether it is garbled. It warns if the text is implausible in an encoding that was a last resort.
 func (s *Stream) CheckEncoding(text []byte) (garbled bool, err error) {
 	if s.Encoding == windows1252 && s.Env.Options.Encoding == "" && !s.warned.Load() {
-		if word := implausibleWord(text); word != "" && !s.warned.Swap(true) {
-			s.Env.Run.Notes.Add("text that is not UTF-8 is read as Windows-1252, but does not look like it. "+
-				"Set "+fault.Option("encoding", "")+" to its code page, such as cp1250, cp1251 or cp932. This is in",
-				fmt.Sprintf("%s (%q)", s.Path, word))
-		}
+		s.warnOfCodePage(text)
 	}
 
 	garbled = s.Garbled(text) >= 0
@@ -123,6 +120,21 @@ func (s *Stream) CheckEncoding(text []byte) (garbled bool, err error) {
 		return true, ErrEncodingDoubt
 	}
 	return garbled, nil
+}
+
+// warnOfCodePage warns, once for the stream, if text does not seem to have been Windows-1252 throughout.
+func (s *Stream) warnOfCodePage(text []byte) {
+	warning := "text that is not UTF-8 is read as Windows-1252, but does not look like it. Set " +
+		fault.Option("encoding", "") + " to its code page, such as cp1250, cp1251 or cp932. This is in"
+	word := implausibleWord(text)
+	if word == "" {
+		warning = "text is read as Windows-1252, though some of it is UTF-8 and comes out garbled. " +
+			"Write the whole file in one encoding. This is in"
+		word = utf8Word(text)
+	}
+	if word != "" && !s.warned.Swap(true) {
+		s.Env.Run.Notes.Add(warning, fmt.Sprintf("%s (%q)", s.Path, word))
+	}
 }
 
 // GarbledReason is what is wrong with a record for which Garbled is not -1.
@@ -144,17 +156,23 @@ func (s *Stream) Reconsider() error {
 		if n, atEnd, err = fill(r, block); err != nil || s.Env.Run.Err() != nil {
 			return cmp.Or(err, s.Env.Run.Err())
 		}
-		for _, c := range string(block[:n]) {
-			if c == utf8.RuneError {
-				balance--
-			} else if c >= utf8.RuneSelf {
-				balance++
-			}
-		}
+		balance += utf8Balance(block[:n])
 	}
 	s.certain = true
 	if balance < 0 {
 		s.Encoding = windows1252
 	}
 	return nil
+}
+
+// utf8Balance counts the characters beyond ASCII that are valid UTF-8, less the bytes that are not.
+func utf8Balance(text []byte) (balance int) {
+	for at, c := range mem.String(text) {
+		if c == utf8.RuneError && !bytes.HasPrefix(text[at:], []byte("\ufffd")) {
+			balance--
+		} else if c >= utf8.RuneSelf {
+			balance++
+		}
+	}
+	return balance
 }

@@ -1,6 +1,8 @@
 package text
 
 import (
+	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -25,13 +27,8 @@ func implausibleWord(text []byte) (first string) {
 		if text[pos] < utf8.RuneSelf {
 			continue
 		}
-		start := pos
-		for start > 0 && inWord(text[start-1]) {
-			start--
-		}
-		for pos < len(text) && inWord(text[pos]) {
-			pos++
-		}
+		var start int
+		start, pos = wordAround(text, pos)
 
 		words++
 		if word := []rune(string(text[start:min(pos, start+200)])); !isWestern(word) {
@@ -45,6 +42,36 @@ func implausibleWord(text []byte) (first string) {
 		return ""
 	}
 	return first
+}
+
+// utf8Word returns a word that was UTF-8 before text was decoded as Windows-1252, or "". It knows the small Western
+// letters, which become Ã and a sign, and typographers' punctuation. A Portuguese Ã may end a word, and so
+// stand before » or a no-break space.
+func utf8Word(text []byte) string {
+	found := bytes.Index(text, []byte("â€"))
+	for from := 0; found < 0; {
+		at := bytes.Index(text[from:], []byte("Ã"))
+		if at < 0 {
+			return ""
+		}
+		from += at + len("Ã")
+		if sign, _ := utf8.DecodeRune(text[from:]); sign >= '¡' && sign <= '¿' && sign != '»' {
+			found = from
+		}
+	}
+	start, end := wordAround(text, found)
+	return fmt.Sprintf("%.30s", text[start:end])
+}
+
+// wordAround returns the bounds of the word that has the byte at pos.
+func wordAround(text []byte, pos int) (start, end int) {
+	for start = pos; start > 0 && inWord(text[start-1]); {
+		start--
+	}
+	for end = pos; end < len(text) && inWord(text[end]); {
+		end++
+	}
+	return start, end
 }
 
 func inWord(c byte) bool { return c >= utf8.RuneSelf || (c|0x20)-'a' < 26 }
