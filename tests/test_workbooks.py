@@ -145,6 +145,11 @@ class TestCells:
             columns, _ = columns_and_warnings(path, column_types=declared)
             assert columns["fare"] == ["3", None, None]
 
+    def test_a_late_cell_beside_the_table_keeps_out_of_its_columns(self, saved):
+        rows = [["id", "column_3"], *[[1, 2]] * 200, [3, None, 4]]
+        last = read(saved(workbook(Rides=rows))).to_pylist()[-1]
+        assert last == {"id": 3, "column_3": None, "column_3_2": 4}
+
     def test_text_that_spells_an_error_stays(self, saved):
         book = workbook(Rides=[["zone"], ["#REF!"]])
         book["Rides"]["A2"].data_type = "s"

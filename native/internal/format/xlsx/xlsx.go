@@ -95,7 +95,11 @@ func (t *table) name(column int) string {
 	if i := column - t.left; i >= 0 && i < len(t.names) {
 		return t.names[i]
 	}
-	return fmt.Sprint("column_", column-t.left+1)
+	name := fmt.Sprint("column_", column-t.left+1)
+	for slices.Contains(t.names, name) {
+		name += "_2"
+	}
+	return name
 }
 
 // Stream implements records.Decoder.
