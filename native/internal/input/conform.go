@@ -15,11 +15,12 @@ import (
 
 // A conversion makes one column of the table from the source.
 type conversion struct {
-	source int // -1 for a column that the file lacks
-	// key, unless nil, stands in for that. check may be nil too.
-	key   *target.Key
-	check Check
+	// source is -1 for a column that the file lacks. key, unless nil, then gives its value.
+	source int
+	key    *target.Key
+	// steps convert the values in turn. check, unless nil, sees the result.
 	steps []cast.Func
+	check Check
 	// guessed is set while the spelling that the steps read text in may be wrong.
 	guessed bool
 	// required columns send a row with a null to trash.
@@ -63,6 +64,7 @@ func (t *Table) conformSchema() error {
 	return nil
 }
 
+// convert adds the step that gives a field another type, unless it has that already.
 func (t *Table) convert(c *conversion, field *arrow.Field, to arrow.DataType) error {
 	if arrow.TypeEqual(field.Type, to, arrow.CheckMetadata()) && field.Type.String() == to.String() {
 		return nil
@@ -83,55 +85,53 @@ func (t *Table) convert(c *conversion, field *arrow.Field, to arrow.DataType) er
 	return nil
 }
 
-// arrange rearranges the columns into the opener's schema.
+// arrange rearranges the columns into the opener's schema. Trash keeps its audit columns, after the others.
 func (t *Table) arrange(fields []arrow.Field) error {
-	wanted := t.opener.schema.Fields()
-	metadata := t.opener.schema.Metadata()
-	casts := make([]conversion, len(wanted))
-	for j := range casts {
-		casts[j].source = -1
-	}
-	isTrash := IsTrash(t.schema) && (t.opener.config.Fit == nil || t.opener.config.Fit.TakesTrash)
+	fit, wanted := t.opener.config.Fit, t.opener.schema.Fields()
+	casts := slices.Repeat([]conversion{{source: -1}}, len(wanted))
+	isTrash := IsTrash(t.schema) && (fit == nil || fit.TakesTrash)
+
 	var extra []string
 	for i, field := range fields {
 		j := t.opener.PlaceOf(field.Name)
 		if j < 0 && isTrash && IsAuditColumn(t.schema, field.Name) {
 			j = len(wanted)
-			wanted = append(wanted, field)
-			casts = append(casts, conversion{source: -1})
+			wanted, casts = append(wanted, field), append(casts, conversion{source: -1})
 		}
-		if j < 0 && t.opener.config.Fit != nil {
-			extra = append(extra, field.Name)
-			continue
-		}
-		if j >= 0 && casts[j].source >= 0 && t.opener.config.Fit != nil {
-			return fault.New(fault.Misfit, "two of its columns stand for `%s`, and one would be lost", wanted[j].Name)
-		}
-		if j < 0 || casts[j].source >= 0 {
+		isFree := j >= 0 && casts[j].source < 0
+		switch {
+		case !isFree && fit == nil:
 			return fault.New(fault.Misfit,
 				"its column %q has no place in the schema, so its values would be lost. Add it to the schema",
 				field.Name)
-		}
-		if casts[j] = t.casts[i]; t.opener.config.Fit != nil {
+		case j < 0:
+			extra = append(extra, field.Name)
+			continue
+		case !isFree:
+			return fault.New(fault.Misfit, "two of its columns stand for `%s`, and one would be lost", wanted[j].Name)
+		case fit != nil:
 			field.Name = wanted[j].Name
 		}
+		casts[j] = t.casts[i]
 		if err := t.convert(&casts[j], &field, wanted[j].Type); err != nil {
 			return err
 		}
 	}
+
 	for j := range casts {
 		casts[j].required = !wanted[j].Nullable
 	}
-	if t.opener.config.Fit != nil {
+	if fit != nil {
 		if err := t.fit(casts, extra); err != nil {
 			return err
 		}
 	}
+
+	metadata := t.opener.schema.Metadata()
 	if rules, ok := t.schema.Metadata().GetValue(RulesKey); ok && isTrash {
 		metadata = arrow.NewMetadata(append(slices.Clone(metadata.Keys()), RulesKey),
 			append(slices.Clone(metadata.Values()), rules))
 	}
-	t.schema = arrow.NewSchema(wanted, &metadata)
-	t.casts = casts
+	t.schema, t.casts = arrow.NewSchema(wanted, &metadata), casts
 	return nil
 }

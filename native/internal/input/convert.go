@@ -34,59 +34,17 @@ func (t *Table) Scan(request format.Request) (func() (*format.Part, error), int6
 	}
 	slices.Sort(request.Columns)
 	next, firstRow, err := t.source.Scan(request)
-	return func() (*format.Part, error) {
-		part, err := next()
-		if part != nil {
-			read := part.Read
-			part.Read = func(yield func(*format.Chunk) error) error {
-				return read(func(raw *format.Chunk) error { return t.conform(raw, eager, yield) })
-			}
-		}
-		return part, err
-	}, firstRow, err
+	return changeParts(next, func(part *format.Part) {
+		changeChunks(part, func(raw *format.Chunk, yield func(*format.Chunk) error) error {
+			return t.conform(raw, eager, yield)
+		})
+	}), firstRow, err
 }
 
+// conform yields a chunk of the table's columns. The eager ones are converted first, so that its flaws are complete.
 func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk) error) error {
 	chunk := &format.Chunk{Len: raw.Len, Flaws: maps.Clone(raw.Flaws), Offsets: raw.Offsets}
-	chunk.Load = func(col int) *column.Vector {
-		c, field := t.casts[col], t.schema.Field(col)
-		var v *column.Vector
-		switch {
-		case c.source >= 0:
-			v = raw.Column(c.source)
-		case c.key != nil && c.key.Value != nil:
-			v = keyColumn(*c.key.Value, raw)
-		default:
-			v = column.OwnHeap(column.NewNulls(field.Type, raw.Len))
-		}
-		defer func() { v.Release() }() // A step may panic.
-		unfit := kernel.NewMask(raw.Len)
-		for _, step := range c.steps {
-			converted, failed := step.Apply(v)
-			if c.guessed && failed.Count() > 0 { // The cell may fit once the whole file has shown its spelling.
-				converted.Release()
-				panic(format.ErrGuessedWrong)
-			}
-			t.reportCells(chunk, v, failed, field.Name, UnfitReason(field.Name, converted.DataType()))
-			unfit.Or(failed)
-			v.Release()
-			v = column.OwnHeap(converted)
-		}
-		if valid := v.Validity(); c.required && !valid.IsNil() {
-			for row := range valid.Clone().Or(unfit).Not().Ones() {
-				if _, malformed := raw.Flaws[row]; !malformed {
-					chunk.AddFlaw(row, format.Flaw{Reason: cellReason(field.Name, "the schema allows no null")})
-				}
-			}
-		}
-		if c.check != nil {
-			failed, problem := c.check(v)
-			t.reportCells(chunk, v, failed, field.Name, cellReason(field.Name, problem))
-		}
-		loaded := v
-		v = nil
-		return loaded
-	}
+	chunk.Load = func(col int) *column.Vector { return t.convertColumn(chunk, raw, col) }
 	chunk.LoadVerbatim, chunk.Stored = t.verbatimLoader(raw), t.conformStored(raw.Stored)
 	return chunk.Yield(func(chunk *format.Chunk) error {
 		for _, col := range eager {
@@ -94,6 +52,50 @@ func (t *Table) conform(raw *format.Chunk, eager []int, yield func(*format.Chunk
 		}
 		return yield(chunk)
 	})
+}
+
+// convertColumn makes a column of chunk from raw, and adds a flaw to chunk for each cell that will not do.
+func (t *Table) convertColumn(chunk, raw *format.Chunk, col int) *column.Vector {
+	c, field := t.casts[col], t.schema.Field(col)
+	var v *column.Vector
+	switch {
+	case c.source >= 0:
+		v = raw.Column(c.source)
+	case c.key != nil && c.key.Value != nil:
+		v = keyColumn(*c.key.Value, raw)
+	default:
+		v = column.OwnHeap(column.NewNulls(field.Type, raw.Len))
+	}
+	defer func() { v.Release() }() // A step may panic.
+
+	unfit := kernel.NewMask(raw.Len)
+	for _, step := range c.steps {
+		converted, failed := step.Apply(v)
+		if c.guessed && failed.Count() > 0 { // The cell may fit once the whole file has shown its spelling.
+			converted.Release()
+			panic(format.ErrGuessedWrong)
+		}
+		t.reportCells(chunk, v, failed, field.Name, UnfitReason(field.Name, converted.DataType()))
+		unfit.Or(failed)
+		v.Release()
+		v = column.OwnHeap(converted)
+	}
+
+	if valid := v.Validity(); c.required && !valid.IsNil() {
+		for row := range valid.Clone().Or(unfit).Not().Ones() {
+			if _, malformed := raw.Flaws[row]; !malformed {
+				chunk.AddFlaw(row, format.Flaw{Reason: cellReason(field.Name, "the schema allows no null")})
+			}
+		}
+	}
+	if c.check != nil {
+		failed, problem := c.check(v)
+		t.reportCells(chunk, v, failed, field.Name, cellReason(field.Name, problem))
+	}
+
+	loaded := v
+	v = nil
+	return loaded
 }
 
 func (t *Table) reportCells(chunk *format.Chunk, v *column.Vector, failed kernel.Mask, name, reason string) {

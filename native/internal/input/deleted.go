@@ -56,28 +56,22 @@ func (s *thinned) Scan(request format.Request) (func() (*format.Part, error), in
 		request.From, request.To = s.storedRows(request.From), s.storedRows(request.To)
 	}
 	next, row, err := s.Source.Scan(request)
-	return func() (*format.Part, error) {
-		part, err := next()
-		if part != nil {
-			from := row
-			row += part.Rows
-			part.Rows = s.countLive(from, row)
-			s.thinPart(part, from)
-		}
-		return part, err
-	}, s.countLive(0, min(row, int64(s.live.Rows()))), err
+	firstRow := s.countLive(0, min(row, int64(s.live.Rows())))
+	return changeParts(next, func(part *format.Part) {
+		from := row
+		row += part.Rows
+		part.Rows = s.countLive(from, row)
+		s.thinPart(part, from)
+	}), firstRow, err
 }
 
 // thinPart changes the chunks of a part that starts at a stored row.
 func (s *thinned) thinPart(part *format.Part, row int64) {
-	read := part.Read
-	part.Read = func(yield func(*format.Chunk) error) error {
-		return read(func(raw *format.Chunk) error {
-			live := column.Select(kernel.FromBitmap(s.live.Bytes(), int(row), raw.Len))
-			row += int64(raw.Len)
-			return thinChunk(raw, live).Yield(yield)
-		})
-	}
+	changeChunks(part, func(raw *format.Chunk, yield func(*format.Chunk) error) error {
+		live := column.Select(kernel.FromBitmap(s.live.Bytes(), int(row), raw.Len))
+		row += int64(raw.Len)
+		return thinChunk(raw, live).Yield(yield)
+	})
 }
 
 func thinChunk(raw *format.Chunk, live *column.Selection) *format.Chunk {

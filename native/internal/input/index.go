@@ -90,26 +90,19 @@ func (s *indexed) Scan(request format.Request) (func() (*format.Part, error), in
 	request.Columns = request.Columns[:firstRange]
 	next, firstRow, err := s.Source.Scan(request)
 	row := firstRow
-	return func() (*format.Part, error) {
-		part, err := next()
-		if part != nil {
-			s.extendPart(part, row)
-			row += part.Rows
-		}
-		return part, err
-	}, firstRow, err
+	return changeParts(next, func(part *format.Part) {
+		s.extendPart(part, row)
+		row += part.Rows
+	}), firstRow, err
 }
 
 // extendPart adds the ranges to each chunk of a part that starts at row.
 func (s *indexed) extendPart(part *format.Part, row int64) {
-	read := part.Read
-	part.Read = func(yield func(*format.Chunk) error) error {
-		return read(func(chunk *format.Chunk) error {
-			s.extendChunk(chunk, row)
-			row += int64(chunk.Len)
-			return yield(chunk)
-		})
-	}
+	changeChunks(part, func(chunk *format.Chunk, yield func(*format.Chunk) error) error {
+		s.extendChunk(chunk, row)
+		row += int64(chunk.Len)
+		return yield(chunk)
+	})
 }
 
 func (s *indexed) extendChunk(chunk *format.Chunk, firstRow int64) {

@@ -160,16 +160,11 @@ func (p *projected) Scan(request format.Request) (func() (*format.Part, error), 
 	request.Columns, request.Verbatim = slices.Compact(stored), false
 
 	next, firstRow, err := p.Source.Scan(request)
-	return func() (*format.Part, error) {
-		part, err := next()
-		if part != nil {
-			read := part.Read
-			part.Read = func(yield func(*format.Chunk) error) error {
-				return read(func(raw *format.Chunk) error { return p.project(raw).Yield(yield) })
-			}
-		}
-		return part, err
-	}, firstRow, err
+	return changeParts(next, func(part *format.Part) {
+		changeChunks(part, func(raw *format.Chunk, yield func(*format.Chunk) error) error {
+			return p.project(raw).Yield(yield)
+		})
+	}), firstRow, err
 }
 
 func (p *projected) project(raw *format.Chunk) *format.Chunk {
