@@ -43,9 +43,8 @@ func (o Outcome) Doubt(sample string) string {
 		return "holds numbers such as " + sample + " whose decimal mark is unclear. " +
 			"Set " + fault.Option("decimal", `","`) + " or " + fault.Option("decimal", `"."`)
 	case UnclearOrder:
-		return "holds dates such as " + sample + " whose order is unclear. Set " + fault.Option("date_order", `"dmy"`) +
-			", " +
-			`"mdy" or "ymd"`
+		return "holds dates such as " + sample + " whose order is unclear. " +
+			"Set " + fault.Option("date_order", `"dmy"`) + `, "mdy" or "ymd"`
 	}
 	return "holds percentages such as " + sample + " whose scale is unclear. " +
 		fault.Option("percent", `"fraction"`) + " reads 12% as 0.12, and " + fault.Option("percent", `"points"`) +

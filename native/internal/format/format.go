@@ -32,7 +32,7 @@ type File struct {
 	ParquetTypes bool
 	// Typed reports whether the user has given a column's type. Text formats leave such a column as text, to be cast.
 	Typed func(name string) bool
-	// Inferred, unless empty, is what a Inferrer's Inferred returned for these same bytes and options.
+	// Inferred, unless empty, is what an Inferrer's Inferred returned for these same bytes and options.
 	Inferred json.RawMessage
 }
 
@@ -114,7 +114,7 @@ type Summarizer interface {
 	Extremes(column int) (values arrow.ArrayData, nulls int64)
 }
 
-// A Inferrer is a Source whose schema is a guess from its first rows. A scan that
+// An Inferrer is a Source whose schema is a guess from its first rows. A scan that
 // meets a value against the guess fails with ErrGuessedWrong, and never misreads it.
 type Inferrer interface {
 	// Infer reads on until the types of the columns hold for the first rows rows.

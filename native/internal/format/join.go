@@ -21,7 +21,7 @@ func joined(next func() (*Part, error), size int64) func() (*Part, error) {
 			members = append(members, part)
 			whole.Rows += part.Rows
 			if part.Rows < 0 {
-				whole.Rows = -1 << 62
+				whole.Rows = -1 << 62 // It stays negative, whatever the others add.
 			}
 			whole.Bytes += part.Bytes
 			whole.Size += part.Size

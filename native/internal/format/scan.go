@@ -18,7 +18,7 @@ type Position struct {
 // the parts before to be read, so ask as late as possible.
 func (p Position) Row() int64 { return p.part.firstRow() + p.offset }
 
-// A ticket passes a part's row count on to the parts after it.
+// A ticket passes a part's row count on to the parts after it. rows is set once counted is closed.
 type ticket struct {
 	rows    int64
 	counted chan struct{}

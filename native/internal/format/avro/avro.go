@@ -35,6 +35,15 @@ func Open(file format.File) (format.Source, error) {
 		return nil, fault.Damaged("it does not start as an Avro file does")
 	}
 	s.start = int64(len(Magic))
+	metadata := s.readMetadata()
+	s.codec, s.sync = metadata["avro.codec"], s.bytes(&s.start, syncSize)
+	var err error
+	s.schema, s.columns, err = parseSchema(metadata["avro.schema"])
+	return s, err
+}
+
+// readMetadata reads the map in the header. It comes in runs, and one with a negative count also states its size.
+func (s *source) readMetadata() map[string]string {
 	metadata := map[string]string{}
 	for n := s.long(&s.start); n != 0; n = s.long(&s.start) {
 		if n < 0 {
@@ -46,10 +55,7 @@ func Open(file format.File) (format.Source, error) {
 			metadata[string(key)] = string(s.bytes(&s.start, s.long(&s.start)))
 		}
 	}
-	s.codec, s.sync = metadata["avro.codec"], s.bytes(&s.start, syncSize)
-	var err error
-	s.schema, s.columns, err = parseSchema(metadata["avro.schema"])
-	return s, err
+	return metadata
 }
 
 // long reads a number at *offset, and advances it.

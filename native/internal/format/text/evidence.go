@@ -24,7 +24,10 @@ type Evidence struct {
 	// commas and points count the cells that only that decimal mark can explain.
 	commas, points int64
 
-	code, spaced, clock, zoned, naive, nanos bool
+	// code is set by a number that reading would change, and spaced by one with spaces between its groups.
+	code, spaced bool
+	// These are set by a time of day, an offset, the lack of one, and digits past the microsecond.
+	clock, zoned, naive, nanos bool
 	// distant is set for a time that nanoseconds cannot reach.
 	distant bool
 	suspect suspicions
@@ -137,7 +140,7 @@ func (e *Evidence) seeNumber(s *Style, text []byte) bool {
 	}
 
 	e.numbers, e.notNumber = e.numbers+1, e.notNumber|^fits
-	if fits&1 == 0 {
+	if fits&(1<<plainNumbers) == 0 {
 		keepFirst(&e.sampleNumber, text)
 	}
 	e.suspect.seeMarks(text)

@@ -196,8 +196,7 @@ func (e *Evidence) suspicion(s *Style, chosen int) string {
 		return list(suspect.padded, ",")
 	case chosen == plainNumbers && mayBeGrouped && s.Delimiter == ';' && s.Leaning == 0:
 		return fmt.Sprintf("the point in %q may stand between thousands. "+fault.Option("decimal", `","`)+
-			" reads it so, "+
-			"and "+fault.Option("decimal", `"."`)+" confirms the fraction", suspect.pointed)
+			" reads it so, and "+fault.Option("decimal", `"."`)+" confirms the fraction", suspect.pointed)
 	}
 	return ""
 }
