@@ -187,15 +187,25 @@ func TestUUID(t *testing.T) {
 	})
 }
 
-// FuzzRead checks that no cell or pattern makes a reader panic.
+// FuzzRead checks that no cell or pattern makes a reader panic, and that a number is what its plain form says.
 func FuzzRead(f *testing.F) {
-	f.Add([]byte("($1,234.50)"), "%d-%b-%y %I.%M %p %z")
-	f.Add([]byte("20250314T1015"), "%Y%m%dT%H%M")
-	f.Fuzz(func(t *testing.T, text []byte, given string) {
-		l := &Locale{Percent: "fraction"}
+	locales := []Locale{
+		{Percent: "fraction"},
+		{Percent: "points", Comma: true, Groups: "." + OtherGroupMarks, Order: "dmy", ShortYears: true},
+		{Given: true, Groups: ",", Order: "ymd", Trues: []string{"ja"}, Nulls: []string{"-"}},
+	}
+	for i, text := range []string{
+		"($1,234.50)", "1.234,5 %", "12,34,567", "20250314T1015", "3.4.25 2 pm", "PT1H30M", "36:00:01.5",
+		"{123e4567-e89b-12d3-a456-426614174000}",
+	} {
+		f.Add([]byte(text), []string{"%d-%b-%y %I.%M %p %z", "%Y%m%dT%H%M"}[i%2], uint8(i))
+	}
+	f.Fuzz(func(t *testing.T, text []byte, given string, pick uint8) {
+		l := locales[int(pick)%len(locales)]
 		if pattern, err := Format(given); err == nil {
 			l.Formats = []string{pattern}
 		}
+		l.ReadBool(text)
 		l.ReadTime(text)
 		l.ReadClock(text)
 		l.ReadDuration(text)
