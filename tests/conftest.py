@@ -8,6 +8,7 @@ import pytest
 
 import basaltic_red as br
 import cloud
+import helpers
 from basaltic_red import _registry, _settings
 
 cloud.confine()
@@ -19,6 +20,12 @@ def _clean_state(monkeypatch):
         monkeypatch.delenv(f"BASALTIC_RED_{name}", raising=False)
     yield
     _registry.added.clear()
+
+
+@pytest.fixture
+def csv_file(tmp_path):
+    """Return a function that writes its argument as ``a.csv``."""
+    return lambda content: helpers.text(tmp_path / "a.csv", content)
 
 
 @pytest.fixture

@@ -1,21 +1,18 @@
 """What the tests of text against other values share."""
 
-import warnings
 from pathlib import Path
 
-import openpyxl
 import pytest
 
 import basaltic_red as br
+import packing
 from helpers import text
+from reading import heard
 
 
 def told(call):
     """Return a call's result and its warnings, without the directory of the files."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        result = call()
-    return result, [str(w.message).replace(f"{Path.cwd()}/", "") for w in caught]
+    return heard(Path.cwd() / "in", call)
 
 
 def split(data, *rules, **options):
@@ -40,11 +37,7 @@ def csv(content, name="in.csv"):
 
 
 def workbook(rows):
-    book = openpyxl.Workbook()
-    for row in rows:
-        book.active.append(row)
-    book.save("in.xlsx")
-    return Path("in.xlsx")
+    return text(Path("in.xlsx"), packing.workbook_bytes(packing.workbook(Sheet=rows)))
 
 
 def strays(name, cell, file="in.csv"):

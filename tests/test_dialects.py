@@ -26,11 +26,6 @@ USE_NO_QUOTE = '. If its quotes are plain text, set ReadOptions(quote="")'
 BAD_QUOTE = "has a quoted cell that is never closed, or text after its closing quote"
 
 
-@pytest.fixture
-def csv_file(tmp_path):
-    return lambda content: text(tmp_path / "a.csv", content)
-
-
 @pytest.mark.parametrize(
     ("written", "options", "value"),
     [

@@ -25,8 +25,8 @@ def late(path, first, later, early=20_000, rest=30):
 
 def clean_x_by_every_call(path, rules, **options):
     options = {"read_options": br.ReadOptions(**options)}
-    settled = [c for c, _ in br.filter.filter_batches(path, rules, **options)]
-    want = [x for batch in settled for x in batch["x"].to_pylist()]
+    batches = [c for c, _ in br.filter.filter_batches(path, rules, **options)]
+    want = [x for batch in batches for x in batch["x"].to_pylist()]
     assert br.filter.filter_matrix(path, rules, **options).clean["x"].to_pylist() == want
     assert counts(path, *rules, **options)[0] == len(want)
     assert br.filter.validate(path, rules, **options).clean_rows == len(want)

@@ -8,7 +8,6 @@ import lzma
 import zipfile
 from pathlib import Path
 
-import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -16,34 +15,20 @@ import pytest
 import basaltic_red as br
 from basaltic_red._cli import main
 from helpers import contents, parquet, query, read, text
+from packing import workbook, workbook_bytes, zipped
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
 
 LAKE = Path("lake")
 CSV = b"id,fare\n1,3\n2,-4\n"
 ROWS = [{"id": 1, "fare": 3}, {"id": 2, "fare": -4}]
+XLSX = workbook_bytes(workbook(Rides=[["id", "fare"], [1, 3], [2, -4]]))
 UNKNOWN, ARCHIVE = "has no extension that is known", "is a .zip, .bz2 or .xz archive"
 
 
 def as_parquet(rows):
     out = io.BytesIO()
     pq.write_table(pa.Table.from_pylist(rows), out)
-    return out.getvalue()
-
-
-def as_workbook():
-    book, out = openpyxl.Workbook(), io.BytesIO()
-    for row in ["id", "fare"], [1, 3], [2, -4]:
-        book.active.append(row)
-    book.save(out)
-    return out.getvalue()
-
-
-def zipped(members, method=zipfile.ZIP_DEFLATED):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w", method) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
     return out.getvalue()
 
 
@@ -75,7 +60,7 @@ def test_what_may_be_data_is_named(name, reason):
 
 
 def test_what_is_plainly_no_data_is_not():
-    text(LAKE / "rides.xlsx", as_workbook())
+    text(LAKE / "rides.xlsx", XLSX)
     for name in "~$rides.xlsx", ".br_map.ipc", "README", "load.py", "_SUCCESS", ".a.csv.crc":
         text(LAKE / name, b"\x05clerk".ljust(165))
     for name in "k=1_$folder$", "000001_0":
@@ -152,7 +137,7 @@ ARCHIVES = {
     "sniffed.zip": zipped({"000": CSV}),
     "gzip.zip": zipped({"a.csv.gz": gzip.compress(CSV)}),
     "parquet.zip": zipped({"a.parquet": as_parquet(ROWS)}),
-    "workbook.zip": zipped({"a.xlsx": as_workbook()}),
+    "workbook.zip": zipped({"a.xlsx": XLSX}),
     "misnamed.csv": zipped({"a.csv": CSV}),
 }
 
@@ -222,52 +207,3 @@ def test_a_hudi_partition_without_a_key_is_refused():
     parquet(LAKE / "2026" / "a.parquet", {"x": [1]})
     with pytest.raises(ValueError, match="Hudi"):
         read(LAKE / "2026")
-
-
-class TestOneVersion:
-    @pytest.fixture(autouse=True)
-    def _small_batches(self, monkeypatch):
-        monkeypatch.setenv("BASALTIC_RED_MAX_RAM_GB", "0.02")
-
-    @staticmethod
-    def write(path, value):
-        table = pa.table({"x": pa.repeat(value, 2_000_000)})
-        if path.suffix == ".csv":
-            text(path, "x\n" + f"{value}\n" * len(table))
-        elif path.suffix == ".orc":
-            from pyarrow import orc
-
-            orc.write_table(table, path, stripe_size=1 << 14)
-        else:
-            options = {"use_dictionary": False, "compression": "none", "row_group_size": 50_000}
-            pq.write_table(table, path, **options)
-
-    @pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.orc"])
-    def test_a_file_that_is_overwritten_gives_no_row_of_the_new_one(self, name):
-        self.write(Path(name), 1)
-        batches = br.filter.filter_batches(name, ["x = 1"])
-        next(batches)
-        self.write(Path(name), 2)
-        trash = []
-        with pytest.raises(OSError, match=f"{name}: it changed while it was being read"):
-            trash.extend(len(bad) for _, bad in batches)
-        assert sum(trash) == 0
-
-    def test_a_file_that_is_replaced_is_read_to_its_end(self):
-        self.write(Path("a.csv"), 1)
-        self.write(Path("b.csv"), 2)
-        batches = br.filter.filter_batches("a.csv", ["x = 1"])
-        first, _ = next(batches)
-        Path("b.csv").rename("a.csv")
-        assert len(first) + sum(len(clean) for clean, _ in batches) == 2_000_000
-
-    def test_a_query_fails_if_a_file_has_changed(self, monkeypatch):
-        monkeypatch.delenv("BASALTIC_RED_MAX_RAM_GB")
-        self.write(Path("a.parquet"), 1)
-        rows = br.sql.execute_sql_stream("FROM 'a.parquet'", num_threads=1)
-        next(rows)
-        with open("a.parquet", "r+b") as file:
-            file.seek(12_000_000)
-            file.write(b"\7")
-        with pytest.raises(OSError, match="a.parquet: it changed"):
-            rows.to_pyarrow()

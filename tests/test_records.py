@@ -1,20 +1,16 @@
-"""JSON, MessagePack, XLSX and Avro."""
+"""JSON, MessagePack, Avro and Arrow streams."""
 
 import datetime as dt
 import json
 import struct
-import zipfile
 
 import fastavro
 import msgpack
-import openpyxl
 import pyarrow as pa
 import pytest
-from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 import basaltic_red as br
 from helpers import counts, read, text
-from writers import write
 
 NESTED = [
     {"a": 1, "s": {"x": [1, None], "y": 'é\n"\\😀'}, "l": [{"k": True}], "e": ""},
@@ -126,84 +122,6 @@ def test_msgpack_types_and_a_cut_between_records(tmp_path):
     assert read(tmp_path).to_pylist() == rows
     with pytest.raises(OSError, match="offset"):
         read(text(tmp_path / "a.msgpack", whole[: len(whole) // 2 + 1]))
-
-
-@pytest.mark.parametrize("epoch", [WINDOWS_EPOCH, MAC_EPOCH])
-def test_workbook(epoch, tmp_path):
-    row = {
-        "zip": "10001",
-        "n": 9,
-        "day": dt.date(2025, 3, 4),
-        "at": dt.datetime(2025, 3, 4, 5, 6, 7),
-        "ok": True,
-    }
-    book = openpyxl.Workbook()
-    book.epoch = epoch
-    for cells in (
-        [None, "Trips"],
-        [],
-        [None, *row],
-        [None, *row.values()],
-        [],
-        [None, *row.values()],
-    ):
-        book.active.append(cells)
-    book.create_sheet("other").append(["only"])
-    book.save(tmp_path / "a.xlsx")
-    with pytest.warns(br.BasalticWarning, match="title"):
-        assert read(tmp_path).to_pylist() == [row, row]
-    assert (
-        read(tmp_path, sheet="other").column_names
-        == read(tmp_path, sheet=1).column_names
-        == ["only"]
-    )
-    with pytest.raises(ValueError, match="Sheet, other"):
-        read(tmp_path, sheet="third")
-
-
-def edited_workbook(path, old, new):
-    """Write the rows a,b and 1,2 and 3,4, and replace some of the sheet's XML."""
-    write(pa.table({"a": [1, 3], "b": [2, 4]}), path)
-    with zipfile.ZipFile(path) as book:
-        parts = {name: book.read(name).decode() for name in book.namelist()}
-    sheet = "xl/worksheets/sheet1.xml"
-    assert old in parts[sheet]
-    parts[sheet] = parts[sheet].replace(old, new)
-    with zipfile.ZipFile(path, "w") as book:
-        for name, content in parts.items():
-            book.writestr(name, content)
-    return path
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ('</row><row r="3">', '<row r="3">'),
-        ('<row r="3">', ""),
-        ("</row></sheetData>", "</sheetData>"),
-        ("<v>1</v></c>", "<v>1</v>"),
-        ("<v>4</v></c>", "<v>4</v>"),
-        ('<c r="B2"', '<x r="B2"'),
-        ('r="B2"', 'r="A2"'),
-    ],
-)
-def test_a_sheet_whose_tags_would_merge_or_drop_cells_is_damaged(old, new, tmp_path):
-    with pytest.raises(OSError, match="a.xlsx.*damaged"):
-        read(edited_workbook(tmp_path / "a.xlsx", old, new))
-
-
-def test_cells_out_of_order_keep_their_columns(tmp_path):
-    old = '<c r="A2" t="n"><v>1</v></c><c r="B2"'
-    path = edited_workbook(tmp_path / "a.xlsx", old, '<c r="B2" t="n"><v>1</v></c><c r="A2"')
-    assert read(path).to_pydict() == {"a": [2, 3], "b": [1, 4]}
-
-
-def test_a_formula_is_its_stored_result_or_null_with_a_warning(tmp_path):
-    path = edited_workbook(tmp_path / "a.xlsx", "<v>2</v>", "<f>A2+1</f><v>2</v>")
-    assert read(path)["b"].to_pylist() == [2, 4]
-    path = edited_workbook(path, "<v>2</v>", "<f>A2+1</f><v/>")
-    with pytest.warns(br.BasalticWarning, match="formulas"):
-        assert read(path)["b"].to_pylist() == [None, 4]
 
 
 @pytest.mark.parametrize("codec", ["null", "deflate", "snappy", "zstandard", "bzip2", "xz"])

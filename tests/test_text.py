@@ -29,11 +29,6 @@ def dates(*spellings):
     return content
 
 
-@pytest.fixture
-def csv_file(tmp_path):
-    return lambda content: text(tmp_path / "a.csv", content)
-
-
 @pytest.mark.parametrize(
     "content",
     [

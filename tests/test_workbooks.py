@@ -10,9 +10,11 @@ import openpyxl
 import pyarrow as pa
 import pytest
 from openpyxl.chart import BarChart, Reference
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 import basaltic_red as br
 from helpers import read, text
+from packing import workbook, workbook_bytes, zipped
 from reading import assert_every_call_gives, columns_and_warnings, heard, refusal
 
 JAN, FEB = [["id", "fare"], [1, 3]], [["id", "fare"], [2, -1]]
@@ -27,34 +29,14 @@ HIDDEN = (
 ERRORS = "cells that hold an error are read as null. This is in: a.xlsx ({})"
 
 
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    return book
-
-
-def zipped(parts):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w") as archive:
-        for name, content in parts.items():
-            archive.writestr(name, content)
-    return out.getvalue()
-
-
 @pytest.fixture
 def saved(tmp_path):
     """Save a workbook. ``edit`` turns the name and the bytes of each part into others."""
 
     def save(book, edit=lambda name, data: (name, data)):
-        out = io.BytesIO()
-        book.save(out)
-        with zipfile.ZipFile(out) as archive:
+        with zipfile.ZipFile(io.BytesIO(workbook_bytes(book))) as archive:
             parts = dict(edit(name, archive.read(name)) for name in archive.namelist())
-        return text(tmp_path / "a.xlsx", zipped(parts))
+        return text(tmp_path / "a.xlsx", zipped(parts, zipfile.ZIP_STORED))
 
     return save
 
@@ -171,6 +153,86 @@ class TestCells:
             return name, re.sub(rb'<c r="B2".*?</c>', f'<c r="B2" {cell}</c>'.encode(), data)
 
         assert read(saved(workbook(Jan=JAN), edit))["fare"].to_pylist() == [value]
+
+
+@pytest.mark.parametrize("epoch", [WINDOWS_EPOCH, MAC_EPOCH])
+def test_types_in_either_epoch_below_a_title(epoch, tmp_path):
+    row = {
+        "zip": "10001",
+        "n": 9,
+        "day": dt.date(2025, 3, 4),
+        "at": dt.datetime(2025, 3, 4, 5, 6, 7),
+        "ok": True,
+    }
+    book = openpyxl.Workbook()
+    book.epoch = epoch
+    for cells in (
+        [None, "Trips"],
+        [],
+        [None, *row],
+        [None, *row.values()],
+        [],
+        [None, *row.values()],
+    ):
+        book.active.append(cells)
+    book.create_sheet("other").append(["only"])
+    book.save(tmp_path / "a.xlsx")
+    with pytest.warns(br.BasalticWarning, match="title"):
+        assert read(tmp_path).to_pylist() == [row, row]
+    assert (
+        read(tmp_path, sheet="other").column_names
+        == read(tmp_path, sheet=1).column_names
+        == ["only"]
+    )
+    with pytest.raises(ValueError, match="Sheet, other"):
+        read(tmp_path, sheet="third")
+
+
+def replacing(old, new):
+    def edit(name, data):
+        if name.endswith("sheet1.xml"):
+            assert old.encode() in data
+            data = data.replace(old.encode(), new.encode())
+        return name, data
+
+    return edit
+
+
+@pytest.fixture
+def edited(saved):
+    """Save the rows a,b and 1,2 and 3,4, with some of the sheet's XML replaced."""
+    return lambda old, new: saved(workbook(A=[["a", "b"], [1, 2], [3, 4]]), replacing(old, new))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('</row><row r="3">', '<row r="3">'),
+        ('<row r="3">', ""),
+        ("</row></sheetData>", "</sheetData>"),
+        ("<v>1</v></c>", "<v>1</v>"),
+        ("<v>4</v></c>", "<v>4</v>"),
+        ('<c r="B2"', '<x r="B2"'),
+        ('r="B2"', 'r="A2"'),
+    ],
+)
+def test_a_sheet_whose_tags_would_merge_or_drop_cells_is_damaged(old, new, edited):
+    with pytest.raises(OSError, match="a.xlsx.*damaged"):
+        read(edited(old, new))
+
+
+def test_cells_out_of_order_keep_their_columns(edited):
+    old = '<c r="A2" t="n"><v>1</v></c><c r="B2"'
+    path = edited(old, '<c r="B2" t="n"><v>1</v></c><c r="A2"')
+    assert read(path).to_pydict() == {"a": [2, 3], "b": [1, 4]}
+
+
+def test_a_formula_is_its_stored_result_or_null_with_a_warning(edited):
+    path = edited("<v>2</v>", "<f>A2+1</f><v>2</v>")
+    assert read(path)["b"].to_pylist() == [2, 4]
+    path = edited("<v>2</v>", "<f>A2+1</f><v/>")
+    with pytest.warns(br.BasalticWarning, match="formulas"):
+        assert read(path)["b"].to_pylist() == [None, 4]
 
 
 def renamed(old, new, linked=None):
