@@ -22,9 +22,10 @@ const delta, iceberg, hudi = "a Delta", "an Iceberg", "a Hudi"
 // notItsRows says why the files of a kind of table are not read as any others, and what to do.
 func notItsRows(kind string) string {
 	return kind + " table, whose files include deleted rows. " + map[string]string{
-		delta:   "To read its rows, give its directory as the target or in a list of targets",
-		iceberg: "To read its rows, load it with pyiceberg and give the table as the target",
-		hudi:    "Read it with its own library, and pass the result to filter_table, filter_batches or validate",
+		delta: "To read its rows, give its directory as the target or in a list of targets",
+		iceberg: "To read its rows, load it with pyiceberg, which the extra basaltic-red[iceberg] installs, " +
+			"and give the table as the target",
+		hudi: "Read it with its own library, and pass the result to filter_table, filter_batches or validate",
 	}[kind]
 }
 
