@@ -68,8 +68,7 @@ def assert_same(got, want):
 
 
 def findings(report):
-    """Return all of a report that is the same in every run."""
-    return json.loads(report.to_json()) | {"started_at": None}
+    return json.loads(report.to_json())
 
 
 def contents(directory):

@@ -109,7 +109,12 @@ def test_started_at_goes_by_the_clock():
     before = dt.datetime.now(dt.UTC) - dt.timedelta(milliseconds=1)
     report = br.filter.validate(pa.table({"x": [1]}), ["x > 0"], now="2001-01-01")
     assert before <= report.started_at <= dt.datetime.now(dt.UTC) + dt.timedelta(milliseconds=1)
-    assert json.loads(report.to_json())["started_at"] == report.started_at.isoformat()
+
+
+def test_equal_findings_are_equal_json():
+    first, second = (br.filter.validate(pa.table({"x": [1]}), ["x > 0"]) for _ in range(2))
+    assert first.started_at != second.started_at
+    assert first.to_json() == second.to_json()
 
 
 def test_everything_is_shown_and_escaped():

@@ -211,7 +211,7 @@ class Report:
             raise FailedRulesError(str(self))
 
     def to_json(self) -> str:
-        """Return the whole report as one JSON object."""
+        """Return all but ``started_at`` as one JSON object, so that equal findings are equal text."""
         return json.dumps(self._as_dict(), indent=2)
 
     @scoped
@@ -230,7 +230,6 @@ class Report:
         rules = [verdict["rule"] for verdict in self._found["rules"]]
         return {
             "target": self._target,
-            "started_at": self.started_at.isoformat(),
             "ok": self.ok,
             "total_files": self.total_files,
             "pruned_dirs": self.pruned_dirs,
@@ -263,7 +262,11 @@ class Report:
         shown = self._as_dict()
         for rule, verdict in zip(shown["rules"], self._found["rules"], strict=True):
             rule["is_aggregate"] = verdict["is_aggregate"]
-        return shown | {"failures": self._found["failures"], "idle": self._found["idle"]}
+        return shown | {
+            "started_at": self.started_at.isoformat(),
+            "failures": self._found["failures"],
+            "idle": self._found["idle"],
+        }
 
     def _repr_html_(self) -> str:
         from . import page
