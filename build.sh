@@ -8,7 +8,7 @@ usage: ./build.sh demo [TARGET RULE...]   run a few nights of a made-up gate, or
        ./build.sh test [PYTEST ARGS]      run the Go and Python tests; with arguments, only those of pytest
        ./build.sh bench [JOB...]          race Polars, DuckDB and pyarrow
        ./build.sh fuzz [TIME [TARGET...]] run each fuzz target, for 5m unless told otherwise
-       ./build.sh wheel                   put an sdist and a wheel into dist/
+       ./build.sh wheel [ARCH...]         put an sdist and manylinux wheels into dist/: for x86_64 and aarch64
        ./build.sh install [EXTRAS]        only build, with extras such as test,lint
 TEXT
   exit 2
@@ -73,6 +73,32 @@ fuzz() {
   [ -n "$ran" ] || missing "no fuzz target is named $*. Leave out the prefix Fuzz, as in: fuzz 5m CSV"
 }
 
+# The system's compiler would tie the library to the system's glibc. Zig links against an old one, for any processor.
+wheels() {
+  local work=$root/build/wheels glibc=2.17 arch goarch zig
+  [ $# -gt 0 ] || set -- x86_64 aarch64
+  for arch; do
+    [[ $arch =~ ^(x86_64|aarch64)$ ]] || missing "wheels are for x86_64 and aarch64, and not for $arch"
+  done
+
+  install wheel
+  zig=$("$python" -c 'import ziglang; print(ziglang.__path__[0])')/zig
+  rm -rf "$work"
+  mkdir -p "$root/dist"
+  "$python" -m build --sdist --outdir "$work" "$root"
+  for arch; do
+    [ "$arch" = x86_64 ] && goarch=amd64 || goarch=arm64
+    # Each is built from the sdist, so that nothing that lies about in the checkout gets in.
+    GOOS=linux GOARCH=$goarch GOAMD64=v1 GOARM64=v8.0 _PYTHON_HOST_PLATFORM=linux-$arch \
+      CC="'$zig' cc -target $arch-linux-gnu.$glibc" \
+      "$python" -m pip wheel --disable-pip-version-check --no-deps --no-cache-dir --wheel-dir "$work" "$work"/*.tar.gz
+    # auditwheel's --plat knows only this processor, so we look at the tag that it grants.
+    PATH=$root/.venv/bin:$PATH auditwheel repair --wheel-dir "$work" "$work"/*-linux_"$arch".whl
+    cp "$work"/*manylinux_"${glibc/./_}_$arch"*.whl "$root/dist" || missing "the $arch wheel needs more than glibc $glibc"
+  done
+  cp "$work"/*.tar.gz "$root/dist"
+}
+
 command=${1:-}
 shift || true
 case $command in
@@ -94,11 +120,7 @@ bench)
   "$python" "$root/tests/benchmarks/run.py" "$@"
   ;;
 fuzz) fuzz "$@" ;;
-wheel)
-  install
-  "$python" -m pip install --quiet --disable-pip-version-check build
-  "$python" -m build --outdir "$root/dist" "$root"
-  ;;
+wheel) wheels "$@" ;;
 install) install "$@" ;;
 *) usage ;;
 esac
