@@ -349,7 +349,13 @@ def test_adoption_notices_that_the_contract_has_changed(site):
     site.change(rule=["UNIQUE (x)"])
     with pytest.raises(ValueError, match="written for other columns, partitions or keys"):
         site.run(adopt=True)
-    assert site.run(adopt=True, migrate=True).ok
+    run = site.run(adopt=True, migrate=True)
+    assert run.ok
+    for shown in str(run), run.to_html():
+        assert "The ledger was rebuilt" in shown
+        assert "were migrated in t" in shown
+    assert "migrated" not in str(site.run(migrate=True))
+    assert "rebuilt" not in str(site.run())
 
 
 @pytest.mark.parametrize(

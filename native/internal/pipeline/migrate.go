@@ -34,6 +34,7 @@ func (t *table) fitShape(migrates bool) error {
 		if err := t.migrate(); err != nil {
 			return err
 		}
+		t.isMigrated = true
 	}
 	t.head.Shape = shape
 	return nil

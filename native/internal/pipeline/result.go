@@ -20,6 +20,9 @@ type Result struct {
 	IsPartial  bool             `json:"is_partial"`
 	Deliveries []DeliveryResult `json:"deliveries"`
 	Tables     []TableResult    `json:"tables"`
+	// Migrated names the tables whose files were rewritten. IsAdopted is set if the ledger was rebuilt.
+	Migrated  []string `json:"migrated"`
+	IsAdopted bool     `json:"is_adopted"`
 }
 
 // A DeliveryResult says what has become of a delivery.
@@ -109,6 +112,9 @@ func (t *table) status() TableStatus {
 func (g *gate) result(runs []*tableRun, isRun bool) *Result {
 	result := &Result{OK: true, IsRun: isRun, IsPartial: len(runs) < len(g.tables)}
 	for _, t := range g.tables {
+		if t.isMigrated {
+			result.Migrated = append(result.Migrated, t.Name)
+		}
 		at := slices.IndexFunc(runs, func(r *tableRun) bool { return r.table == t })
 		isChild := slices.ContainsFunc(runs, func(r *tableRun) bool { return slices.Contains(t.parents, r.Name) })
 		if at < 0 && !(isChild && t.head.Orphans != nil) {

@@ -34,7 +34,9 @@ func Run(call Call, options RunOptions) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		return g.result(runs, true), nil
+		result := g.result(runs, true)
+		result.IsAdopted = options.Adopt
+		return result, nil
 	})
 }
 

@@ -22,6 +22,8 @@ type table struct {
 	fixing string
 	// head is the ledger's. A table that has never run has one that the ledger does not know.
 	head *ledger.Head
+	// isMigrated is set once this call has rewritten its files.
+	isMigrated bool
 }
 
 func (g *gate) newTable(terms Terms) (t *table, err error) {

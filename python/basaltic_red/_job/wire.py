@@ -434,6 +434,8 @@ class RunResult(TypedDict):
     is_partial: bool
     deliveries: list[DeliveryResult]
     tables: list[TableResult]
+    migrated: list[str]
+    is_adopted: bool
 
 
 class History(TypedDict):

@@ -122,6 +122,7 @@ class Run(_Outcome):
         """Return the whole run as one JSON object."""
         own = {
             "started_at": self.started_at.isoformat(),
+            "migrated": self._found["migrated"],
             "deliveries": self.deliveries.to_pylist(),
             "reports": {name: report._as_dict() for name, report in self.reports.items()},
         }

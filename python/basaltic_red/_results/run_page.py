@@ -71,6 +71,6 @@ def fragment(
                 f"<summary><b>{text(name)}</b>: the {rows} that this run has judged</summary>"
                 f'<div class="wide">{page.findings(report)}</div></details>'
             )
-    lines = [run_words.counts(run), *[run_words.DRY] * is_dry]
+    lines = [run_words.counts(run), *run_words.remarks(run, is_dry)]
     note = f"{contract['path']}, {started:%Y-%m-%d %H:%M} UTC"
     return page.framed(run_words.verdict(run), lines, note, body, STYLE)

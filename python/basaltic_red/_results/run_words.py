@@ -189,13 +189,24 @@ def sections(run: wire.RunResult, most: int) -> list[Section]:
     return [section for section in found if section.rows]
 
 
-DRY = "This was a dry run, and nothing was written"
+def remarks(run: wire.RunResult, is_dry: bool) -> list[str]:
+    """Say what the call has done besides judging deliveries."""
+    said = []
+    if run["is_adopted"]:
+        said.append("The ledger was rebuilt from the files")
+    if run["migrated"]:
+        said.append(f"Clean and trash were migrated in {', '.join(run['migrated'])}")
+    if is_dry:
+        said.append("This was a dry run, and nothing was written")
+    return said
+
+
 MOST_ALERTS = 20
 
 
 def summary(run: wire.RunResult, contract: wire.Contract, is_dry: bool, done: str = "") -> str:
     """Return a whole run as aligned text. ``done`` stands in for the count of its deliveries."""
-    lines = [": ".join(verdict(run)), done or counts(run), *[DRY] * is_dry]
+    lines = [": ".join(verdict(run)), done or counts(run), *remarks(run, is_dry)]
     blocks, found = ["\n".join(map(words.printable, lines))], alerts(run, contract)
     for alert in found[:MOST_ALERTS]:
         lines = [
