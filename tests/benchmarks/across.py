@@ -1,7 +1,6 @@
 """The races of rules across rows. Every contestant finds out which rows break the rule."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import duckdb
@@ -10,8 +9,8 @@ import polars as pl
 import basaltic_red as br
 from datasets import Data
 from footprint import peak
-from jobs import Result, counting, job, versus
-from peers import Contestants
+from jobs import counting
+from racing import Contestants, Result, job, setting, versus
 
 
 def _names(files: list[Path]) -> list[str]:
@@ -119,15 +118,11 @@ def references(data: Data) -> Iterator[Result]:
 def spill(data: Data) -> Iterator[Result]:
     lake = data.dir("ids_200m")
 
-    def within(gigabytes: str) -> int:
-        os.environ["BASALTIC_RED_MAX_RAM_GB"] = gigabytes
-        try:
-            return counting(lake, ["UNIQUE (id)"])()
-        finally:
-            del os.environ["BASALTIC_RED_MAX_RAM_GB"]
+    def within(gigabytes: str) -> Callable[[], int]:
+        return setting("MAX_RAM_GB", gigabytes)(counting(lake, ["UNIQUE (id)"]))
 
     name = "UNIQUE, 200 million keys in 256 MB"
-    yield versus(name, lambda: within("0.25"), {"no limit": lambda: within("16")}, 1 / 2.5, 3)
-    statement = """import os; os.environ["BASALTIC_RED_MAX_RAM_GB"] = "0.25"
-br.filter.filter_files_parallel(lake, ["UNIQUE (id)"])"""
-    yield Result(f"{name}, peak", peak(data, statement, "ids_200m"), 256e6, "the budget", 1, "B")
+    yield versus(name, within("0.25"), {"no limit": within("16")}, 1 / 2.5, 3)
+    with setting("MAX_RAM_GB", "0.25"):
+        used = peak(data, 'br.filter.filter_files_parallel(lake, ["UNIQUE (id)"])', "ids_200m")
+    yield Result(f"{name}, peak", used, 256e6, "the budget", 1, "B")

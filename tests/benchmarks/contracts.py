@@ -6,7 +6,6 @@ import shutil
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from unittest import mock
 
 import duckdb
 import numpy as np
@@ -22,8 +21,8 @@ import taxi_lake
 from datasets import Data, dataset
 from footprint import peak
 from gate import Site
-from jobs import Result, job, versus
-from peers import TWO_RULES, Contestants
+from peers import TWO_RULES
+from racing import Contestants, Result, job, race, setting, versus
 
 warnings.filterwarnings("ignore", "a delivery to")
 
@@ -127,7 +126,7 @@ def partitions(data: Data) -> Iterator[Result]:
     for name, label, goal, rounds in kinds:
         out, source = data.scratch(), data.dir(name)
         ours = _first_runs(out / "ours", source, TWO_RULES, partition_by="day")
-        with mock.patch.dict(os.environ, BASALTIC_RED_MAX_RAM_GB="0.25"):
+        with setting("MAX_RAM_GB", "0.25"):
             result = versus(
                 f"365 partitions, {label}", ours, _partitioned(data.files(name), out), goal, rounds
             )
@@ -144,7 +143,7 @@ def partitions(data: Data) -> Iterator[Result]:
             pq.read_schema(data.files(name)[0]), TWO_RULES, source=str(source), partition_by="day"
         )
         statement = f"sys.path.append('..'); import gate; gate.Site(out, t={terms!r}).run()"
-        with mock.patch.dict(os.environ, BASALTIC_RED_MAX_RAM_GB="0.25"):
+        with setting("MAX_RAM_GB", "0.25"):
             used = peak(data, statement, name)
         yield Result(
             f"Peak memory, 365 partitions, {label.split(',')[0]}", used, 256e6, "the budget", 1, "B"
@@ -218,9 +217,8 @@ def merge(data: Data) -> Iterator[Result]:
 
 
 def _small(n: int, rows: int) -> pa.Table:
-    ids = (
-        np.arange(n * rows, (n + 1) * rows) - rows // 10 * n
-    )  # A tenth are those of the one before.
+    """Return a delivery, a tenth of whose ids are those of the one before."""
+    ids = np.arange(n * rows, (n + 1) * rows) - rows // 10 * n
     return pa.table({"id": ids, "updated_at": np.full(rows, n), "amount": ids % 100 - 1.0})
 
 
@@ -262,7 +260,7 @@ def deliveries(data: Data) -> Iterator[Result]:
 
     out, rules = data.scratch(), ["amount >= 0", _LATEST]
     few, many = (
-        peers.race({"ours": _first_runs(out / name, data.dir(name), rules)}, 3)["ours"]
+        race({"ours": _first_runs(out / name, data.dir(name), rules)}, 3)["ours"]
         for name in ("deliveries_100", "deliveries_1000")
     )
     yield Result("A run of 1,000 deliveries with a key", many, 10 * few, "10 times 100", 0.8)

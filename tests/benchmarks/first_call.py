@@ -11,16 +11,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import basaltic_red as br
-import peers
 from datasets import Data
-from jobs import MAIN_RACES, Result, job
+from jobs import MAIN_RACES
+from racing import Result, job, must_agree
 
 ROUNDS = 3
 
 
-def _alone(data: Data, race: str, label: str) -> tuple[int, float]:
+def _alone(data: Data, name: str, label: str) -> tuple[int, float]:
     """Return a contestant's answer and seconds."""
-    command = [sys.executable, __file__, str(data.root.parent), str(data.scale), race, label]
+    command = [sys.executable, __file__, str(data.root.parent), str(data.scale), name, label]
     answer, seconds = subprocess.check_output(command).split()
     return int(answer), float(seconds)
 
@@ -28,22 +28,22 @@ def _alone(data: Data, race: str, label: str) -> tuple[int, float]:
 @job
 def first_call(data: Data) -> Iterator[Result]:
     """Every peer has one round, and the fastest goes on against us."""
-    for race, (goal, field) in MAIN_RACES.items():
+    for name, (goal, field) in MAIN_RACES.items():
         _, others = field(data)
-        first = {label: _alone(data, race, label) for label in ["ours", *others]}
-        peers.must_agree({label: answer for label, (answer, _) in first.items()})
+        first = {label: _alone(data, name, label) for label in ["ours", *others]}
+        must_agree({label: answer for label, (answer, _) in first.items()})
 
         fastest = min(others, key=lambda label: first[label][1])
         seconds = {label: [first[label][1]] for label in ("ours", fastest)}
         for _ in range(ROUNDS - 1):
             for label, times in seconds.items():
-                times.append(_alone(data, race, label)[1])
+                times.append(_alone(data, name, label)[1])
         ours, theirs = map(statistics.median, seconds.values())
-        yield Result(f"{race}, first call", ours, theirs, fastest, 0.8 * goal)
+        yield Result(f"{name}, first call", ours, theirs, fastest, 0.8 * goal)
 
 
-def _main(root: str, scale: str, race: str, label: str) -> None:
-    ours, others = MAIN_RACES[race][1](Data(Path(root), float(scale)))
+def _main(root: str, scale: str, name: str, label: str) -> None:
+    ours, others = MAIN_RACES[name][1](Data(Path(root), float(scale)))
     br.build_info()
     start = time.perf_counter()
     answer = others.get(label, ours)()

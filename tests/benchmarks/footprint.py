@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import basaltic_red as br
-import peers
 from datasets import Data
-from jobs import Result, counting, job, versus
+from jobs import counting
 from peers import FIVE_RULES, SIXTY_FOUR_RULES, TWO_RULES
+from racing import Result, job, race, setting, versus
 
 _PEAK = """
 import re, sys
@@ -101,7 +101,7 @@ def scaling(data: Data) -> Iterator[Result]:
     one = {"one thread": counting(lake, FIVE_RULES, num_threads=1)}
     yield versus("Count, two threads", counting(lake, FIVE_RULES, num_threads=2), one, None)
     small, large = (
-        peers.race({"ours": counting(data.dir(name), TWO_RULES)})["ours"]
+        race({"ours": counting(data.dir(name), TWO_RULES)})["ours"]
         for name in ("months_12", "months_120")
     )
     yield Result("Count of 120 files", large, 10 * small, "10 times 12 files", 0.8)
@@ -109,22 +109,12 @@ def scaling(data: Data) -> Iterator[Result]:
 
 @job
 def kernels(data: Data) -> Iterator[Result]:
-    def under(kernel: str, run: Callable[[], int]) -> Callable[[], int]:
-        def forced() -> int:
-            os.environ["BASALTIC_RED_KERNEL"] = kernel
-            try:
-                return run()
-            finally:
-                del os.environ["BASALTIC_RED_KERNEL"]
-
-        return forced
-
     table = data.month()
     for name, run in [
         ("Count, 5 rules", counting(data.dir("lake"), FIVE_RULES)),
         ("64 rules", lambda: br.filter.filter_table(table, SIXTY_FOUR_RULES).clean.num_rows),
     ]:
-        seconds = peers.race({kernel: under(kernel, run) for kernel in br.build_info()["kernels"]})
+        seconds = race({each: setting("KERNEL", each)(run) for each in br.build_info()["kernels"]})
         portable = seconds.pop("portable")
         for kernel, ours in seconds.items():
             yield Result(f"{name}, {kernel}", ours, portable, "portable", None)
@@ -179,5 +169,5 @@ def floor(data: Data) -> Iterator[Result]:
             None,
         ),
     ]:
-        seconds = peers.race({"ours": ours})["ours"]
+        seconds = race({"ours": ours})["ours"]
         yield Result(name, seconds, decompressing(read, rules), "decompression alone", None)

@@ -1,10 +1,9 @@
-"""The races. Each job yields its results, with the goal that each is held to."""
+"""The races on files and tables. Each job yields its results, with the goal that each is held to."""
 
 import os
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import blake3
 import duckdb
@@ -14,39 +13,8 @@ import pyarrow as pa
 import basaltic_red as br
 import peers
 from datasets import Data
-from peers import FIVE_RULES, MIXED_RULES, SIXTY_FOUR_RULES, TWO_RULES, Contestants
-
-
-class Result(NamedTuple):
-    """``ratio`` is theirs over ours, so more is better, and it should reach ``goal``."""
-
-    name: str
-    ours: float
-    theirs: float
-    against: str
-    goal: float | None
-    unit: str = "s"
-
-    @property
-    def ratio(self) -> float:
-        return self.theirs / self.ours
-
-
-Job = Callable[[Data], Iterator[Result]]
-JOBS: dict[str, Job] = {}
-
-
-def job(run: Job) -> Job:
-    JOBS[run.__name__] = run
-    return run
-
-
-def versus(
-    name: str, ours: Callable[[], int], others: Contestants, goal: float | None, rounds: int = 5
-) -> Result:
-    seconds = peers.race({"ours": ours} | others, rounds, rivals=others)
-    mine, fastest = seconds.pop("ours"), min(seconds, key=seconds.__getitem__)
-    return Result(name, mine, seconds[fastest], fastest, goal)
+from peers import FIVE_RULES, MIXED_RULES, SIXTY_FOUR_RULES, TWO_RULES
+from racing import Contestants, Result, job, race, versus
 
 
 def counting(target: Path, rules: list[str], **options: int) -> Callable[[], int]:
@@ -168,7 +136,7 @@ def write(data: Data) -> Iterator[Result]:
         sum(f.stat().st_size for f in files) for files in (lake.glob("*.parquet"), out.glob("*/*"))
     )
     yield Result("Bytes written", written, read, "the input", 1 / 1.1, "B")
-    rerun = peers.race({"ours": lambda: ours(incremental=True)})["ours"]
+    rerun = race({"ours": lambda: ours(incremental=True)})["ours"]
     yield Result("Write again, nothing changed", rerun, full.ours, "the full run", 50)
 
 
@@ -194,7 +162,7 @@ def report(data: Data) -> Iterator[Result]:
 
     ours = {"our count": counting(lake, FIVE_RULES)}
     yield versus("Validate, 5 rules", validating(FIVE_RULES), ours, 1 / 1.5)
-    seconds = peers.race({"ours": validating(MIXED_RULES)} | peers.mixed(data.files("lake")), 3)
+    seconds = race({"ours": validating(MIXED_RULES)} | peers.mixed(data.files("lake")), 3)
     for peer in "polars", "dataframely":
         yield Result("Validate, mixed rules", seconds["ours"], seconds[peer], peer, None)
 
@@ -212,14 +180,14 @@ def aggregates(data: Data) -> Iterator[Result]:
 
 @job
 def profile(data: Data) -> Iterator[Result]:
-    def race(name: str, file: Path, goal: float) -> Result:
+    def timed(name: str, file: Path, goal: float) -> Result:
         def theirs() -> int:
             return duckdb.sql(f"SUMMARIZE FROM '{file}'").to_arrow_table()["count"][0].as_py()
 
         return versus(name, lambda: br.read.profile(file).total_rows, {"duckdb": theirs}, goal, 3)
 
-    yield race("Profile one Parquet file", data.files("lake")[0], 10)
-    yield race("Profile a CSV", data.files("csv")[0], 5)
+    yield timed("Profile one Parquet file", data.files("lake")[0], 10)
+    yield timed("Profile a CSV", data.files("csv")[0], 5)
 
 
 @job
@@ -254,7 +222,7 @@ def variety(data: Data) -> Iterator[Result]:
 
 @job
 def sql(data: Data) -> Iterator[Result]:
-    def race(name: str, dataset: str, query: str) -> Result:
+    def timed(name: str, dataset: str, query: str) -> Result:
         lake = data.dir(dataset)
         theirs = query.format(f"read_parquet('{lake}/**/*.parquet', union_by_name = true)")
         return versus(
@@ -264,8 +232,8 @@ def sql(data: Data) -> Iterator[Result]:
             None,
         )
 
-    yield race("SQL on the lake", "lake", "SELECT avg(fare_amount) FROM {} GROUP BY PULocationID")
-    yield race("SQL on 2,000 partitions", "days_2000", "SELECT sum(fare) FROM {} GROUP BY day")
+    yield timed("SQL on the lake", "lake", "SELECT avg(fare_amount) FROM {} GROUP BY PULocationID")
+    yield timed("SQL on 2,000 partitions", "days_2000", "SELECT sum(fare) FROM {} GROUP BY day")
 
 
 def _succeeds(action: Callable[[], object]) -> Callable[[], int]:
@@ -275,7 +243,7 @@ def _succeeds(action: Callable[[], object]) -> Callable[[], int]:
 
 @job
 def doctor(data: Data) -> Iterator[Result]:
-    def race(name: str, dataset: str, goal: float | None) -> Result:
+    def timed(name: str, dataset: str, goal: float | None) -> Result:
         lake = data.dir(dataset)
         br.lake.doctor(lake, auto_heal=True)
         find = ["find", lake, "-printf", r"%s %T@ %p\n"]
@@ -286,8 +254,8 @@ def doctor(data: Data) -> Iterator[Result]:
             goal,
         )
 
-    yield (small := race("Doctor, 10,000 files", "files_10k", None))
-    yield (large := race("Doctor, 100,000 files", "files_100k", 1))
+    yield (small := timed("Doctor, 10,000 files", "files_10k", None))
+    yield (large := timed("Doctor, 100,000 files", "files_100k", 1))
     yield Result("Doctor, 100,000 files", large.ours, 10 * small.ours, "10 times 10,000", 0.8)
 
 
@@ -315,7 +283,7 @@ def lake_map(data: Data) -> Iterator[Result]:
 
 @job
 def slices(data: Data) -> Iterator[Result]:
-    def race(name: str, file: Path, scan: pl.LazyFrame, offset: int, goal: float) -> Result:
+    def timed(name: str, file: Path, scan: pl.LazyFrame, offset: int, goal: float) -> Result:
         return versus(
             name,
             lambda: br.read.slice_rows(file, offset, 100)["PULocationID"][-1].as_py(),
@@ -327,7 +295,7 @@ def slices(data: Data) -> Iterator[Result]:
     csv, parquet = data.files("csv")[0], data.files("lake")[0]
     path = br.lake.create_map(csv.parent)
     rows = br.lake.load_map(csv.parent)["total_rows"][0].as_py()
-    yield race("Last 100 rows of a CSV", csv, pl.scan_csv(csv), rows - 100, 10)
+    yield timed("Last 100 rows of a CSV", csv, pl.scan_csv(csv), rows - 100, 10)
     os.remove(path)
     middle = data.size(4_300_000) // 2
-    yield race("100 rows from mid-Parquet", parquet, pl.scan_parquet(parquet), middle, 1)
+    yield timed("100 rows from mid-Parquet", parquet, pl.scan_parquet(parquet), middle, 1)

@@ -12,8 +12,9 @@ import duckdb
 import pyarrow.parquet as pq
 
 from datasets import Data, dataset
-from jobs import Result, count_field, job, split_field, versus, write_field
+from jobs import count_field, split_field, write_field
 from peers import LINEITEM_RULES
+from racing import Result, job, versus
 
 _WORDS = """
     about above across after against along among around asleep before behind beside blithely bold

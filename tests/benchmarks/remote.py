@@ -18,8 +18,8 @@ import basaltic_red as br
 import cloud
 import peers
 from datasets import Data
-from jobs import Result, job, versus
-from peers import TWO_RULES, Contestants
+from peers import TWO_RULES
+from racing import Contestants, Result, job, versus
 
 DELAY_MS = 30
 A_FEW = 30

@@ -22,7 +22,7 @@ import first_call  # noqa: F401
 import lineitem  # noqa: F401
 import remote  # noqa: F401
 from datasets import Data
-from jobs import JOBS
+from racing import JOBS
 
 
 def amount(value: float, unit: str) -> str:
