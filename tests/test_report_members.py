@@ -1,7 +1,6 @@
 """Offenders, failures by file, descriptions, the start, and the report of a split."""
 
 import datetime as dt
-import json
 import pickle
 from collections import Counter
 from decimal import Decimal

@@ -211,7 +211,7 @@ class Report:
             raise FailedRulesError(str(self))
 
     def to_json(self) -> str:
-        """Return all but ``started_at`` as one JSON object, so that equal findings are equal text."""
+        """Return all but ``started_at`` as one JSON object: equal findings give equal text."""
         return json.dumps(self._as_dict(), indent=2)
 
     @scoped
