@@ -1,19 +1,52 @@
-"""The public names and signatures, which every release has to keep.
+"""The public names, signatures and flags, which every release has to keep.
 
 Adding to them is fine: `python tests/test_api.py > tests/public_api.txt` records the addition.
 A line that changes or goes away in that diff breaks somebody's program.
 """
 
+import contextlib
 import inspect
+import io
+import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import basaltic_red as br
+from basaltic_red._cli import main
+from gate import Site
 
 MODULES = ["dictionary", "filter", "formats", "graph", "lake", "read", "sql"]
+
+
+def results():
+    """Return one of each kind of thing that calls give back."""
+    table = pa.table({"x": [1]})
+    with tempfile.TemporaryDirectory() as root:
+        site = Site(Path(root), t={"columns": {"x": "int64"}})
+        site.deliver("a.parquet", table)
+        return [
+            br.filter.validate(table, []),
+            br.sql.execute_sql_stream("SELECT 1"),
+            br.filter.filter_table(table, []),
+            br.read.profile(table),
+            site.contract,
+            site.run(),
+            site.contract.replay("t"),
+        ]
+
+
+def members(result):
+    """Yield what it has of ours. An attribute's value is left out, as it may be a table."""
+    kinds = [kind for kind in type(result).__mro__ if kind.__module__.startswith("basaltic_red")]
+    found = {name: value for kind in kinds for name, value in vars(kind).items()}
+    found |= dict.fromkeys(getattr(result, "__dict__", {}).keys() - found.keys())
+    in_order = sorted(found, key=lambda name: name if found[name] is None else "")
+    yield from ((f"{kinds[0].__name__}.{name}", found[name]) for name in in_order if name[0] != "_")
 
 
 def public():
@@ -23,9 +56,21 @@ def public():
             yield from ((f"{name}.{member}", getattr(value, member)) for member in value.__all__)
         elif name != "__version__":
             yield name, value
-    for kind in br.Report, br.PyBatchIterator:
-        members = ((name, value) for name, value in vars(kind).items() if name[0] != "_")
-        yield from ((f"{kind.__name__}.{name}", value) for name, value in members)
+    for result in results():
+        yield from members(result)
+
+
+def help_of(*command):
+    with contextlib.redirect_stdout(io.StringIO()) as shown, contextlib.suppress(SystemExit):
+        main([*command, "--help"])
+    return shown.getvalue()
+
+
+def commands():
+    for command in re.findall(r"^    (\w+) ", help_of(), re.MULTILINE):
+        options = re.findall(r"^  (-.*?)(?:  |$)", help_of(command), re.MULTILINE)
+        flags = re.findall(r"(?<!\S)-[\w-]+", " ".join(options))
+        yield " ".join(["basaltic-red", command, *flags])
 
 
 def describe(name, value):
@@ -42,13 +87,17 @@ def describe(name, value):
     return f"{name}{inspect.Signature(parameters)}"
 
 
+def lines():
+    return [*(describe(*item) for item in public()), *commands()]
+
+
 def test_signatures_are_as_recorded():
     recorded = Path(__file__).with_name("public_api.txt").read_text().splitlines()
-    assert [describe(*item) for item in public()] == recorded
+    assert lines() == recorded
 
 
 def test_everything_has_a_docstring():
-    assert [name for name, value in public() if not value.__doc__] == []
+    assert [name for name, value in public() if value is not None and not value.__doc__] == []
 
 
 @pytest.mark.parametrize("name", ["draft_contract", "import_contract", "load_contract"])
@@ -69,4 +118,4 @@ def test_the_engine_has_every_function():
 
 
 if __name__ == "__main__":
-    print("\n".join(describe(*item) for item in public()))
+    print("\n".join(lines()))
