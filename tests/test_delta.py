@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -23,7 +22,6 @@ from tables import (
 )
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
-NOT_IN_DUCKDB_1 = pytest.mark.skipif(duckdb.__version__.startswith("1."), reason="DuckDB 2 has it")
 
 
 @pytest.fixture(params=["our reader", "the stream"])
@@ -106,25 +104,6 @@ class TestEveryCall:
         assert main(["check", "t", "-r", "s != 'new'"]) == 1
         assert main(["split", "t", "clean", "trash", "-r", "k < 2", "--schema", "t"]) == 0
         assert ids(read(CLEAN)) == history
-
-
-@pytest.mark.parametrize(
-    ("sql", "want"),
-    [
-        ("SELECT count(*) FROM t", 1),
-        ("SELECT s.upper() FROM t", "S1"),
-        ("SELECT t FROM t", {"id": 1, "k": 1, "s": "s1"}),
-        ("SELECT to_json(t)->>'s' FROM t", "s1"),
-        pytest.param("SELECT t.to_json()->>'s' FROM t", "s1", marks=NOT_IN_DUCKDB_1),
-        ("SELECT #3 FROM t", "s1"),
-        ("SELECT c FROM t AS u(a, b, c)", "s1"),
-        ("SELECT max(a.s) FROM t a JOIN t b USING (k)", "s1"),
-        ("SELECT x FROM t, query('SELECT s AS x FROM t')", "s1"),
-    ],
-)
-def test_sql_reads_each_column_that_it_needs(sql, want):
-    append(rows(1, 2))
-    assert query(sql, tables={"t": T}) == [(want,)]
 
 
 def test_a_directory_with_a_random_name_is_still_the_tables():

@@ -177,6 +177,8 @@ def test_a_decimal_that_does_not_fit_fails_only_where_it_is_read(value, select, 
     path = one_file(pa.array([Decimal(value)], pa.decimal256(76, 30)))
     with pytest.raises(RuntimeError, match=rf"'v' is decimal256\(76, 30\) .*{CHANGES}"):
         query(f"SELECT {select} FROM {path} t")
+    with pytest.raises(RuntimeError, match=CHANGES):
+        query(f"SELECT {select} FROM t", tables={"t": path.strip("'")})
     assert query(f"SELECT n FROM {path}") == query(f"SELECT n FROM (FROM {path})") == [(1,)]
     options = br.ReadOptions(column_types={"v": pa.string()})
     assert Decimal(query(f"FROM {path}", read_options=options)[0][0]) == Decimal(value)

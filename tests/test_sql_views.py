@@ -3,14 +3,18 @@
 import datetime as dt
 from decimal import Decimal
 
+import duckdb
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pytest
 
 import basaltic_red as br
+from basaltic_red._host.tables import LentTable
 from basaltic_red._sql import views as _sql_views
 from helpers import parquet, query, text
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
+NOT_IN_DUCKDB_1 = pytest.mark.skipif(duckdb.__version__.startswith("1."), reason="DuckDB 2 has it")
 
 
 def test_a_lake_is_united_by_name_with_its_keys(tmp_path):
@@ -116,3 +120,35 @@ def test_odd_paths_stay_paths(tmp_path):
     parquet(tmp_path / 'it\'s "x"); --' / "k=a'b" / "[a]*.parquet", {"x": [1]})
     parquet(tmp_path / 'it\'s "x"); --' / "k=a'b" / "a.parquet", {"x": [2]})
     assert query("FROM 'it''s \"x\"); --'") == [(1, "a'b"), (2, "a'b")]
+
+
+ROW = pa.table({"id": [1], "k": [1], "s": ["s1"]})
+
+
+class Lent(LentTable):
+    """As a contract's table is to its subqueries."""
+
+    schema = ROW.schema
+
+    def batches(self, columns):
+        return iter(ROW.select(columns).to_batches())
+
+
+@pytest.mark.parametrize("is_lent", [False, True])
+@pytest.mark.parametrize(
+    ("sql", "want"),
+    [
+        ("SELECT count(*) FROM t", 1),
+        ("SELECT s.upper() FROM t", "S1"),
+        ("SELECT t FROM t", {"id": 1, "k": 1, "s": "s1"}),
+        ("SELECT to_json(t)->>'s' FROM t", "s1"),
+        pytest.param("SELECT t.to_json()->>'s' FROM t", "s1", marks=NOT_IN_DUCKDB_1),
+        ("SELECT #3 FROM t", "s1"),
+        ("SELECT c FROM t AS u(a, b, c)", "s1"),
+        ("SELECT max(a.s) FROM t a JOIN t b USING (k)", "s1"),
+        ("SELECT x FROM t, query('SELECT s AS x FROM t')", "s1"),
+    ],
+)
+def test_each_column_that_a_query_needs_is_read(sql, want, is_lent, tmp_path):
+    table = Lent() if is_lent else ds.dataset(parquet(tmp_path / "a.parquet", ROW))
+    assert query(sql, tables={"t": table}) == [(want,)]

@@ -18,7 +18,7 @@ class LentScan:
     def __init__(self, name: str, table: LentTable, mentions: Mentions, scans: Scans) -> None:
         self._name, self._table, self._scans = name, table, scans
         self._columns = (
-            list(filter(mentions.may_read, table.schema.names)) or table.schema.names[:1]
+            list(filter(mentions.may_need, table.schema.names)) or table.schema.names[:1]
         )
         self._schema = fitting.fit_table(
             name, table.schema.empty_table().select(self._columns)

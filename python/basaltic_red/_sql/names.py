@@ -76,19 +76,17 @@ class Mentions:
         self._spelled |= {key for n in nodes for key in _keys(n)}
         self._folded = set(map(folded, self._spelled))
 
-        # A table's name alone stands for its whole row.
-        tables = {folded(n["alias"]) for n in nodes if n.get("type") == "BASE_TABLE"}
-        rows = {folded(n["column_names"][-1]) for n in nodes if n.get("column_names")} & tables
-        self._everything = bool(rows) or any(map(_reads_unnamed, nodes))
+        # A table's name or alias alone stands for its whole row.
+        sources = [n for n in nodes if n.get("type") == "BASE_TABLE"]
+        tables = {folded(n[key]) for n in sources for key in ("alias", "table_name")} - {""}
+        alone = {folded(n["column_names"][-1]) for n in nodes if n.get("column_names")}
+        self._everything = bool(alone & tables) or any(map(_reads_unnamed, nodes))
 
         # These err on the side of reading: `name.upper()` has its column where a schema would be.
         self._words = {folded(v) for n in nodes for v in n.values() if isinstance(v, str)}
-        named = {folded(n["table_name"]) for n in nodes if n.get("type") == "BASE_TABLE"}
         receivers = {folded(n["schema"]) for n in nodes if isinstance(n.get("schema"), str)}
-        self._is_opaque = not (tables | named).isdisjoint(
-            {folded(n["column_names"][-1]) for n in nodes if n.get("column_names")}
-            | receivers - {""}
-        ) or any(n.get("type") == "TABLE_FUNCTION" for n in nodes)
+        has_function = any(n.get("type") == "TABLE_FUNCTION" for n in nodes)
+        self._is_opaque = has_function or bool(receivers & tables)
 
     def may_need(self, name: str) -> bool:
         """Tell whether a column has to be read. If not, nulls can take its place."""
