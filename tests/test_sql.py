@@ -8,7 +8,7 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 
 import basaltic_red as br
-from helpers import query, text
+from helpers import query, run_python, text
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
 
@@ -105,3 +105,11 @@ def test_threads_share_a_stream_without_ending_it():
 def test_a_path_without_quotes_gets_a_hint():
     with pytest.raises(RuntimeError, match="A path goes in quotes"):
         br.sql.execute_sql("FROM lake")
+
+
+def test_a_rules_subquery_is_in_utc_whatever_the_machines_zone():
+    code = """
+        rule = "d IN (SELECT day(TIMESTAMPTZ '2026-01-01 23:00:00+00'))"
+        print(br.filter.filter_table(pa.table({"d": [1, 2]}), [rule]).clean["d"].to_pylist())
+    """
+    assert run_python(code, TZ="Asia/Tokyo") == "[1]"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -52,9 +53,16 @@ def _connect(threads: int) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def _set_clock(connection: duckdb.DuckDBPyConnection, now: int) -> None:
-    """Hide DuckDB's functions for the present behind macros that give a rule's, in UTC."""
-    connection.execute("SET TimeZone = 'UTC'")
+def _keep_rule_time(connection: duckdb.DuckDBPyConnection, query: str, now: int) -> None:
+    """Give a rule's subquery UTC and the rule's present, so that no verdict depends on the machine.
+
+    Macros hide DuckDB's own functions for the present. Each step is left out if it changes nothing.
+    """
+    reads_clock = _CLOCK_WORDS.search(query)
+    if reads_clock or set(time.tzname) != {"UTC"}:
+        connection.execute("SET TimeZone = 'UTC'")
+    if not reads_clock:
+        return
     instant = f"make_timestamp({now}::BIGINT)"
     for kind, names in {
         "TIMESTAMPTZ": ["now", "get_current_timestamp", "transaction_timestamp"],
@@ -83,8 +91,8 @@ class Session:
         self._scans = Scans(self._connection, read_options, threads)
         self._views, self._tables = Views(self._connection, self._scans), tables
         with self._translated_errors():
-            if now is not None and _CLOCK_WORDS.search(query):
-                _set_clock(self._connection, now)
+            if now is not None:
+                _keep_rule_time(self._connection, query, now)
             relation = self._connection.sql(self._with_views(query))
             self._reader = self._interruptibly(lambda: relation.to_arrow_reader(_BATCH_ROWS))
         self.schema: pa.Schema = self._reader.schema
