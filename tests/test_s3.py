@@ -14,7 +14,7 @@ import pytest
 
 import basaltic_red as br
 import writers
-from basaltic_red import _cli
+from basaltic_red import _cli, _storage
 from helpers import TWO_RULES, assert_same, counts, parquet, query, read, text
 
 
@@ -340,6 +340,15 @@ def test_workers_get_the_options(bucket, lake):
         br.lake.create_map(bucket / "c", **on)
     assert counts(bucket / "c", storage_options=bucket.options) == (want[0], 0)
     assert [key for key in bucket.list_keys() if "/.br-" in key] == []
+
+
+def test_no_variable_of_a_workers_comes_before_the_callers(monkeypatch):
+    callers = _storage.settings({})
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", os.environ["AWS_ENDPOINT_URL"] + "/other")
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "of other keys")
+    monkeypatch.setenv("AWS_PROFILE", "own")
+    got = _storage.for_worker(callers)["variables"]
+    assert got == callers["variables"] | {"AWS_PROFILE": "own"}
 
 
 def test_the_command_line(s3, lake, capsys):

@@ -28,9 +28,14 @@ _ALIASES = {"endpoint": "endpoint_url", "token": "session_token", "default_regio
 
 _PREFIXES = "AWS_", "BASALTIC_RED_S3_"
 _OTHERS = {"HOME", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"}
-_KEYS = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"
-_PORTABLE = *_KEYS, "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "BASALTIC_RED_S3_"
-"""How the variables start that mean the same on another machine."""
+_PORTABLE = (
+    {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_SKIP_SIGNATURE"},
+    {"AWS_REGION", "AWS_DEFAULT_REGION"},
+    {"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"},
+    {"BASALTIC_RED_S3_TIMEOUT"},
+    {"BASALTIC_RED_S3_LOOPBACK_ONLY"},
+)
+"""The variables that mean the same on another machine, by the setting that they make together."""
 
 _given: ContextVar[Mapping[str, str] | None] = ContextVar("storage_options", default=None)
 
@@ -98,7 +103,9 @@ def settings(options: Mapping[str, str]) -> "wire.Storage":
 
 def for_worker(callers: "wire.Storage") -> "wire.Storage":
     """Return the caller's keys, region and endpoint, with this machine's files and roles."""
-    portable = {n: value for n, value in callers["variables"].items() if n.startswith(_PORTABLE)}
-    replaced = _KEYS if _KEYS[0] in portable else ()  # A token belongs to its own key.
-    own = {name: value for name, value in _variables().items() if name not in replaced}
-    return {"options": callers["options"], "variables": own | portable}
+    variables = _variables()
+    for names in _PORTABLE:
+        # One of this machine's could otherwise come before the caller's, or be mixed with it.
+        if sent := {n: value for n, value in callers["variables"].items() if n in names}:
+            variables = {n: value for n, value in variables.items() if n not in names} | sent
+    return {"options": callers["options"], "variables": variables}
