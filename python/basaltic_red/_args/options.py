@@ -1,7 +1,7 @@
 """How files are read."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -65,6 +65,9 @@ class ReadOptions:
     bad_row_tolerance: float | None = None
 
     def __post_init__(self) -> None:
+        for name, value in list(vars(self).items()):
+            if isinstance(value, Iterator):  # The check would use it up, and leave calls no words.
+                object.__setattr__(self, name, tuple(value))
         encode_options(self)
 
 

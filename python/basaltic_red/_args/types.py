@@ -1,6 +1,8 @@
 """Reads the name of a column's type, as Arrow or SQL writes it."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 import pyarrow as pa
 
@@ -53,10 +55,11 @@ _FOREIGN = [
     (r"timestamp_l?tz.*|datetime64\[.*,.*", "Write timestamptz"),
     (r"category|categorical|enum.*|object", "Write string, and list any values in a rule with IN"),
 ]
+_MOST_DEPTH = 32
 _EXAMPLES = "string, int64, double, date, decimal(10,2), timestamp[us] or timestamp[us, tz=UTC]"
 
 
-def parse_type(text: str) -> pa.DataType:
+def parse_type(text: str, *, depth: int = 0) -> pa.DataType:
     """Return the type that a name such as ``bigint`` or ``timestamp[ms, Europe/Paris]`` stands for.
 
     Letter case does not matter, except in a time zone.
@@ -64,9 +67,11 @@ def parse_type(text: str) -> pa.DataType:
     Raises:
         ValueError: There is no such type, precision or time zone.
     """
+    if depth > _MOST_DEPTH:
+        raise BadValueError(f"a type is nested more than {_MOST_DEPTH} deep")
     spaced = " ".join(text.split())
     name = spaced.lower()
-    if (nested := _nested(spaced)) is not None:
+    if (nested := _nested(spaced, partial(parse_type, depth=depth + 1))) is not None:
         return nested
     if decimal := _DECIMAL.fullmatch(name):
         return _decimal(text, decimal[1], int(decimal[2]), int(decimal[3] or 0))
@@ -85,21 +90,22 @@ def parse_type(text: str) -> pa.DataType:
         raise BadValueError(f"{text!r} is not a type such as {_EXAMPLES}{advice}") from None
 
 
-def _nested(text: str) -> pa.DataType | None:
+def _nested(text: str, parse: Callable[[str], pa.DataType]) -> pa.DataType | None:
     """Read ``list<int64>``, ``bigint[]``, ``struct<a: date>``, ``struct(a date)`` or a map."""
     if text.endswith("[]"):
-        return pa.list_(parse_type(text[:-2]))
+        return pa.list_(parse(text[:-2]))
     if (nested := _NESTED.fullmatch(text)) is None:
         return None
     kind, parts = nested[1].lower(), _parts(nested[2] or nested[3])
     if kind == "list" and len(parts) == 1:
-        return pa.list_(parse_type(re.sub(r"^(item|element) ?:", "", parts[0])))
+        return pa.list_(parse(re.sub(r"^(item|element) ?:", "", parts[0])))
     if kind == "map" and len(parts) == 2:
-        return pa.map_(*map(parse_type, parts))
+        key, item = map(parse, parts)
+        return None if pa.types.is_null(key) else pa.map_(key, item)
     fields = [field for part in parts if (field := _FIELD.fullmatch(part))]
     if kind != "struct" or len(fields) < len(parts):
         return None
-    return pa.struct((field[1] or field[2], parse_type(field[3])) for field in fields)
+    return pa.struct((field[1] or field[2], parse(field[3])) for field in fields)
 
 
 def _parts(text: str) -> list[str]:
