@@ -14,7 +14,7 @@ import basaltic_red as br
 __all__ = ["load_ipython_extension"]
 
 # Quoted text, a quoted name, a comment or a placeholder.
-_PIECE = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|--.*|\{[^\W\d]\w*\}""")
+_PIECE = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|--.*|/\*(?s:.*?)\*/|\{[^\W\d]\w*\}""")
 _PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)\}")
 
 
@@ -30,7 +30,7 @@ def _fill(cell: str, values: Mapping[str, object]) -> str:
             text = str(values.get(name[1], name[0]))
             return text if first == "{" else text.replace(first, first * 2)
 
-        return found[0] if first == "-" else _PLACEHOLDER.sub(value, found[0])
+        return found[0] if first in "-/" else _PLACEHOLDER.sub(value, found[0])
 
     return _PIECE.sub(piece, cell)
 

@@ -75,7 +75,7 @@ def test_the_cell_magic(tmp_path, monkeypatch):
     shell = InteractiveShell()
     shell.run_line_magic("load_ext", "basaltic_sql")
     shell.user_ns.update(least=1, word="it's")
-    cell = "SELECT {'a': x} AS v FROM '{path}' WHERE x > {least} AND s = '{word}'"
+    cell = "SELECT {'a': x} AS v /* it's */ FROM '{path}' WHERE x > {least} AND s = '{word}'"
     result = shell.run_cell_magic("basaltic_sql", "found --path 'my trips.csv'", cell)
     assert result is shell.user_ns["found"]
     assert result.to_pylist() == [{"v": {"a": 2}}]
