@@ -19,6 +19,14 @@ func (c *call) cluster() target.Cluster {
 	return nil
 }
 
+// clusterFor is for what listOrData has returned. Workers cannot see the caller's memory.
+func (c *call) clusterFor(given *string, snapshot *target.Snapshot) target.Cluster {
+	if given == nil {
+		return nil
+	}
+	return target.ClusterFor(c.cluster(), snapshot.Files)
+}
+
 // An executor is Python's, as a target.Cluster.
 type executor struct{ call *call }
 

@@ -94,3 +94,22 @@ func (c *call) readView(r ViewRequest) (Nothing, error) {
 func (c *call) siftDeliveries(a target.Assignment[pipeline.SiftWork]) ([]pipeline.Sifted, error) {
 	return a.Work.Do(c.opener)
 }
+
+// A Landing is what a contract's source holds, by relative paths.
+type Landing struct {
+	// Deliveries are all visible files, whatever their format.
+	Deliveries []string         `json:"deliveries"`
+	Skipped    []target.Skipped `json:"skipped_files"`
+}
+
+func (c *call) listLanding(r PathRequest) (landing Landing, _ error) {
+	snapshot, err := c.opener.List(r.Path, target.Options{Landing: true})
+	if err != nil {
+		return landing, err
+	}
+	for _, file := range snapshot.Files {
+		landing.Deliveries = append(landing.Deliveries, file.Rel)
+	}
+	landing.Skipped = snapshot.Skipped
+	return landing, nil
+}

@@ -1,8 +1,6 @@
 package job
 
 import (
-	"slices"
-
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/filter"
 	"basalticred/native/internal/format/registry"
@@ -188,18 +186,13 @@ func (c *call) validate(r ValidateRequest) (*filter.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot.Files = slices.DeleteFunc(snapshot.Files, func(f target.File) bool {
-		return slices.Contains(r.Without, f.Path)
-	})
+	leaveOut(snapshot, r.Without)
 	f, err := filter.New(c.opener, settings, snapshot.Given, snapshot.Files)
 	if err != nil {
 		return nil, err
 	}
 
-	cluster := target.ClusterFor(c.cluster(), snapshot.Files)
-	if r.Target == nil { // Workers cannot see the caller's memory.
-		cluster = nil
-	}
+	cluster := c.clusterFor(r.Target, snapshot)
 	if err := f.Resolve(cluster, snapshot.Files, filter.RuleColumns); err != nil {
 		return nil, err
 	}

@@ -31,15 +31,18 @@ func (c *call) read(r ReadRequest) (_ Sent, err error) {
 			return Sent{}, err
 		}
 	}
-	if r.Without != nil {
-		without := slices.Sorted(slices.Values(r.Without))
-		snapshot.Files = slices.DeleteFunc(snapshot.Files, func(file target.File) bool {
-			_, isLeftOut := slices.BinarySearch(without, file.Path)
-			return isLeftOut
-		})
-	}
+	leaveOut(snapshot, r.Without)
 	slice := cmp.Or(r.Slice, &catalog.Slice{Limit: catalog.Everything})
 	return Sent{Paths: snapshot.Paths()}, catalog.Read(c.opener, snapshot, *slice, c.job)
+}
+
+// leaveOut takes the files with these paths out of a snapshot.
+func leaveOut(snapshot *target.Snapshot, paths []string) {
+	slices.Sort(paths)
+	snapshot.Files = slices.DeleteFunc(snapshot.Files, func(file target.File) bool {
+		_, isLeftOut := slices.BinarySearch(paths, file.Path)
+		return isLeftOut
+	})
 }
 
 // A PathRequest is that of an operation on one file, directory or target.

@@ -109,7 +109,7 @@ func TestAStreamEndsAtTheFirstFileWithABadPage(t *testing.T) {
 	for name, good := range lake.Contents("/lake") {
 		if !strings.HasSuffix(name, "0.parquet") {
 			bad := good[:len(good)/2] + strings.Repeat("\xff", 20<<10) + good[len(good)/2+20<<10:]
-			lake.Put("/lake/"+name[strings.LastIndex(name, "/")+1:], bad)
+			lake.Put(name, bad)
 		}
 	}
 	want := streamed(t, lake, Environment{Threads: 1}, 1000)
