@@ -49,10 +49,23 @@ def bucket(s3_server):
 @pytest.fixture
 def s3(bucket):
     """The same, with its endpoint in the environment."""
-    with mock.patch.dict(
-        os.environ, AWS_ENDPOINT_URL=bucket.server.url
-    ):  # It outlasts the tunings.
+    # Unlike monkeypatch, this outlasts the tunings.
+    with mock.patch.dict(os.environ, AWS_ENDPOINT_URL=bucket.server.url):
         yield bucket
+
+
+@pytest.fixture
+def live_ids(in_tmp):
+    """Those of a new Delta table ``t``: 0 to 9 in two partitions, less 3. 4 has been updated."""
+    from deltalake import DeltaTable
+
+    from deltas import T, append, rows
+
+    append(rows(0, 6), partition_by=["k"])
+    append(rows(6, 10))
+    DeltaTable(T).delete("id = 3")
+    DeltaTable(T).update(new_values={"s": "new"}, predicate="id = 4")
+    return [0, 1, 2, 4, 5, 6, 7, 8, 9]
 
 
 @pytest.fixture

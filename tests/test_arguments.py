@@ -23,7 +23,7 @@ def test_a_type_that_cannot_be_is_refused(name):
 
 
 def test_any_name_of_a_type_gives_one_or_our_error(rng):
-    pieces = [*"<>()[],: \"\0", "[]", "list<", "map<", "struct<", "a:", "int", "null", "decimal("]
+    pieces = [*'<>()[],: "\0', "[]", "list<", "map<", "struct<", "a:", "int", "null", "decimal("]
     pieces += ["timestamp[", "us", "tz=", "UTC", "0", "9", "999"]
     parsed = 0
     for _ in range(5000):

@@ -10,16 +10,9 @@ from deltalake import DeltaTable, write_deltalake
 import basaltic_red as br
 from basaltic_red._cli import main
 from basaltic_red._targets import delta
-from deltas import CLEAN, TRASH, VECTORS, T, append, make_history, rows
+from deltas import CLEAN, TRASH, VECTORS, T, append, rows
 from helpers import contents, counts, query, read
-from tables import (
-    assert_rows,
-    commit,
-    delete_by_vector,
-    delta_scan,
-    ids,
-    logged,
-)
+from tables import assert_rows, commit, delete_by_vector, delta_scan, ids, logged
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
 
@@ -30,22 +23,17 @@ def either_way(request, monkeypatch):
         monkeypatch.setattr(delta, "_LATEST_READER", 0)
 
 
-@pytest.fixture
-def history():
-    return make_history()
-
-
 @pytest.mark.usefixtures("either_way")
 class TestEveryCall:
-    def test_each_version(self, history):
+    def test_each_version(self, live_ids):
         assert_rows(T, delta_scan(T))
         for version in range(4):
             assert_rows(DeltaTable(T, version=version), delta_scan(T, version=version))
         DeltaTable(T).optimize.compact()
         DeltaTable(T).create_checkpoint()
-        assert ids(read(T)) == history
+        assert ids(read(T)) == live_ids
 
-    def test_filtering(self, history):
+    def test_filtering(self, live_ids):
         rules = ["k == 0", "s != 'new'"]
         clean, trash = br.filter.filter_matrix(T, rules)
         assert (ids(clean), ids(trash)) == ([0, 2, 6, 8], [1, 4, 5, 7, 9])
@@ -55,7 +43,7 @@ class TestEveryCall:
         assert sum(map(len, br.read.preview_sample(T, 7, rules=rules))) == 7
         assert br.read.slice_cols(T, ["k", "id"], 0, 99).column_names == ["k", "id"]
 
-    def test_rules_across_rows(self, history):
+    def test_rules_across_rows(self, live_ids):
         with ThreadPoolExecutor(2) as pool:
             for executor in None, pool:
                 rules = ["UNIQUE (k) KEEP LAST BY id", "sum(id) == 42", "count(DISTINCT s) == 4"]
@@ -67,7 +55,7 @@ class TestEveryCall:
             rule = f"id IN (SELECT id FROM {source})"
             assert ids(br.filter.filter_table(children, [rule], tables=tables).trash) == [3]
 
-    def test_sql(self, history):
+    def test_sql(self, live_ids):
         assert query("SELECT k, count(*), sum(id) FROM 't' GROUP BY k ORDER BY k") == [
             (0, 5, 20),
             (1, 4, 22),
@@ -78,12 +66,12 @@ class TestEveryCall:
             (4, 0, "s1"),
         ]
 
-    def test_describing(self, history):
+    def test_describing(self, live_ids):
         described = br.dictionary.export_data_dictionary_md(T, "columns.md")
         assert "| 2 | k | int64 |" in described
         assert br.graph.generate_er_graph(T).count("{") == 1
 
-    def test_the_writers_follow_the_table(self, history):
+    def test_the_writers_follow_the_table(self, live_ids):
         def write():
             br.lake.process_and_write_lake(T, CLEAN, TRASH, rules=["id != 5"], incremental=True)
             br.lake.generate_gold_table(DeltaTable(T), "gold", "v1", rules=["id != 5"])
@@ -99,11 +87,11 @@ class TestEveryCall:
         br.lake.process_and_write_lake(T, CLEAN, TRASH, rules=[])
         assert not contents(CLEAN)
 
-    def test_the_command_line(self, history, capsys):
+    def test_the_command_line(self, live_ids, capsys):
         assert main(["check", "t", "-r", "id != 3"]) == 0
         assert main(["check", "t", "-r", "s != 'new'"]) == 1
         assert main(["split", "t", "clean", "trash", "-r", "k < 2", "--schema", "t"]) == 0
-        assert ids(read(CLEAN)) == history
+        assert ids(read(CLEAN)) == live_ids
 
 
 def test_a_directory_with_a_random_name_is_still_the_tables():

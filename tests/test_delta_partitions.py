@@ -11,21 +11,11 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 
 import basaltic_red as br
-from deltas import CLEAN, TRASH, T, append, make_history, rows
+from deltas import CLEAN, TRASH, T, append, rows
 from helpers import counts, read
-from tables import (
-    assert_rows,
-    delta_scan,
-    ids,
-    is_streamed,
-)
+from tables import assert_rows, delta_scan, ids, is_streamed
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
-
-
-@pytest.fixture
-def history():
-    return make_history()
 
 
 @pytest.mark.parametrize(
@@ -57,7 +47,7 @@ def test_empty_text_is_null_as_the_protocol_says():
     assert read(T)["p"].to_pylist() == pl.read_delta(str(T))["p"].to_list() == [None]
 
 
-def test_a_filter(history):
+def test_a_filter(live_ids):
     found = br.filter.filter_files_parallel(T, [], "K=01")
     assert (found["total_rows"], found["pruned_dirs"]) == (4, 1)
     with pytest.warns(br.BasalticWarning, match="every partition is pruned"):
@@ -66,7 +56,7 @@ def test_a_filter(history):
         br.filter.validate(T, [], "s=new")
 
 
-def test_a_filtered_run_leaves_the_other_outputs(history):
+def test_a_filtered_run_leaves_the_other_outputs(live_ids):
     br.lake.process_and_write_lake(T, CLEAN, TRASH, rules=[])
     DeltaTable(T).delete("id in (0, 1)")
     br.lake.process_and_write_lake(T, CLEAN, TRASH, "k=1", rules=[])
@@ -88,14 +78,14 @@ def test_a_key_with_an_underscore_is_not_hidden():
     assert read(CLEAN).to_pylist() == [{"id": 0, "_p": 1}]
 
 
-def test_the_outputs_can_be_read_and_are_up_to_date(history):
+def test_the_outputs_can_be_read_and_are_up_to_date(live_ids):
     """Their stamps have the table's keys, which must not pass for a contract's partition."""
     for files_read in len(DeltaTable(T).file_uris()), 0:
         written = br.lake.process_and_write_lake(
             T, CLEAN, TRASH, rules=["id < 5"], incremental=True
         )
         assert written.report.total_files == files_read
-    assert (ids(read(CLEAN)), ids(read(TRASH))) == (history[:4], history[4:])
+    assert (ids(read(CLEAN)), ids(read(TRASH))) == (live_ids[:4], live_ids[4:])
     assert counts(CLEAN, "k == id % 2") == (4, 0)
     stamp = json.loads(pq.read_metadata(next(CLEAN.glob("k-1/*"))).metadata[b"basaltic_red.stamp"])
     assert (stamp["table_keys"], "partition" in stamp) == ([{"name": "k", "value": "1"}], False)

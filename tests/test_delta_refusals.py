@@ -9,35 +9,26 @@ from deltalake import DeltaTable
 
 import basaltic_red as br
 from basaltic_red._targets import delta
-from deltas import CLEAN, TRASH, T, append, make_history, rows
+from deltas import CLEAN, TRASH, T, append, rows
 from helpers import contents, parquet, read, run_python, text
-from tables import (
-    commit,
-    ids,
-    require,
-)
+from tables import commit, ids, require
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
 
 
-@pytest.fixture
-def history():
-    return make_history()
-
-
-def test_an_unknown_feature_is_left_to_the_library(history):
+def test_an_unknown_feature_is_left_to_the_library(live_ids):
     require(T, "fromTheFuture")
     with pytest.raises(ValueError, match="Delta table that deltalake cannot read"):
         read(T)
 
 
-def test_a_path_that_the_library_takes_for_another(history):
+def test_a_path_that_the_library_takes_for_another(live_ids):
     append(rows(0, 1), "aA")
     with pytest.raises(ValueError, match="would take its path for .*aA"):
         read(T.rename("a%41"))
 
 
-def test_a_forked_child_hears_why_the_library_fails(history):
+def test_a_forked_child_hears_why_the_library_fails(live_ids):
     code = """
         import multiprocessing
         br.filter.validate("t", [])
@@ -50,13 +41,13 @@ def test_a_forked_child_hears_why_the_library_fails(history):
     assert "deltalake cannot read: Forked process" in run_python(code)
 
 
-def test_without_the_extra(history, monkeypatch):
+def test_without_the_extra(live_ids, monkeypatch):
     monkeypatch.setitem(sys.modules, "deltalake", None)
     with pytest.raises(ImportError, match=r"Delta table.*basaltic-red\[delta\]"):
         read(T)
 
 
-def test_a_vacuumed_version(history):
+def test_a_vacuumed_version(live_ids):
     DeltaTable(T).vacuum(0, dry_run=False, enforce_retention_duration=False)
     with pytest.raises(FileNotFoundError, match="parquet"):
         read(DeltaTable(T, version=0))
@@ -64,7 +55,7 @@ def test_a_vacuumed_version(history):
         assert not br.filter.validate(DeltaTable(T, version=0), [], on_error="skip").ok
 
 
-def test_what_would_take_its_files(history):
+def test_what_would_take_its_files(live_ids):
     for target in T, DeltaTable(T), [T]:
         with pytest.raises(ValueError, match="table, and this call takes only files"):
             br.lake.ingest(target, "copy")
@@ -77,13 +68,13 @@ def test_what_would_take_its_files(history):
         read([T, DeltaTable(T, version=1)])
 
 
-def test_one_of_its_files(history):
+def test_one_of_its_files(live_ids):
     with pytest.warns(br.BasalticWarning, match="the file is part of a Delta table.*/t$"):
         read(DeltaTable(T).file_uris()[0])
 
 
 @pytest.mark.parametrize("output", ["t/clean", "t/a/b/c", "t/k=1/new", "t/_delta_log"])
-def test_writing_other_rows_into_it(history, output):
+def test_writing_other_rows_into_it(live_ids, output):
     pq.write_table(rows(0, 2), "other.parquet")
     before = contents(T)
     for write in (
@@ -97,7 +88,7 @@ def test_writing_other_rows_into_it(history, output):
 
 
 @pytest.mark.parametrize("output", ["t", "t/clean", "t/k=1", "t/_delta_log", "."])
-def test_writing_into_it(history, output):
+def test_writing_into_it(live_ids, output):
     before = contents(T)
     for target in T, DeltaTable(T), [T]:
         with pytest.raises(ValueError, match="Use another directory|separate directory"):
@@ -105,12 +96,12 @@ def test_writing_into_it(history, output):
     assert contents(T) == before
 
 
-def test_a_file_outside_of_it(history, monkeypatch):
+def test_a_file_outside_of_it(live_ids, monkeypatch):
     outside = parquet(Path("elsewhere/a.parquet"), {"id": [77], "s": ["x"]}).absolute()
     add = {"path": outside.as_uri(), "partitionValues": {"k": "5"}, "modificationTime": 1}
     commit(T, {"add": add | {"size": outside.stat().st_size, "dataChange": True}})
     br.lake.process_and_write_lake(T, CLEAN, TRASH, rules=[])
-    assert ids(read(CLEAN)) == [*history, 77]
+    assert ids(read(CLEAN)) == [*live_ids, 77]
 
     monkeypatch.setenv("BASALTIC_RED_DATA_ROOT", str(T.absolute()))
     with pytest.raises(PermissionError):
@@ -120,9 +111,9 @@ def test_a_file_outside_of_it(history, monkeypatch):
         read(T)
 
 
-def test_other_outputs_stay(history):
+def test_other_outputs_stay(live_ids):
     br.lake.process_and_write_lake(text(Path("a.csv"), "id\n50\n"), CLEAN, TRASH, rules=[])
     append(rows(60, 61), "other")
     for target in "other", T:
         br.lake.process_and_write_lake(target, CLEAN, TRASH, rules=[])
-    assert ids(read(CLEAN)) == [*history, 50, 60]
+    assert ids(read(CLEAN)) == [*live_ids, 50, 60]

@@ -7,22 +7,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import basaltic_red as br
-from deltas import CLEAN, TRASH, T, append, make_history
+from deltas import CLEAN, TRASH, T, append
 from helpers import counts, read
-from tables import (
-    assert_rows,
-    change_schema,
-    delta_scan,
-    is_streamed,
-    require,
-)
+from tables import assert_rows, change_schema, delta_scan, is_streamed, require
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
-
-
-@pytest.fixture
-def history():
-    return make_history()
 
 
 @pytest.mark.parametrize("mode", ["name", "id"])
@@ -113,5 +102,5 @@ def test_a_file_that_does_not_fit(stored, problem):
         read(rewritten(pa.table([[1]], schema), pa.table(stored)))
 
 
-def test_column_types_apply_to_its_columns(history):
+def test_column_types_apply_to_its_columns(live_ids):
     assert set(read(T, column_types={"k": pa.string()})["k"].to_pylist()) == {"0", "1"}

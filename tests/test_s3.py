@@ -69,9 +69,10 @@ def test_every_format(ext, s3, tmp_path, monkeypatch):
 def test_files_of_many_requests_whatever_the_budget(ext, s3, tmp_path, rng, monkeypatch):
     path = tmp_path / f"a.{ext}"
     table = noise(rng, 40_000 if ext in ("avro", "csv.gz") else 150_000)
-    pq.write_table(table, path, row_group_size=40_000) if ext == "parquet" else writers.write(
-        table, path
-    )
+    if ext == "parquet":
+        pq.write_table(table, path, row_group_size=40_000)
+    else:
+        writers.write(table, path)
     url, want = s3.put(path.name, path.read_bytes()), br.filter.filter_matrix(path, ["a > 0"])
     for budget in "0.01", "0.1", "2":
         monkeypatch.setenv("BASALTIC_RED_MAX_RAM_GB", budget)

@@ -5,7 +5,6 @@ from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.feather
 import pytest
 from pyarrow import feather
 
@@ -35,7 +34,7 @@ def one_file(request, tmp_path):
         if request.param == "parquet":
             parquet(tmp_path / name, table)
         else:
-            pa.feather.write_feather(table, name)
+            feather.write_feather(table, name)
         return f"'{name}'"
 
     return write
@@ -204,9 +203,9 @@ def test_nanoseconds_are_kept_or_refused(kind, one_file):
     [(pa.duration("ns"), 2000, 2001), (pa.month_day_nano_interval(), (0, 0, 2000), (0, 0, 2001))],
 )
 def test_intervals_have_microseconds(kind, whole, finer):
-    pa.feather.write_feather(pa.table({"v": pa.array([whole], kind)}), "a.feather")
+    feather.write_feather(pa.table({"v": pa.array([whole], kind)}), "a.feather")
     assert query("FROM 'a.feather'") == [((0, 0, 2000),)]
-    pa.feather.write_feather(pa.table({"v": pa.array([finer], kind)}), "a.feather")
+    feather.write_feather(pa.table({"v": pa.array([finer], kind)}), "a.feather")
     with pytest.raises(RuntimeError, match=CHANGES):
         query("FROM 'a.feather'")
 

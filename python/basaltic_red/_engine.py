@@ -1,4 +1,4 @@
-"""The whole API as the methods of one object."""
+"""The API's functions on data as the methods of one object."""
 
 from . import _args, dictionary, filter, graph, lake, read, sql  # noqa: A004
 from ._args import StrPath
@@ -9,7 +9,7 @@ from ._writers import LakeWriters
 
 
 class MatrixEngine(filter._Methods, read._Methods, LakeWriters):
-    """Every function of the API as a method, with its own thresholds for the built-in rules.
+    """The functions on data as methods, with its own thresholds for the built-in rules.
 
     Those rules apply in ``process_batch`` and ``process_file``, and in ``preview_sample``
     and the lake writers unless they are given ``rules``.

@@ -23,7 +23,6 @@ from ._targets import Target, TargetLike, unless_data
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-if TYPE_CHECKING:
     from ._profile.result import Profile
 
 __all__ = ["preview_sample", "profile", "slice_cols", "slice_rows"]
