@@ -29,7 +29,8 @@ _ALIASES = {"endpoint": "endpoint_url", "token": "session_token", "default_regio
 _PREFIXES = "AWS_", "BASALTIC_RED_S3_"
 _OTHERS = {"HOME", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"}
 _PORTABLE = (
-    {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_SKIP_SIGNATURE"},
+    {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"},
+    {"AWS_SKIP_SIGNATURE"},
     {"AWS_REGION", "AWS_DEFAULT_REGION"},
     {"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"},
     {"BASALTIC_RED_S3_TIMEOUT"},
