@@ -125,7 +125,7 @@ def test_what_is_held_whatever_the_tolerance(site, file, content, reason, can_pu
     [
         ({"tolerance": 0.4}, "id,x\n1,one\n2,2\n", "1 of 2 rows (50%) cannot be read"),
         ({}, "id,x\n1,EUR 5\n", 'row 0, with the text "EUR 5", for column "x"'),
-        ({"rule": ["x > 0"]}, "id\n1\n", "it lacks the column `x`, so that is null; the rule"),
+        ({"rule": ["x > 0"]}, "id\n1\n", "; it lacks the column `x`, so that is null"),
         ({"tolerance": 0.4}, "id,x\n1,1,1\n2,2\n3,3,3\n4,4\n", "cannot be read"),
         ({"tolerance": 0.4, "max_trash": 0.5}, "id,x\n1,-1\ntwo,2\n3,3\n", "max_trash allows 50%"),
         ({"rule": ["count(*) > 2"]}, GOOD, "is not true, as count(*) is 2"),

@@ -143,10 +143,10 @@ func (r *tableRun) causeOf(c *candidate) string {
 		}
 		sentences = append(sentences, strings.ReplaceAll(fault.Word(message).Python, "\n", " "))
 	} else {
-		if c.sifted.Absent != nil {
+		sentences = append(sentences, r.objections(c.sifted.Report)...)
+		if c.sifted.Absent != nil { // It comes last, as it need not be the cause.
 			sentences = append(sentences, "it "+lacking(c.sifted.Absent))
 		}
-		sentences = append(sentences, r.objections(c.sifted.Report)...)
 	}
 	return fault.Printable(strings.Join(sentences, "; "))
 }

@@ -36,8 +36,8 @@ _EFFECTS = {
     "drop": "gives it up for good",
 }
 _AGAIN = "judges it again, once the contract or what it refers to has changed"
-# What parts the sentences of a held delivery's reason, each of which names a rule or counts rows.
-_BETWEEN_CAUSES = re.compile(r'; (?=the rule "|[\d,]+ of [\d,]+ rows? )')
+# What parts the sentences of a held delivery's reason: rules, absent columns and counts of rows.
+_BETWEEN_CAUSES = re.compile(r'; (?=the rule "|it lacks |[\d,]+ of [\d,]+ rows? )')
 
 
 def when(microseconds: int) -> str:
