@@ -263,3 +263,16 @@ def test_names_that_are_not_utf8():
     with pytest.raises(ValueError, match="not UTF-8.*Rename"):
         lake()
     assert contents(CLEAN) == before
+
+
+@pytest.mark.parametrize("name", ["caf\udce9.csv", "caf\udce9/caf\udce9.csv", "caf\ufffd.csv"])
+def test_gold_keeps_the_rows_of_an_unlisted_input_whose_name_is_not_utf8(name):
+    def outputs(partition_filter):
+        br.lake.generate_gold_table(IN, "gold", "1", partition_filter, rules=[])
+        return sorted(path.parts[1] for path in Path("gold").rglob("*.parquet"))
+
+    text(IN / "k=1" / name, "x\n1\n")
+    unlisted = text(IN / "k=2" / name, "x\n2\n")
+    assert outputs(None) == outputs("k=1") == ["k=1", "k=2"]
+    unlisted.unlink()
+    assert outputs("k=1") == ["k=1"]

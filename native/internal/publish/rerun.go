@@ -179,8 +179,8 @@ func (r *lakeRun) orphans(test func(*stamp) bool) ([]string, error) {
 	})
 
 	err := r.opener.Run.EachRequest(len(keys), func(i int) error {
-		_, err := r.opener.Store.Stat(r.opener.Run.Context, r.inventory.byKey[keys[i]].Source)
-		if !fault.Missing(err) {
+		isGone, err := hasGone(r.opener, "", r.inventory.byKey[keys[i]].Source)
+		if !isGone {
 			keys[i] = ""
 		}
 		if fault.IsSystemic(err) {

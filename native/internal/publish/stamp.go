@@ -3,6 +3,7 @@ package publish
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"basalticred/native/internal/fault"
 	"basalticred/native/internal/format/parquet"
@@ -75,6 +76,33 @@ func (s *stamp) identity() string { return asStored(cmp.Or(s.Linked, s.Source)) 
 
 // asStored returns a path as it comes back from JSON, with U+FFFD for each byte that is not UTF-8.
 func asStored(path string) string { return string([]rune(path)) }
+
+// hasGone reports whether there is surely no file at a path, of which the start is exact and the rest is as stored.
+// A name with U+FFFD does not tell its bytes, and is looked for in its directory.
+func hasGone(opener *input.Opener, exact, stored string) (bool, error) {
+	unclear := strings.Index(stored, "\uFFFD")
+	if unclear < 0 {
+		_, err := opener.Store.Stat(opener.Run.Context, exact+stored)
+		return fault.Missing(err), err
+	}
+
+	start := strings.LastIndex(stored[:unclear], "/") + 1
+	dir := exact + stored[:start]
+	name, _, _ := strings.Cut(stored[start:], "/")
+	entries, err := opener.Store.List(opener.Run.Context, dir, func(string) bool { return false })
+	if err != nil {
+		return fault.Missing(err), err
+	}
+	for _, entry := range entries {
+		if asStored(entry.Name) != name {
+			continue
+		}
+		if isGone, err := hasGone(opener, dir+entry.Name, stored[start+len(name):]); !isGone {
+			return false, err
+		}
+	}
+	return true, nil
+}
 
 // isFrom reports whether the stamp is that of a file written from source, for that side.
 func (s *stamp) isFrom(source string, side Side) bool {
