@@ -39,7 +39,7 @@ type stamp struct {
 	// Rules is a digest of what decides a row's side, and Settings of all rules and options.
 	Rules    string `json:"rules,omitempty"`
 	Settings string `json:"settings"`
-	// Verdicts is as filter.Filter.Verdicts returns it.
+	// Verdicts is as filter.Filter.AcrossDigest returns it.
 	Verdicts  string `json:"verdicts,omitempty"`
 	CleanRows int64  `json:"clean_rows"`
 	TrashRows int64  `json:"trash_rows"`
