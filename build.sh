@@ -75,7 +75,7 @@ fuzz() {
 
 # The system's compiler would tie the library to the system's glibc. Zig links against an old one, for any processor.
 wheels() {
-  local work=$root/build/wheels glibc=2.17 arch goarch zig
+  local work=$root/build/wheels arch goarch zig
   [ $# -gt 0 ] || set -- x86_64 aarch64
   for arch; do
     [[ $arch =~ ^(x86_64|aarch64)$ ]] || missing "wheels are for x86_64 and aarch64, and not for $arch"
@@ -89,14 +89,15 @@ wheels() {
   for arch; do
     [ "$arch" = x86_64 ] && goarch=amd64 || goarch=arm64
     # Each is built from the sdist, so that nothing that lies about in the checkout gets in.
-    GOOS=linux GOARCH=$goarch GOAMD64=v1 GOARM64=v8.0 _PYTHON_HOST_PLATFORM=linux-$arch \
-      CC="'$zig' cc -target $arch-linux-gnu.$glibc" \
+    GOOS=linux GOARCH=$goarch GOAMD64=v1 GOARM64=v8.0 _PYTHON_HOST_PLATFORM=manylinux_2_17_$arch \
+      CC="'$zig' cc -target $arch-linux-gnu.2.17" \
       "$python" -m pip wheel --disable-pip-version-check --no-deps --no-cache-dir --wheel-dir "$work" "$work"/*.tar.gz
-    # auditwheel's --plat knows only this processor, so we look at the tag that it grants.
-    PATH=$root/.venv/bin:$PATH auditwheel repair --wheel-dir "$work" "$work"/*-linux_"$arch".whl
-    cp "$work"/*manylinux_"${glibc/./_}_$arch"*.whl "$root/dist" || missing "the $arch wheel needs more than glibc $glibc"
+    # auditwheel names the oldest glibc that would do. Its repair --plat knows no other processor than this one.
+    "$python" -m auditwheel show "$work"/*_"$arch".whl | tee "$work/audit"
+    tr '\n' ' ' <"$work/audit" | grep -qE "following +platform +tag: +\"manylinux_2_(5|12|17)_$arch\"" "$work/audit" ||
+      missing "the wheel for $arch does not pass auditwheel as manylinux_2_17"
   done
-  cp "$work"/*.tar.gz "$root/dist"
+  cp "$work"/*.{whl,tar.gz} "$root/dist"
 }
 
 command=${1:-}
