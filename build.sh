@@ -75,7 +75,7 @@ fuzz() {
 
 # The system's compiler would tie the library to the system's glibc. Zig links against an old one, for any processor.
 wheels() {
-  local work=$root/build/wheels arch goarch zig
+  local work=$root/build/wheels arch goarch zig audit
   [ $# -gt 0 ] || set -- x86_64 aarch64
   for arch; do
     [[ $arch =~ ^(x86_64|aarch64)$ ]] || missing "wheels are for x86_64 and aarch64, and not for $arch"
@@ -93,8 +93,9 @@ wheels() {
       CC="'$zig' cc -target $arch-linux-gnu.2.17" \
       "$python" -m pip wheel --disable-pip-version-check --no-deps --no-cache-dir --wheel-dir "$work" "$work"/*.tar.gz
     # auditwheel names the oldest glibc that would do. Its repair --plat knows no other processor than this one.
-    "$python" -m auditwheel show "$work"/*_"$arch".whl | tee "$work/audit"
-    tr '\n' ' ' <"$work/audit" | grep -qE "following +platform +tag: +\"manylinux_2_(5|12|17)_$arch\"" "$work/audit" ||
+    audit=$("$python" -m auditwheel show "$work"/*_"$arch".whl)
+    echo "$audit"
+    [[ ${audit//$'\n'/ } =~ following\ platform\ tag:\ \"manylinux_2_(5|12|17)_$arch\" ]] ||
       missing "the wheel for $arch does not pass auditwheel as manylinux_2_17"
   done
   cp "$work"/*.{whl,tar.gz} "$root/dist"
