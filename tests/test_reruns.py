@@ -265,7 +265,7 @@ def test_names_that_are_not_utf8():
     assert contents(CLEAN) == before
 
 
-@pytest.mark.parametrize("name", ["caf\udce9.csv", "caf\udce9/caf\udce9.csv", "caf\ufffd.csv"])
+@pytest.mark.parametrize("name", ["caf\udce9.csv", "caf\udce9/caf\udce9.csv", "tea\ufffd.csv"])
 def test_gold_keeps_the_rows_of_an_unlisted_input_whose_name_is_not_utf8(name):
     def outputs(partition_filter):
         br.lake.generate_gold_table(IN, "gold", "1", partition_filter, rules=[])
