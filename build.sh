@@ -57,20 +57,27 @@ install() {
 
 # go test -fuzz would instrument every dependency too, and then try a tenth as many inputs.
 fuzz() {
-  local time=${1:-5m} package binary target ran=
+  local time=${1:-5m} names package binary target ran=
   shift || true
+  names=$(IFS='|' && echo "${*:-.*}")
   for package in $(cd "$root/native/internal" && grep -rl --include='*_test.go' '^func Fuzz' -- * | sed 's|/[^/]*$||' | sort -u); do
     binary=$root/build/${package##*/}.test
     cd "$root/native/internal/$package"
     go test -c -trimpath -gcflags='basalticred/...=-d=libfuzzer' -o "$binary"
-    for target in $("$binary" -test.list "^Fuzz($(IFS='|' && echo "${*:-.*}"))$"); do
+    for target in $("$binary" -test.list "^Fuzz($names)$"); do
       echo "$target"
       ran=yes
       "$binary" -test.run NONE -test.fuzz "^$target$" -test.fuzztime "$time" \
         -test.fuzzminimizetime 20x -test.fuzzcachedir "$root/build/corpus"
     done
   done
-  [ -n "$ran" ] || missing "no fuzz target is named $*. Leave out the prefix Fuzz, as in: fuzz 5m CSV"
+  for target in $(sed -nE "s/^def fuzz_($names)\(data\):/\1/p" "$root/tests/fuzz_targets.py" | xargs); do
+    echo "fuzz_$target"
+    ran=yes
+    install test,fuzz
+    "$python" "$root/tests/fuzz.py" "$target" "$time"
+  done
+  [ -n "$ran" ] || missing "no fuzz target is named $*. Leave out the prefix, as in: fuzz 5m CSV odcs"
 }
 
 # The system's compiler would tie the library to the system's glibc. Zig links against an old one, for any processor.

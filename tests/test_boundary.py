@@ -1,6 +1,5 @@
 """The library cannot hurt its host. Each test has an interpreter of its own."""
 
-import re
 import signal
 import subprocess
 import sys
@@ -10,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from fuzz_targets import ODCS, TOML
 from gate import Site, rule
-from helpers import ROOT, parquet, python, run_python, text
+from helpers import parquet, python, run_python, text
 from writers import WRITERS, trips, write
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
@@ -295,28 +295,6 @@ def test_damage_to_a_ledger_is_refused_or_changes_nothing_and_adoption_mends_it(
         print(refused)
     """
     assert int(run_python(DAMAGE + code, site.root, request.config.getoption("--damage-rounds")))
-
-
-TOML = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / "contracts.md").read_text(), re.DOTALL)[1]
-ODCS = """apiVersion: v3.1.0
-kind: DataContract
-servers: [{server: a, type: local, path: "in/{object}/*.csv", format: csv}]
-slaProperties: [{property: frequency, value: 1, unit: d}]
-schema:
-  - name: people
-    properties: [{name: id, logicalType: integer, primaryKey: true, primaryKeyPosition: 1}]
-  - name: orders
-    quality: [{metric: rowCount, mustBeBetween: [1, 100]}]
-    properties:
-      - {name: person, physicalType: bigint, required: true, relationships: [{to: people.id}]}
-      - {name: day, logicalType: date, partitioned: true, logicalTypeOptions: {format: "dd/MM/yyyy"}}
-      - {name: sum, physicalType: "decimal(9,2)", logicalTypeOptions: {minimum: 0, multipleOf: 0.5}}
-      - {name: tags, logicalType: array, items: {logicalType: string}}
-      - name: code
-        logicalType: string
-        logicalTypeOptions: {pattern: "^a+$", maxLength: 9}
-        quality: [{metric: invalidValues, arguments: {validValues: [a]}, mustBeLessThan: 5, unit: percent}]
-"""
 
 
 @pytest.mark.parametrize("language", ["toml", "yaml"])
