@@ -11,6 +11,10 @@ import pyarrow.parquet as pq
 
 import basaltic_red as br
 
+# The terms of a table, and three deliveries for it.
+POSITIVE_X = {"columns": {"id": "int64", "x": "double"}, "rule": ["x > 0"]}
+GOOD, OTHER, BAD = "id,x\n1,1\n2,2\n", "id,x\n3,3\n", "id,x\n8,-1\n9,9\n"
+
 
 def _toml(value):
     if isinstance(value, dict):
