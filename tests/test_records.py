@@ -115,6 +115,20 @@ def test_the_parts_of_a_bad_indented_record_are_no_rows(on_bad_line, tmp_path):
         read(path, on_bad_line=on_bad_line)
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        '{"id": yes,\n  "items": [\n    {"id": 7}\n  ]\n}',
+        '{"items": [\n  {"id": 7}\n], "id": yes}',
+        '  "id": 2,\r\n  "buyer":\r\n    {"id": 7}\r\n}',
+    ],
+)
+def test_nor_are_they_if_the_record_starts_badly(record, tmp_path):
+    path = text(tmp_path / "a.json", f'{{"id": 1}}\n{record}\n{{"id": 3}}\n')
+    with pytest.raises(OSError, match=r"a.json: line [234] \(byte \d+\)"):
+        read(path, on_bad_line="trash")
+
+
 def test_msgpack_types_and_a_cut_between_records(tmp_path):
     rows = [{"b": b"\xff", "t": dt.datetime(2025, 1, 2, 3, tzinfo=dt.UTC), "f": 2.0}] * 2
     whole = msgpack.packb(rows, datetime=True)

@@ -157,7 +157,7 @@ func (p *parser) addRecord() error {
 	}
 
 	line, rest, isEnded := bytes.Cut(p.data[start:], []byte("\n"))
-	if p.inArray || p.pos > start+len(line) && isIndented(line, rest) {
+	if p.inArray || p.pos > start+len(line) && isIndented(line, rest) || leadsToNested(line, rest) {
 		return p.fail(problem)
 	}
 	where := fmt.Sprint("line ", p.lines.At(start))
@@ -179,4 +179,13 @@ func (p *parser) fail(problem string) error {
 // Its lines cannot go to trash one by one: the objects within it would pass for records.
 func isIndented(line, rest []byte) bool {
 	return bytes.HasPrefix(line, []byte("{")) && bytes.HasPrefix(bytes.TrimLeft(rest, space), []byte(`"`))
+}
+
+// leadsToNested reports whether the next line starts an object within this line's record. It finds the records
+// that isIndented cannot: those that are damaged on their first line, or have lost it.
+func leadsToNested(line, rest []byte) bool {
+	line, rest = bytes.TrimRight(line, space), bytes.TrimLeft(rest, "\r\n")
+	next := bytes.TrimLeft(rest, space)
+	isUnfinished := bytes.LastIndexAny(line, "[,:") == len(line)-1
+	return isUnfinished && len(next) < len(rest) && bytes.HasPrefix(next, []byte("{"))
 }
