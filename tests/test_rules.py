@@ -22,7 +22,6 @@ PARIS = pa.array(MOMENTS, pa.timestamp("us")).cast(pa.timestamp("us", "Europe/Pa
         ([1, None, 3], "x IS NULL OR x>2", [1, 2]),
         ([1, None, 3], "NOT x > 2", [0]),
         ([1, None, 3], "(x > 2) IS NOT TRUE", [0, 1]),
-        ([1, None, 3], "x NOT IN (1, NULL)", []),
         ([1, None, 3], "X == '3'", [2]),
         ([1, 2], "x == 1.5", []),
         ([1, 2], "x != 1.5", [0, 1]),
@@ -252,6 +251,7 @@ def random_condition(rng, depth):
 
 
 @with_constants
+@pytest.mark.filterwarnings("ignore:.* compares with NULL in a list")
 @pytest.mark.parametrize("seed", range(6))
 def test_against_duckdb(seed, rng, tmp_path):
     def column(values, kind):

@@ -57,6 +57,11 @@ func bareWord(n *node) *node {
 
 func (b *binder) nullComparison(n *node) string {
 	isNull := func(arg *node) bool { return arg.op == "NULL" }
+	if n.op == "IN" && slices.ContainsFunc(n.args, isNull) {
+		return "compares with NULL in a list, which leaves the test unknown where no other value matches. " +
+			"Take it out, and write IS NULL or IS NOT NULL"
+	}
+
 	found := slices.Contains(comparisons, n.op) && slices.ContainsFunc(n.args, isNull)
 	if word := bareWord(n); word != nil && slices.ContainsFunc(word.args, isNull) {
 		found = b.operand(n.args[0]).class != classText // Against text it is a word like any other.

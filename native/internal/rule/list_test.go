@@ -46,7 +46,7 @@ func TestListsAgainstComparisons(t *testing.T) {
 		{"'00000000-0000-0000-0000-000000000001'", "'00000000-0000-0000-0000-00000000000A'"}}
 
 	tb, rng := listTable(t), rand.New(rand.NewPCG(1, 2))
-	// The rule's own text differs, and only a comparison is told off for a NULL.
+	// The rule's own text differs, and so does the advice on a NULL.
 	label := regexp.MustCompile(`rule 0 ".*?…?"[: ]| ~ [^~]*compares with NULL[^~]*the table`)
 	subjects := append(tb.Names(), "n + 1", "n / 2", "lower(s)", "trim(s)", "abs(f)", "(n > 0)")
 	verdicts := map[string]bool{}
