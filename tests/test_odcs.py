@@ -269,6 +269,11 @@ def test_service_levels():
         ("type: s3, location: 's3://a.b/c/**/*.json'", "s3://a.b/c", ["**/*.json"]),
         ("type: s3, location: 's3://a.b'", "s3://a.b", None),
         ("type: postgres, database: d", "landing/t", None),
+        (r'type: local, path: "in/\0"', "landing/t", None),
+        ("type: local, path: 'file:///in'", "landing/t", None),
+        ("type: s3, location: 'gs://a/b'", "landing/t", None),
+        ("type: s3, location: 's3:///b'", "landing/t", None),
+        ("type: s3, location: 's3://*/b'", "landing/t", None),
     ],
 )
 def test_a_server_gives_the_source(server, source, include):

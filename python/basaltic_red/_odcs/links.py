@@ -7,7 +7,10 @@ from itertools import takewhile
 
 import pyarrow as pa
 
+from .. import _args
 from .._contract import toml
+from .._errors import BasalticError
+from .._job import files
 from . import spellings
 from .document import Node, Unenforced
 from .table import Field, Table
@@ -108,10 +111,21 @@ def add_source(servers: Node, tables: Sequence[Table]) -> None:
                 table.terms |= source
 
 
+def _check_path(path: str) -> None:
+    """Raise Unenforced for what is no path, or is the URL of no bucket. No store is asked."""
+    try:
+        if "://" in _args.path("its path", path):
+            files.resolve(path)
+    except BasalticError as error:
+        raise Unenforced(str(error)) from None
+
+
 def _source(location: str, table: Table) -> dict[str, object]:
     """Divide a path into its directory, and the glob or file's name that may follow."""
     own = table.node.peek("physicalName").label or table.node.peek("name").label
-    parts = _PLACEHOLDER.sub(lambda _: own, location).split("/")
+    path = _PLACEHOLDER.sub(lambda _: own, location)
+    _check_path(path)
+    parts = path.split("/")
     fixed = list(takewhile(lambda part: not re.search(r"[*?\[]", part), parts))
     is_bucket = location.startswith("s3://") and len(parts) == 3
     if fixed == parts and not is_bucket and re.search(r"[^.]\.[A-Za-z]\w*$", parts[-1]):
