@@ -1,6 +1,7 @@
 """Valid Arrow, Avro and MessagePack files of unusual shapes. None of them is called damaged."""
 
 import datetime as dt
+import json
 
 import fastavro
 import msgpack
@@ -101,7 +102,6 @@ def test_bad_bytes_beside_a_null_are_still_damage(compression, values):
         ({"type": "double", "default": float("nan")}, 1.0),
         ({"type": "double", "default": float("-inf")}, 1.0),
         ({"type": {"type": "enum", "name": "e", "symbols": ["NaN"], "doc": '\\" NaN'}}, "NaN"),
-        ({"type": {"type": "fixed", "name": "f", "size": 0}}, b""),
         ({"type": {"type": "array", "items": "int", "logicalType": "bag"}}, [1]),
     ],
 )
@@ -110,6 +110,18 @@ def test_avro_schemas(field, value):
         schema = {"type": "record", "name": "r", "fields": [{"name": "x", **field}]}
         fastavro.writer(file, schema, [{"x": value}])
     assert read("a.avro").to_pylist() == [{"x": value}]
+
+
+def test_avro_fixed_of_no_bytes():
+    """fastavro refuses to write this schema, so the file is put together here."""
+    field = {"name": "x", "type": {"type": "fixed", "name": "f", "size": 0}}
+    header = {"avro.schema": json.dumps({"type": "record", "name": "r", "fields": [field]})}
+    sync, one_empty_record = bytes(range(16)), b"\x02\x00"
+    with open("a.avro", "wb") as file:
+        file.write(b"Obj\x01")
+        fastavro.schemaless_writer(file, {"type": "map", "values": "string"}, header)
+        file.write(sync + one_empty_record + sync)
+    assert read("a.avro").to_pylist() == [{"x": b""}]
 
 
 @pytest.mark.parametrize("code", [0, 1, 3, 4, 5, 127])
